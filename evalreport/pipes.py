@@ -1,0 +1,45 @@
+"""Input that can be read only once, and only by the process that it was piped to."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from evalreport.errors import InputError
+
+BLOCK = 1 << 20
+_SPOOLED = "EVALREPORT_SPOOLED_INPUT"
+
+
+def blocks(file: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
+    while block := file.read(BLOCK):
+        yield block
+
+
+def is_pipe(name: str) -> bool:
+    with suppress(OSError, ValueError):
+        return name in ("-", "/dev/stdin") or name.startswith("/dev/fd/") or Path(name).is_fifo()
+    return False
+
+
+def read(name: str) -> Iterator[bytes]:
+    name = os.environ.get(_SPOOLED, name)
+    if name != "-":
+        with Path(name).open("rb") as file:
+            yield from blocks(file)
+    elif not hasattr(sys.stdin, "buffer") or sys.stdin.isatty():
+        raise InputError("Nothing is piped to standard input. Pipe the predictions in, or give their path.")
+    else:
+        yield from blocks(sys.stdin.buffer)
+
+
+def spool(name: str, folder: Path) -> dict[str, str]:
+    """Copy a pipe for a kernel to read. Returns the environment that tells it so."""
+    if not is_pipe(name):
+        return {}
+    with (folder / "input").open("wb") as copy:
+        copy.writelines(read(name))
+    return {_SPOOLED: copy.name}

@@ -1,0 +1,102 @@
+"""Estimates from scores and per-row losses."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from evalreport.stats.rows import EPSILON, Array, View
+from evalreport.stats.summary import Estimate, Summary, Term, Undefined
+
+Estimator = Callable[[Summary], Estimate]
+ONE_CLASS = "only one class occurs"
+
+
+def chance_of_truth(view: View) -> Array:
+    given = view.probability
+    return np.abs(given + (view.y - 1)) if given.ndim == 1 else given[np.arange(len(given)), view.y]
+
+
+def log_loss(view: View) -> Array:
+    return np.asarray(-np.log(np.clip(view.once(chance_of_truth), EPSILON, 1 - EPSILON)))
+
+
+def certain_and_wrong(view: View) -> Array:
+    return np.asarray(view.once(chance_of_truth) < EPSILON)
+
+
+def brier(view: View) -> Array:
+    given = view.probability
+    if given.ndim == 1:
+        return np.asarray((given - view.y) ** 2)
+    return np.asarray(np.maximum(np.einsum("ij,ij->i", given, given) - 2 * view.once(chance_of_truth) + 1, 0))
+
+
+def probability(view: View) -> Array:
+    return view.probability
+
+
+def error(view: View) -> Array:
+    return np.asarray(view.score - view.y)
+
+
+def squared_error(view: View) -> Array:
+    return view.once(error) ** 2
+
+
+def absolute_error(view: View) -> Array:
+    return np.asarray(np.abs(view.once(error)))
+
+
+def mean_of(term: Term) -> Estimator:
+    def estimate(summary: Summary) -> Estimate:
+        mean, rows = summary.mean(term), summary.outcomes.informative.sum()
+        scale = math.sqrt(rows / max(rows - 1, 1)) / summary.outcomes.total
+        return Estimate(mean, lambda view: (view.once(term) - mean) * scale)
+
+    return estimate
+
+
+def rmse(summary: Summary) -> Estimate:
+    squared = mean_of(squared_error)(summary)
+    root = math.sqrt(squared.value)
+    return Estimate(root, lambda view: squared.influence(view) / (2 * root or 1))
+
+
+def r2(summary: Summary) -> Estimate:
+    mean, variance = summary.outcome_mean, summary.outcome_variance
+    if not variance:
+        raise Undefined("the outcome is constant")
+    unexplained, scale = summary.mean(squared_error) / variance, variance * summary.outcomes.total
+    return Estimate(
+        1 - unexplained, lambda view: (unexplained * (view.y - mean) ** 2 - view.once(squared_error)) / scale
+    )
+
+
+def observed_expected(summary: Summary) -> Estimate:
+    expected = summary.sums[probability.__name__]
+    if expected < 1e-100:
+        raise Undefined("every probability is zero")
+    value = float(summary.outcomes.weight[1]) / expected
+    trials = float(summary.outcomes.effective[1])
+    return Estimate(value, lambda view: (view.y - value * view.probability) / expected, trials)
+
+
+def roc_auc(summary: Summary) -> Estimate:
+    """For several classes, the plain mean over each class against the rest."""
+    if not summary.rankings:
+        raise Undefined(ONE_CLASS)
+    rows = summary.outcomes.informative
+    parts = [ranking.roc_auc(rows[k], rows.sum() - rows[k]) for k, ranking in summary.rankings.items()]
+    value = sum(value for value, _ in parts) / len(parts)
+    if len(parts) == 1:
+        return Estimate(value, parts[0][1])
+    return Estimate(
+        value, lambda view: np.asarray(sum(influence(view) for _, influence in parts)) / len(parts)
+    )
+
+
+def average_precision(summary: Summary) -> Estimate:
+    if not summary.rankings:
+        raise Undefined(ONE_CLASS)
+    return Estimate(*summary.rankings[1].average_precision(), float(summary.outcomes.effective[1]))

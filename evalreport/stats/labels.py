@@ -1,0 +1,105 @@
+"""Estimates from predicted classes.
+
+Each is a function of three sums per class: rightly predicted, actual and predicted weight. A row adds to
+one entry of each, so its influence is the sum of three partial derivatives.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from evalreport.stats.estimators import ONE_CLASS, Estimator
+from evalreport.stats.rows import Array, View, dot
+from evalreport.stats.summary import Estimate, Summary, Term, Undefined, ratio
+
+# Precision, recall and F1 all divide the right predictions by a blend of actual and predicted weight.
+PRECISION, RECALL, F1 = 0.0, 1.0, 0.5
+
+
+def _sums(summary: Summary) -> tuple[Array, Array, Array]:
+    assert summary.confusion is not None
+    return summary.confusion.right, summary.outcomes.weight, summary.confusion.predicted
+
+
+def _cell(view: View) -> Array:
+    return np.asarray((view.y * 2 + view.predicted).astype(np.intp))
+
+
+def _influence(by_right: Array, by_actual: Array, by_predicted: Array) -> Term:
+    if len(by_right) == 2:
+        table = (np.diag(by_right) + by_actual[:, None] + by_predicted).ravel()
+        return lambda view: table.take(view.once(_cell))
+    return lambda view: by_right[view.y] * view.correct + by_actual[view.y] + by_predicted[view.predicted]
+
+
+def _effective_rows(summary: Summary, blend: float) -> Array:
+    assert summary.confusion is not None
+    predicted = ratio(summary.confusion.predicted**2, summary.confusion.squared_weight)
+    return blend * summary.outcomes.effective + (1 - blend) * predicted
+
+
+def _average(summary: Summary, blend: float, shares: Array, by_support: bool = False) -> Estimate:
+    right, actual, predicted = _sums(summary)
+    base = blend * actual + (1 - blend) * predicted
+    scores = ratio(right, base)
+    value = min(1.0, dot(shares, scores))
+    by_right = ratio(shares, base)
+    by_actual = -by_right * scores * blend + by_support * (scores - value) / actual.sum()
+    trials = 1 / ratio(shares**2, _effective_rows(summary, blend)).sum() if by_right.any() else 0.0
+    return Estimate(value, _influence(by_right, by_actual, -by_right * scores * (1 - blend)), float(trials))
+
+
+def of_class(index: int, blend: float, if_empty: str) -> Estimator:
+    def estimate(summary: Summary) -> Estimate:
+        _, actual, predicted = _sums(summary)
+        if not blend * actual[index] + (1 - blend) * predicted[index]:
+            raise Undefined(if_empty)
+        return _average(summary, blend, np.eye(2)[index])
+
+    return estimate
+
+
+def averaged(blend: float, how: Literal["micro", "macro", "weighted"]) -> Callable[[Summary], Estimate]:
+    def estimate(summary: Summary) -> Estimate:
+        _, actual, predicted = _sums(summary)
+        shares = actual if how == "weighted" else actual + predicted > 0
+        return _average(summary, blend, shares / shares.sum(), by_support=how == "weighted")
+
+    # With one answer per row, every micro average is the accuracy.
+    return accuracy if how == "micro" else estimate
+
+
+def accuracy(summary: Summary) -> Estimate:
+    right, actual, _ = _sums(summary)
+    weight = float(actual.sum())
+    value, each = min(1.0, float(right.sum()) / weight), np.full(len(right), 1 / weight)
+    trials = weight**2 / float(summary.outcomes.squared_weight.sum())
+    return Estimate(value, _influence(each, -value * each, 0 * each), trials)
+
+
+def balanced_accuracy(summary: Summary) -> Estimate:
+    occurs = summary.outcomes.weight > 0
+    if occurs.sum() < 2:
+        raise Undefined(ONE_CLASS)
+    return _average(summary, RECALL, occurs / occurs.sum())
+
+
+def mcc(summary: Summary) -> Estimate:
+    """Gorodkin's (2004) form of the Matthews correlation for any number of classes."""
+    weight = summary.outcomes.total
+    right, actual, predicted = (sums / weight for sums in _sums(summary))
+    if np.count_nonzero(actual) < 2:
+        raise Undefined(ONE_CLASS)
+    if np.count_nonzero(predicted) < 2:
+        raise Undefined("only one class is ever predicted")
+    spread_actual, spread_predicted = 1 - dot(actual, actual), 1 - dot(predicted, predicted)
+    scale = math.sqrt(spread_actual * spread_predicted)
+    value = (float(right.sum()) - dot(actual, predicted)) / scale
+    by_right = np.full(len(right), 1 / scale)
+    by_actual = value * actual / spread_actual - predicted / scale
+    by_predicted = value * predicted / spread_predicted - actual / scale
+    centre = dot(by_right, right) + dot(by_actual, actual) + dot(by_predicted, predicted)
+    influence = _influence(by_right / weight, (by_actual - centre) / weight, by_predicted / weight)
+    return Estimate(min(1.0, value), influence, accuracy(summary).trials)

@@ -1,0 +1,91 @@
+"""Summaries add. That one rule lets the same code run in memory, over a stream and on Spark."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, fields, replace
+from functools import reduce
+from itertools import chain, islice
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from evalreport.errors import InputError
+from evalreport.stats.rows import Array
+
+T = TypeVar("T")
+U = TypeVar("U")
+WORKERS = 2
+
+
+def add(left: Any, right: Any) -> Any:
+    """Add two summaries of the same shape. None is the summary of nothing."""
+    if left is None or right is None:
+        return right if left is None else left
+    if isinstance(left, dict):
+        return {key: add(left.get(key), right.get(key)) for key in left | right}
+    if isinstance(left, list | tuple):
+        return type(left)(add(*pair) for pair in zip(left, right, strict=True))
+    return left + right
+
+
+def total(parts: Iterable[T]) -> T:
+    result: T = reduce(add, parts, None)  # type: ignore[assignment]
+    return result
+
+
+def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """Like `map`, in order and with few items in flight. NumPy and Arrow let threads overlap."""
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    with ThreadPoolExecutor(WORKERS) as pool:
+        pending: deque[Future[U]] = deque()
+        for item in chain(first, rest):
+            pending.append(pool.submit(work, item))
+            if len(pending) > WORKERS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+@dataclass(frozen=True)
+class Additive:
+    """A summary whose fields each add."""
+
+    def __add__(self, other: Self) -> Self:
+        sums = {f.name: add(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)}
+        return replace(self, **sums)
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """Sums by integer key, stored only for keys that occur. `sums` has one row per quantity."""
+
+    keys: Array
+    sums: Array
+    most_cells: float = np.inf
+
+    @classmethod
+    def of(cls, keys: Array, columns: Iterable[Array | None], most_cells: float = np.inf) -> "Keyed":
+        if len(keys) and keys.max() < 8 * len(keys):  # counting is quicker than sorting
+            occurs = np.bincount(keys) > 0
+            distinct, index = np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[keys]
+        else:
+            distinct, index = np.unique(keys, return_inverse=True)
+        sums = [np.bincount(index, column, len(distinct)) for column in columns]
+        return cls(distinct, np.array(sums, dtype=float).reshape(len(sums), len(distinct)), most_cells)
+
+    def __add__(self, other: "Keyed") -> "Keyed":
+        keys = np.union1d(self.keys, other.keys)
+        if len(keys) * len(self.sums) > self.most_cells:
+            raise InputError(
+                "--cluster has too many distinct values for this engine, which keeps sums for each one. "
+                "Use a coarser cluster column, fewer slices or periods, or --engine memory."
+            )
+        sums = np.zeros((len(self.sums), len(keys)))
+        for part in (self, other):
+            sums[:, np.searchsorted(keys, part.keys)] += part.sums
+        return Keyed(keys, sums, self.most_cells)

@@ -1,0 +1,38 @@
+"""Bins of equal weight that never split a tie."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from evalreport.stats.rows import Array
+from evalreport.stats.tally import Tally
+
+
+def equal_bins(tally: Tally, bins: int, observations: int) -> Array:
+    """Each bin's highest score. On untied, unweighted scores these are the bins of `pandas.qcut`."""
+    row = tally.weight / observations
+    ends = {tally.reaching((k * (observations - 1) // bins + 1) * row) for k in range(1, bins + 1)}
+    ends.add(len(tally) - 1)
+    if len(ends) < bins:
+        ends = set(range(len(tally)) if len(tally) <= bins else _around_ties(tally, bins))
+    return tally.high[sorted(ends)]
+
+
+def _around_ties(tally: Tally, bins: int) -> list[int]:
+    """Give each heavy tie a bin of its own, and share the other bins among the scores between them."""
+    weights = tally.positive + tally.negative
+    heavy = np.flatnonzero(weights >= tally.weight / bins).tolist()
+    below = np.append(0, np.cumsum(weights))
+    light = tally.weight - weights[heavy].sum()
+    ends = set(heavy)
+    for before, after in pairwise([-1, *heavy, len(tally)]):
+        start, stop = below[before + 1], below[after]
+        if after > before + 1:
+            parts = max(1, round((bins - len(heavy)) * (stop - start) / light))
+            ends |= {tally.reaching(start + (stop - start) * k / parts) for k in range(1, parts)}
+            ends.add(after - 1)
+    kept = sorted(ends)
+    while len(kept) > bins:
+        sizes = np.diff(below[np.array([-1, *kept]) + 1])
+        del kept[int(np.argmin(sizes[1:] + sizes[:-1]))]
+    return kept

@@ -1,0 +1,78 @@
+"""ROC-AUC and average precision of one class against the rest, with each row's influence."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evalreport.stats.rows import Array, View, dot
+from evalreport.stats.tally import Tally, sort_order
+
+Influence = Callable[[View], Array]
+
+
+class Slots:
+    """Places rows among the m distinct positive scores, the only points at which ranking metrics move.
+
+    Slots 0 to m are for positive rows. Negative rows follow, alternating between "under the j-th
+    positive score" and "tied with it".
+    """
+
+    def __init__(self, low: Array, high: Array, target: int) -> None:
+        self.low, self.high, self.target = np.append(low, np.inf), high, target
+
+    def __call__(self, view: View) -> Array:
+        score = view.score if view.score.ndim == 1 else np.ascontiguousarray(view.score[:, self.target])
+        order = sort_order(score)
+        ordered = score[order]
+        # Sorted searches in the part of the table that they span stay in the cache.
+        first, last = np.searchsorted(self.high, ordered[[0, -1]])
+        place = np.searchsorted(self.high[first:last], ordered) + first
+        as_negative = len(self.low) + 2 * place + (ordered >= self.low[place])
+        slots = np.empty(len(score), np.intp)
+        slots[order] = np.where(view.y[order] == self.target, place, as_negative)
+        return slots
+
+    def influence(self, positive: Array, under: Array, tied: Array) -> Influence:
+        size = len(self.low)
+        table = np.zeros(3 * size)
+        table[: size - 1], table[size::2], table[size + 1 : -1 : 2] = positive, under, tied
+        return lambda view: table.take(view.once(self))
+
+
+class Ranking:
+    def __init__(self, tally: Tally, target: int) -> None:
+        self.tally, self.at = tally, np.flatnonzero(tally.positive)
+        self.positives, self.negatives = float(tally.tp[0]), float(tally.fp[0])
+        self.slots = Slots(tally.low[self.at], tally.high[self.at], target)
+
+    def roc_auc(self, positive_rows: float, negative_rows: float) -> tuple[float, Influence]:
+        """The influence values are DeLong, DeLong and Clarke-Pearson's (1988) placements, centred."""
+        tally, at = self.tally, self.at
+        share = tally.positive[at] / self.positives
+        outranks = 1 - (tally.fp[at] - tally.negative[at] / 2) / self.negatives
+        value = float(np.clip(dot(tally.positive[at], outranks) / self.positives, 0, 1))
+        outranked = np.append(tally.tp[at] / self.positives, 0) - value
+        for_positive = _unbiased(positive_rows) / self.positives
+        for_negative = _unbiased(negative_rows) / self.negatives
+        return value, self.slots.influence(
+            (outranks - value) * for_positive,
+            outranked * for_negative,
+            (outranked[:-1] - share / 2) * for_negative,
+        )
+
+    def average_precision(self) -> tuple[float, Influence]:
+        tally, at = self.tally, self.at
+        flagged = tally.tp[at] + tally.fp[at]
+        precision = tally.tp[at] / flagged
+        value = min(1.0, dot(tally.positive[at], precision) / self.positives)
+        # A row moves the precision at every positive score that is not above its own.
+        pull = tally.positive[at] / self.positives / flagged
+        lowered = np.append(0, -np.cumsum(pull * precision))
+        raised = np.cumsum(pull * (1 - precision))
+        return value, self.slots.influence(
+            (precision - value) / self.positives + raised, lowered, lowered[1:]
+        )
+
+
+def _unbiased(rows: float) -> float:
+    return float(np.sqrt(rows / (rows - 1))) if rows > 1 else 1.0

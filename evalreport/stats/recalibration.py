@@ -1,0 +1,101 @@
+"""Refitting the outcome on the probabilities: logistic for slope and intercept, isotonic for Brier."""
+
+import numpy as np
+
+from evalreport.stats.estimators import ONE_CLASS
+from evalreport.stats.rows import EPSILON, Array, View, dot, logit, sigmoid
+from evalreport.stats.summary import Estimate, Summary, Undefined
+from evalreport.stats.tally import Tally
+
+MOST_POINTS = 1 << 14
+
+
+def _log_odds(view: View) -> Array:
+    return logit(view.probability)
+
+
+def _points(summary: Summary) -> tuple[Array, Array, Array]:
+    """Log-odds, outcome and weight of the tally, pooled until a fit is quick."""
+    if not summary.rankings:
+        raise Undefined(ONE_CLASS)
+    tally = summary.tallies[1]
+    middle, blocks = tally.middle, []
+    step = -(-len(tally) // MOST_POINTS)
+    for first in range(0, len(tally), step * 256):
+        part = slice(first, first + step * 256)
+        x = logit(summary.model.probability(middle[part]))
+        starts = np.arange(0, len(x), step)
+        for y, weights in enumerate((tally.negative[part], tally.positive[part])):
+            weight = np.add.reduceat(weights, starts)
+            kept = weight > 0
+            mean = np.add.reduceat(x * weights, starts)[kept] / weight[kept] if step > 1 else x[kept]
+            blocks.append((mean, np.full(len(mean), y), weight[kept]))
+    x, outcome, weight = map(np.concatenate, zip(*blocks, strict=True))
+    return x, outcome, weight
+
+
+def _fit(design: Array, offset: Array, y: Array, weight: Array) -> tuple[Array, Array]:
+    """Logistic regression by damped Newton steps. Returns the coefficients and the inverse Hessian."""
+
+    def deviance(coefficients: Array) -> float:
+        return dot(weight, np.logaddexp(0, (1 - 2 * y) * (offset + design @ coefficients)))
+
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(200):
+        fitted = sigmoid(offset + design @ coefficients)
+        hessian = np.einsum(
+            "i,ij,ik->jk", weight * np.maximum(fitted * (1 - fitted), EPSILON), design, design
+        )
+        inverse = np.linalg.pinv(hessian, rcond=1e-14)
+        step = inverse @ np.einsum("i,ij->j", weight * (y - fitted), design)
+        if np.abs(step).max() < 1e-9:
+            return coefficients + step, inverse
+        step *= min(1, 10 / np.abs(step).max())
+        worst = deviance(coefficients) * (1 + 1e-12)
+        while deviance(coefficients + step) > worst:
+            step /= 2
+        coefficients = coefficients + step
+    raise Undefined("the logistic fit does not converge")
+
+
+def slope(summary: Summary) -> Estimate:
+    """Cox's (1958) calibration slope: the coefficient of the outcome on the log-odds."""
+    x, y, weight = _points(summary)
+    if np.ptp(x) < 1e-9:
+        raise Undefined("the probabilities are constant")
+    if x[y == 1].min() >= x[y == 0].max() or x[y == 1].max() <= x[y == 0].min():
+        raise Undefined("the scores separate the classes completely")
+    centre = dot(x, weight) / weight.sum()
+    scale = float(np.sqrt(dot((x - centre) ** 2, weight) / weight.sum()))
+    design = np.column_stack([np.ones(len(x)), (x - centre) / scale])
+    (level, steepness), inverse = _fit(design, np.zeros(len(x)), y, weight)
+
+    def influence(view: View) -> Array:
+        standard = (view.once(_log_odds) - centre) / scale
+        residual = view.y - sigmoid(level + steepness * standard)
+        return np.asarray(residual * (inverse[1, 0] / scale + inverse[1, 1] / scale * standard))
+
+    return Estimate(float(steepness) / scale, influence, approximate=True)
+
+
+def intercept(summary: Summary) -> Estimate:
+    """The shift in log-odds that makes expected and observed positives agree."""
+    x, y, weight = _points(summary)
+    (shift,), inverse = _fit(np.ones((len(x), 1)), x, y, weight)
+    return Estimate(
+        float(shift),
+        lambda view: (view.y - sigmoid(view.once(_log_odds) + shift)) * inverse[0, 0],
+        approximate=True,
+    )
+
+
+def best_brier(tally: Tally) -> float:
+    """The Brier score after isotonic recalibration (Dimitriadis, Gneiting and Jordan, 2021)."""
+    from scipy.optimize import isotonic_regression
+
+    # The fit can only step up at a bin that has positives and follows one that has negatives.
+    starts = np.flatnonzero(np.append(True, (tally.positive[1:] > 0) & (tally.negative[:-1] > 0)))
+    positive = np.add.reduceat(tally.positive, starts)
+    weight = positive + np.add.reduceat(tally.negative, starts)
+    fitted = isotonic_regression(positive / weight, weights=weight).x
+    return dot(weight, fitted * (1 - fitted)) / tally.weight

@@ -1,0 +1,139 @@
+"""Sampling noise from influence values. Weights, counts and clusters enter here and nowhere else."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalreport.stats.merging import Additive, Keyed, add
+from evalreport.stats.rows import Array, Rows, dot
+from evalreport.stats.summary import ratio
+
+
+@dataclass(frozen=True)
+class Noise:
+    se: float
+    units: float  # independent rows or clusters
+    clustered: bool = False
+    skew: float = 0.0  # of the estimate, not of the rows
+    kurtosis: float = 0.0  # the sum of fourth powers over the squared sum of squares
+    drift: float = 0.0  # the summed influence, zero at an exact solution
+
+    @property
+    def degrees(self) -> float:
+        """Degrees of freedom of the standard error, fewer when a few units dominate it (Satterthwaite)."""
+        return max(min(self.units - 1, 2 / max(self.kurtosis - 1 / self.units, 1e-12)), 1)
+
+
+def _powers(values: Array, count: Array | None) -> Array:
+    squares = values * values
+    repeated = squares if count is None else squares * count
+    first = values.sum() if count is None else dot(values, count)
+    return np.array([first, repeated.sum(), dot(repeated, values), dot(repeated, squares)])
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Sums of powers of several statistics' influence values, or their sums by cluster."""
+
+    names: tuple[Hashable, ...]
+    sums: Array | Keyed
+    rows: float
+
+    @classmethod
+    def of(cls, influences: Iterable[tuple[Hashable, Array]], rows: Rows, most_cells: float) -> "Spread":
+        names = []
+
+        def columns() -> Iterator[Array]:
+            for name, values in influences:
+                names.append(name)
+                yield values if rows.weight is None else values * rows.weight
+
+        sums: Array | Keyed
+        if rows.cluster is None:
+            sums = np.array([_powers(values, rows.count) for values in columns()])
+        else:
+            sums = Keyed.of(rows.cluster, (values * rows.repeats for values in columns()), most_cells)
+        return cls(tuple(names), sums, len(rows) if rows.informative is None else rows.informative.sum())
+
+    def __add__(self, other: "Spread") -> "Spread":
+        return replace(self, sums=add(self.sums, other.sums), rows=self.rows + other.rows)
+
+    def noise(self, name: Hashable) -> Noise:
+        index = self.names.index(name)
+        if isinstance(self.sums, Keyed):
+            units = float(len(self.sums.keys))
+            powers, correction = _powers(self.sums.sums[index], None), units / max(units - 1, 1)
+        else:
+            units, powers, correction = self.rows, self.sums[index], 1.0
+        first, second, third, fourth = map(float, powers)
+        shape = (third / second**1.5, fourth / second**2) if second > 1e-140 else (0.0, 0.0)
+        se = math.sqrt(second * correction)
+        return Noise(se, units, isinstance(self.sums, Keyed), *shape, first)
+
+
+@dataclass(frozen=True)
+class GroupMeans(Additive):
+    """The weighted mean of one quantity in each of several groups, with its noise."""
+
+    sums: Array
+    by_cluster: Keyed | None
+
+    @classmethod
+    def of(cls, group: Array, values: Array, rows: Rows, groups: int, most_cells: float) -> "GroupMeans":
+        group, values = group.astype(np.intp, copy=False), values.astype(float, copy=False)
+        known: dict[int, Array] = {}
+
+        def summed(column: Array | None) -> Array:
+            # Without weights several of the sums are one and the same.
+            if id(column) not in known:
+                known[id(column)] = np.bincount(group, column, groups)
+            return known[id(column)]
+
+        weighted = rows.weighted(values)
+        twice = weighted if rows.weight is None else weighted * rows.weight
+        columns = [
+            rows.count,
+            rows.informative,
+            rows.mass,
+            weighted,
+            rows.squared_weight,
+            twice,
+            twice * values,
+        ]
+        by_cluster = None
+        if rows.cluster is not None:
+            keys = rows.cluster.astype(np.int64) * groups + group
+            by_cluster = Keyed.of(keys, [rows.mass, weighted], most_cells)
+        return cls(np.array([summed(column) for column in columns], dtype=float), by_cluster)
+
+    @property
+    def observations(self) -> Array:
+        return np.asarray(self.sums[0])
+
+    @property
+    def weight(self) -> Array:
+        return np.asarray(self.sums[2])
+
+    @property
+    def means(self) -> Array:
+        return ratio(self.sums[3], self.weight)
+
+    @property
+    def trials(self) -> Array:
+        return ratio(self.weight**2, self.sums[4])
+
+    def noises(self) -> list[Noise]:
+        means, groups = self.means, len(self.weight)
+        if self.by_cluster is None:
+            units = self.sums[1]
+            squares = np.maximum(self.sums[6] - 2 * means * self.sums[5] + means**2 * self.sums[4], 0)
+        else:
+            group, (weight, weighted) = self.by_cluster.keys % groups, self.by_cluster.sums
+            units = np.bincount(group, weight > 0, groups)
+            squares = np.bincount(group, (weighted - means[group] * weight) ** 2, groups)
+            squares = squares * ratio(units, units - 1)
+        errors = ratio(np.sqrt(squares), self.weight)
+        clustered = self.by_cluster is not None
+        return [Noise(float(se), float(n), clustered) for se, n in zip(errors, units, strict=True)]

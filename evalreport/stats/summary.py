@@ -1,0 +1,103 @@
+"""What one pass over the rows records about a model, and what a metric makes of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from evalreport.stats.merging import Additive
+from evalreport.stats.ranking import Ranking
+from evalreport.stats.rows import Array, Model, Rows, View
+from evalreport.stats.tally import Tally
+
+Term = Callable[[View], Array]
+
+
+class Undefined(Exception):
+    """A metric has no value on these rows. The argument says why."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value, and each row's influence: the value's derivative with respect to that row's weight."""
+
+    value: float
+    influence: Term
+    trials: float = 0.0  # the effective rows behind a rate, for when it shows no variation
+    approximate: bool = False  # fitted on pooled scores; the summed influence is the last Newton step
+
+
+@dataclass(frozen=True)
+class Outcomes(Additive):
+    """The outcomes alone, by class. Regression has one class."""
+
+    observations: int
+    informative: Array
+    weight: Array
+    squared_weight: Array
+
+    @classmethod
+    def of(cls, rows: Rows, classes: int) -> "Outcomes":
+        index = rows.y.astype(np.intp) if classes > 1 else np.zeros(len(rows), np.intp)
+        plain = np.bincount(index, minlength=classes) * 1.0
+        columns = (rows.informative, rows.mass, rows.squared_weight)
+        sums = (plain if column is None else np.bincount(index, column, classes) for column in columns)
+        return cls(rows.observations, *sums)
+
+    @property
+    def total(self) -> float:
+        return float(self.weight.sum())
+
+    @property
+    def effective(self) -> Array:
+        """Kish's effective number of rows in each class."""
+        return ratio(self.weight**2, self.squared_weight)
+
+    @property
+    def events(self) -> int:
+        """Rows of the second-largest class, which for two classes is the rarer; all rows for regression."""
+        return int(np.sort(self.informative)[-2:][0])
+
+    @property
+    def rarest(self) -> int:
+        return int(min(self.events, *self.informative[self.informative > 0]))
+
+
+@dataclass(frozen=True)
+class Confusion(Additive):
+    """Per class: weight predicted rightly, and weight and squared weight of all predictions."""
+
+    right: Array
+    predicted: Array
+    squared_weight: Array
+
+    @classmethod
+    def of(cls, view: View, classes: int) -> "Confusion":
+        index, rows = view.predicted.astype(np.intp), view.rows
+        columns = (rows.weighted(view.correct), rows.mass, rows.squared_weight)
+        return cls(*(np.bincount(index, column, classes) * 1.0 for column in columns))
+
+
+@dataclass(frozen=True)
+class Summary:
+    model: Model
+    outcomes: Outcomes
+    sums: dict[str, float]
+    confusion: Confusion | None = None
+    tallies: dict[int, Tally] = field(default_factory=dict)  # each class against the rest
+    outcome_mean: float = 0.0
+    outcome_variance: float = 0.0
+
+    def mean(self, term: Term) -> float:
+        return self.sums[term.__name__] / self.outcomes.total
+
+    @cached_property
+    def rankings(self) -> dict[int, Ranking]:
+        both_sides = {k: t for k, t in self.tallies.items() if t.positive.any() and t.negative.any()}
+        return {k: Ranking(tally, k) for k, tally in both_sides.items()}
+
+
+def ratio(top: Array, bottom: Array) -> Array:
+    """Divide, with 0 where there is nothing to divide by."""
+    return np.asarray(np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0))

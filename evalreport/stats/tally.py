@@ -1,0 +1,147 @@
+"""Weight by score and outcome: one sort, from which every ranking figure and quantile follows."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from evalreport.stats.rows import Array
+
+ONE_BIN = 64
+
+
+def sort_order(values: Array) -> Array:
+    # Timsort merges a few sorted runs in linear time; the default sort is quicker on the rest.
+    few_runs = np.count_nonzero(values[1:] < values[:-1]) < 8
+    return np.argsort(values, kind="stable" if few_runs else None)
+
+
+@dataclass(frozen=True)
+class Binning:
+    """How a bounded tally pools scores: by their leading bits, but never across a cut.
+
+    A tally drops the fewest bits that leave it within `most_bins`. That depends only on the set of
+    scores, so batch size and row order cannot change the result.
+    """
+
+    most_bins: int
+    cuts: Array = field(default_factory=lambda: np.empty(0))
+    dropped_bits: int = 0
+
+    def split(self, ordered: Array) -> tuple["Binning", Array]:
+        """Fit the binning to sorted scores, and mark those that start a bin."""
+        bits = (ordered + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
+        changed = bits[1:] ^ bits[:-1]
+        dropped = self.dropped_bits
+        if dropped < ONE_BIN and len(changed) >= self.most_bins:
+            first_lost = int(np.partition(changed, -self.most_bins)[-self.most_bins])
+            dropped = max(dropped, first_lost.bit_length())
+        starts = np.zeros(len(ordered) + 1, bool)
+        if dropped < ONE_BIN:
+            starts[1:-1] = changed >> np.uint64(dropped)
+        starts[np.searchsorted(ordered, self.cuts, "right")] = starts[0] = True
+        return replace(self, dropped_bits=dropped), starts[:-1]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Bins in rising order of score. Without a binning each bin is one distinct score."""
+
+    low: Array
+    high: Array
+    positive: Array
+    negative: Array
+    binning: Binning | None = None
+
+    @classmethod
+    def of(cls, score: Array, hit: Array | None, mass: Array | None, binning: Binning | None) -> "Tally":
+        """Without `hit` all weight counts as negative, which is enough for quantiles."""
+        if mass is not None and not mass.all():
+            kept = mass > 0
+            score, hit, mass = score[kept], None if hit is None else hit[kept], mass[kept]
+        if hit is None:
+            hit = np.zeros(len(score), bool)
+        if mass is None:
+            # Sorting values is several times quicker than sorting their positions.
+            score, hits = np.concatenate([score[~hit], score[hit]]), int(np.count_nonzero(hit))
+            hit = np.repeat([False, True], [len(score) - hits, hits])
+            score[: len(score) - hits].sort()
+            score[len(score) - hits :].sort()
+        order = sort_order(score)
+        score, hit, mass = score[order], hit[order], None if mass is None else mass[order]
+        del order
+        positive, negative = (hit, ~hit) if mass is None else (mass * hit, mass * ~hit)
+        return cls(score, score, positive, negative, binning)._pooled()
+
+    def _pooled(self) -> "Tally":
+        if self.binning is None:
+            binning, is_start = None, np.append(True, self.low[1:] != self.low[:-1])[: len(self)]
+        else:
+            binning, is_start = self.binning.split(self.low)
+        if is_start.all():
+            return Tally(self.low, self.high, self.positive * 1.0, self.negative * 1.0, binning)
+        starts = np.flatnonzero(is_start)
+        low = self.low[starts]
+        high = low if binning is None else np.maximum.reduceat(self.high, starts)
+        positive = np.add.reduceat(self.positive, starts, dtype=float)
+        return Tally(low, high, positive, np.add.reduceat(self.negative, starts, dtype=float), binning)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        order = sort_order(np.concatenate([self.low, other.low]))
+        names = ("low", "high", "positive", "negative")
+        low, high, positive, negative = (
+            np.concatenate([getattr(self, name), getattr(other, name)])[order] for name in names
+        )
+        binnings = [part.binning for part in (self, other) if part.binning]
+        coarser = max(binnings, key=lambda binning: binning.dropped_bits, default=None)
+        return Tally(low, high, positive, negative, coarser)._pooled()
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    @cached_property
+    def tp(self) -> Array:
+        """Positive weight in bin i and above. The last entry, past the top bin, is zero."""
+        return _from_top(self.positive)
+
+    @cached_property
+    def fp(self) -> Array:
+        return _from_top(self.negative)
+
+    @property
+    def weight(self) -> float:
+        return self.weight_from(0)
+
+    @property
+    def middle(self) -> Array:
+        return self.low if self.high is self.low else self.low + (self.high - self.low) / 2
+
+    def weight_from(self, index: int) -> float:
+        return float(self.tp[index] + self.fp[index])
+
+    def above(self, cut: float) -> tuple[float, float]:
+        """Positive and negative weight with a score over `cut`."""
+        index = np.searchsorted(self.high, cut, "right")
+        return float(self.tp[index]), float(self.fp[index])
+
+    def reaching(self, weight: float) -> int:
+        """The first bin at which the weight counted from the bottom reaches this much."""
+        left_above = self.weight * (1 + 1e-13) - weight
+        return bisect_left(range(len(self) - 1), -left_above, key=lambda i: -self.weight_from(i + 1))
+
+    def quantile(self, share: float) -> float:
+        """The lowest score with at least this share of the weight at or under it."""
+        return float(self.high[self.reaching(share * self.weight)])
+
+    def top(self, weight: float) -> tuple[float, int]:
+        """The positive weight among the highest `weight`, and the bin taken in proportion."""
+        index = self.reaching(self.weight * (1 + 1e-12) - weight)
+        rate = self.positive[index] / (self.positive[index] + self.negative[index])
+        return float(self.tp[index + 1] + rate * (weight - self.weight_from(index + 1))), index
+
+
+def _from_top(weights: Array) -> Array:
+    sums = np.zeros(len(weights) + 1)
+    np.cumsum(weights[::-1], out=sums[-2::-1] if len(weights) else sums[:0])
+    return sums

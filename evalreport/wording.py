@@ -1,0 +1,89 @@
+"""How numbers and lists are written in sentences and tables."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+UNDEFINED = "n/a"
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def decimal(value: float | None, extra: int = 0) -> str:
+    """A unitless score: three decimals, more for small values and for those that would round to 1."""
+    if value is None:
+        return UNDEFINED
+    size = abs(value)
+    if size < 1e-12:
+        return f"{0:.{3 + extra}f}"
+    if size < 1e-5 or size >= 100:
+        return amount(value, extra)
+    gap = min(size, abs(1 - size)) if abs(1 - size) > 1e-7 else size
+    places = 3 if gap >= 0.01 or size > 1 else 1 - math.floor(math.log10(gap))
+    return f"{value:.{places + extra}f}"
+
+
+def amount(value: float | None, extra: int = 0) -> str:
+    """A number in the outcome's units, of any size: at least three significant digits."""
+    if value is None:
+        return UNDEFINED
+    if value == 0:
+        return "0"
+    power = math.floor(math.log10(abs(value)))
+    if not -4 <= power < 12:
+        return f"{value:.{2 + extra}e}".replace("e+", "e").replace("e-0", "e-")
+    return f"{value:,.{max(0, 2 - power + extra)}f}"
+
+
+def percent(share: float | None, extra: int = 0) -> str:
+    """A share, never rounded to a false 0% or 100%."""
+    if share is None:
+        return UNDEFINED
+    gap = min(abs(share), abs(1 - share))
+    places = 1 if gap >= 0.005 or gap < 1e-9 else -1 - math.floor(math.log10(gap))
+    return f"{share * 100:,.{places + extra}f}%"
+
+
+def digits_to_tell(show: Callable[[float, int], str], *values: float | None) -> int:
+    """How many extra digits keep these values from looking equal when they are not."""
+    distinct = {float(f"{value:.12g}") for value in values if value is not None}
+    distinct = {0.0 if abs(value) < 1e-9 * max(map(abs, distinct)) else value for value in distinct}
+    return next((n for n in range(9) if len({show(value, n) for value in distinct}) == len(distinct)), 9)
+
+
+def count(value: float | None) -> str:
+    """Rows, or a sum of weights, which may be fractional."""
+    if value is None:
+        return UNDEFINED
+    return f"{round(value):,}" if abs(value - round(value)) < 1e-9 or abs(value) >= 100 else amount(value)
+
+
+def plain(value: float | None) -> str:
+    """A number that somebody chose, such as a threshold, without padding."""
+    return UNDEFINED if value is None else f"{value:,.10g}"
+
+
+def p_value(value: float | None) -> str:
+    return UNDEFINED if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def counted(number: float, noun: str, plural: str = "") -> str:
+    return f"{count(number)} {noun if number == 1 else plural or noun + 's'}"
+
+
+def named(name: object) -> str:
+    return f"“{name}”"
+
+
+def series(items: Sequence[str], most: int = 4) -> str:
+    """Join as "a, b and c", closing with a count when there are too many."""
+    shown = list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which would corrupt XML, steer a terminal or reorder a line."""
+    return _CONTROL.sub(lambda found: " " if found[0] in "\t\n\r" else ascii(found[0])[1:-1], text)
