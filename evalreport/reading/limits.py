@@ -1,0 +1,12 @@
+"""Sizes beyond which input is refused. docs/input.md lists them."""
+
+COLUMNS = 20_000
+CLASSES = 5_000
+LINE_BYTES = 4 << 20
+UNPACKED_BYTES = 200 << 30
+UNPACKED_RATIO = 500  # applies past UNPACKED_FREE_BYTES, since small files pack unusually well
+UNPACKED_FREE_BYTES = 256 << 20
+WHOLE_FILE_BYTES = 2 << 30  # Excel and JSON arrays, which cannot be read in pieces
+MAGNITUDE = 1e30
+PERIODS = 1_000
+STREAMED_DISTINCT_VALUES = 500_000

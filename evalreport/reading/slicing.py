@@ -1,0 +1,130 @@
+"""Dividing rows by a column: its largest values, or ranges if it is numeric."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalreport.errors import InputError, quoted
+from evalreport.reading import limits, numbers
+from evalreport.reading.cells import MISSING, Batch, distinct
+from evalreport.reading.survey import Survey
+from evalreport.stats.quantiles import equal_bins
+from evalreport.stats.rows import Array
+from evalreport.stats.tally import Binning, Tally
+from evalreport.wording import named, plain
+
+MOST_VALUES = 20
+RANGES = 5
+Kind = Literal["value", "range", "other", "missing"]
+
+
+@dataclass(frozen=True)
+class Slicer:
+    column: str
+    values: tuple[str, ...] = ()
+    edges: tuple[float, ...] = ()
+    mark: str = "."
+
+    @property
+    def names(self) -> list[tuple[str, Kind]]:
+        ends = list(map(plain, self.edges))
+        if not ends:
+            return [
+                *((value, "value") for value in self.values),
+                ("other", "other"),
+                ("(missing)", "missing"),
+            ]
+        ranges = [
+            f"up to {ends[0]}",
+            *(f"over {low} to {high}" for low, high in pairwise(ends)),
+            f"over {ends[-1]}",
+        ]
+        return [*((text, "range") for text in ranges), ("(missing)", "missing")]
+
+    def index(self, batch: Batch) -> Array:
+        if self.edges:
+            values = numbers.parse(batch[self.column], self.mark).values
+            return np.where(
+                np.isnan(values), len(self.edges) + 1, np.searchsorted(self.edges, values)
+            ).astype(np.int16)
+        texts, index = distinct(batch[self.column])
+        found = pc.index_in(texts, pa.array(self.values, pa.string())).fill_null(len(self.values))
+        return np.asarray(
+            pc.if_else(pc.equal(texts, ""), len(self.values) + 1, found).to_numpy().astype(np.int16)[index]
+        )
+
+
+def all_values(survey: Survey, name: str, flag: str) -> tuple[pa.Array, Array]:
+    values = survey[name].values
+    if values.texts is None:
+        raise InputError(
+            f"{flag} {quoted(name)} has over {limits.STREAMED_DISTINCT_VALUES:,} different values, too many for "
+            "this engine to keep. Use a coarser column, or --engine memory."
+        )
+    return values.texts, values.counts
+
+
+def _tally(name: str, mark: str, count: tuple[str, str] | None, batch: Batch) -> Tally:
+    values = numbers.parse(batch[name], mark).values
+    known = ~np.isnan(values)
+    repeats = np.nan_to_num(numbers.parse(batch[count[0]], count[1]).values[known]) if count else None
+    return Tally.of(values[known], None, repeats, Binning(1 << 16))
+
+
+def _rows_by_value(name: str, count: tuple[str, str], batch: Batch) -> dict[str, float]:
+    texts, index = distinct(batch[name])
+    repeats = np.bincount(index, np.nan_to_num(numbers.parse(batch[count[0]], count[1]).values), len(texts))
+    totals: dict[str, float] = {}
+    for text, rows in zip(texts.to_pylist(), repeats.tolist(), strict=True):
+        totals[text] = totals.get(text, 0) + rows
+    return totals
+
+
+def observations_by_value(survey: Survey, name: str, count: str | None) -> dict[str, float]:
+    if not count:
+        return survey[name].counts or {}
+    return survey.source.fold([name, count], partial(_rows_by_value, name, (count, survey[count].mark))) or {}
+
+
+def _round_edges(tally: Tally) -> tuple[float, ...]:
+    """Edges with as few digits as keep the ranges near equal in size."""
+    exact = equal_bins(tally, RANGES, max(round(tally.weight), 1))[:-1].tolist() or [float(tally.high[-1])]
+
+    def shortest(edge: float) -> float:
+        options = (float(f"{edge:.{digits}g}") for digits in range(2, 11))
+        near = (r for r in options if abs(sum(tally.above(r)) - sum(tally.above(edge))) <= tally.weight / 100)
+        return next(near, edge)
+
+    return tuple(sorted(set(map(shortest, exact))))
+
+
+def read_slicer(survey: Survey, name: str, count: str | None) -> tuple[Slicer, list[str]]:
+    column = survey[name]
+    texts = column.values.texts
+    is_numeric = column.numbers.readable and column.numbers.widths == {1}
+    if is_numeric and texts is not None:
+        filled = [text for text in texts[:2000].to_pylist() if text.lower() not in MISSING]
+        is_numeric = len(filled) > MOST_VALUES and not any(re.match(r"0\d", text) for text in filled)
+    if is_numeric:
+        counted = (count, survey[count].mark) if count else None
+        tally = survey.source.fold(
+            [name, *filter(None, [count])], partial(_tally, name, column.mark, counted)
+        )
+        assert tally is not None
+        slicer = Slicer(name, edges=_round_edges(tally), mark=column.mark)
+        return slicer, [f"{named(name)} is numeric, so it was cut into ranges of about equal size."]
+    all_values(survey, name, "--by")
+    rows = observations_by_value(survey, name, count)
+    largest = sorted(filter(None, rows), key=lambda text: (-rows[text], text))
+    kept = largest[:MOST_VALUES]
+    if column.numbers.readable and column.numbers.widths == {1}:
+        order = np.argsort(numbers.parse(pa.array(kept, pa.string()), column.mark).values, kind="stable")
+        kept = [kept[at] for at in order]
+    pooled = f"{named(name)} has {len(largest):,} values; all but the {MOST_VALUES} largest were pooled as “other”."
+    return Slicer(name, tuple(kept)), [pooled] * (len(largest) > MOST_VALUES)
