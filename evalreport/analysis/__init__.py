@@ -1,0 +1,1 @@
+"""One question a module. Each turns summaries into a part of the result."""

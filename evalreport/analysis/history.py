@@ -1,0 +1,187 @@
+"""Earlier runs: a pinned result, a folder of them, and what has changed since."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from evalreport import metrics, wording
+from evalreport.analysis import periods
+from evalreport.analysis.setup import EVENTS_FOR_A_VERDICT
+from evalreport.analysis.testing import Span, drop_matters, shift_matters, verdict
+from evalreport.errors import InputError, quoted
+from evalreport.files import write_together
+from evalreport.metrics import Metric, headline
+from evalreport.options import Options
+from evalreport.result import Difference, Finding, Measure, ModelResult, NewerResultError, PastRun, Result
+
+TREND_RUNS = 60
+NEWER = "from a newer release"
+
+
+@dataclass(frozen=True)
+class Past:
+    pinned: Result | None
+    runs: dict[Path, Result]  # oldest first
+    unreadable: dict[Path, str]
+
+    @classmethod
+    def load(cls, options: Options) -> "Past":
+        runs, unreadable = {}, {}
+        for path in sorted(Path(options.history).glob("[!.]*.json")) if options.history else []:
+            try:
+                runs[path] = Result.load(path)
+            except InputError as error:
+                unreadable[path] = NEWER if isinstance(error, NewerResultError) else "damaged"
+        in_order = sorted(runs, key=lambda path: (runs[path].run.sequence, runs[path].run.created, path))
+        pinned = Result.load(options.previous) if options.previous else None
+        return cls(pinned, {path: runs[path] for path in in_order}, unreadable)
+
+    @property
+    def positive(self) -> str | None:
+        passed = [run for run in self.runs.values() if not run._failed_gates]
+        latest = self.pinned or next(reversed(passed or list(self.runs.values())), None)
+        return latest.data.positive if latest else None
+
+
+def _incomparable(now: Result, then: Result) -> str | None:
+    if then.task != now.task:
+        return f"its task is {then.task}, not {now.task}"
+    if (then.data.positive or "").casefold() != (now.data.positive or "").casefold():
+        return f"its positive class is {quoted(then.data.positive)}, not {quoted(now.data.positive)}"
+    if now.task == "multiclass" and {n.casefold() for n in now.data.classes}.isdisjoint(
+        map(str.casefold, then.data.classes)
+    ):
+        return "it has other classes"
+    return None
+
+
+def counterpart(model: ModelResult, now: Result, then: Result) -> ModelResult | None:
+    one_each = len(now.models) == len(then.models) == 1
+    return next((earlier for earlier in then.models if earlier.name == model.name or one_each), None)
+
+
+def _past_run(now: Result, then: Result) -> PastRun:
+    pairs = [(model, counterpart(model, now, then)) for model in now.models]
+    scores = {
+        model.name: old.metrics.get(headline(model.metrics).key, Measure()) for model, old in pairs if old
+    }
+    return PastRun(then.run.created, then.data.source, then.data.rows, not then._failed_gates, scores)
+
+
+def _change(metric: Metric, model: ModelResult, now: Result, then: Result) -> Difference:
+    earlier = counterpart(model, now, then)
+    if earlier is None:
+        return Difference(model.name, "", metric.key, reason="the previous run has no model of this name")
+    new, old = (
+        model.metrics[metric.key],
+        earlier.metrics.get(metric.key, Measure(reason="it was not measured")),
+    )
+    change = Difference(model.name, earlier.name, metric.key, reference_value=old.value)
+    if new.value is None or old.value is None:
+        return replace(
+            change, reason=new.reason if new.value is None else f"in the previous run {old.reason}"
+        )
+    chosen = [
+        m.thresholds[0].threshold
+        for m in (model, earlier)
+        if now.task == "binary" and m.score_kind in ("probability", "logit")
+    ]
+    if metric.needs == "decisions" and len(set(chosen)) > 1:
+        return replace(change, reference_value=None, reason="the previous run used another threshold")
+    spans = Span.of(new, now.run.level), Span.of(old, then.run.level)
+    if spans[0] is None or spans[1] is None:
+        return replace(change, difference=new.value - old.value, reason="one of the runs has no interval")
+    gap = spans[0] - spans[1]
+    change = replace(change, difference=gap.value, p_value=gap.p_value)
+    low, high = gap.interval(now.run.level)
+    if min(now.data.events, then.data.events) < EVENTS_FOR_A_VERDICT:
+        return replace(
+            change, low=low, high=high, reason=f"one of the runs has under {EVENTS_FOR_A_VERDICT} events"
+        )
+    if metric.target is not None:
+        # Better means nearer the target, on whichever side.
+        near, far = (
+            span - Span(metric.target) if span.value > metric.target else Span(metric.target) - span
+            for span in spans
+            if span
+        )
+        return replace(change, low=low, high=high, verdict=verdict(*(near - far).interval(now.run.level), -1))
+    return replace(change, low=low, high=high, verdict=verdict(low, high, metric.sign))
+
+
+def _rates(result: Result) -> dict[str, Span | None]:
+    data, level = result.data, result.run.level
+    if result.task != "multiclass":
+        return {(data.positive or "").casefold(): Span.of(data.outcome, level)}
+    shares = periods.class_shares(data.class_weights, data.clusters or data.effective_rows, level)
+    return {name.casefold(): Span.of(share, level) for name, share in zip(data.classes, shares, strict=True)}
+
+
+def _findings(now: Result, then: Result, changes: list[Difference]) -> Iterator[Finding]:
+    for model in now.models:
+        metric = headline(model.metrics)
+        change = next(c for c in changes if c.model == model.name and c.metric == metric.key)
+        new, old = model.metrics[metric.key].value or 0, change.reference_value or 0
+        if change.verdict == "worse" and drop_matters(metric, new, old, periods.RANKING_DROP):
+            text = f"The model is worse than in the previous run: {metric.inline} went from {metric.show(old)} to {metric.show(new)}."
+            yield Finding("ranking_dropped", "problem", text, periods.RETRAIN, "history", model.name)
+    before, names = _rates(then), {name.casefold(): name for name in now.data.classes}
+    shifts = [
+        ((span - earlier).p_value, key, span.value, earlier.value)
+        for key, span in _rates(now).items()
+        if span
+        and (earlier := before.get(key))
+        and shift_matters(span.value, earlier.value, then.data.outcome_sd)
+    ]
+    if shifts and min(shifts)[0] * len(before) < 1 - now.run.level:
+        _, key, new, old = min(shifts)
+        show = wording.amount if now.task == "regression" else wording.percent
+        text = f"The {periods.rate_name(now.task, names.get(key, ''))} went from {show(old)} in the previous run to {show(new)}."
+        yield Finding("base_rate_shift", "warning", text, periods.RECALIBRATE, "history")
+
+
+def compare(now: Result, past: Past, options: Options) -> tuple[Result, Result | None, bool]:
+    """The result with its changes and trend, the run it is compared with, and whether a history is just starting."""
+    if past.pinned and (why := _incomparable(now, past.pinned)):
+        raise InputError(
+            f"--previous {options.previous} cannot be compared: {why}. Give a result for the same outcome."
+        )
+    others = {path: run for path, run in past.runs.items() if run.run.id != now.run.id}
+    reasons = past.unreadable | {path: _incomparable(now, run) for path, run in others.items()}
+    unused = [f"{path.name} ({why})" for path, why in reasons.items() if why]
+    usable = [run for run in others.values() if not _incomparable(now, run)]
+    then = past.pinned or next((run for run in reversed(usable) if not run._failed_gates), None)
+    findings = []
+    if unused:
+        text = f"The history holds {wording.counted(len(unused), 'result')} that could not be used: {wording.series(unused)}."
+        findings.append(
+            Finding(
+                "history_unusable", "warning", text, "Move such files out of the history folder.", "history"
+            )
+        )
+    changes = (
+        [_change(metric, model, now, then) for model in now.models for metric in metrics.for_task(now.task)]
+        if then
+        else []
+    )
+    result = replace(
+        now,
+        previous=_past_run(now, then) if then else None,
+        changes=tuple(changes),
+        history=tuple(_past_run(now, run) for run in usable[-TREND_RUNS:]),
+        findings=(*now.findings, *findings, *(_findings(now, then, changes) if then else [])),
+    )
+    return result, then, not then and not unused
+
+
+def record(result: Result, past: Past, folder: str) -> None:
+    """One file a run, named after its input and options, so reruns and concurrent runs cannot collide."""
+    stored = list(past.runs.values())
+    if any(run.run.id == result.run.id and not run._failed_gates for run in stored) and result._failed_gates:
+        return  # it passed in its day, and later runs were compared with it
+    path = Path(folder, f"{result.run.id}.json")
+    if past.unreadable.get(path) == NEWER:
+        return
+    own = [run.run.sequence for run in stored if run.run.id == result.run.id]
+    sequence = own[0] if own else 1 + max((run.run.sequence for run in stored), default=0)
+    write_together({path: replace(result, run=replace(result.run, sequence=sequence), history=())._json()})

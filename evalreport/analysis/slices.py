@@ -1,0 +1,97 @@
+"""Where is a model weak? Each slice is tested against the other slices of its column."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from evalreport import wording
+from evalreport.analysis.setup import EVENTS_FOR_A_VERDICT, Setup
+from evalreport.analysis.subset import Measured
+from evalreport.analysis.testing import Span, drop_matters, holm, pooled
+from evalreport.metrics import METRICS, Metric, headline
+from evalreport.reading.slicing import Kind
+from evalreport.result import Finding, Slice
+from evalreport.wording import named
+
+WEAK_BY = 0.05
+CALIBRATION_FACTOR = 1.25
+
+
+@dataclass(frozen=True)
+class Piece:
+    column: str
+    value: str
+    kind: Kind
+    measured: Measured
+
+
+@dataclass(frozen=True)
+class _Test:
+    piece: int
+    p_value: float
+    matters: bool
+    evidence: str
+
+
+def testable(measured: Measured, index: int, metric: Metric, level: float) -> tuple[Span, float] | None:
+    """A subset's score and how much it counts when pooled, if it has enough events to be judged."""
+    span, rows = Span.of(measured.models[index].metrics[metric.key], level), measured.outcomes.effective
+    if span is None or measured.outcomes.events < EVENTS_FOR_A_VERDICT:
+        return None
+    # What limits a classifier's score is the rows outside the largest class.
+    return span, float(rows.sum() - rows.max() * (len(rows) > 1))
+
+
+def _tests(setup: Setup, index: int, pieces: Sequence[Piece], metric: Metric) -> Iterator[_Test]:
+    scores = {
+        at: score
+        for at, p in enumerate(pieces)
+        if (score := testable(p.measured, index, metric, setup.level))
+    }
+    for at, (own, _) in scores.items():
+        others = [
+            score
+            for other, score in scores.items()
+            if other != at and pieces[other].column == pieces[at].column
+        ]
+        if not others:
+            continue
+        rest = pooled(others)
+        if metric.sign:
+            matters = drop_matters(metric, own.value, rest.value, WEAK_BY)
+        else:
+            own_factor, rest_factor = (max(span.value, 1 / max(span.value, 1e-9)) for span in (own, rest))
+            apart = max(own.value / rest.value, rest.value / own.value) if own.value and rest.value else 0
+            matters = own_factor > max(CALIBRATION_FACTOR, rest_factor) and apart > CALIBRATION_FACTOR
+        evidence = f"{metric.inline} {metric.show(own.value)} against {metric.show(rest.value)} in the rest"
+        yield _Test(at, (own - rest).p_value, matters, evidence)
+
+
+def review(
+    setup: Setup, index: int, overall: Measured, pieces: Sequence[Piece]
+) -> tuple[tuple[Slice, ...], list[Finding]]:
+    whole = overall.models[index].metrics
+    keys = [
+        headline(whole).key,
+        *{"binary": ["observed_expected"], "multiclass": ["balanced_accuracy"]}.get(setup.task, []),
+    ]
+    tests = [test for key in dict.fromkeys(keys) for test in _tests(setup, index, pieces, METRICS[key])]
+    weak: dict[int, _Test] = {}
+    for test, significant in zip(tests, holm([test.p_value for test in tests], setup.alpha), strict=True):
+        if significant and test.matters:
+            weak.setdefault(test.piece, test)
+    slices = tuple(
+        Slice(p.column, p.value, p.kind, p.measured.outcomes.observations, p.measured.outcomes.events,
+              p.measured.models[index].metrics, at in weak, weak[at].evidence if at in weak else None)
+        for at, p in enumerate(pieces)
+    )  # fmt: skip
+    if not weak:
+        return slices, []
+    worst = sorted(weak.values(), key=lambda test: test.p_value)
+    places = [f"{pieces[test.piece].column} {named(pieces[test.piece].value)}" for test in worst]
+    others = f" It is also weak for {wording.series(places[1:], 3)}." if places[1:] else ""
+    finding = Finding(
+        "weak_slice", "warning", f"The model is weak for {places[0]}: {worst[0].evidence}.{others}",
+        "Check the data and features for those rows, or keep them out of automatic decisions.", "slices",
+        setup.models[index].name,
+    )  # fmt: skip
+    return slices, [finding]

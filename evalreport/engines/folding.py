@@ -1,0 +1,53 @@
+"""Keeps only summaries, and reads the source again for each round of questions. Serves stream and Spark."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from evalreport.engines import Job, Room, Subset, Summarise
+from evalreport.engines.grouping import subsets
+from evalreport.errors import InputError
+from evalreport.reading.cells import Batch
+from evalreport.reading.plan import Plan
+from evalreport.reading.source import Source
+
+T = TypeVar("T")
+TOTAL_BINS, FEWEST_BINS, MOST_BINS = 2_000_000, 512, 1 << 17
+TOTAL_CLUSTER_SUMS = 12_000_000
+
+
+def _summarise(
+    plan: Plan, questions: Mapping[Subset, Summarise], batch: Batch
+) -> tuple[int, dict[Subset, Any]]:
+    rows, dropped = plan.decode(batch)
+    return dropped, {subset: questions[subset](part) for subset, part in subsets(rows, questions)}
+
+
+class FoldingEngine:
+    def __init__(self, name: str, source: Source, plan: Plan) -> None:
+        self.name, self.source, self.plan, self.dropped = name, source, plan, 0
+
+    def room(self, subsets: int, tallies: int) -> Room:
+        bins = TOTAL_BINS // max(subsets * tallies, 1)
+        if bins < FEWEST_BINS:
+            raise InputError(
+                f"--engine {self.name} cannot keep {subsets * tallies:,} score histograms (one per model, class and "
+                "slice or period) in bounded memory. Ask for fewer slices or a longer --period, or use --engine memory."
+            )
+        return Room(min(bins, MOST_BINS), TOTAL_CLUSTER_SUMS / subsets)
+
+    def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
+        results: dict[Subset, T] = {}
+        questions = {subset: next(job) for subset, job in jobs.items()}
+        while questions:
+            found = self.source.fold(self.plan.columns, partial(_summarise, self.plan, questions))
+            self.dropped, answers = found or (0, {})
+            del found
+            questions = {}
+            while answers:
+                subset, answer = answers.popitem()
+                try:
+                    questions[subset] = jobs[subset].send(answer)
+                except StopIteration as done:
+                    results[subset] = done.value
+        return results

@@ -1,0 +1,73 @@
+"""Holds every row, and so is exact."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from evalreport import progress
+from evalreport.engines import Job, Room, Subset
+from evalreport.engines.grouping import subsets
+from evalreport.reading.plan import Plan
+from evalreport.reading.source import LocalSource
+from evalreport.stats.merging import in_parallel
+from evalreport.stats.rows import Output, Rows
+
+T = TypeVar("T")
+
+
+def fits(rows: int, columns: int) -> bool:
+    import psutil
+
+    free = psutil.virtual_memory().available
+    # A container's limit is not what the machine reports.
+    for limit in (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")):
+        if limit.is_file() and (text := limit.read_text().strip()).isdigit():
+            free = min(free, int(text))
+    return bool(rows * 60 * columns < 0.6 * free)
+
+
+class MemoryEngine:
+    name = "memory"
+
+    def __init__(self, source: LocalSource, plan: Plan) -> None:
+        decoded = list(in_parallel(plan.decode, source.drain(plan.columns)))
+        self.dropped = sum(dropped for _, dropped in decoded)
+        pieces = zip(*(rows.columns() for rows, _ in decoded), strict=True)
+        self.rows = decoded[0][0].map(lambda _: np.concatenate(next(pieces)))
+        del decoded, pieces
+        pa.default_memory_pool().release_unused()
+        if plan.task == "binary" and len(self.rows.columns()) == 2:
+            self.rows = _in_score_order(self.rows)
+
+    def room(self, subsets: int, tallies: int) -> Room:
+        return Room()
+
+    def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
+        def finish(found: tuple[Subset, Rows]) -> tuple[Subset, T]:
+            subset, rows = found
+            try:
+                summarise = next(jobs[subset])
+                while True:
+                    summarise = jobs[subset].send(summarise(rows))
+            except StopIteration as done:
+                return subset, done.value
+
+        results = {}
+        with progress.bar("Measuring", len(jobs), " subsets") as bar:
+            for subset, result in in_parallel(finish, subsets(self.rows, jobs)):
+                results[subset] = result
+                bar.update()
+        return results
+
+
+def _in_score_order(rows: Rows) -> Rows:
+    """With nothing but outcomes and scores the order is free, and sorted rows are quicker to look up."""
+    score = rows.outputs[0].score
+    if score is None:
+        return rows
+    by_class = [np.sort(score[rows.y == outcome]) for outcome in (0, 1)]
+    y = np.repeat(np.arange(2, dtype=rows.y.dtype), [len(part) for part in by_class])
+    return Rows(y, (Output(np.concatenate(by_class)),))
