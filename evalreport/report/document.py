@@ -1,0 +1,172 @@
+"""The report before it has a format. Every string here is plain text; each format escapes it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import Any, ClassVar, Literal
+
+from evalreport.result import Curve, Histogram
+from evalreport.wording import printable
+
+Tone = Literal["", "good", "care", "bad"]
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    strong: bool = False
+    emphasis: bool = False
+    code: bool = False
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Text:
+    kind: ClassVar[str] = "text"
+    spans: Sequence[Span]
+    role: Literal["body", "small", "heading", "item", "code"] = "body"
+    marker: str = ""  # an item's bullet or number
+    depth: int = 0
+
+
+def text(content: str, role: Literal["body", "small", "heading", "item"] = "body") -> Text:
+    return Text([Span(content)], role, "•" * (role == "item"))
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    note: str = ""
+    tone: Tone = ""
+    shade: float = 0.0  # from 0 to 1
+
+
+@dataclass(frozen=True)
+class Table:
+    """`align` has a letter per column: l for a label, n for a number, p for prose that wraps."""
+
+    kind: ClassVar[str] = "table"
+    caption: str
+    header: Sequence[str]
+    align: str
+    rows: Sequence[Sequence[Cell | str]]
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+        object.__setattr__(self, "rows", cells)
+
+    @property
+    def cells(self) -> Sequence[Sequence[Cell]]:
+        return self.rows  # type: ignore[return-value]
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    percent: bool = False
+    limits: tuple[float, float] | None = None
+    names: Sequence[str] = ()  # for positions 0, 1, 2 and so on
+
+
+@dataclass(frozen=True)
+class Series:
+    x: Sequence[float | None]
+    y: Sequence[float | None]
+    label: str = ""
+    model: int | None = None  # decides colour and marker; None is the grey of a baseline
+    style: Literal["line", "dashed", "dots", "linked", "steps", "area"] = "line"
+    low: Sequence[float | None] = ()
+    high: Sequence[float | None] = ()
+    tags: Sequence[str] = ()  # written beside the points
+    tags_below: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+    density: Histogram | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure that the user drew."""
+
+    title: str
+    svg: str
+    png: bytes
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Figures:
+    kind: ClassVar[str] = "figures"
+    charts: Sequence[Chart | Picture]
+
+
+@dataclass(frozen=True)
+class Alert:
+    label: str
+    tone: Tone
+    text: str
+    next_step: str = ""
+    section: str = ""
+
+
+@dataclass(frozen=True)
+class Alerts:
+    kind: ClassVar[str] = "alerts"
+    items: Sequence[Alert]
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """The threshold slider, which only HTML can show."""
+
+    kind: ClassVar[str] = "explorer"
+    names: Sequence[str]
+    curves: Sequence[Curve]
+    starts: Sequence[int]
+    cost: float | None
+    value: float | None
+
+
+Block = Text | Table | Figures | Alerts | Explorer
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    title: str
+    lead: str
+    blocks: Sequence[Block] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    facts: str
+    footer: str
+    sections: Sequence[Section]  # the first screen comes first
+
+
+def made_printable(part: Any) -> Any:
+    if isinstance(part, str):
+        return printable(part)
+    if isinstance(part, Text) and part.role == "code":
+        return replace(
+            part, spans=[Span("\n".join(map(printable, part.spans[0].text.expandtabs(4).splitlines())))]
+        )
+    if isinstance(part, Picture):
+        return replace(part, title=printable(part.title))
+    if is_dataclass(part) and not isinstance(part, type | Curve | Histogram):
+        return replace(part, **{f.name: made_printable(getattr(part, f.name)) for f in fields(part)})
+    return type(part)(map(made_printable, part)) if isinstance(part, list | tuple) else part
+
+
+def figures_of(sections: Sequence[Section]) -> Iterator[Chart | Picture]:
+    for section in sections:
+        yield from (chart for block in section.blocks if isinstance(block, Figures) for chart in block.charts)

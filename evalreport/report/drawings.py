@@ -1,0 +1,25 @@
+"""Each figure is drawn once, however many formats and notebook cells show it."""
+
+from collections.abc import Sequence
+
+from evalreport.report.document import Chart, Picture
+
+
+class Drawings:
+    def __init__(self, colours: Sequence[str]) -> None:
+        self.colours = colours
+        self._svg: dict[int, tuple[Chart, str]] = {}
+
+    def svg(self, chart: Chart | Picture) -> str:
+        from evalreport.report import charts
+
+        if isinstance(chart, Picture):
+            return chart.svg
+        if id(chart) not in self._svg:
+            self._svg[id(chart)] = chart, charts.compact(charts.draw(chart, self.colours, "svg"))
+        return self._svg[id(chart)][1]
+
+    def png(self, chart: Chart | Picture) -> bytes:
+        from evalreport.report import charts
+
+        return chart.png if isinstance(chart, Picture) else charts.draw(chart, self.colours, "png")

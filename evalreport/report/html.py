@@ -1,0 +1,84 @@
+"""One self-contained HTML file, and its sections as notebook outputs."""
+
+import base64
+import csv
+import io
+import re
+from itertools import count
+from urllib.parse import quote
+
+from markupsafe import Markup, escape
+
+from evalreport.report.document import Chart, Document, Explorer, Picture, Section, Table
+from evalreport.report.drawings import Drawings
+from evalreport.report.theme import LOGO_TYPES, Theme
+
+_NUMBER = re.compile(r"[-+]?[\d,]*\.?\d+(e-?\d+)?%?")
+
+
+def data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _spreadsheet_safe(text: str, is_number: bool) -> str:
+    """A spreadsheet would run a cell that starts like a formula, and turn a name such as 007 into 7."""
+    if is_number and _NUMBER.fullmatch(text):
+        return text.replace(",", "")
+    return "'" + text if re.match(r"\s*[-+=@]|0\d", text) else text
+
+
+def csv_link(table: Table) -> str:
+    noted = [any(row[at].note for row in table.cells) for at in range(len(table.header))]
+    header = [
+        text
+        for title, has_note in zip(table.header, noted, strict=True)
+        for text in [title, f"{title} (detail)"][: 1 + has_note]
+    ]
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(_spreadsheet_safe(title, False) for title in header)
+    for row in table.cells:
+        columns = zip(row, noted, table.align, strict=True)
+        writer.writerow(
+            _spreadsheet_safe(text, align == "n")
+            for cell, has_note, align in columns
+            for text in [cell.text, cell.note][: 1 + has_note]
+        )
+    return "data:text/csv;charset=utf-8," + quote("\ufeff" + buffer.getvalue(), safe=",:/=+()")
+
+
+def _explorer_data(explorer: Explorer) -> list[dict[str, object]]:
+    def short(values: tuple[float, ...]) -> list[float]:
+        return [int(value) if value == int(value) else float(f"{value:.10g}") for value in values]
+
+    return [
+        {
+            "t": curve.threshold,
+            "tp": short(curve.tp),
+            "fp": short(curve.fp),
+            "p": curve.positives,
+            "n": curve.negatives,
+            "start": start,
+        }
+        for curve, start in zip(explorer.curves, explorer.starts, strict=True)
+    ]
+
+
+def render(document: Document, theme: Theme, drawings: Drawings, alone: Section | None = None) -> str:
+    """The page, or for a notebook, one section."""
+    serial = count(1)
+
+    def figure(chart: Chart | Picture) -> Markup:
+        svg, description = drawings.svg(chart), escape(f"{chart.title}. {chart.caption}".strip())
+        # Jupyter strips inline SVG from untrusted notebooks, and a user's figure may hold anything.
+        if alone or isinstance(chart, Picture):
+            return Markup(f'<img alt="{description}" src="{data_uri("image/svg+xml", svg.encode())}">')
+        own = f"c{next(serial)}-"
+        svg = re.sub(r"<[^<>]+>", lambda tag: re.sub(r'( id="|url\(#|href="#)', rf"\1{own}", tag[0]), svg)
+        return Markup(svg.replace("<svg ", f'<svg role="img" aria-label="{description}" ', 1))
+
+    logo = data_uri(LOGO_TYPES[theme.logo.name], theme.logo.read_bytes()) if theme.logo else None
+    return theme.render(
+        "section.html.j2" if alone else "report.html.j2",
+        document=document, alone=alone, logo=logo, figure=figure, csv_link=csv_link, explorer_data=_explorer_data,
+    )  # fmt: skip

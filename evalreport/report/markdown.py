@@ -1,0 +1,114 @@
+"""Markdown: a short summary for a pull request, and the whole report for Quarto."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from evalreport.report.document import (
+    Alerts,
+    Block,
+    Cell,
+    Chart,
+    Document,
+    Figures,
+    Section,
+    Span,
+    Table,
+    Text,
+)
+from evalreport.report.drawings import Drawings
+from evalreport.report.html import data_uri
+from evalreport.report.theme import Theme
+
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+
+
+def escape(text: str) -> str:
+    """Keep text from being read as Markdown, HTML, maths, an emoji, a citation or a Quarto shortcode."""
+    text = re.sub(r"[<>&]", lambda found: _ENTITIES[found[0]], text)
+    text = re.sub(
+        r"""[\\`*{}\[\]|$~^@#!"']|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|-(?=-)|\.(?=\.)|(?<=www)\.""",
+        r"\\\g<0>",
+        text,
+    )
+    return re.sub(r"^(\s*(?:\d+|[A-Za-z]+)?)([.)](?= )|(?<!\w)[-+=:](?!\d))", r"\1\\\2", text)
+
+
+def _span(span: Span) -> str:
+    text = escape(span.text)
+    for applies, mark in ((span.emphasis, "*"), (span.strong, "**")):
+        text = (
+            re.sub(r"\S.*\S|\S", lambda found, mark=mark: mark + found[0] + mark, text) if applies else text
+        )  # type: ignore[misc]
+    return f"[{text}](<{span.link}>)" if span.link else text
+
+
+def _cell(cell: Cell) -> str:
+    return _span(Span(cell.text, strong=bool(cell.tone))) + (f" ({escape(cell.note)})" if cell.note else "")
+
+
+def _table(table: Table) -> Iterator[str]:
+    body = [list(map(_cell, row)) for row in table.cells]
+    # Pandoc shares out the page's width by the length of the rules under the header.
+    widths = [
+        min(max(len(title), 4, *(len(row[at]) for row in body)), 32) + 3
+        for at, title in enumerate(table.header)
+    ]
+    rules = [
+        "-" * width + ":" if align == "n" else ":" + "-" * width
+        for width, align in zip(widths, table.align, strict=True)
+    ]
+    if table.caption:
+        yield f"**{escape(table.caption)}**"
+    yield "\n".join(f"| {' | '.join(row)} |" for row in [list(map(escape, table.header)), rules, *body])
+    if table.note:
+        yield escape(table.note)
+
+
+def _block(block: Block, drawings: Drawings | None) -> Iterator[str]:
+    if isinstance(block, Table):
+        yield from _table(block)
+    elif isinstance(block, Alerts):
+        yield "\n".join(f"- **{a.label}.** {escape(f'{a.text} {a.next_step}'.strip())}" for a in block.items)
+    elif isinstance(block, Text) and block.role == "code":
+        yield "\\\n".join(escape(line).replace(" ", "\u00a0") for line in block.spans[0].text.splitlines())
+    elif isinstance(block, Text):
+        start = {
+            "heading": "### ",
+            "item": "    " * block.depth + (f"{block.marker} " if "." in block.marker else "- "),
+        }
+        yield start.get(block.role, "") + "".join(map(_span, block.spans))
+    elif isinstance(block, Figures) and drawings:
+        for chart in block.charts:
+            caption, width = (
+                escape(f"{chart.title}. {chart.caption}".strip()),
+                "4in" if isinstance(chart, Chart) else "5.5in",
+            )
+            yield f"![{caption}]({data_uri('image/png', drawings.png(chart))}){{width={width}}}"
+
+
+def blocks(items: Sequence[Block], drawings: Drawings | None = None) -> str:
+    return "\n\n".join(piece for block in items for piece in _block(block, drawings))
+
+
+def summary(document: Document, theme: Theme) -> str:
+    by_id = {section.id: section for section in document.sections}
+    metrics = by_id["metrics"].blocks[0]
+    assert isinstance(metrics, Table)
+    kept = len(metrics.align.rstrip("p"))
+    short = Table(
+        "",
+        metrics.header[:kept],
+        metrics.align[:kept],
+        [[Cell(row[0].text), *row[1:kept]] for row in metrics.cells],
+    )
+    return theme.render(
+        "report.md.j2", document=document, sections=by_id, metrics=[short], blocks=blocks, escape=escape
+    )
+
+
+def whole(document: Document, drawings: Drawings) -> str:
+    def section(part: Section) -> str:
+        return f"## {escape(part.title)}\n\n{escape(part.lead)}\n\n{blocks(part.blocks, drawings)}"
+
+    parts = [f"# {escape(document.title)}", escape(document.facts), *map(section, document.sections)]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,101 @@
+"""The PDF, typeset by Typst. Users' text reaches it only as JSON data, never as markup."""
+
+import datetime as dt
+import json
+import logging
+import re
+import shutil
+import tempfile
+import unicodedata
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from evalreport.errors import InputError
+from evalreport.report.document import Chart, Document, Explorer, Picture, figures_of
+from evalreport.report.drawings import Drawings
+from evalreport.report.theme import Theme
+
+BODY_FONT = "Libertinus Serif"  # comes with Typst
+
+
+def _as_data(part: Any, files: dict[int, str]) -> Any:
+    if isinstance(part, Chart | Picture):
+        return {
+            "title": part.title,
+            "caption": part.caption,
+            "file": files[id(part)],
+            "own": isinstance(part, Picture),
+        }
+    if is_dataclass(part):
+        return {"kind": getattr(part, "kind", None)} | {
+            f.name: _as_data(getattr(part, f.name), files) for f in fields(part)
+        }
+    if isinstance(part, list | tuple):
+        return [_as_data(item, files) for item in part if not isinstance(item, Explorer)]
+    return part
+
+
+def _fonts(text: str, bundled: Path) -> tuple[list[str], set[str]]:
+    """Fonts on this machine for characters that the bundled ones lack, and the characters that none has."""
+    from matplotlib import font_manager, ft2font
+
+    lacking = {c for c in set(text) if ord(c) > 0x17F and unicodedata.category(c) not in ("Cf", "Mn", "Zs")}
+    found: list[str] = []
+    for search in (
+        lambda: [str(bundled / "DejaVuSans.ttf")],
+        lambda: sorted(font_manager.findSystemFonts(), key=lambda p: ("Regular" not in p, p)),
+    ):
+        for path in search() if lacking else []:  # type: ignore[no-untyped-call]
+            try:
+                font = ft2font.FT2Font(path)
+            except (RuntimeError, OSError):
+                continue
+            if covered := {character for character in lacking if font.get_char_index(ord(character))}:
+                found.append(path)
+                lacking -= covered
+    return found, lacking
+
+
+def render(document: Document, theme: Theme, drawings: Drawings, created: str) -> bytes:
+    import matplotlib
+    import typst
+
+    bundled = Path(matplotlib.get_data_path(), "fonts", "ttf")
+    with tempfile.TemporaryDirectory(prefix="evalreport-") as name:
+        folder, files, words = Path(name), {}, ""
+        for number, chart in enumerate(figures_of(document.sections)):
+            svg, files[id(chart)] = drawings.svg(chart), f"figure-{number}.svg"
+            if isinstance(chart, Chart):
+                svg = re.sub(r"(<text [^>]*font-family: )[^;\"]*", rf"\1'{BODY_FONT}', 'DejaVu Sans'", svg)
+                svg = re.sub(
+                    r'(<text style="font-size: )([\d.]+)',
+                    lambda size: f"{size[1]}{float(size[2]) * 1.15:g}",
+                    svg,
+                )
+            (folder / files[id(chart)]).write_text(svg, "utf-8")
+            words += svg
+        data = json.dumps(_as_data(document, files), ensure_ascii=False)
+        (folder / "report.json").write_text(data, "utf-8")
+        (folder / "report.typ").write_text(theme.render("report.typ.j2", document=document), "utf-8")
+        if theme.logo:
+            shutil.copyfile(theme.logo, folder / theme.logo.name)
+        # Only named fonts are offered, so that what else is installed cannot change the bytes.
+        needed, lacking = _fonts(data + words, bundled)
+        (folder / "fonts").mkdir()
+        for path in {*map(Path, needed), bundled / "DejaVuSans.ttf", bundled / "DejaVuSans-Bold.ttf"}:
+            shutil.copyfile(path, folder / "fonts" / path.name)
+        if lacking:
+            logging.getLogger("evalreport").warning(
+                "Warning: no font has %s, so the PDF shows boxes instead. Install one that does, such as Noto.",
+                ", ".join(f"{character} (U+{ord(character):04X})" for character in sorted(lacking)[:8]),
+            )
+        try:
+            return typst.compile(  # type: ignore[no-any-return]
+                str(folder / "report.typ"), root=name, font_paths=[str(folder / "fonts")], ignore_system_fonts=True,
+                timestamp=int(dt.datetime.fromisoformat(created).timestamp()),
+            )  # fmt: skip
+        except typst.TypstError as error:
+            raise InputError(
+                f"Typst could not set the PDF: {error}. Check report.typ.j2 and the logo in --template."
+            ) from None

@@ -1,0 +1,188 @@
+"""Can the predictions be taken at face value?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from evalreport import metrics, wording
+from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
+from evalreport.report.page import Answer, Page, Show, between
+from evalreport.report.sections.scores import available, gaps, measure_table
+from evalreport.result import ModelResult
+from evalreport.wording import amount, count, decimal, percent, series
+
+_QUESTIONS = {
+    "binary": "Can the probabilities be used?",
+    "multiclass": "Can its confidence be trusted?",
+    "regression": "Is it right on average?",
+}
+_NOUNS = {"binary": "probabilities", "multiclass": "confidences", "regression": "predictions"}
+
+
+def amounts(page: Page) -> Show:
+    """Amounts with enough digits to tell the bins apart, however far they are from zero."""
+    means = [b.mean_predicted for b in page.models[0].calibration]
+    ends = [min(means), min(means) + (max(means) - min(means)) / 30] if means else []
+    return partial(amount, extra=min(wording.digits_to_tell(amount, *ends), 3))
+
+
+def _averages(page: Page, model: ModelResult) -> str:
+    if page.task == "multiclass":
+        return f"{percent(model.mean_predicted)} confident on average; {percent(model.metrics['accuracy'].value)} right"
+    show = percent if page.task == "binary" else amounts(page)
+    return f"Predicts {show(model.mean_predicted)} on average; {show(page.data.outcome.value)} observed"
+
+
+def _off_bins(model: ModelResult) -> str:
+    clauses = []
+    for word, is_low in (("low", True), ("high", False)):
+        bins = [
+            str(n)
+            for n, b in enumerate(model.calibration, 1)
+            if b.off and (b.observed_rate > b.mean_predicted) == is_low
+        ]
+        clauses += [f"{word} in {'bins' if bins[1:] else 'bin'} {series(bins, 5)}"] if bins else []
+    return f"{' and '.join(clauses)} of {len(model.calibration)}" if clauses else ""
+
+
+def _is_pinned_down(page: Page, model: ModelResult) -> bool:
+    """Finding no fault is only reassuring if a large one would have shown."""
+    if page.task == "binary":
+        checks = [
+            (model.metrics["observed_expected"], 0.8, 1.25),
+            (model.metrics["calibration_slope"], 2 / 3, 1.5),
+        ]
+    elif model.calibration_gap:
+        checks = [(model.calibration_gap, -0.05, 0.05)]
+    else:
+        checks = [
+            (model.metrics["bias"], -0.2 * (page.data.outcome_sd or 0), 0.2 * (page.data.outcome_sd or 0))
+        ]
+    return page.data.events >= 30 and all(
+        m.low is not None and m.high is not None and low <= m.low <= m.high <= high for m, low, high in checks
+    )
+
+
+def _answer(page: Page, model: ModelResult) -> Answer:
+    found = Answer(_QUESTIONS[page.task], "Yes", _averages(page, model), "good")
+    proper = [
+        model.metrics[key]
+        for key in ("log_loss", "brier")
+        if key in model.metrics and model.metrics[key].value is not None
+    ]
+    if not model.calibration:
+        return replace(
+            found,
+            answer="There are none" if page.task == "binary" else "None is given",
+            evidence=wording.sentence(str(model.metrics["brier"].reason)),
+            tone="",
+        )
+    if page.finding("miscalibrated", model) or any(measure.verdict == "worse" for measure in proper):
+        slope = model.metrics.get("calibration_slope")
+        evidence = found.evidence + (
+            f"; slope {decimal(slope.value)}" if slope and slope.value is not None else ""
+        )
+        return replace(
+            found,
+            answer="Not in every range"
+            if page.task == "regression"
+            else "Not as they are"
+            if page.task == "binary"
+            else "No",
+            evidence=evidence,
+            tone="bad",
+        )
+    if off := _off_bins(model):
+        return replace(found, answer="With care", evidence=f"{found.evidence}. Runs {off}", tone="care")
+    if not _is_pinned_down(page, model) or (
+        proper and all(measure.verdict != "better" for measure in proper)
+    ):
+        return replace(found, answer="Cannot tell yet", tone="care")
+    return found
+
+
+def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
+    yield _answer(page, model)
+
+
+def _lead(page: Page, model: ModelResult) -> str:
+    noun = _NOUNS[page.task]
+    if finding := page.finding("miscalibrated", model):
+        return page.about(model, finding.text)
+    if off := _off_bins(model):
+        return page.about(model, f"The {noun} are close overall, but run {off}.")
+    if _is_pinned_down(page, model):
+        return page.about(
+            model, f"The {noun} match what happened, within noise or by a margin too small to matter."
+        )
+    return page.about(model, f"No fault shows in the {noun}, but these rows cannot rule one out.")
+
+
+def _chart(page: Page) -> Chart:
+    drawn = [
+        Series([b.mean_predicted for b in bins], [b.observed_rate for b in bins], page.label(model), index, "linked",
+               [b.low for b in bins], [b.high for b in bins])
+        for index, model in enumerate(page.models)
+        if (bins := model.calibration)
+    ]  # fmt: skip
+    values = [
+        value for line in drawn for value in (*line.x, *line.y, *line.low, *line.high) if value is not None
+    ]
+    low, high, are_rates = min(values), max(values), page.task != "regression"
+    margin = (high - low) * 0.06 or abs(high) * 0.1 or 0.1
+    limits = (
+        (0 if page.task == "binary" else max(low - margin, 0), min(high + margin, 1))
+        if are_rates
+        else (low - margin, high + margin)
+    )
+    across, up = {
+        "binary": ("Predicted probability", "Observed rate"),
+        "multiclass": ("Confidence in the answer", "Answers that are right"),
+        "regression": ("Mean prediction", "Mean outcome"),
+    }[page.task]
+    caption = f"Each point is a bin, with its {page.interval}. Points above the dashed line are predicted too low, and points under it too high."
+    ideal = Series(limits, limits, style="dashed")
+    return Chart(
+        "Predicted and observed",
+        caption,
+        Axis(across, are_rates, limits),
+        Axis(up, are_rates, limits),
+        [ideal, *drawn],
+    )
+
+
+def _bins(page: Page, model: ModelResult) -> Table:
+    show = amounts(page) if page.task == "regression" else decimal
+    rows: list[list[Cell | str]] = [
+        [str(n), count(b.rows), show(b.mean_predicted), show(b.observed_rate), between(b.low, b.high, show),
+         Cell(f"Runs {'low' if b.observed_rate > b.mean_predicted else 'high'}" if b.off else "", tone="care")]
+        for n, b in enumerate(model.calibration, 1)
+    ]  # fmt: skip
+    kept = 5 + any(b.off for b in model.calibration)
+    caption = page.about(model, "Calibration by decile" if len(rows) == 10 else "Calibration by bin")
+    header = ["Bin", "Rows", "Predicted", "Observed", page.interval, "Beyond noise"]
+    note = "Lowest predictions first. Tied values share a bin, so sizes can differ."
+    return Table(caption, header[:kept], "lnnnnl"[:kept], [row[:kept] for row in rows], note)
+
+
+def build(page: Page) -> Section:
+    models = [model for model in page.models if model.calibration]
+    if not models:
+        return Section(
+            "calibration",
+            "Calibration",
+            f"Calibration cannot be judged, because {page.models[0].metrics['brier'].reason}.",
+        )
+    blocks: list[Block] = [Figures([_chart(page)]), *(_bins(page, model) for model in models)]
+    targeted = [metric for metric in metrics.for_task(page.task) if metric.target is not None]
+    if listed := available(page, targeted):
+        blocks.append(measure_table(page, "Calibration overall", listed))
+    blocks += gaps(page, targeted)
+    for model in models:
+        if parts := model.brier_parts:
+            line = (
+                f"The Brier score splits into uncertainty {decimal(parts.uncertainty)}, less discrimination "
+                f"{decimal(parts.discrimination)}, plus miscalibration {decimal(parts.miscalibration)}. Noise alone makes the last slightly positive."
+            )
+            blocks.append(text(page.about(model, line), "small"))
+    return Section("calibration", "Calibration", page.each(partial(_lead, page), models), blocks)

@@ -1,0 +1,79 @@
+"""The templates and look of a report: the user's where given, and the built-in ones otherwise."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from evalreport.errors import InputError, did_you_mean, quoted
+from evalreport.files import shipped
+
+LOGO_TYPES = {"logo.svg": "image/svg+xml", "logo.png": "image/png", "logo.jpg": "image/jpeg"}
+
+
+class Theme:
+    def __init__(self, folder: str | Path | None) -> None:
+        if folder and not Path(folder).is_dir():
+            raise InputError(f"--template: there is no folder {folder}. `evalreport init` makes one.")
+        self.folders = [*([Path(folder)] if folder else []), shipped("templates")]
+        settings = self.settings("theme.toml")
+        self.accent, self.colours = settings["accent"], settings["colours"]
+        listed = (
+            [self.accent, *self.colours]
+            if isinstance(self.colours, list) and self.colours
+            else [self.colours]
+        )
+        for colour in listed:
+            if len(listed) < 2 or not re.fullmatch(r"#[0-9a-fA-F]{6}", str(colour)):
+                raise InputError(
+                    f'theme.toml: {quoted(colour)} will not do. Write accent = "#1f5a96" and colours = ["#0072b2"].'
+                )
+        self.logo = next((path for name in LOGO_TYPES if (path := self.folders[0] / name).is_file()), None)
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """A TOML file of the built-in folder, with the user's keys in place of its own."""
+        merged: dict[str, Any] = {}
+        for path in (folder / name for folder in reversed(self.folders) if (folder / name).is_file()):
+            try:
+                own = tomllib.loads(path.read_text("utf-8-sig"))
+            except ValueError as error:
+                raise InputError(f"{path} is not valid TOML: {error}.") from None
+            for key, value in own.items():
+                if merged and key not in merged:
+                    raise InputError(
+                        f"Unknown key {quoted(key)} in {path}.{did_you_mean(key, merged, cutoff=0)}"
+                    )
+                if isinstance(value, dict) and merged:
+                    own[key] = merged[key] | value
+            merged |= own
+        return merged
+
+    def render(self, name: str, **values: Any) -> str:
+        built_in = jinja2.FileSystemLoader(self.folders[-1])
+        environment = jinja2.Environment(
+            # "builtin/" lets a template extend the one that it replaces.
+            loader=jinja2.ChoiceLoader(
+                [jinja2.FileSystemLoader(self.folders), jinja2.PrefixLoader({"builtin": built_in})]
+            ),
+            autoescape=".html" in name,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            **({"comment_start_string": "{##", "comment_end_string": "##}"} if ".typ" in name else {}),  # type: ignore[arg-type]
+        )
+        environment.globals |= values | {"theme": self}
+        try:
+            return environment.get_template(name).render()
+        except (jinja2.TemplateError, RecursionError) as error:
+            where = (
+                f"{error.filename}, line {error.lineno}"
+                if isinstance(error, jinja2.TemplateSyntaxError)
+                else name
+            )
+            raise InputError(
+                f"The template {where} failed: {error}. Mend it; to build on the built-in one, "
+                f'start with {{% extends "builtin/{name}" %}}.'
+            ) from None

@@ -1,0 +1,103 @@
+#let quiet = rgb("#59626c")
+#let rule = 0.4pt + rgb("#cfd4d9")
+#let tones = ("good": rgb("#186a3b"), "care": rgb("#8a5300"), "bad": rgb("#b3261e"))
+#let toned(tone, body) = if tone == "" { body } else { text(fill: tones.at(tone), weight: "semibold", body) }
+#let small(body) = text(size: 8.8pt, fill: quiet, body)
+#let minor(body) = block(sticky: true, above: 14pt, below: 6pt, text(weight: "semibold", body))
+
+#let spans(items) = for span in items {
+  let body = if span.code { raw(span.text) } else { span.text }
+  if span.emphasis { body = emph(body) }
+  if span.strong { body = strong(body) }
+  if span.link != "" { link(span.link, underline(body)) } else { body }
+}
+
+#let show-text(it) = {
+  let body = spans(it.spans)
+  if it.role == "heading" { minor(body) }
+  else if it.role == "small" { par(small(body)) }
+  else if it.role == "code" { raw(it.spans.first().text, block: true) }
+  else if it.role == "item" { block(spacing: 6pt, inset: (left: it.depth * 12pt), list(marker: it.marker, text(9.8pt, body))) }
+  else { par(body) }
+}
+
+#let show-table(it, section, accent) = {
+  let kinds = it.align.clusters()
+  let size = if section.id == "summary" { 10.3pt } else if kinds.len() > 11 { 7.3pt } else { 9.2pt }
+  let cell(found, kind) = {
+    // No-break spaces keep a number or an interval on one line.
+    let whole(words) = if kind == "n" { words.replace(" ", "\u{a0}") } else { words }
+    toned(found.tone, whole(found.text))
+    for line in found.note.split(" · ").filter(line => line != "") {
+      linebreak()
+      text(size: 0.87em, fill: quiet, whole(line))
+    }
+  }
+  let build(gap, columns) = table(
+    columns: columns,
+    align: (x, y) => (if kinds.at(x) == "n" { right } else { left }) + (if y == 0 { bottom } else { top }),
+    inset: (x, _) => (left: if x == 0 { 0pt } else { gap }, right: if x + 1 == kinds.len() { 0pt } else { gap }, y: 0.42em),
+    stroke: (_, y) => (bottom: if y == 0 { 0.6pt } else { rule }),
+    table.header(..it.header.map(title => text(size: 0.93em, weight: "semibold", title))),
+    ..it.rows.map(row => row.zip(kinds).map(((found, kind)) => table.cell(
+      fill: if found.shade > 0 { rgb("#0072b2").lighten(100% - found.shade * 45%) },
+      breakable: false, cell(found, kind),
+    ))).flatten(),
+  )
+  block(breakable: it.rows.len() > 12 or "p" in kinds and it.rows.len() > 7, above: 14pt, below: 14pt, {
+    if it.caption not in ("", section.title) { minor(it.caption) }
+    block(sticky: it.note != "", spacing: 6pt, layout(page => {
+      set text(size: size, number-width: "tabular")
+      set par(leading: 0.45em)
+      if "p" in kinds {
+        let widest = if section.id == "summary" { 0.36 } else { 0.2 } * page.width
+        let width(x) = calc.max(..it.rows.map(row => measure(cell(row.at(x), kinds.at(x))).width))
+        build(4pt, kinds.enumerate().map(((x, kind)) => if kind == "p" { 1fr } else if kind == "l" and width(x) > widest { widest } else { auto }))
+      } else {
+        // Spare width goes evenly between the columns, up to a point.
+        let spare = (page.width - 1pt - measure(build(0pt, kinds.len())).width) / calc.max(2 * kinds.len() - 2, 1)
+        build(calc.clamp(spare / 1pt, if kinds.len() > 11 { 1.5 } else { 3 }, 34) * 1pt, kinds.len())
+      }
+    }))
+    if it.note != "" { par(leading: 0.5em, small(it.note)) }
+  })
+}
+
+#let show-figures(it) = {
+  let picture(chart) = image(chart.file, width: 100%, alt: chart.title + ". " + chart.caption)
+  let caption(chart) = par(leading: 0.5em, small(chart.caption))
+  let two(..cells) = block(breakable: false, above: 14pt, below: 14pt, grid(columns: (1fr, 1fr), column-gutter: 20pt, ..cells))
+  for pair in it.charts.chunks(2) {
+    let first = pair.first()
+    if first.own {
+      layout(page => image(first.file, width: calc.min(page.width, measure(image(first.file)).width), alt: first.title))
+    } else if pair.len() == 1 {
+      two({ minor(first.title); picture(first) }, pad(top: 18pt, right: 30pt, caption(first)))
+    } else {
+      two(..pair.map(chart => { minor(chart.title); block(spacing: 5pt, picture(chart)); caption(chart) }))
+    }
+  }
+}
+
+#let show-alerts(it) = for alert in it.items {
+  block(spacing: 8pt, breakable: false, grid(
+    columns: (48pt, 1fr),
+    text(weight: "semibold", toned(alert.tone, alert.label)),
+    link(label(alert.section))[#alert.text #text(fill: quiet, alert.next_step)],
+  ))
+}
+
+#let show-section(section, accent) = {
+  if section.id == "summary" {
+    block(above: 16pt, below: 14pt, text(15pt, section.lead))
+  } else {
+    [#heading(section.title)#label(section.id)]
+    if section.lead != "" { block(sticky: section.blocks.len() > 0, text(11.3pt, section.lead)) }
+  }
+  for it in section.blocks {
+    if it.kind == "text" { show-text(it) }
+    if it.kind == "table" { show-table(it, section, accent) }
+    if it.kind == "figures" { show-figures(it) }
+    if it.kind == "alerts" { show-alerts(it) }
+  }
+}

@@ -1,0 +1,44 @@
+(() => {
+  const form = document.getElementById("explorer");
+  const curves = JSON.parse(form.dataset.curves);
+  const { model, point, cost, worth } = form.elements;
+  const count = (x) => x.toLocaleString("en-US", Math.abs(x) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+  const share = (part, whole) => {
+    if (!whole) return "n/a";
+    const x = (100 * part) / whole, gap = Math.min(x, 100 - x);
+    return x.toFixed(gap > 1e-7 && gap < 0.5 ? 1 - Math.floor(Math.log10(gap)) : 1) + "%";
+  };
+
+  function show() {
+    const curve = curves[model.selectedIndex], at = point.valueAsNumber;
+    const tp = curve.tp[at], fp = curve.fp[at], all = curve.p + curve.n, flagged = tp + fp;
+    // A thousand rows reads best, unless it would round the flags away.
+    const base = tp && (1000 * tp) / all < 5 ? all : 1000;
+    const [some, right] = [flagged, tp].map((x) => (base === all ? x : Math.round((base * x) / all)));
+    const verb = (x) => `${count(x)} ${x === 1 ? "is" : "are"}`;
+    const priced = cost.valueAsNumber >= 0 && worth.valueAsNumber >= 0;
+    const texts = {
+      threshold: String(curve.t[at]),
+      sentence: flagged
+        ? `Of ${count(base)} rows, ${some ? verb(some) : "under 1 is"} flagged and ${verb(right).replace(" ", " of those ")} right.`
+        : "No row is flagged.",
+      flagged: share(flagged, all), precision: share(tp, flagged), recall: share(tp, curve.p),
+      tp: count(tp), fp: count(fp), fn: count(Math.max(curve.p - tp, 0)), tn: count(Math.max(curve.n - fp, 0)),
+      net: priced ? count(worth.valueAsNumber * tp - cost.valueAsNumber * flagged) : "enter cost and value",
+    };
+    for (const field of form.querySelectorAll("[data-shows]")) field.textContent = texts[field.dataset.shows];
+    point.setAttribute("aria-valuetext", texts.threshold);
+  }
+
+  function reset() {
+    const curve = curves[model.selectedIndex];
+    point.max = curve.t.length - 1;
+    point.value = curve.start;
+    show();
+  }
+
+  form.addEventListener("input", (event) => (event.target === model ? reset() : show()));
+  form.addEventListener("submit", (event) => event.preventDefault());
+  reset();
+  form.hidden = false;
+})();
