@@ -1,0 +1,24 @@
+"""Turn a file of model predictions into a review that people can trust and act on."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from evalreport.errors import GateError, InputError
+from evalreport.version import __version__
+
+if TYPE_CHECKING:
+    from evalreport.api import evaluate
+    from evalreport.evaluation import Evaluation
+    from evalreport.parameters import notebook_options
+    from evalreport.report import Report
+
+__all__ = ["Evaluation", "GateError", "InputError", "Report", "__version__", "evaluate", "notebook_options"]
+
+_HOMES = {"evaluate": "api", "Evaluation": "evaluation", "notebook_options": "parameters", "Report": "report"}
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that the command line starts without Arrow or matplotlib.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evalreport' has no attribute {name!r}")
+    return getattr(import_module(f"evalreport.{_HOMES[name]}"), name)

@@ -1,0 +1,209 @@
+"""The command line. It imports little, so that help and usage errors are quick."""
+
+import _thread
+import io
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from evalreport import progress
+from evalreport.errors import InputError, RunError
+from evalreport.files import shipped
+from evalreport.options import DEFAULT_OUTPUT, REPORT_SUFFIXES, SPECS, Options, check_outputs, flag, resolve
+from evalreport.version import __version__
+from evalreport.wording import printable
+
+RUN_FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
+Command = Callable[..., None]
+
+
+class Stopped(BaseException):
+    """A timeout or SIGTERM. Like KeyboardInterrupt, it must get past `except Exception`."""
+
+
+class TimedOut(Stopped):
+    pass
+
+
+@contextmanager
+def _stoppable(timeout: float | None) -> Iterator[None]:
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        if hasattr(signal, "pthread_kill"):  # a real signal also ends a blocked read
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        else:
+            _thread.interrupt_main(signal.SIGTERM)
+
+    def stop(*_: object) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second signal must not cut the clean-up short
+        if expired.is_set():
+            raise TimedOut(f"The run passed its --timeout of {timeout:g} seconds")
+        raise Stopped("The run was terminated")
+
+    timer = threading.Timer(min(timeout or 0, threading.TIMEOUT_MAX), expire)
+    earlier = signal.signal(signal.SIGTERM, stop)
+    if timeout:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _flags(*names: str) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for name in reversed(names):
+            spec, spellings = SPECS[name], ["-o"] * (name == "output") + [flag(name)]
+            text = spec.help + " Repeatable." * spec.repeatable
+            command = click.option(*spellings, metavar=spec.placeholder, multiple=spec.repeatable, help=text)(
+                command
+            )
+        return command
+
+    return decorate
+
+
+_quiet = click.option("--quiet", is_flag=True, help="Print nothing but errors and warnings.")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="evalreport")
+def commands() -> None:
+    """Turn a file of model predictions into a review that people can trust and act on."""
+
+
+@commands.command()
+@click.argument("predictions", required=False)
+@_flags(*(name for name in SPECS if name != "predictions"))
+@click.option(
+    "--notebook",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Run this notebook instead of the built-in one.",
+)
+@click.option("--no-notebook", is_flag=True, help="Get the same result in this process, without a kernel.")
+@click.option(
+    "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Give up after this long."
+)
+@_quiet
+def build(notebook: Path | None, no_notebook: bool, timeout: float | None, quiet: bool, **given: Any) -> None:
+    """Review PREDICTIONS: a file, a folder, a glob, or - for standard input.
+
+    Exit codes: 0 report written, 1 the run failed, 2 bad input, 3 report written and a gate failed.
+    """
+    options = resolve(given)
+    if not options.predictions:
+        raise click.UsageError("Give the predictions file, as in: evalreport build predictions.csv")
+    if notebook and no_notebook:
+        raise click.UsageError("--notebook and --no-notebook contradict each other. Give one.")
+    outputs = list(options.output or [DEFAULT_OUTPUT])
+    check_outputs(
+        outputs,
+        REPORT_SUFFIXES + (".ipynb",) * (not no_notebook),
+        [options.predictions, notebook and str(notebook)],
+    )
+    os.environ[progress.SWITCH] = "1" if not quiet and progress.wanted() else "0"
+    with _stoppable(timeout):
+        if no_notebook:
+            summary, passed = _in_process(options, outputs)
+        else:
+            summary, passed = _in_kernel(options, outputs, notebook or shipped("notebooks") / "report.ipynb")
+    if not quiet:
+        click.echo(f"{summary}\n\nWrote {', '.join(outputs)}")
+    if not passed:
+        click.echo("A gate failed or could not be measured. The report has the details.", err=True)
+        sys.exit(GATE_FAILED)
+
+
+def _in_process(options: Options, outputs: list[str]) -> tuple[str, bool]:
+    from evalreport.api import evaluate
+    from evalreport.report.summary import terminal_summary
+
+    result = evaluate(**options.given() | {"output": outputs})
+    return terminal_summary(result), not result._failed_gates
+
+
+def _in_kernel(options: Options, outputs: list[str], notebook: Path) -> tuple[str, bool]:
+    from evalreport.notebook import Run
+    from evalreport.pipes import spool
+
+    copies = [Path(name) for name in outputs if name.lower().endswith(".ipynb")]
+    parameters = options.given() | {"output": [name for name in outputs if Path(name) not in copies]}
+    with tempfile.TemporaryDirectory(prefix="evalreport-", ignore_cleanup_errors=True) as folder:
+        run = Run(notebook, parameters, Path(folder))
+        try:
+            run.execute(spool(parameters["predictions"], Path(folder)))
+            receipt = run.receipt()
+        except (RunError, TimedOut) as error:
+            cause = f"{error} in {run.place}." if isinstance(error, TimedOut) else str(error)
+            kept = copies or [Path(outputs[0]).with_suffix(".failed.ipynb")]
+            with suppress(OSError):
+                run.keep(kept)
+                cause += f"\nThe executed notebook is in {kept[0]}" * bool(run.executed)
+            raise RunError(cause) from None
+        run.keep(copies)
+    return receipt.summary, receipt.gates_passed
+
+
+@commands.command()
+@click.argument("result")
+@_flags("output", "template", "title")
+@_quiet
+def render(result: str, quiet: bool, **given: Any) -> None:
+    """Render the stored RESULT again, without its data or a kernel."""
+    from dataclasses import replace
+
+    from evalreport.report import Report
+    from evalreport.result import Result
+
+    options, stored = resolve(given), Result.load(result)
+    outputs = options.output or [DEFAULT_OUTPUT]
+    check_outputs(outputs, REPORT_SUFFIXES, [result])
+    with _stoppable(None):
+        Report(replace(stored, title=options.title or stored.title), template=options.template).save(*outputs)
+    if not quiet:
+        click.echo(f"Wrote {', '.join(outputs)}")
+
+
+@commands.command()
+@click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--quarto", is_flag=True, help="Also write report.qmd.")
+def init(folder: Path, quarto: bool) -> None:
+    """Copy out the notebook, templates, a config and a CI workflow. Nothing is overwritten."""
+    from evalreport.scaffold import write_starter
+
+    for path, written in write_starter(folder, quarto).items():
+        click.echo(f"Wrote {path}" if written else f"Kept {path}, which already exists")
+
+
+def _fail(code: int, message: object) -> NoReturn:
+    click.echo("Error: " + "\n".join(map(printable, str(message).splitlines())), err=True)
+    sys.exit(code)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        commands(prog_name="evalreport")
+    except InputError as error:
+        _fail(BAD_INPUT, error)
+    except (RunError, Stopped) as error:
+        _fail(RUN_FAILED, error)
+    except OSError as error:
+        _fail(
+            RUN_FAILED,
+            f"{error.strerror or error}: {error.filename or ''}. Check the disk's space and permissions.",
+        )
+    except MemoryError:
+        _fail(RUN_FAILED, "Memory ran out. Try --engine stream.")

@@ -1,0 +1,32 @@
+"""`evalreport init`: the files from which a team starts its own report."""
+
+import os
+from pathlib import Path
+
+from evalreport.files import check_writable, shipped, write_together
+
+
+def write_starter(folder: Path, quarto: bool) -> dict[Path, bool]:
+    """Each file, and whether it was written or was already there."""
+    notebooks, templates = shipped("notebooks"), shipped("templates")
+    starter = templates / "starter"
+    sources = {
+        "notebooks/report.ipynb": notebooks / "report.ipynb",
+        **({"notebooks/report.qmd": notebooks / "report.qmd"} if quarto else {}),
+        **{
+            f"templates/{name}": starter / name
+            for name in ("report.html.j2", "report.typ.j2", "report.md.j2")
+        },
+        **{f"templates/{name}": templates / name for name in ("theme.toml", "guide.toml")},
+        "evalreport.toml": starter / "evalreport.toml",
+        ".github/workflows/evalreport.yml": starter / "workflow.yml",
+    }
+    new = {
+        folder / name: source.read_bytes()
+        for name, source in sources.items()
+        if not os.path.lexists(folder / name)
+    }
+    for path in new:
+        check_writable(path)
+    write_together(new)
+    return {folder / name: folder / name in new for name in sources}
