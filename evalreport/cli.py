@@ -110,7 +110,7 @@ def build(notebook: Path | None, no_notebook: bool, timeout: float | None, quiet
     check_outputs(
         outputs,
         REPORT_SUFFIXES + (".ipynb",) * (not no_notebook),
-        [options.predictions, notebook and str(notebook)],
+        [options.predictions, str(notebook or "")],
     )
     os.environ[progress.SWITCH] = "1" if not quiet and progress.wanted() else "0"
     with _stoppable(timeout):
@@ -128,9 +128,10 @@ def build(notebook: Path | None, no_notebook: bool, timeout: float | None, quiet
 def _in_process(options: Options, outputs: list[str]) -> tuple[str, bool]:
     from evalreport.api import evaluate
     from evalreport.report.summary import terminal_summary
+    from evalreport.result import failed_gates
 
     result = evaluate(**options.given() | {"output": outputs})
-    return terminal_summary(result), not result._failed_gates
+    return terminal_summary(result), not failed_gates(result)
 
 
 def _in_kernel(options: Options, outputs: list[str], notebook: Path) -> tuple[str, bool]:
@@ -142,7 +143,7 @@ def _in_kernel(options: Options, outputs: list[str], notebook: Path) -> tuple[st
     with tempfile.TemporaryDirectory(prefix="evalreport-", ignore_cleanup_errors=True) as folder:
         run = Run(notebook, parameters, Path(folder))
         try:
-            run.execute(spool(parameters["predictions"], Path(folder)))
+            run.execute(spool(str(options.predictions), Path(folder)))
             receipt = run.receipt()
         except (RunError, TimedOut) as error:
             cause = f"{error} in {run.place}." if isinstance(error, TimedOut) else str(error)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from evalreport.errors import GateError, InputError, did_you_mean, listed
 from evalreport.report import Report
 from evalreport.report.sections import gates
-from evalreport.result import Result
+from evalreport.result import Result, failed_gates
 
 if TYPE_CHECKING:
     import pandas
@@ -60,11 +60,14 @@ class Evaluation(Result):
 
     def raise_for_gates(self) -> None:
         """Raise `GateError` if a gate failed or could not be measured."""
-        if self._failed_gates:
-            raise GateError("\n".join(gates.line(gate, self) for gate in self._failed_gates))
+        if failed_gates(self):
+            raise GateError("\n".join(gates.line(gate, self) for gate in failed_gates(self)))
 
     def __repr__(self) -> str:
-        return f"<Evaluation: {self.task}, {self.data.rows:,} rows, {listed(model.name for model in self.models)}>"
+        return (
+            f"<Evaluation: {self.task}, {self.data.rows:,} rows, "
+            f"{listed(model.name for model in self.models)}>"
+        )
 
     def _repr_html_(self) -> Any:
         return Report(self).section("summary")._repr_html_()

@@ -16,6 +16,7 @@ BINARY: tuple[Task, ...] = ("binary",)
 MULTICLASS: tuple[Task, ...] = ("multiclass",)
 CLASSES = BINARY + MULTICLASS
 REGRESSION: tuple[Task, ...] = ("regression",)
+EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST = 10, 30
 UNBOUNDED, NOT_NEGATIVE = (-math.inf, math.inf), (0.0, math.inf)
 
 
@@ -49,9 +50,7 @@ class Metric:
 
     @property
     def inline(self) -> str:
-        """The name inside a sentence."""
-        proper = self.name[1:2] != self.name[1:2].lower() or self.name.startswith(("Brier", "F1", "R²"))
-        return self.name if proper else self.name[0].lower() + self.name[1:]
+        return wording.inline(self.name)
 
     def show(self, value: float | None, extra: int = 0) -> str:
         return (wording.amount if self.in_units else wording.decimal)(value, extra)
@@ -67,10 +66,18 @@ def _averages(key: str, name: str, blend: float) -> list[Metric]:
         "micro": f"{wording.sentence(name)} over all rows together. It equals accuracy.",
     }
     return [
-        Metric(f"{key}_{how}", f"{how.title()} {name}", MULTICLASS, "decisions", labels.averaged(blend, how),
-               intervals.rate if how == "micro" else intervals.mean_of_rates, meaning, by_class=how == "macro")
+        Metric(
+            f"{key}_{how}",
+            f"{how.title()} {name}",
+            MULTICLASS,
+            "decisions",
+            labels.averaged(blend, how),
+            intervals.rate if how == "micro" else intervals.mean_of_rates,
+            meaning,
+            by_class=how == "macro",
+        )
         for how, meaning in hows.items()
-    ]  # fmt: skip
+    ]
 
 
 # fmt: off
@@ -82,8 +89,8 @@ _REGISTRY = [
            intervals.average_precision,
            "Precision down the ranked list, averaged over the positives. It rises with the base rate.",
            also="PR-AUC"),
-    Metric("log_loss", "Log-loss", CLASSES, "probabilities", scores.mean_of(scores.log_loss), intervals.skewed,
-           "Surprise at what happened. Confident mistakes cost most.",
+    Metric("log_loss", "Log-loss", CLASSES, "probabilities", scores.mean_of(scores.log_loss),
+           intervals.skewed, "Surprise at what happened. Confident mistakes cost most.",
            best="low", limits=NOT_NEGATIVE, terms=(scores.log_loss,), also="cross-entropy"),
     Metric("brier", "Brier score", CLASSES, "probabilities", scores.mean_of(scores.brier), intervals.skewed,
            "Mean squared gap between probability and outcome.",

@@ -68,7 +68,8 @@ def _read(path: Path) -> Any:
         ) from None
     if not any("parameters" in cell.metadata.get("tags", ()) for cell in notebook.cells):
         raise InputError(
-            f"{path} has no cell tagged 'parameters', so no option can reach it. Tag the cell that declares them."
+            f"{path} has no cell tagged 'parameters', so no option can reach it. "
+            "Tag the cell that declares them."
         )
     return notebook
 

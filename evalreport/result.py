@@ -302,17 +302,9 @@ class Result:
     changes: tuple[Difference, ...] = ()
     history: tuple[PastRun, ...] = ()
 
-    @property
-    def _failed_gates(self) -> list[Gate]:
-        return [gate for gate in self.gates if gate.status in ("fail", "undefined")]
-
     def to_dict(self) -> dict[str, Any]:
         """The result as plain dictionaries and lists, exactly as in its JSON."""
         return {f.name: _encode(getattr(self, f.name)) for f in fields(Result)}
-
-    def _json(self) -> bytes:
-        text = json.dumps(self.to_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-        return text.encode("utf-8", "backslashreplace")
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -331,11 +323,21 @@ class Result:
             raise InputError(f"Cannot read the result {path}: {error.strerror}. Check the path.") from None
         except (ValueError, RecursionError) as error:
             raise InputError(
-                f"{path} is damaged or is not an evalreport result: {error}. Build it again with -o NAME.json."
+                f"{path} is damaged or is not an evalreport result: {error}. "
+                "Build it again with -o NAME.json."
             ) from None
         raise NewerResultError(
             f"{path} has the newer schema_version {version}. Upgrade evalreport to read it."
         )
+
+
+def failed_gates(result: Result) -> list[Gate]:
+    return [gate for gate in result.gates if gate.status in ("fail", "undefined")]
+
+
+def as_json(result: Result) -> bytes:
+    text = json.dumps(result.to_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    return text.encode("utf-8", "backslashreplace")
 
 
 def _encode(value: Any) -> Any:

@@ -84,6 +84,12 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def inline(text: str) -> str:
+    """The start of a sentence or a name, as it is written inside a sentence."""
+    is_proper = re.match(r"Brier|.[A-Z\d²]", text)
+    return text if is_proper else text[:1].lower() + text[1:]
+
+
 def printable(text: str) -> str:
     """Spell out control characters, which would corrupt XML, steer a terminal or reorder a line."""
     return _CONTROL.sub(lambda found: " " if found[0] in "\t\n\r" else ascii(found[0])[1:-1], text)

@@ -27,7 +27,7 @@
   let cell(found, kind) = {
     // No-break spaces keep a number or an interval on one line.
     let whole(words) = if kind == "n" { words.replace(" ", "\u{a0}") } else { words }
-    toned(found.tone, whole(found.text))
+    if not found.ditto { toned(found.tone, whole(found.text)) }
     for line in found.note.split(" · ").filter(line => line != "") {
       linebreak()
       text(size: 0.87em, fill: quiet, whole(line))
@@ -44,19 +44,23 @@
       breakable: false, cell(found, kind),
     ))).flatten(),
   )
-  block(breakable: it.rows.len() > 12 or "p" in kinds and it.rows.len() > 7, above: 14pt, below: 14pt, {
+  block(breakable: it.rows.len() > 10 or "p" in kinds and it.rows.len() > 6, above: 14pt, below: 14pt, {
     if it.caption not in ("", section.title) { minor(it.caption) }
     block(sticky: it.note != "", spacing: 6pt, layout(page => {
       set text(size: size, number-width: "tabular")
       set par(leading: 0.45em)
+      let widest = page.width * if kinds.len() < 4 { 0.36 } else if "p" in kinds or kinds.len() > 6 { 0.22 } else { 0.34 }
+      let width(x) = calc.max(0pt, ..it.rows.map(row => measure(cell(row.at(x), "l")).width))
+      let columns = kinds.enumerate().map(((x, kind)) => {
+        if kind == "p" { 1fr } else if kind == "l" and width(x) > widest { widest } else { auto }
+      })
       if "p" in kinds {
-        let widest = if section.id == "summary" { 0.36 } else { 0.2 } * page.width
-        let width(x) = calc.max(..it.rows.map(row => measure(cell(row.at(x), kinds.at(x))).width))
-        build(4pt, kinds.enumerate().map(((x, kind)) => if kind == "p" { 1fr } else if kind == "l" and width(x) > widest { widest } else { auto }))
+        build(5pt, columns)
       } else {
         // Spare width goes evenly between the columns, up to a point.
-        let spare = (page.width - 1pt - measure(build(0pt, kinds.len())).width) / calc.max(2 * kinds.len() - 2, 1)
-        build(calc.clamp(spare / 1pt, if kinds.len() > 11 { 1.5 } else { 3 }, 34) * 1pt, kinds.len())
+        let spare = (page.width - 1pt - measure(build(0pt, columns)).width) / calc.max(2 * kinds.len() - 2, 1)
+        let gap = calc.clamp(spare / 1pt, if kinds.len() > 11 { 1.5 } else { 3 }, 44) * 1pt
+        build(gap, columns.enumerate().map(((x, own)) => if own == auto { own } else { own + gap * if x == 0 { 1 } else { 2 } }))
       }
     }))
     if it.note != "" { par(leading: 0.5em, small(it.note)) }

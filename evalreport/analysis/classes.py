@@ -45,7 +45,9 @@ def per_class(setup: Setup, index: int) -> Question[tuple[tuple[ClassScores, ...
             if not predicted
             else None
         )
-        ends = {key: (measure.low, measure.high) for key, measure in scores.items()}
+        ends: dict[str, tuple[float | None, ...]] = {
+            key: (measure.low, measure.high) for key, measure in scores.items()
+        }
         precision, recall, f1 = (measure.value for measure in scores.values())
         table.append(ClassScores(name, support, predicted, precision, recall, f1, ends, reason))
     pairs = zip(cells.keys.tolist(), cells.sums[0].tolist(), strict=True)

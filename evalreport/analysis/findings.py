@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from evalreport import wording
 from evalreport.analysis.calibration import TESTS
-from evalreport.analysis.setup import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Setup
+from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
 from evalreport.analysis.testing import Span
-from evalreport.metrics import METRICS, headline
+from evalreport.metrics import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, METRICS, headline
 from evalreport.result import Finding, Measure, ModelResult, Severity
 from evalreport.wording import counted, decimal, named, percent, series
 
@@ -21,10 +21,13 @@ def about_data(setup: Setup, overall: Measured, dropped: int) -> Iterator[Findin
     if dropped:
         share = dropped / (dropped + outcomes.observations)
         yield Finding(
-            "rows_dropped", "warning" if share > MOST_DROPPED_SHARE else "note",
-            f"{counted(dropped, 'row')} ({percent(share)}) had a missing value and {'was' if dropped == 1 else 'were'} left out.",
-            "Find out why: if the gaps are not random, every figure here is biased.", "method",
-        )  # fmt: skip
+            "rows_dropped",
+            "warning" if share > MOST_DROPPED_SHARE else "note",
+            f"{counted(dropped, 'row')} ({percent(share)}) had a missing value "
+            f"and {'was' if dropped == 1 else 'were'} left out.",
+            "Find out why: if the gaps are not random, every figure here is biased.",
+            "method",
+        )
     present = [at for at, rows in enumerate(outcomes.informative) if rows or setup.task == "binary"]
     small = sorted(
         (at for at in present if outcomes.effective[at] < EVENTS_TO_TRUST - 1e-6),
@@ -35,15 +38,24 @@ def about_data(setup: Setup, overall: Measured, dropped: int) -> Iterator[Findin
         if not setup.classes:
             text = f"The file has only {counted(rows, 'row')}"
         else:
-            text = f"{named(setup.classes[small[0]])} has {'only ' + counted(rows, 'row') if rows else 'no rows'}"
+            text = (
+                f"{named(setup.classes[small[0]])} has "
+                f"{'only ' + counted(rows, 'row') if rows else 'no rows'}"
+            )
         if effective < 0.9 * rows:
             text += f", whose uneven weights make them count like {effective:.0f}"
         if small[1:] and setup.task == "multiclass":
-            text += f", and {counted(len(small) - 1, 'other class has', 'other classes have')} under {EVENTS_TO_TRUST}"
+            text += (
+                f", and {counted(len(small) - 1, 'other class has', 'other classes have')} "
+                f"under {EVENTS_TO_TRUST}"
+            )
         effect = (
             "some verdicts are withheld" if rows < EVENTS_FOR_A_VERDICT else "the intervals may be too narrow"
         )
-        advice = f"Gather at least {EVENTS_TO_TRUST} rows{' of each class' * bool(setup.classes)} before relying on this."
+        advice = (
+            f"Gather at least {EVENTS_TO_TRUST} "
+            f"rows{' of each class' * bool(setup.classes)} before relying on this."
+        )
         yield Finding("few_events", "warning", f"{text}, so {effect}.", advice, "metrics")
     if overall.clusters and overall.clusters < CLUSTERS_TO_TRUST:
         text = (
@@ -66,7 +78,10 @@ def about_model(setup: Setup, overall: Measured, model: ModelResult) -> Iterator
 def _against_baseline(key: str, measure: Measure) -> str:
     metric = METRICS[key]
     extra = metric.digits_to_tell(measure.value, measure.baseline)
-    return f"{metric.inline} is {metric.show(measure.value, extra)}, and the baseline's is {metric.show(measure.baseline, extra)}"
+    return (
+        f"{metric.inline} is {metric.show(measure.value, extra)}, "
+        f"and the baseline's is {metric.show(measure.baseline, extra)}"
+    )
 
 
 def _skill(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[Draft]:
@@ -114,15 +129,20 @@ def _calibration(setup: Setup, overall: Measured, model: ModelResult) -> Iterato
     if not model.calibration or overall.outcomes.events < EVENTS_FOR_A_VERDICT:
         return
     scores, predicted, faults = model.metrics, model.mean_predicted or 0, []
-    advice, show = "Recalibrate on recent rows before using the predictions at face value.", percent
+    advice = "Recalibrate on recent rows before using the predictions at face value."
+    show = percent if setup.classes else wording.amount
     if setup.task == "binary":
         seen = overall.outcome.value or 0
         if _departs(setup, scores["observed_expected"], 1, 0.9, 1.1):
             faults.append(
-                f"run {'low' if seen > predicted else 'high'}, averaging {percent(predicted)} where {percent(seen)} occurred"
+                f"run {'low' if seen > predicted else 'high'}, "
+                f"averaging {percent(predicted)} where {percent(seen)} occurred"
             )
             if not 2 / 3 < (scores["observed_expected"].value or 0) < 1.5:
-                advice = "Class weights, resampling or a changed base rate are the likely cause. Recalibrate on recent rows."
+                advice = (
+                    "Class weights, resampling or a changed base rate are the likely cause. "
+                    "Recalibrate on recent rows."
+                )
         if _departs(setup, slope := scores["calibration_slope"], 1, 0.8, 1.25):
             fault = (
                 "too timid"
@@ -135,20 +155,23 @@ def _calibration(setup: Setup, overall: Measured, model: ModelResult) -> Iterato
     elif model.calibration_gap and _departs(setup, model.calibration_gap, 0, -0.03, 0.03):
         seen = scores["accuracy"].value or 0
         faults.append(
-            f"are {'over' if predicted > seen else 'under'}confident, averaging {percent(predicted)} where {percent(seen)} are right"
+            f"are {'over' if predicted > seen else 'under'}confident, "
+            f"averaging {percent(predicted)} where {percent(seen)} are right"
         )
     elif setup.task == "regression":
-        show, size = wording.amount, 0.1 * (overall.outcome_sd or float("inf"))
+        size = 0.1 * (overall.outcome_sd or float("inf"))
         if _departs(setup, bias := scores["bias"], 0, -size, size):
             faults.append(
-                f"run {'high' if (bias.value or 0) > 0 else 'low'}, by {show(abs(bias.value or 0))} on average"
+                f"run {'high' if (bias.value or 0) > 0 else 'low'}, "
+                f"by {show(abs(bias.value or 0))} on average"
             )
     gaps = [(abs(b.observed_rate - b.mean_predicted), b) for b in model.calibration if b.off]
     if not faults and gaps:
         gap, worst = max(gaps, key=lambda pair: pair[0])
         if gap > 0.05 or not setup.classes:
             faults.append(
-                f"miss in places: where they average {show(worst.mean_predicted)}, the outcome averages {show(worst.observed_rate)}"
+                f"miss in places: where they average {show(worst.mean_predicted)}, "
+                f"the outcome averages {show(worst.observed_rate)}"
             )
     if faults:
         subject = {"binary": "probabilities", "multiclass": "answers", "regression": "predictions"}[
@@ -165,7 +188,10 @@ def _accuracy(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[D
         and accuracy.value - accuracy.baseline < 0.02 - 1e-12
     ):
         majority = named(setup.classes[int(overall.outcomes.weight.argmax())])
-        text = f"Accuracy says little here: {percent(accuracy.value)}, where always answering {majority} gets {percent(accuracy.baseline)}."
+        text = (
+            f"Accuracy says little here: {percent(accuracy.value)}, "
+            f"where always answering {majority} gets {percent(accuracy.baseline)}."
+        )
         advice = (
             "Judge by the ranking and by what a threshold catches."
             if setup.task == "binary"
@@ -205,7 +231,10 @@ def _clipping(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[D
 
 def _unused_classes(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[Draft]:
     if unused := [named(row.name) for row in model.classes if row.support and not row.predicted]:
-        text = f"The model never predicts {series(unused)}. Macro averages count a precision of 0 for each such class."
+        text = (
+            f"The model never predicts {series(unused)}. "
+            "Macro averages count a precision of 0 for each such class."
+        )
         yield (
             "never_predicted",
             "warning",
@@ -217,10 +246,13 @@ def _unused_classes(setup: Setup, overall: Measured, model: ModelResult) -> Iter
 
 def _dominant_errors(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[Draft]:
     rows, share = overall.outcomes.events, model.worst_rows_share or 0
-    # Normal errors put 8% of the squared error in the worst hundredth, and about 2 ln(n) / n in the worst row.
+    # Normal errors put 8% of the squared error in the worst hundredth, and 2 ln(n) / n in the worst row.
     if rows >= EVENTS_FOR_A_VERDICT and share > max(0.25, min(0.8, 15 / rows)):
         worst = "1% of rows hold" if rows > 100 else "row holds"
-        text = f"The worst {worst} {percent(share)} of the squared error, so RMSE, MSE and R² are less certain than their intervals say."
+        text = (
+            f"The worst {worst} {percent(share)} of the squared error, so RMSE, "
+            "MSE and R² are less certain than their intervals say."
+        )
         yield (
             "few_rows_dominate",
             "warning",

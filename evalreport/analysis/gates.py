@@ -52,7 +52,10 @@ class Judge:
                 status, observed, target, reason = self._on_model(rule, model)
                 if share > MOST_DROPPED_SHARE and not allowed:
                     status = "undefined"
-                    reason = f"{wording.percent(share)} of rows were dropped; a rule such as 'dropped_share <= 0.05' can allow that"
+                    reason = (
+                        f"{wording.percent(share)} of rows were dropped; "
+                        "a rule such as 'dropped_share <= 0.05' can allow that"
+                    )
                 yield Gate(rule.text, model.name, status, observed, target, reason)
 
     def _without_previous(self, observed: float | None) -> Outcome:

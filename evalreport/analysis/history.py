@@ -6,13 +6,22 @@ from pathlib import Path
 
 from evalreport import metrics, wording
 from evalreport.analysis import periods
-from evalreport.analysis.setup import EVENTS_FOR_A_VERDICT
 from evalreport.analysis.testing import Span, drop_matters, shift_matters, verdict
 from evalreport.errors import InputError, quoted
 from evalreport.files import write_together
-from evalreport.metrics import Metric, headline
+from evalreport.metrics import EVENTS_FOR_A_VERDICT, Metric, headline
 from evalreport.options import Options
-from evalreport.result import Difference, Finding, Measure, ModelResult, NewerResultError, PastRun, Result
+from evalreport.result import (
+    Difference,
+    Finding,
+    Measure,
+    ModelResult,
+    NewerResultError,
+    PastRun,
+    Result,
+    as_json,
+    failed_gates,
+)
 
 TREND_RUNS = 60
 NEWER = "from a newer release"
@@ -38,7 +47,7 @@ class Past:
 
     @property
     def positive(self) -> str | None:
-        passed = [run for run in self.runs.values() if not run._failed_gates]
+        passed = [run for run in self.runs.values() if not failed_gates(run)]
         latest = self.pinned or next(reversed(passed or list(self.runs.values())), None)
         return latest.data.positive if latest else None
 
@@ -65,7 +74,7 @@ def _past_run(now: Result, then: Result) -> PastRun:
     scores = {
         model.name: old.metrics.get(headline(model.metrics).key, Measure()) for model, old in pairs if old
     }
-    return PastRun(then.run.created, then.data.source, then.data.rows, not then._failed_gates, scores)
+    return PastRun(then.run.created, then.data.source, then.data.rows, not failed_gates(then), scores)
 
 
 def _change(metric: Metric, model: ModelResult, now: Result, then: Result) -> Difference:
@@ -123,7 +132,10 @@ def _findings(now: Result, then: Result, changes: list[Difference]) -> Iterator[
         change = next(c for c in changes if c.model == model.name and c.metric == metric.key)
         new, old = model.metrics[metric.key].value or 0, change.reference_value or 0
         if change.verdict == "worse" and drop_matters(metric, new, old, periods.RANKING_DROP):
-            text = f"The model is worse than in the previous run: {metric.inline} went from {metric.show(old)} to {metric.show(new)}."
+            text = (
+                "The model is worse than in the previous run: "
+                f"{metric.inline} went from {metric.show(old)} to {metric.show(new)}."
+            )
             yield Finding("ranking_dropped", "problem", text, periods.RETRAIN, "history", model.name)
     before, names = _rates(then), {name.casefold(): name for name in now.data.classes}
     shifts = [
@@ -136,12 +148,15 @@ def _findings(now: Result, then: Result, changes: list[Difference]) -> Iterator[
     if shifts and min(shifts)[0] * len(before) < 1 - now.run.level:
         _, key, new, old = min(shifts)
         show = wording.amount if now.task == "regression" else wording.percent
-        text = f"The {periods.rate_name(now.task, names.get(key, ''))} went from {show(old)} in the previous run to {show(new)}."
+        text = (
+            f"The {periods.rate_name(now.task, names.get(key, ''))} went "
+            f"from {show(old)} in the previous run to {show(new)}."
+        )
         yield Finding("base_rate_shift", "warning", text, periods.RECALIBRATE, "history")
 
 
 def compare(now: Result, past: Past, options: Options) -> tuple[Result, Result | None, bool]:
-    """The result with its changes and trend, the run it is compared with, and whether a history is just starting."""
+    """The result with changes and trend, the run it is compared with, and whether a history just starts."""
     if past.pinned and (why := _incomparable(now, past.pinned)):
         raise InputError(
             f"--previous {options.previous} cannot be compared: {why}. Give a result for the same outcome."
@@ -150,10 +165,13 @@ def compare(now: Result, past: Past, options: Options) -> tuple[Result, Result |
     reasons = past.unreadable | {path: _incomparable(now, run) for path, run in others.items()}
     unused = [f"{path.name} ({why})" for path, why in reasons.items() if why]
     usable = [run for run in others.values() if not _incomparable(now, run)]
-    then = past.pinned or next((run for run in reversed(usable) if not run._failed_gates), None)
+    then = past.pinned or next((run for run in reversed(usable) if not failed_gates(run)), None)
     findings = []
     if unused:
-        text = f"The history holds {wording.counted(len(unused), 'result')} that could not be used: {wording.series(unused)}."
+        text = (
+            f"The history holds {wording.counted(len(unused), 'result')} that could not be used: "
+            f"{wording.series(unused)}."
+        )
         findings.append(
             Finding(
                 "history_unusable", "warning", text, "Move such files out of the history folder.", "history"
@@ -177,11 +195,11 @@ def compare(now: Result, past: Past, options: Options) -> tuple[Result, Result |
 def record(result: Result, past: Past, folder: str) -> None:
     """One file a run, named after its input and options, so reruns and concurrent runs cannot collide."""
     stored = list(past.runs.values())
-    if any(run.run.id == result.run.id and not run._failed_gates for run in stored) and result._failed_gates:
+    if any(run.run.id == result.run.id and not failed_gates(run) for run in stored) and failed_gates(result):
         return  # it passed in its day, and later runs were compared with it
     path = Path(folder, f"{result.run.id}.json")
     if past.unreadable.get(path) == NEWER:
         return
     own = [run.run.sequence for run in stored if run.run.id == result.run.id]
     sequence = own[0] if own else 1 + max((run.run.sequence for run in stored), default=0)
-    write_together({path: replace(result, run=replace(result.run, sequence=sequence), history=())._json()})
+    write_together({path: as_json(replace(result, run=replace(result.run, sequence=sequence), history=()))})

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from evalreport import metrics
-from evalreport.analysis.setup import EVENTS_FOR_A_VERDICT, Question, Setup
+from evalreport.analysis.setup import Question, Setup
 from evalreport.analysis.summaries import Summaries, unsupported
 from evalreport.analysis.testing import verdict
-from evalreport.metrics import Metric
+from evalreport.metrics import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.result import Difference, Measure, Verdict
 from evalreport.stats import intervals
 from evalreport.stats.intervals import Evidence

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from evalreport import wording
-from evalreport.analysis.setup import EVENTS_TO_TRUST, Setup
+from evalreport.analysis.setup import Setup
 from evalreport.analysis.slices import testable
 from evalreport.analysis.subset import Measured
 from evalreport.analysis.testing import Span, drop_matters, holm, pooled, shift_matters
-from evalreport.metrics import headline
+from evalreport.metrics import EVENTS_TO_TRUST, headline
 from evalreport.result import Finding, Measure, Period
 from evalreport.stats.intervals import critical, wilson
 from evalreport.wording import named
@@ -27,9 +27,19 @@ def table(setup: Setup, index: int, periods: Mapping[str, Measured]) -> tuple[Pe
         seen = model.metrics["accuracy"] if setup.task == "multiclass" else measured.outcome
         reason = seen.reason or ("the scores are not probabilities" if model.mean_predicted is None else None)
         rows.append(
-            Period(name, outcomes.observations, outcomes.events, model.mean_predicted, seen.value, seen.low, seen.high,
-                   model.metrics, model.brier_parts, reason)
-        )  # fmt: skip
+            Period(
+                name,
+                outcomes.observations,
+                outcomes.events,
+                model.mean_predicted,
+                seen.value,
+                seen.low,
+                seen.high,
+                model.metrics,
+                model.brier_parts,
+                reason,
+            )
+        )
     return tuple(rows)
 
 
@@ -135,5 +145,8 @@ def ranking_dropped(
         if spreads[1] < 1.1 * spreads[0]:
             return []
     change = "The errors grew" if setup.task == "regression" else "The ranking decayed"
-    text = f"{change} from {names[split]}: {metric.inline} averages {metric.show(later)} since, and {metric.show(earlier)} before."
+    text = (
+        f"{change} from {names[split]}: {metric.inline} averages {metric.show(later)} since, "
+        f"and {metric.show(earlier)} before."
+    )
     return [Finding("ranking_dropped", "problem", text, RETRAIN, "periods", setup.models[index].name)]

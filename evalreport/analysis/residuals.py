@@ -17,7 +17,7 @@ def quantiles(errors: Tally) -> tuple[ErrorQuantile, ...]:
 
 
 def worst_rows_share(errors: Tally, rows: int) -> float | None:
-    """The share of the squared error in the worst hundredth of the rows, or in the worst row if that is more."""
+    """The share of the squared error in the worst hundredth of the rows, or at least in the worst row."""
     squares, volume = errors.middle**2, errors.weight * max(WORST_SHARE, 1 / rows)
     _, boundary = errors.top(volume)
     worst = dot(squares[boundary + 1 :], errors.negative[boundary + 1 :])

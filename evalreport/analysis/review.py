@@ -85,7 +85,8 @@ def review(source: Source, plan: Plan, engine: Engine, options: Options, past: h
     measured = _measure(plan, engine, setup)
     if None not in measured:
         raise InputError(
-            f"{source.name} has no rows left: each lacks an outcome or a prediction, or has a count of 0. Check the columns."
+            f"{source.name} has no rows left: each lacks an outcome or a prediction, or has a count of 0. "
+            "Check the columns."
         )
     overall, outcomes = measured[None], measured[None].outcomes
     if not outcomes.total:

@@ -17,9 +17,6 @@ T = TypeVar("T")
 # Like a job, but it asks once, and its function takes a view for each model.
 Question = Generator[Callable[[list[View]], Any], Any, T]
 
-EVENTS_FOR_A_VERDICT = 10
-EVENTS_TO_TRUST = 30
-
 
 @dataclass(frozen=True)
 class Setup:

@@ -171,7 +171,8 @@ def summarise(setup: Setup, in_detail: bool) -> Job[Summaries]:
         Summary(
             model,
             outcomes,
-            *sums[i],
+            sums[i][0],
+            sums[i][1],
             {k: t for (m, k), t in tallies.items() if m == i and isinstance(k, int)},
             mean,
             variance,
@@ -215,7 +216,7 @@ def _amount_baselines(
 
     sums = yield lambda rows: total(in_parallel(add_up, rows.chunks()))
     summaries = {
-        name: Summary(model, outcomes, *sums[name], outcome_mean=constants["mean"]) for name in constants
+        name: Summary(model, outcomes, sums[name][0], outcome_mean=constants["mean"]) for name in constants
     }
     variance = summaries["mean"].mean(estimators.squared_error)
     return {

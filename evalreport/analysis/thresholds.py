@@ -35,7 +35,8 @@ def chosen_thresholds(task: Task, models: Sequence[Model], options: Options) -> 
     for name in ("threshold", "top"):
         if getattr(options, name) and not any(have_scale):
             raise InputError(
-                f"{flag(name)} needs {'scores' if task == 'binary' else 'probabilities'}, and the input has none. Remove it, or add --score."
+                f"{flag(name)} needs {'scores' if task == 'binary' else 'probabilities'}, "
+                "and the input has none. Remove it, or add --score."
             )
     outside = [threshold for threshold in options.threshold if not 0 <= threshold <= 1]
     if outside and all(model.kind != "rank" for model in models):
@@ -89,11 +90,20 @@ def _row(
         "net benefit needs a probability threshold under 1": odds is None,
     }
     return Threshold(
-        threshold, (tp + fp) / weight, (tp + tn) / weight,
-        _share(tp, tp + fp), _share(tp, positives), _share(tn, negatives), _share(2 * tp, tp + fp + positives),
-        tp, fp, fn, tn, None if odds is None else (tp - fp * odds) / weight,
+        threshold,
+        (tp + fp) / weight,
+        (tp + tn) / weight,
+        _share(tp, tp + fp),
+        _share(tp, positives),
+        _share(tn, negatives),
+        _share(2 * tp, tp + fp + positives),
+        tp,
+        fp,
+        fn,
+        tn,
+        None if odds is None else (tp - fp * odds) / weight,
         "; ".join(gap for gap, applies in gaps.items() if applies) or None,
-    )  # fmt: skip
+    )
 
 
 def table(summary: Summary, thresholds: Sequence[float]) -> tuple[Threshold, ...]:
@@ -112,10 +122,18 @@ def withholding(tally: Tally, model: Model, thresholds: Sequence[float]) -> tupl
     """For multiclass: the share of answers kept above each confidence, and their accuracy."""
     counts = [(threshold, *tally.above(model.cut(threshold))) for threshold in thresholds]
     return tuple(
-        Threshold(t, (right + wrong) / tally.weight, _share(right, right + wrong), tp=right, fp=wrong,
-                  reason="only tp (right answers kept), fp and accuracy apply" if right + wrong else "no answer is kept")
+        Threshold(
+            t,
+            (right + wrong) / tally.weight,
+            _share(right, right + wrong),
+            tp=right,
+            fp=wrong,
+            reason="only tp (right answers kept), fp and accuracy apply"
+            if right + wrong
+            else "no answer is kept",
+        )
         for t, right, wrong in counts
-    )  # fmt: skip
+    )
 
 
 def curve(setup: Setup, index: int, tally: Tally) -> Curve:

@@ -31,8 +31,10 @@ class FoldingEngine:
         bins = TOTAL_BINS // max(subsets * tallies, 1)
         if bins < FEWEST_BINS:
             raise InputError(
-                f"--engine {self.name} cannot keep {subsets * tallies:,} score histograms (one per model, class and "
-                "slice or period) in bounded memory. Ask for fewer slices or a longer --period, or use --engine memory."
+                f"--engine {self.name} cannot keep {subsets * tallies:,} score histograms (one per model, "
+                "class and "
+                "slice or period) in bounded memory. "
+                "Ask for fewer slices or a longer --period, or use --engine memory."
             )
         return Room(min(bins, MOST_BINS), TOTAL_CLUSTER_SUMS / subsets)
 

@@ -35,9 +35,8 @@ class MemoryEngine:
     def __init__(self, source: LocalSource, plan: Plan) -> None:
         decoded = list(in_parallel(plan.decode, source.drain(plan.columns)))
         self.dropped = sum(dropped for _, dropped in decoded)
-        pieces = zip(*(rows.columns() for rows, _ in decoded), strict=True)
-        self.rows = decoded[0][0].map(lambda _: np.concatenate(next(pieces)))
-        del decoded, pieces
+        self.rows = _joined([rows for rows, _ in decoded])
+        del decoded
         pa.default_memory_pool().release_unused()
         if plan.task == "binary" and len(self.rows.columns()) == 2:
             self.rows = _in_score_order(self.rows)
@@ -61,6 +60,11 @@ class MemoryEngine:
                 results[subset] = result
                 bar.update()
         return results
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    pieces = zip(*(rows.columns() for rows in parts), strict=True)
+    return parts[0].map(lambda _: np.concatenate(next(pieces)))
 
 
 def _in_score_order(rows: Rows) -> Rows:

@@ -137,7 +137,8 @@ def open_spark(given: Any, options: Options, stack: ExitStack) -> SparkSource:
     for name in ("sheet", "encoding"):
         if getattr(options, name):
             raise InputError(
-                f"--engine spark reads no workbooks and only UTF-8, so it cannot honour {flag(name)}. {_USE_STREAM}"
+                f"--engine spark reads no workbooks and only UTF-8, so it cannot honour {flag(name)}. "
+                f"{_USE_STREAM}"
             )
     if is_dataframe(given):
         return SparkSource(given, "a Spark DataFrame")
@@ -167,7 +168,8 @@ def open_spark(given: Any, options: Options, stack: ExitStack) -> SparkSource:
     found = dialect.detect(start, name, options)
     if found.header_lines > 1 or "\ufffd" in start:
         raise InputError(
-            f"--engine spark needs UTF-8 with the column names on the first line, unlike {name}. {_USE_STREAM}"
+            f"--engine spark needs UTF-8 with the column names on the first line, unlike {name}. "
+            f"{_USE_STREAM}"
         )
     # Spark checks a row's length only if it parses every column.
     pruning = "spark.sql.csv.parser.columnPruning.enabled"

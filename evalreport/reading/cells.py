@@ -83,7 +83,7 @@ def translate(column: pa.Array, meaning: Callable[[str], float], dtype: type) ->
     return np.array([meaning(text) for text in texts.to_pylist()], dtype)[index]
 
 
-def first(mask: Array) -> int | None:
+def first(mask: Array | np.bool_) -> int | None:
     return int(mask.argmax()) if mask.any() else None
 
 

@@ -205,8 +205,10 @@ class Delimited(Part):
                 return []
             if layout.filled(row[width:]) or any(self.columns[len(row) :]):
                 raise _BadRow(
-                    f"{quoted(joined)} has {len(row)} fields, and the header has {width}. Mend the row, put quotes "
-                    "around values that hold the separator, or set --delimiter. A short last line means a truncated file."
+                    f"{quoted(joined)} has {len(row)} fields, and the header has {width}. "
+                    "Mend the row, put quotes "
+                    "around values that hold the separator, or set --delimiter. "
+                    "A short last line means a truncated file."
                 )
             row = (row + [""] * width)[:width]
         if "\0\0" in joined:

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from evalreport.errors import InputError, quoted
 from evalreport.options import Options
@@ -23,9 +25,9 @@ class Dialect:
     sample: list[list[str]]
 
 
-def reader(lines: object, delimiter: str, strict: bool = False) -> "csv._reader":
+def reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)  # type: ignore[arg-type]
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _grid(lines: list[str], delimiter: str, most: int) -> tuple[list[list[str]], list[int]]:

@@ -33,7 +33,7 @@ def names_roles(row: Row, options: Options) -> bool:
 
 
 def find_header(rows: Sequence[Row], options: Options) -> int:
-    """Of the rows as wide as the data, the first that names the roles, or else the first that is about full."""
+    """Of the rows as wide as the data, the first that names the roles, or else the first full one."""
     width = usual_width(rows)
     fullness = sorted(filled(row) for row in rows if filled(row))
     usual = fullness[len(fullness) // 2] if fullness else 0
@@ -68,10 +68,12 @@ def notes_on(skipped: Sequence[Row], summary: Row | None) -> list[str]:
     notes = []
     if above := sum(1 for row in skipped if filled(row)):
         notes.append(
-            f"{above} {'line' if above == 1 else 'lines'} above the column names held no data and went unread."
+            f"{above} {'line' if above == 1 else 'lines'} above the "
+            "column names held no data and went unread."
         )
     if summary:
         notes.append(
-            f"The last row, “{next(filter(str.strip, summary)).strip()}”, was taken as a summary and left out."
+            f"The last row, “{next(filter(str.strip, summary)).strip()}”, "
+            "was taken as a summary and left out."
         )
     return notes

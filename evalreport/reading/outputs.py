@@ -166,11 +166,12 @@ class OutputPlanner:
     def _kind(self) -> Kind:
         if self.declared in ("logit", "rank"):
             return "logit" if self.declared == "logit" else "rank"
-        if not self.declared and all(names.has(name, names.LOGIT_WORDS) for name in self.columns.scores):
-            # p_logit is more likely a logistic model's probability than a logit.
-            if not (self.in_range and len(self.columns.scores) == 1 and not self._is_vector()):
-                self.notes.append(f"{self.name} was read as logits, going by its name.")
-                return "logit"
+        named_logits = all(names.has(name, names.LOGIT_WORDS) for name in self.columns.scores)
+        # p_logit is more likely a logistic model's probability than a logit.
+        is_one_share = self.in_range and len(self.columns.scores) == 1 and not self._is_vector()
+        if named_logits and not self.declared and not is_one_share:
+            self.notes.append(f"{self.name} was read as logits, going by its name.")
+            return "logit"
         return "probability" if self.in_range else "rank"
 
     def _is_vector(self) -> bool:
@@ -198,20 +199,23 @@ class OutputPlanner:
             if missing := [name for index, name in enumerate(found.names) if index not in position]:
                 raise InputError(
                     f"No score column matches the class {listed(missing, 8)}; the score columns are "
-                    f"{listed(columns.scores, 8)}. Add it, or list the columns in the labels' sorted order with --score A,B,C."
+                    f"{listed(columns.scores, 8)}. "
+                    "Add it, or list the columns in the labels' sorted order with --score A,B,C."
                 )
             return tuple(position[index] for index in range(len(found.keys)))
         width = len(columns.in_order) or self.survey[columns.scores[0]].numbers.width
         if width != len(found.keys):
             raise InputError(
                 f"{quoted(columns.name)} has {width} scores a row, for {len(found.keys)} classes "
-                f"({listed(found.names, 8)}). Give each class a column named after it, and use --score 'prob_{{class}}'."
+                f"({listed(found.names, 8)}). "
+                f"Give each class a column named after it, and use --score 'prob_{{class}}'."
             )
         by_name = dict(zip(found.names, found.keys, strict=True))
         ordered = classes.in_order(by_name)
         order = tuple(ordered.index(name) for name in found.names)
         self.notes.append(
-            f"The scores of {self.name} were matched to classes in this order: {', '.join(ordered[:8])}{', ...' * (len(ordered) > 8)}."
+            f"The scores of {self.name} were matched to classes in this order: "
+            f"{', '.join(ordered[:8])}{', ...' * (len(ordered) > 8)}."
         )
         is_evident = all(map(classes.is_number, found.keys)) or classes.yes_no(found.keys)
         if (
@@ -257,12 +261,14 @@ class OutputPlanner:
                 return replace(reader, step="second" if binary else "")
             if off <= rounding_allowance(len(reader.order)):
                 self.notes.append(
-                    f"The probabilities of {self.name} miss a sum of 1 by up to {off:.2g}, so they were rescaled."
+                    f"The probabilities of {self.name} miss a sum of 1 by up to {off:.2g}, "
+                    "so they were rescaled."
                 )
                 return replace(reader, model=replace(model, single_precision=False), step="renormalise")
             if self.declared:
                 raise InputError(
-                    f"The rows of {quoted(model.name)} sum to between {sums.low[0]:.3g} and {sums.high[0]:.3g}, not 1. "
+                    f"The rows of {quoted(model.name)} sum to between "
+                    f"{sums.low[0]:.3g} and {sums.high[0]:.3g}, not 1. "
                     "Add any missing class's column, or use --score-kind rank."
                 )
             self.notes.append(
@@ -274,7 +280,8 @@ class OutputPlanner:
         if reader.model.kind != "probability":
             if self.roles.options.score or self.declared:
                 raise InputError(
-                    f"With several classes, one score a row must be the confidence in the predicted class, from 0 to 1, "
+                    "With several classes, one score a row must be the confidence in the predicted class, "
+                    "from 0 to 1, "
                     f"and {quoted(reader.model.name)} is not. Give a score per class, or only --prediction."
                 )
             self.notes.append(
@@ -292,13 +299,15 @@ class OutputPlanner:
                     "--score-kind confidence needs the predicted class. Name its column with --prediction."
                 )
             self.notes.append(
-                f"{self.name} is the confidence in the class in {named(reader.predicted)}, and was turned into "
+                f"{self.name} is the confidence in the class in {named(reader.predicted)}, "
+                "and was turned into "
                 f"the probability of {named(found.names[1])}."
             )
             return replace(reader, step="confidence")
         if columns.by_class and found.numbers[next(iter(columns.by_class))] == 0:
             self.notes.append(
-                f"{self.name} is named after {named(found.names[0])}, so it was reversed to score {named(found.names[1])}."
+                f"{self.name} is named after {named(found.names[0])}, "
+                f"so it was reversed to score {named(found.names[1])}."
             )
             return replace(reader, step="complement" if reader.model.kind == "probability" else "negate")
         return reader
@@ -311,7 +320,8 @@ class OutputPlanner:
         by_name = names.has(name, names.CONFIDENCE_WORDS) or names.words(name) == ("prediction", "score")
         all_high = self.survey[name].numbers.low >= 0.5
         doubt = InputError(
-            f"{quoted(name)} may be the probability of {quoted(self.classes.names[1])} or the confidence in a predicted "
+            f"{quoted(name)} may be the probability of {quoted(self.classes.names[1])} "
+            "or the confidence in a predicted "
             "class. Say which with --score-kind probability, or --score-kind confidence with --prediction"
             + (
                 f". If {quoted(self.roles.label)} is that predicted class, name the outcome with --label."
@@ -335,7 +345,7 @@ class OutputPlanner:
             return True
         if not as_confidence and not by_name:
             return False
-        # The classes may simply be the other way round, as when --positive names the class that the score is not for.
+        # The score may simply be the probability of the other class.
         if not all_high and not by_name and seen.high[1] <= lowest_no:
             return False
         raise doubt

@@ -173,7 +173,8 @@ class Planner:
         for name in (self.label, *outputs, *self.side.values(), *self.by):
             if self.source.columns.count(name) > 1:
                 raise InputError(
-                    f"{self.source.name} has more than one column called {quoted(name)}. Rename or remove one."
+                    f"{self.source.name} has more than one column called {quoted(name)}. "
+                    "Rename or remove one."
                 )
         if self.label in outputs:
             raise InputError(

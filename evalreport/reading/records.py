@@ -140,7 +140,8 @@ class JsonLines(Part):
                     yield number, _flat(_DECODER.decode(text))
                 except (ValueError, AttributeError, RecursionError):
                     raise InputError(
-                        f"{self.name}, line {lines_before(self.path, block[0]) + number}: {quoted(text)} is not "
+                        f"{self.name}, line {lines_before(self.path, block[0]) + number}: "
+                        f"{quoted(text)} is not "
                         "a JSON object. Each line must hold one whole record; is the file truncated?"
                     ) from None
 

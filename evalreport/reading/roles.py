@@ -12,6 +12,7 @@ from evalreport.reading import class_columns, classes, limits, names, numbers
 from evalreport.reading.cells import as_text
 from evalreport.reading.class_columns import ClassNames, Frame
 from evalreport.reading.classes import Speller
+from evalreport.reading.hints import likeliest_label
 from evalreport.reading.source import Source
 from evalreport.reading.survey import Survey
 
@@ -46,10 +47,7 @@ def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
         return found[0]
     if found:
         raise InputError(f"The outcome could be any of {listed(found)}. Choose one with --label.")
-    # Outcomes tend to have few values, and to stand just before the model's output.
-    others = [name for name in reversed(free) if name and not names.is_output(name)]
-    variety = {name: len(set(as_text(source.sample[name]).to_pylist())) for name in others}
-    likeliest = next((name for name in others if variety[name] == 2), others[0] if others else None)
+    likeliest = likeliest_label(source.sample, free, [name for name in given if name])
     hint = f" The likeliest is {quoted(likeliest)}." if likeliest else ""
     raise InputError(
         f"No column's name marks it as the true outcome. Name it with --label. "
@@ -301,8 +299,14 @@ class Roles:
     @staticmethod
     def _several(found: Sequence[str], flag: str) -> InputError:
         each = " ".join(f"{flag} {shlex.quote(name)}" for name in found[:2])
-        together = f" If they are one model's columns, one per class, list them in the labels' sorted order: --score {shlex.quote(','.join(found[:6]))}{',...' * (len(found) > 6)}."
+        together = (
+            " If they are one model's columns, one per class, list them in the labels' sorted order: "
+            f"--score {shlex.quote(','.join(found[:6]))}{',...' * (len(found) > 6)}."
+        )
         return InputError(
-            f"A model's output could be any of {listed(found)}. Choose one with {flag}, or compare several: {each}."
+            (
+                f"A model's output could be any of {listed(found)}. "
+                f"Choose one with {flag}, or compare several: {each}."
+            )
             + together * (flag == "--score" and "{class}" not in found[0])
         )

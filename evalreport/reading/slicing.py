@@ -64,7 +64,8 @@ def all_values(survey: Survey, name: str, flag: str) -> tuple[pa.Array, Array]:
     values = survey[name].values
     if values.texts is None:
         raise InputError(
-            f"{flag} {quoted(name)} has over {limits.STREAMED_DISTINCT_VALUES:,} different values, too many for "
+            f"{flag} {quoted(name)} has over {limits.STREAMED_DISTINCT_VALUES:,} different values, "
+            "too many for "
             "this engine to keep. Use a coarser column, or --engine memory."
         )
     return values.texts, values.counts
@@ -126,5 +127,8 @@ def read_slicer(survey: Survey, name: str, count: str | None) -> tuple[Slicer, l
     if column.numbers.readable and column.numbers.widths == {1}:
         order = np.argsort(numbers.parse(pa.array(kept, pa.string()), column.mark).values, kind="stable")
         kept = [kept[at] for at in order]
-    pooled = f"{named(name)} has {len(largest):,} values; all but the {MOST_VALUES} largest were pooled as “other”."
+    pooled = (
+        f"{named(name)} has {len(largest):,} values; "
+        f"all but the {MOST_VALUES} largest were pooled as “other”."
+    )
     return Slicer(name, tuple(kept)), [pooled] * (len(largest) > MOST_VALUES)

@@ -194,7 +194,10 @@ class Survey:
         if doubtful and (texts is None or pc.any(pc.match_substring(texts, doubtful)).as_py()):
             finder = partial(first_text, lambda text: doubtful in text)
             if self.source.find(name, finder)[0] != self.source.name:
-                problem = f"reads two ways: {quoted(doubtful)} may mark decimals or thousands. Set --decimal . or --decimal ,"
+                problem = (
+                    f"reads two ways: {quoted(doubtful)} may mark decimals or thousands. Set --decimal . "
+                    "or --decimal ,"
+                )
                 raise self.source.refuse(name, finder, problem)
 
 

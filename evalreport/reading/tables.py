@@ -1,6 +1,6 @@
 """Typed tables: Parquet, Arrow, Excel, and those that are already in memory."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -89,7 +89,8 @@ def from_object(table: Any) -> Table:
         arrow = pa.table(table)
         return Table(list(zip(arrow.column_names, arrow.columns, strict=True)), "a table in memory")
     raise InputError(
-        f"Cannot read predictions from a {type(table).__name__}. Pass a path, a pandas, Polars, Arrow or Spark "
+        f"Cannot read predictions from a {type(table).__name__}. "
+        "Pass a path, a pandas, Polars, Arrow or Spark "
         "table, a dict of columns, or a pair (outcomes, scores)."
     )
 
@@ -102,7 +103,9 @@ class Parquet(Part):
         with _refusing_damage(name, "Parquet"), pyarrow.parquet.ParquetFile(path) as file:
             self.stored, self.estimated_rows = file.schema_arrow.names, file.metadata.num_rows
         self.columns = layout.column_names(self.stored)
-        self.open = lambda: pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
+        self.open: Callable[[], Any] = lambda: pyarrow.parquet.ParquetFile(
+            path, buffer_size=1 << 20, pre_buffer=False
+        )
 
     def _read(self, columns: Sequence[str], rows: int) -> Iterator[Batch]:
         stored = [self.stored[self.columns.index(name)] for name in columns]

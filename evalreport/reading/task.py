@@ -97,7 +97,8 @@ def read_classes(
     predicted = [same.get(key, key) for key in classes.real_classes(answers, labels, columned)]
     if predicted and len(actual) > 1 and set(predicted).isdisjoint(actual):
         raise InputError(
-            f"{quoted(answer_columns[0])} holds {listed(predicted, 6)}, but the outcomes are {listed(actual, 6)}. "
+            f"{quoted(answer_columns[0])} holds {listed(predicted, 6)}, "
+            f"but the outcomes are {listed(actual, 6)}. "
             "Write both with the same names, or choose other columns with --label and --prediction."
         )
     keys = classes.in_order({*actual, *predicted, *(same.get(key, key) for key in columned)})
@@ -162,8 +163,10 @@ def _third_class(
 ) -> InputError:
     rarest = min(keys, key=lambda key: labels.get(key, np.inf))
     problem = (
-        f"is one of {len(keys):,} outcomes ({listed((shown[key] for key in keys), 6)}), but a single score or "
-        "--task binary means two. Correct stray values; or give a score per class with --score, the predicted "
+        f"is one of {len(keys):,} outcomes ({listed((shown[key] for key in keys), 6)}), "
+        "but a single score or "
+        "--task binary means two. Correct stray values; or give a score per class with --score, "
+        "the predicted "
         "class with --prediction, or --task regression."
     )
     finder = partial(first_text, lambda text: roles.speller.key(text) == rarest)
@@ -209,7 +212,8 @@ def _negative_and_positive(
         )
     else:
         raise InputError(
-            f"{quoted(roles.label)} holds {listed(shown.values())}, and nothing says which is the positive class. "
+            f"{quoted(roles.label)} holds {listed(shown.values())}, "
+            "and nothing says which is the positive class. "
             "Name it with --positive. If the outcomes are amounts, use --task regression."
         )
     assert positive is not None

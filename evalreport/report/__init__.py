@@ -31,7 +31,7 @@ from evalreport.report.sections import (
     withholding,
 )
 from evalreport.report.theme import Theme
-from evalreport.result import Result
+from evalreport.result import Result, as_json, failed_gates
 
 _BODY = (
     scores,
@@ -87,7 +87,7 @@ class Report:
         self._sections: list[Section] = made_printable([*body, *closing])
 
     def add(self, title: str, content: Any) -> Shown:
-        """Add Markdown, a DataFrame or a matplotlib figure, ahead of the guide. Additions with one title share a section."""
+        """Add Markdown, a DataFrame or a matplotlib figure. Additions with one title share a section."""
         title, blocks = made_printable(str(title)), made_printable(additions.blocks_of(str(title), content))
         own = next((s for s in self._sections if s.id.startswith("added") and s.title == title), None)
         if own:
@@ -101,7 +101,8 @@ class Report:
         for name in names:
             if name not in _SECTIONS:
                 raise InputError(
-                    f"There is no section {name!r}.{did_you_mean(name, _SECTIONS)} The sections are {listed(_SECTIONS)}."
+                    f"There is no section {name!r}.{did_you_mean(name, _SECTIONS)} "
+                    f"The sections are {listed(_SECTIONS)}."
                 )
         return Shown(self, [section for section in self._sections if section.id in names])
 
@@ -111,7 +112,7 @@ class Report:
 
     def save(self, *paths: str | os.PathLike[str]) -> None:
         """Write each file in the format of its suffix. None is replaced unless all could be rendered."""
-        check_outputs(map(os.fspath, paths), REPORT_SUFFIXES)
+        check_outputs([os.fspath(path) for path in paths], REPORT_SUFFIXES)
         write_together({path: self._render(path.suffix.lower()) for path in map(Path, paths)})
         if "ipykernel" in sys.modules and _in_kernel():
             from IPython.display import publish_display_data
@@ -120,7 +121,7 @@ class Report:
             receipt = {
                 "written": written,
                 "summary": summary.terminal_summary(self._result),
-                "gates_passed": not self._result._failed_gates,
+                "gates_passed": not failed_gates(self._result),
             }
             publish_display_data(
                 {
@@ -132,11 +133,12 @@ class Report:
     def _document(self) -> Document:
         result = self._result
         footer = f"evalreport {result.run.version} · {result.run.created[:10]}"
-        return Document(*made_printable([result.title, summary.facts(self._page), footer]), self._sections)  # type: ignore[call-arg]
+        title, facts, footer = made_printable([result.title, summary.facts(self._page), footer])
+        return Document(title, facts, footer, self._sections)
 
     def _render(self, suffix: str) -> bytes:
         if suffix == ".json":
-            return self._result._json()
+            return as_json(self._result)
         if suffix == ".xml":
             return junit.render(self._result)
         if suffix == ".pdf":

@@ -50,17 +50,8 @@ def _width(text: str) -> float:
 
 def _shortened(text: str, room: float) -> str:
     """Long names often differ only at their ends, so the middle goes. Tables have them whole."""
-    keep = min(len(text), 80)
-    while (
-        _width(
-            shown := text
-            if keep >= len(text)
-            else f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
-        )
-        > room
-    ):
-        keep -= 1
-    return shown
+    cuts = (f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}" for keep in range(80, 0, -1))
+    return text if _width(text) <= room else next(cut for cut in cuts if _width(cut) <= room)
 
 
 def _numbers(values: Sequence[float | None]) -> Any:
@@ -72,7 +63,8 @@ def _tick_labels(ticks: Sequence[float], percent: bool) -> list[str]:
         return [f"{round(tick * 100, 8) + 0:g}%" for tick in ticks]
     size, step = max(map(abs, ticks), default=0), ticks[1] - ticks[0] if len(ticks) > 1 else 1
     unit, suffix = next(
-        ((u, s) for u, s in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if size >= 5 * u and step >= u / 10), (1, "")
+        ((u, s) for u, s in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if size >= max(u, 5000) and step >= u / 10),
+        (1, ""),
     )
     if step < 1e-4 * unit or size >= 1e13:
         return [f"{tick:.10g}".replace("e-0", "e-") if abs(tick) > step / 1e3 else "0" for tick in ticks]
@@ -134,7 +126,7 @@ def _plot(axes: Axes, series: Series, colour: str, shift: float, chart: Chart) -
     if series.style in ("steps", "area"):
         style["drawstyle"] = "steps-pre"
     if series.style == "area":
-        axes.fill_between(x, y, step="pre", color=colour, alpha=0.18, linewidth=0).sticky_edges.y.append(0)  # type: ignore[union-attr]
+        axes.fill_between(x, y, step="pre", color=colour, alpha=0.18, linewidth=0).sticky_edges.y.append(0)
         style["linestyle"] = (0, (3, 1.5)) if series.model is None else "-"
     return axes.plot(x, y, **style)[0]
 
@@ -151,8 +143,15 @@ def _tag(axes: Axes, chart: Chart) -> None:
             spot = (across * 0.8 * WIDTH - left * _width(tag), up * PLOT_HEIGHT - below * 14, _width(tag))
             if all(abs(spot[1] - v) > FONT or spot[0] > h + w or h > spot[0] + spot[2] for h, v, w in placed):
                 placed.append(spot)
-                axes.annotate(tag, (x, y), (-4 if left else 4, -10 if below else 4), textcoords="offset points",
-                              ha="right" if left else "left", fontsize=FONT - 0.5, color=GREY if series.model is None else INK)  # fmt: skip
+                axes.annotate(
+                    tag,
+                    (x, y),
+                    (-4 if left else 4, -10 if below else 4),
+                    textcoords="offset points",
+                    ha="right" if left else "left",
+                    fontsize=FONT - 0.5,
+                    color=GREY if series.model is None else INK,
+                )
 
 
 def _shade(axes: Axes, grid: Histogram, colour: str) -> None:
@@ -171,6 +170,13 @@ def _shade(axes: Axes, grid: Histogram, colour: str) -> None:
             aspect="auto",
             interpolation="none",
         )
+
+
+def _legend_columns(labels: Sequence[str]) -> int:
+    def fits(columns: int) -> bool:
+        return sum(max(map(_width, some)) + 30 for some in np.array_split(labels, columns)) <= WIDTH
+
+    return next(filter(fits, range(len(labels), 1, -1)), 1)
 
 
 def _figure(chart: Chart, colours: Sequence[str]) -> Figure:
@@ -198,11 +204,12 @@ def _figure(chart: Chart, colours: Sequence[str]) -> Figure:
     )
     last = _set_axis(axes.xaxis, chart.x, WIDTH - left - 14)
     right = max(14, max(map(_width, last), default=0) / 2)
-    columns = max(
-        1, min(len(legend), int(WIDTH // (max((_width(text) for _, text in legend), default=0) + 34)))
-    )
+    columns = _legend_columns([text for _, text in legend])
     top, bottom = 7 + 14 * math.ceil(len(legend) / columns), 20 + 15 * bool(chart.x.label)
-    plot = max(45, len(chart.y.names) * max(14, 5 * len(models) + 4)) if chart.y.names else PLOT_HEIGHT
+    # The legend takes its room from the plot, so that charts side by side end level.
+    plot = max(PLOT_HEIGHT + 21 - top, 130)
+    if chart.y.names:
+        plot = max(45, len(chart.y.names) * max(14, 5 * len(models) + 4))
     height = top + plot + bottom
     figure.set_size_inches(WIDTH / 72, height / 72)
     axes.set_position((left / WIDTH, bottom / height, (WIDTH - left - right) / WIDTH, plot / height))
@@ -212,8 +219,18 @@ def _figure(chart: Chart, colours: Sequence[str]) -> Figure:
         axes.grid(axis="x" if chart.y.names else "y")
     _tag(axes, chart)
     if legend:
-        figure.legend(*zip(*legend, strict=True), loc="upper left", ncols=columns, frameon=False, borderaxespad=0,
-                      borderpad=0.1, handlelength=2, columnspacing=1, handletextpad=0.5, labelspacing=0.4)  # fmt: skip
+        figure.legend(
+            *zip(*legend, strict=True),
+            loc="upper left",
+            ncols=columns,
+            frameon=False,
+            borderaxespad=0,
+            borderpad=0.1,
+            handlelength=2,
+            columnspacing=1,
+            handletextpad=0.5,
+            labelspacing=0.4,
+        )
     return figure
 
 

@@ -38,6 +38,7 @@ class Cell:
     note: str = ""
     tone: Tone = ""
     shade: float = 0.0  # from 0 to 1
+    ditto: bool = False  # repeats the cell above, so print can leave it out
 
 
 @dataclass(frozen=True)

@@ -80,5 +80,10 @@ def render(document: Document, theme: Theme, drawings: Drawings, alone: Section 
     logo = data_uri(LOGO_TYPES[theme.logo.name], theme.logo.read_bytes()) if theme.logo else None
     return theme.render(
         "section.html.j2" if alone else "report.html.j2",
-        document=document, alone=alone, logo=logo, figure=figure, csv_link=csv_link, explorer_data=_explorer_data,
-    )  # fmt: skip
+        document=document,
+        alone=alone,
+        logo=logo,
+        figure=figure,
+        csv_link=csv_link,
+        explorer_data=_explorer_data,
+    )

@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 from evalreport.report.sections import gates
-from evalreport.result import Result
+from evalreport.result import Result, failed_gates
 from evalreport.wording import printable
 
 
@@ -11,7 +11,7 @@ def render(result: Result) -> bytes:
     skipped = sum(gate.status == "skipped" for gate in result.gates)
     counts = {
         "tests": len(result.gates),
-        "failures": len(result._failed_gates),
+        "failures": len(failed_gates(result)),
         "errors": 0,
         "skipped": skipped,
     }

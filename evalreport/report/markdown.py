@@ -35,10 +35,8 @@ def escape(text: str) -> str:
 
 def _span(span: Span) -> str:
     text = escape(span.text)
-    for applies, mark in ((span.emphasis, "*"), (span.strong, "**")):
-        text = (
-            re.sub(r"\S.*\S|\S", lambda found, mark=mark: mark + found[0] + mark, text) if applies else text
-        )  # type: ignore[misc]
+    mark = "*" * (span.emphasis + 2 * span.strong)
+    text = re.sub(r"\S.*\S|\S", rf"{mark}\g<0>{mark}", text)
     return f"[{text}](<{span.link}>)" if span.link else text
 
 

@@ -13,7 +13,7 @@ VERDICTS: dict[str | None, Cell] = {
     "better": Cell("Better", tone="good"),
     "worse": Cell("Worse", tone="bad"),
     "unclear": Cell("Cannot tell yet", tone="care"),
-    None: Cell("No verdict"),
+    None: Cell("No\u00a0verdict"),
 }
 Show = Callable[[float | None], str]
 
@@ -60,9 +60,16 @@ class Page:
         return named(model.name) if self.several else "The model"
 
     def about(self, model: ModelResult | str | None, statement: str) -> str:
-        """The statement, saying which model it is about if there is a choice."""
+        """The sentence, saying which model it is about if there is a choice."""
         name = model.name if isinstance(model, ModelResult) else model
-        return f"{name}: {statement}" if self.several and name else statement
+        if not (self.several and name):
+            return statement
+        if statement.startswith("The model "):
+            return named(name) + statement.removeprefix("The model")
+        return f"For {named(name)}, {wording.inline(statement)}"
+
+    def titled(self, model: ModelResult, title: str) -> str:
+        return f"{title}: {model.name}" if self.several else title
 
     @property
     def featured(self) -> list[ModelResult]:
@@ -110,7 +117,11 @@ class Page:
         """One table for all models, with a column that names them if there are several."""
         if not self.several:
             return Table(caption, header, align, list(rows(self.models[0])), note)
-        body = [[model.name, *row] for model in self.models for row in rows(model)]
+        body: list[list[Cell | str]] = [
+            [Cell(model.name, ditto=at > 0), *row]
+            for model in self.models
+            for at, row in enumerate(rows(model))
+        ]
         return Table(caption, ["Model", *header], "l" + align, body, note)
 
     def label(self, model: ModelResult, alone: str = "") -> str:

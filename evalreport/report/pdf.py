@@ -87,14 +87,18 @@ def render(document: Document, theme: Theme, drawings: Drawings, created: str) -
             shutil.copyfile(path, folder / "fonts" / path.name)
         if lacking:
             logging.getLogger("evalreport").warning(
-                "Warning: no font has %s, so the PDF shows boxes instead. Install one that does, such as Noto.",
+                "Warning: no font has %s, so the PDF shows boxes instead. "
+                "Install one that does, such as Noto.",
                 ", ".join(f"{character} (U+{ord(character):04X})" for character in sorted(lacking)[:8]),
             )
         try:
-            return typst.compile(  # type: ignore[no-any-return]
-                str(folder / "report.typ"), root=name, font_paths=[str(folder / "fonts")], ignore_system_fonts=True,
+            return typst.compile(
+                str(folder / "report.typ"),
+                root=name,
+                font_paths=[str(folder / "fonts")],
+                ignore_system_fonts=True,
                 timestamp=int(dt.datetime.fromisoformat(created).timestamp()),
-            )  # fmt: skip
+            )
         except typst.TypstError as error:
             raise InputError(
                 f"Typst could not set the PDF: {error}. Check report.typ.j2 and the logo in --template."

@@ -19,7 +19,7 @@ from evalreport.report.sections import (
     thresholds,
     withholding,
 )
-from evalreport.result import Finding, ModelResult, Result
+from evalreport.result import Finding, ModelResult, Result, failed_gates
 from evalreport.wording import amount, count, counted, named, percent, printable, sentence, series
 
 MOST_ALERTS = 4
@@ -30,7 +30,7 @@ _TONES: dict[str, Tone] = {"problem": "bad", "warning": "care", "note": ""}
 def facts(page: Page) -> str:
     data, options = page.data, page.result.run.options
     outcome = {
-        "binary": f"{percent(page.rate)} with {data.label} {page.positive}",
+        "binary": f"{data.label} is {page.positive} in {percent(page.rate)}",
         "multiclass": f"{len(data.classes):,} classes of {data.label}",
         "regression": f"mean {data.label} {amount(data.outcome.value)}",
     }[page.task]
@@ -47,11 +47,16 @@ def _conclusion(page: Page, model: ModelResult) -> str:
             str(verdict), "not yet shown to be better than"
         )
         return f"{page.subject(model)} gives classes without scores, and they are {judged} chance."
-    return {"binary": ranking, "multiclass": classes, "regression": errors}[page.task].conclusion(page, model)  # type: ignore[no-any-return]
+    conclude = {
+        "binary": ranking.conclusion,
+        "multiclass": classes.conclusion,
+        "regression": errors.conclusion,
+    }
+    return conclude[page.task](page, model)
 
 
 def _lead(page: Page) -> str:
-    said = [gates.conclusion(page.result)] if page.result._failed_gates else []
+    said = [gates.conclusion(page.result)] if failed_gates(page.result) else []
     if page.several:
         return " ".join([*said, comparison.conclusion(page, page.featured[1])])
     return " ".join([*said, _conclusion(page, page.models[0])])
@@ -82,9 +87,9 @@ def _answer_table(page: Page) -> Table:
         for question in found[0] | found[1]
     ]
     note = (
-        f"The reference, and the best of {len(page.models) - 1} challengers; picking the best flatters it a little."
-        * (len(page.models) > 2)
-    )
+        f"The reference, and the best of {len(page.models) - 1} challengers; "
+        "picking the best flatters it a little."
+    ) * (len(page.models) > 2)
     return Table("", ["Question", *(model.name for model in page.featured)], "lpp", rows, note)
 
 
@@ -92,14 +97,17 @@ def _alerts(page: Page) -> list[Alert]:
     """Failed gates, then findings. One that several models share is said once."""
     result = page.result
     alerts = [
-        Alert("Gate", "bad", f"{gates.name(gate, result)}: {gate.reason}.", section="gates")
-        for gate in result._failed_gates
+        Alert(
+            "Gate", "bad", f"{page.about(gate.model, sentence(gate.reason))} ({gate.rule}).", section="gates"
+        )
+        for gate in failed_gates(result)
     ]
     groups: dict[tuple[str, str], list[Finding]] = {}
     for finding in result.findings:
         groups.setdefault((finding.code, finding.section), []).append(finding)
     for first, *others in groups.values():
-        also = f" The same goes for {series([named(finding.model) for finding in others])}." if others else ""
+        names = series([named(finding.model) for finding in others])
+        also = f" A finding of this kind also applies to {names}." if others else ""
         said = page.about(first.model, first.text) + also
         alerts.append(
             Alert(first.severity.title(), _TONES[first.severity], said, first.next_step, first.section)
@@ -112,7 +120,7 @@ def build(page: Page) -> Iterator[Section]:
     alerts, blocks = _alerts(page), list[Block]()
     if page.several:
         blocks.append(text(_conclusion(page, page.featured[1])))
-    if page.result.gates and not page.result._failed_gates:
+    if page.result.gates and not failed_gates(page.result):
         blocks.append(Alerts([Alert("Gates", "good", gates.conclusion(page.result), section="gates")]))
     blocks.append(_answer_table(page))
     shown = alerts if len(alerts) <= MOST_ALERTS + 1 else alerts[:MOST_ALERTS]
@@ -124,7 +132,8 @@ def build(page: Page) -> Iterator[Section]:
     else:
         blocks.append(
             text(
-                "No check raised a finding. Whether the model is good enough depends on what its mistakes cost."
+                "No check raised a finding. "
+                "Whether the model is good enough depends on what its mistakes cost."
             )
         )
     yield Section("summary", "Summary", _lead(page), blocks)

@@ -28,7 +28,8 @@ class Theme:
         for colour in listed:
             if len(listed) < 2 or not re.fullmatch(r"#[0-9a-fA-F]{6}", str(colour)):
                 raise InputError(
-                    f'theme.toml: {quoted(colour)} will not do. Write accent = "#1f5a96" and colours = ["#0072b2"].'
+                    f"theme.toml: {quoted(colour)} will not do. "
+                    "Write accent = "  # 1f5a96" and colours = ["#0072b2"]."
                 )
         self.logo = next((path for name in LOGO_TYPES if (path := self.folders[0] / name).is_file()), None)
 

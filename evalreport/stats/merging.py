@@ -30,7 +30,7 @@ def add(left: Any, right: Any) -> Any:
 
 
 def total(parts: Iterable[T]) -> T:
-    result: T = reduce(add, parts, None)  # type: ignore[assignment]
+    result: T = reduce(add, parts, None)
     return result
 
 

@@ -68,9 +68,9 @@ class Spread:
         else:
             units, powers, correction = self.rows, self.sums[index], 1.0
         first, second, third, fourth = map(float, powers)
-        shape = (third / second**1.5, fourth / second**2) if second > 1e-140 else (0.0, 0.0)
+        skew, kurtosis = (third / second**1.5, fourth / second**2) if second > 1e-140 else (0.0, 0.0)
         se = math.sqrt(second * correction)
-        return Noise(se, units, isinstance(self.sums, Keyed), *shape, first)
+        return Noise(se, units, isinstance(self.sums, Keyed), skew, kurtosis, first)
 
 
 @dataclass(frozen=True)

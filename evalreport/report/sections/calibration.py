@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from evalreport import metrics, wording
+from evalreport.metrics import EVENTS_TO_TRUST
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.report.page import Answer, Page, Show, between
 from evalreport.report.sections.scores import available, gaps, measure_table
@@ -14,7 +15,7 @@ from evalreport.wording import amount, count, decimal, percent, series
 _QUESTIONS = {
     "binary": "Can the probabilities be used?",
     "multiclass": "Can its confidence be trusted?",
-    "regression": "Is it right on average?",
+    "regression": "Is it free of bias?",
 }
 _NOUNS = {"binary": "probabilities", "multiclass": "confidences", "regression": "predictions"}
 
@@ -28,21 +29,29 @@ def amounts(page: Page) -> Show:
 
 def _averages(page: Page, model: ModelResult) -> str:
     if page.task == "multiclass":
-        return f"{percent(model.mean_predicted)} confident on average; {percent(model.metrics['accuracy'].value)} right"
+        return (
+            f"{percent(model.mean_predicted)} confident on average; "
+            f"{percent(model.metrics['accuracy'].value)} right"
+        )
     show = percent if page.task == "binary" else amounts(page)
     return f"Predicts {show(model.mean_predicted)} on average; {show(page.data.outcome.value)} observed"
 
 
+def _where(bins: list[int], total: int) -> str:
+    noun = "decile" if total == 10 else "bin"
+    several = f"{len(bins)} {noun}s" if bins[1:] else noun
+    if len(bins) < total and bins[-1] == len(bins):
+        return f"the lowest {several}"
+    if len(bins) < total and bins[0] == total - len(bins) + 1:
+        return f"the highest {several}"
+    return f"{noun}{'s' * len(bins[1:2])} {series(list(map(str, bins)), 5)}"
+
+
 def _off_bins(model: ModelResult) -> str:
-    clauses = []
-    for word, is_low in (("low", True), ("high", False)):
-        bins = [
-            str(n)
-            for n, b in enumerate(model.calibration, 1)
-            if b.off and (b.observed_rate > b.mean_predicted) == is_low
-        ]
-        clauses += [f"{word} in {'bins' if bins[1:] else 'bin'} {series(bins, 5)}"] if bins else []
-    return f"{' and '.join(clauses)} of {len(model.calibration)}" if clauses else ""
+    off = [(n, b.observed_rate > b.mean_predicted) for n, b in enumerate(model.calibration, 1) if b.off]
+    sides = {"low": [n for n, is_low in off if is_low], "high": [n for n, is_low in off if not is_low]}
+    total = len(model.calibration)
+    return " and ".join(f"{word} in {_where(bins, total)}" for word, bins in sides.items() if bins)
 
 
 def _is_pinned_down(page: Page, model: ModelResult) -> bool:
@@ -58,7 +67,7 @@ def _is_pinned_down(page: Page, model: ModelResult) -> bool:
         checks = [
             (model.metrics["bias"], -0.2 * (page.data.outcome_sd or 0), 0.2 * (page.data.outcome_sd or 0))
         ]
-    return page.data.events >= 30 and all(
+    return page.data.events >= EVENTS_TO_TRUST and all(
         m.low is not None and m.high is not None and low <= m.low <= m.high <= high for m, low, high in checks
     )
 
@@ -77,23 +86,16 @@ def _answer(page: Page, model: ModelResult) -> Answer:
             evidence=wording.sentence(str(model.metrics["brier"].reason)),
             tone="",
         )
+    off = _off_bins(model)
+    in_places = replace(found, evidence=f"{found.evidence}. Runs {off}") if off else found
     if page.finding("miscalibrated", model) or any(measure.verdict == "worse" for measure in proper):
-        slope = model.metrics.get("calibration_slope")
-        evidence = found.evidence + (
-            f"; slope {decimal(slope.value)}" if slope and slope.value is not None else ""
-        )
-        return replace(
-            found,
-            answer="Not in every range"
-            if page.task == "regression"
-            else "Not as they are"
-            if page.task == "binary"
-            else "No",
-            evidence=evidence,
-            tone="bad",
-        )
-    if off := _off_bins(model):
-        return replace(found, answer="With care", evidence=f"{found.evidence}. Runs {off}", tone="care")
+        if page.task != "binary":
+            return replace(in_places if page.task == "regression" else found, answer="No", tone="bad")
+        slope = model.metrics["calibration_slope"].value
+        evidence = found.evidence + ("" if slope is None else f"; slope {decimal(slope)}")
+        return replace(found, answer="Not as they are", evidence=evidence, tone="bad")
+    if off:
+        return replace(in_places, answer="With care", tone="care")
     if not _is_pinned_down(page, model) or (
         proper and all(measure.verdict != "better" for measure in proper)
     ):
@@ -120,11 +122,18 @@ def _lead(page: Page, model: ModelResult) -> str:
 
 def _chart(page: Page) -> Chart:
     drawn = [
-        Series([b.mean_predicted for b in bins], [b.observed_rate for b in bins], page.label(model), index, "linked",
-               [b.low for b in bins], [b.high for b in bins])
+        Series(
+            [b.mean_predicted for b in bins],
+            [b.observed_rate for b in bins],
+            page.label(model),
+            index,
+            "linked",
+            [b.low for b in bins],
+            [b.high for b in bins],
+        )
         for index, model in enumerate(page.models)
         if (bins := model.calibration)
-    ]  # fmt: skip
+    ]
     values = [
         value for line in drawn for value in (*line.x, *line.y, *line.low, *line.high) if value is not None
     ]
@@ -140,7 +149,10 @@ def _chart(page: Page) -> Chart:
         "multiclass": ("Confidence in the answer", "Answers that are right"),
         "regression": ("Mean prediction", "Mean outcome"),
     }[page.task]
-    caption = f"Each point is a bin, with its {page.interval}. Points above the dashed line are predicted too low, and points under it too high."
+    caption = (
+        f"Each point is a bin, with its {page.interval}. "
+        "Points above the dashed line are predicted too low, and points under it too high."
+    )
     ideal = Series(limits, limits, style="dashed")
     return Chart(
         "Predicted and observed",
@@ -151,17 +163,56 @@ def _chart(page: Page) -> Chart:
     )
 
 
+def _gap_chart(page: Page) -> Chart:
+    def gaps_of(model: ModelResult, name: str) -> list[float | None]:
+        seen = ((getattr(b, name), b.mean_predicted) for b in model.calibration)
+        return [None if value is None else value - predicted for value, predicted in seen]
+
+    drawn = [
+        Series(
+            range(len(model.calibration)),
+            gaps_of(model, "observed_rate"),
+            page.label(model),
+            index,
+            "dots",
+            gaps_of(model, "low"),
+            gaps_of(model, "high"),
+        )
+        for index, model in enumerate(page.models)
+        if model.calibration
+    ]
+    bins = max(len(model.calibration) for model in page.models)
+    return Chart(
+        "The gap in each bin",
+        "The same bins, spread evenly. Where an interval crosses the dashed line, the gap may be noise.",
+        Axis("Bin, lowest predictions first", names=[str(n + 1) for n in range(bins)]),
+        Axis("Observed minus predicted", page.task != "regression"),
+        [Series([-1, bins], [0, 0], style="dashed"), *drawn],
+    )
+
+
 def _bins(page: Page, model: ModelResult) -> Table:
     show = amounts(page) if page.task == "regression" else decimal
     rows: list[list[Cell | str]] = [
-        [str(n), count(b.rows), show(b.mean_predicted), show(b.observed_rate), between(b.low, b.high, show),
-         Cell(f"Runs {'low' if b.observed_rate > b.mean_predicted else 'high'}" if b.off else "", tone="care")]
+        [
+            str(n),
+            count(b.rows),
+            show(b.mean_predicted),
+            show(b.observed_rate),
+            between(b.low, b.high, show),
+            Cell(
+                f"Runs {'low' if b.observed_rate > b.mean_predicted else 'high'}" if b.off else "",
+                tone="care",
+            ),
+        ]
         for n, b in enumerate(model.calibration, 1)
-    ]  # fmt: skip
+    ]
     kept = 5 + any(b.off for b in model.calibration)
-    caption = page.about(model, "Calibration by decile" if len(rows) == 10 else "Calibration by bin")
+    caption = page.titled(model, "Calibration by decile" if len(rows) == 10 else "Calibration by bin")
     header = ["Bin", "Rows", "Predicted", "Observed", page.interval, "Beyond noise"]
-    note = "Lowest predictions first. Tied values share a bin, so sizes can differ."
+    note = "Lowest predictions first. Tied values share a bin, so sizes can differ." * (
+        model is page.models[0]
+    )
     return Table(caption, header[:kept], "lnnnnl"[:kept], [row[:kept] for row in rows], note)
 
 
@@ -173,7 +224,10 @@ def build(page: Page) -> Section:
             "Calibration",
             f"Calibration cannot be judged, because {page.models[0].metrics['brier'].reason}.",
         )
-    blocks: list[Block] = [Figures([_chart(page)]), *(_bins(page, model) for model in models)]
+    blocks: list[Block] = [
+        Figures([_chart(page), _gap_chart(page)]),
+        *(_bins(page, model) for model in models),
+    ]
     targeted = [metric for metric in metrics.for_task(page.task) if metric.target is not None]
     if listed := available(page, targeted):
         blocks.append(measure_table(page, "Calibration overall", listed))
@@ -182,7 +236,7 @@ def build(page: Page) -> Section:
         if parts := model.brier_parts:
             line = (
                 f"The Brier score splits into uncertainty {decimal(parts.uncertainty)}, less discrimination "
-                f"{decimal(parts.discrimination)}, plus miscalibration {decimal(parts.miscalibration)}. Noise alone makes the last slightly positive."
-            )
+                f"{decimal(parts.discrimination)}, plus miscalibration {decimal(parts.miscalibration)}."
+            ) + " Noise alone makes the last slightly positive." * (model is models[0])
             blocks.append(text(page.about(model, line), "small"))
     return Section("calibration", "Calibration", page.each(partial(_lead, page), models), blocks)

@@ -30,7 +30,10 @@ def conclusion(page: Page, model: ModelResult) -> str:
         "unclear": "is not shown to tell the classes apart",
         None: "has too few rows in some class for a full verdict",
     }[verdict]
-    return f"{page.subject(model)} {judged}. It is right on {percent(accuracy.value)} of rows, where the most common class alone gets {percent(accuracy.baseline)}."
+    return (
+        f"{page.subject(model)} {judged}. It is right on {percent(accuracy.value)} of rows, "
+        f"where the most common class alone gets {percent(accuracy.baseline)}."
+    )
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -43,7 +46,10 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     evidence = page.evidence("accuracy", model, "majority class")
     yield answer_from("Is it right more often than a guess?", model.metrics["accuracy"].verdict, evidence)
     worst = _worst_first(model)[0]
-    evidence = f"Finds {percent(worst.recall)} of its {counted(worst.support, 'row')}; F1 {decimal(worst.f1)}, against a mean of {decimal(model.metrics['f1_macro'].value)}"
+    evidence = (
+        f"Finds {percent(worst.recall)} of its {counted(worst.support, 'row')}; F1 {decimal(worst.f1)}, "
+        f"against a mean of {decimal(model.metrics['f1_macro'].value)}"
+    )
     yield Answer(
         "Which class is hardest?",
         *((named(worst.name), evidence) if _mistakes(model) else ("None", "Every row is right")),
@@ -54,7 +60,10 @@ def _lead(page: Page, model: ModelResult) -> str:
     if not (mistakes := _mistakes(model)):
         return page.about(model, "Every row is classified correctly.")
     first, wrong = mistakes[0], sum(cell.rows for cell in mistakes)
-    said = f"The most common mistake is taking {named(first.actual)} for {named(first.predicted)}: {percent(first.rows / wrong)} of all errors."
+    said = (
+        f"The most common mistake is taking {named(first.actual)} for {named(first.predicted)}: "
+        f"{percent(first.rows / wrong)} of all errors."
+    )
     return page.about(model, said)
 
 
@@ -91,7 +100,10 @@ def _averages(page: Page) -> Iterator[Block]:
                 if macro < micro
                 else "large classes do worse than small ones"
             )
-            line = f"The averages disagree (macro F1 {decimal(macro)}, micro {decimal(micro)}) because {why}. The gap comes mostly from {series(causes)}."
+            line = (
+                f"The averages disagree (macro F1 {decimal(macro)}, micro {decimal(micro)}) because {why}. "
+                f"The gap comes mostly from {series(causes)}."
+            )
             yield text(page.about(model, line))
 
 
@@ -118,7 +130,10 @@ def _per_class(page: Page, model: ModelResult) -> Table:
     ]
     all_shown = len(listed) == len(model.classes)
     caption = "Each class" if all_shown else f"The {len(listed)} weakest of {len(model.classes):,} classes"
-    note = f"Each score has its {page.interval}. Precision is undefined for a class that is never predicted, and recall for one with no rows."
+    note = (
+        f"Each score has its {page.interval}. "
+        "Precision is undefined for a class that is never predicted, and recall for one with no rows."
+    )
     header = [
         "Class",
         "Weight" if page.weighted else "Rows",
@@ -130,7 +145,7 @@ def _per_class(page: Page, model: ModelResult) -> Table:
         "Interval",
     ]
     return Table(
-        page.about(model, caption),
+        page.titled(model, caption),
         header,
         "l" + "n" * 7,
         rows,
@@ -142,13 +157,21 @@ def _matrix(page: Page, model: ModelResult) -> Table:
     cells, names = {(cell.actual, cell.predicted): cell.rows for cell in model.confusion}, page.data.classes
     numbered = len(names) > 6 and sum(map(len, names)) > 3 * len(names)
     rows: list[list[Cell | str]] = [
-        [f"{n}. {row.name}" if numbered else row.name,
-         *(Cell(count(rows) if rows else "·", shade=rows / (row.support or 1)) for rows in (cells.get((row.name, name), 0) for name in names))]
+        [
+            f"{n}. {row.name}" if numbered else row.name,
+            *(
+                Cell(count(rows) if rows else "·", shade=rows / (row.support or 1))
+                for rows in (cells.get((row.name, name), 0) for name in names)
+            ),
+        ]
         for n, row in enumerate(model.classes, 1)
-    ]  # fmt: skip
+    ]
     header = ["Actual", *(map(str, range(1, len(names) + 1)) if numbered else names)]
-    note = f"Rows are the actual class and columns the predicted one{', by the numbers at the left' * numbered}. Darker cells hold more of their row."
-    return Table(page.about(model, "Confusion matrix"), header, "l" + "n" * len(names), rows, note)
+    note = (
+        "Rows are the actual class and columns the predicted "
+        f"one{', by the numbers at the left' * numbered}. Darker cells hold more of their row."
+    )
+    return Table(page.titled(model, "Confusion matrix"), header, "l" + "n" * len(names), rows, note)
 
 
 def _confusions(page: Page) -> Table:
@@ -182,7 +205,10 @@ def _chart(page: Page) -> Chart:
                 high,
             )
         )
-    caption = f"The share of each class's rows that the model finds, with its {page.interval}. The class with the lowest F1 comes first."
+    caption = (
+        f"The share of each class's rows that the model finds, with its {page.interval}. "
+        "The class with the lowest F1 comes first."
+    )
     return Chart("Recall by class", caption, Axis("Recall", True, (0, 1)), Axis("", names=names), dots)
 
 

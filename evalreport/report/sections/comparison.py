@@ -69,8 +69,9 @@ def build(page: Page) -> Section | None:
         own = main_differences([found for found in page.result.comparisons if found.model == model.name])
         rows = [[METRICS[found.metric].name, *difference_cells(found)] for found in own]
         note = (
-            "Differences are paired on the same rows, and ROC-AUC uses DeLong's test. "
-            "The p-values are not corrected for the number of metrics or models."
+            "Differences are paired on the same rows. "
+            + "ROC-AUC has DeLong's test. " * any(METRICS[found.metric].delong for found in own)
+            + "The p-values are not corrected for the number of metrics or models."
         ) * (model is page.models[-1])
         header = ["Metric", "Difference", page.interval, "p-value", "Verdict"]
         tables.append(Table(f"{model.name} minus {reference}", header, "lnnnl", rows, note))

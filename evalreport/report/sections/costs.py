@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalreport.metrics import EVENTS_FOR_A_VERDICT
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, text
 from evalreport.report.page import Answer, Page, between
 from evalreport.report.sections.thresholds import probability_curves, useful_range
@@ -22,15 +23,19 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if not (decision := model.decision):
         return
     question, rival = "Does acting on it pay?", max(decision.net_value_flag_all, 0)
-    others = f"flagging all {count(decision.net_value_flag_all)}, none 0"
+    others = f"flagging all nets {count(decision.net_value_flag_all)}"
     if decision.net_value is None:
         assert decision.best_observed
-        evidence = f"About {count(decision.cross_fitted_value)} by {_rule(decision.best_observed.threshold)}; {others}"
+        evidence = (
+            f"About {count(decision.cross_fitted_value)} by {_rule(decision.best_observed.threshold)}; "
+            f"{others}"
+        )
         pays = (decision.cross_fitted_value or 0) > rival and model.metrics["roc_auc"].verdict == "better"
         yield Answer(question, "Probably" if pays else "Cannot tell yet", evidence, "care")
         return
-    evidence = f"Net {count(decision.net_value)}{'' if decision.threshold is None else ' above ' + plain(decision.threshold)}; {others}"
-    if decision.gain_low is None or decision.gain_high is None or page.data.events < 10:
+    where = "" if decision.threshold is None else f" at {plain(decision.threshold)}"
+    evidence = f"Nets {count(decision.net_value)}{where}; {others}"
+    if decision.gain_low is None or decision.gain_high is None or page.data.events < EVENTS_FOR_A_VERDICT:
         yield Answer(question, "Cannot tell yet", evidence, "care")
     elif decision.gain_low > 0:
         yield Answer(question, "Yes", evidence, "good")
@@ -56,7 +61,10 @@ def _lead(page: Page, model: ModelResult) -> str:
             if decision.net_value is None
             else "That rule assumes calibration, which fails here"
         )
-        said += f"{why}; the best rule on these rows is {_rule(best.threshold)}, worth about {count(decision.cross_fitted_value)} on rows not used to choose it."
+        said += (
+            f"{why}; the best rule on these rows is {_rule(best.threshold)}, "
+            f"worth about {count(decision.cross_fitted_value)} on rows not used to choose it."
+        )
     return page.about(model, said.strip())
 
 
@@ -85,10 +93,10 @@ def _rows(page: Page, model: ModelResult) -> Iterator[list[Cell | str]]:
         yield row(
             "Best observed", decision.best_observed, f"cross-fitted {count(decision.cross_fitted_value)}"
         )
-    for choice in decision.other_costs:
-        yield row(f"If a flag cost {plain(choice.cost)}", choice)
     yield row("Flag all", Choice(decision.cost, None, 1, decision.net_value_flag_all))
     yield row("Flag none", Choice(decision.cost, None, 0, 0))
+    for choice in decision.other_costs:
+        yield row(f"If a flag cost {plain(choice.cost)} instead", choice)
 
 
 def _chart(page: Page, decision: Decision) -> Chart:
@@ -119,7 +127,10 @@ def _chart(page: Page, decision: Decision) -> Chart:
     references += [Series(across, [decision.net_value_flag_all] * 2, "Flag all", style="dashed")] * (
         decision.net_value_flag_all >= bottom
     )
-    caption = "What each threshold would have earned on these rows. A dot marks the threshold that costs imply; a flat top means the exact choice matters little."
+    caption = (
+        "What each threshold would have earned on these rows. "
+        "A dot marks the threshold that costs imply; a flat top means the exact choice matters little."
+    )
     return Chart(
         "Net value by threshold",
         caption,
@@ -133,10 +144,15 @@ def build(page: Page) -> Section | None:
     if not (decision := page.models[0].decision):
         return None
     header = ["Rule", "Threshold", "Share flagged", "Flags", "Net value"]
-    note = f"Under the first net value is its {page.interval}. A list can break even overall and still lose money on its lower end."
+    note = (
+        f"Under the first net value is its {page.interval}. "
+        "A list can break even overall and still lose money on its lower end."
+    )
     assumed = (
-        f"Assumed: each flag costs {plain(decision.cost)}, each positive caught is worth {plain(decision.value)}, a missed "
-        "positive costs nothing further, and there is capacity for every flag. Values are totals over these rows."
+        f"Assumed: each flag costs {plain(decision.cost)}, "
+        f"each positive caught is worth {plain(decision.value)}, a missed "
+        "positive costs nothing further, and there is capacity for every flag. "
+        "Values are totals over these rows."
     )
     blocks: list[Block] = [
         text(assumed),

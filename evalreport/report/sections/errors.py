@@ -56,7 +56,7 @@ def _charts(page: Page, index: int, model: ModelResult) -> Iterator[Chart]:
             Series([], [], model=index),
         ]
         y = Axis(up, limits=(grid.y_edges[0], grid.y_edges[-1]))
-        yield Chart(page.about(model, title), caption, Axis("Predicted", limits=across), y, lines, grid)
+        yield Chart(page.titled(model, title), caption, Axis("Predicted", limits=across), y, lines, grid)
 
 
 def build(page: Page) -> Section | None:
@@ -75,9 +75,8 @@ def build(page: Page) -> Section | None:
         ),
         Figures([chart for index, model in enumerate(page.models) for chart in _charts(page, index, model)]),
     ]
-    blocks += [
-        text(page.about(m, f.text)) for m in page.models if (f := page.finding("few_rows_dominate", m))
-    ]
+    dominated = [page.about(m, f.text) for m in page.models if (f := page.finding("few_rows_dominate", m))]
+    blocks += [text(" ".join(dominated))] if dominated else []
     lead = page.each(
         lambda m: page.about(m, f"90% of predictions are within {_within(m, 0.9)} of the outcome.")
     )

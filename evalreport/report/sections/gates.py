@@ -2,7 +2,7 @@
 
 from evalreport.report.document import Cell, Section, Table
 from evalreport.report.page import Page
-from evalreport.result import Gate, Result
+from evalreport.result import Gate, Result, failed_gates
 from evalreport.wording import counted, sentence
 
 STATUSES = {
@@ -23,7 +23,7 @@ def line(gate: Gate, result: Result) -> str:
 
 
 def conclusion(result: Result) -> str:
-    total, failed = len(result.gates), len(result._failed_gates)
+    total, failed = len(result.gates), len(failed_gates(result))
     skipped = sum(gate.status == "skipped" for gate in result.gates)
     if total == 1:
         return f"The gate {'did not pass' if failed else 'was skipped' if skipped else 'passed'}."

@@ -17,7 +17,7 @@ def _reading(page: Page, key: str, model: ModelResult) -> tuple[str, str, str]:
         top = featured_top(page, model) if model.top else None
         return (
             f"Precision in the {volume(top) if top else 'top rows'}",
-            decimal(top and top.precision),
+            decimal(top.precision if top else None),
             decimal(page.rate),
         )
     if key == "net_benefit":

@@ -65,7 +65,10 @@ def _trend(page: Page) -> Chart:
                 )
             )
     names = [*(run.created[:10] for run in past), "this run"]
-    caption = f"Each stored run, with its {page.interval}. A run that failed its gates is never the reference for the next."
+    caption = (
+        f"Each stored run, with its {page.interval}. "
+        "A run that failed its gates is never the reference for the next."
+    )
     return Chart(f"{metric.name} by run", caption, Axis("", names=names), Axis(metric.name), series)
 
 
@@ -93,7 +96,10 @@ def build(page: Page) -> Section | None:
             ]
 
     then = result.previous
-    note = f"The previous run read {counted(then.rows, 'row')} of {then.source} on {then.created[:10]}. The two runs are treated as independent samples."
+    note = (
+        f"The previous run read {counted(then.rows, 'row')} of {then.source} on {then.created[:10]}. "
+        "The two runs are treated as independent samples."
+    )
     header = ["Metric", "Previous", "Now", "Change", page.interval, "p-value", "Verdict"]
     table = page.by_model("Change since the previous run", header, "lnnnnnl", rows, note)
     return Section(

@@ -17,9 +17,18 @@ _KINDS = {
     "number": "predicted amounts",
 }
 _INTERVALS = {
-    "binary": "ROC-AUC has DeLong's interval and average precision a like one, both on the logit scale and widened when events are few. Rates have Wilson's interval; losses have Hall's correction for skew.",
-    "multiclass": "ROC-AUC is the mean of each class against the rest, and the Brier score sums over classes. Rates have Wilson's interval; losses have Hall's correction for skew.",
-    "regression": "Mean errors have Student's interval with Hall's correction for skew, and RMSE the root of the interval for MSE.",
+    "binary": (
+        "ROC-AUC has DeLong's interval and average precision a like one, both on the logit scale and "
+        "widened when events are few. Rates have Wilson's interval; losses have Hall's correction for skew."
+    ),
+    "multiclass": (
+        "ROC-AUC is the mean of each class against the rest, and the Brier score sums over classes. "
+        "Rates have Wilson's interval; losses have Hall's correction for skew."
+    ),
+    "regression": (
+        "Mean errors have Student's interval with Hall's correction for skew, "
+        "and RMSE the root of the interval for MSE."
+    ),
 }
 
 
@@ -38,7 +47,10 @@ def approximation(result: Result) -> str | None:
     }
     # Rounded up, so that the bound still holds as printed.
     limits = [phrase.format(bounds[key] * 1.05) for key, phrase in phrases.items() if bounds.get(key)]
-    return f"The {result.run.engine} engine pooled close values, which can shift {series(limits)}. Counts at thresholds and means are exact."
+    return (
+        f"The {result.run.engine} engine pooled close values, which can shift {series(limits)}. "
+        "Counts at thresholds and means are exact."
+    )
 
 
 def _flags(result: Result) -> str:
@@ -68,24 +80,27 @@ def _facts(page: Page) -> Iterator[list[str]]:
     if page.weighted:
         yield [
             "Weights",
-            f"They sum to {count(data.weight)}, and their unevenness leaves the precision of {counted(round(data.effective_rows), 'row')}",
+            f"They sum to {count(data.weight)}, "
+            f"and their unevenness leaves the precision of {counted(round(data.effective_rows), 'row')}",
         ]
     yield ["Options", _flags(page.result)]
     yield [
         "Computed",
-        f"{run.created.replace('T', ' ').replace('Z', ' UTC')} by evalreport {run.version}, {run.engine} engine",
+        f"{run.created.replace('T', ' ').replace('Z', ' UTC')} by evalreport {run.version}, "
+        f"{run.engine} engine",
     ]
 
 
 def build(page: Page) -> Section:
     data, options = page.data, page.result.run.options
     units = f"the {count(data.clusters)} values of {named(options['cluster'])}" if data.clusters else "rows"
-    lead = f"Intervals are {page.interval}s for sampling noise alone, and treat {units} as independent."
+    lead = f"Each {page.interval} allows for sampling noise alone, and treats {units} as independent."
     statements = [
         *data.notes,
         *filter(None, [approximation(page.result)]),
         _INTERVALS[page.task] + " Nothing is resampled for them.",
-        "The results describe rows like these. They do not allow for a change in the data, or for rows that were used to train or tune the model.",
+        "The results describe rows like these. "
+        "They do not allow for a change in the data, or for rows that were used to train or tune the model.",
     ]
     table = Table("This run", ["Item", "Detail"], "lp", list(_facts(page)))
     return Section(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalreport.metrics import EVENTS_FOR_A_VERDICT
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table
 from evalreport.report.page import Answer, Page, between
 from evalreport.report.sections import slices
@@ -14,31 +15,31 @@ _MIX = {"binary": "base rate", "multiclass": "class mix", "regression": "mean ou
 
 
 def _comparable(model: ModelResult) -> bool:
-    return sum(period.events >= slices.FEW for period in model.periods) > 1
+    return sum(period.events >= EVENTS_FOR_A_VERDICT for period in model.periods) > 1
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if not model.periods:
         return
     question, metric = "Is it stable over time?", slices.shown_metrics(page)[0]
-    values = [value for value in slices.dots(metric, model.periods)[0] if value is not None]
-    span = counted(len(values), str(page.data.period))
-    evidence = (
-        f"{metric.name} {between(min(values), max(values), metric.show)} over {span}"
-        if values[1:]
-        else "Too few rows or periods to compare"
-    )
+    scores = zip(model.periods, slices.dots(metric, model.periods)[0], strict=True)
+    values = {period.period: value for period, value in scores if value is not None}
+    if len(values) < 2:
+        evidence = "Too few rows or periods to compare"
+    else:
+        low, high = (metric.show(pick(values.values())) for pick in (min, max))
+        evidence = (
+            f"{metric.name} between {low} and {high} over {counted(len(values), str(page.data.period))}"
+        )
     if page.finding("ranking_dropped", model, "periods"):
-        yield Answer(question, "No, it got worse", evidence, "bad")
+        ends = (f"{metric.show(values[name])} in {name}" for name in (min(values), max(values)))
+        yield Answer(question, "No, it got worse", f"{metric.name} {', and '.join(ends)}", "bad")
     elif page.finding("base_rate_shift", None, "periods"):
         yield Answer(question, f"The {_MIX[page.task]} moves", evidence, "care")
+    elif len(values) > 1:
+        yield Answer(question, "No decay found", evidence, "good")
     else:
-        yield Answer(
-            question,
-            "No decay found" if values[1:] else "Cannot tell yet",
-            evidence,
-            "good" if values[1:] else "care",
-        )
+        yield Answer(question, "Cannot tell yet", evidence, "care")
 
 
 def _lead(page: Page) -> str:
@@ -85,7 +86,7 @@ def _charts(page: Page) -> list[Chart]:
         )
     ]
     if any(value is not None for value in scores[0].y):
-        caption = f"With its {page.interval}. {'Higher' if metric.sign > 0 else 'Lower'} is better."
+        caption = f"With its {page.interval}. {slices.direction(metric)}"
         charts.append(Chart(f"{metric.name} over time", caption, across, Axis(metric.name), scores))
     return charts
 
@@ -139,7 +140,10 @@ def _tables(page: Page) -> Iterator[Table]:
             page.interval,
             *["Miscalibration", "Discrimination", "Uncertainty"] * with_parts,
         ]
-        note = "The Brier score is miscalibration, less discrimination, plus uncertainty. A moving base rate shows in the first and last; a decaying model loses discrimination."
+        note = (
+            "The Brier score is miscalibration, less discrimination, plus uncertainty. "
+            "A moving base rate shows in the first and last; a decaying model loses discrimination."
+        )
         yield page.by_model(
             "Calibration by period", header, "l" + "n" * (len(header) - 1), calibration, note * with_parts
         )

@@ -26,16 +26,16 @@ def conclusion(page: Page, model: ModelResult) -> str:
     if auc.value is None:
         return f"{subject} cannot be judged on ranking, because {auc.reason}."
     if auc.verdict is None:
-        return (
-            f"{subject} cannot be judged yet: the rarer class has only {counted(page.data.events, 'row')}."
-            if auc.low is not None
-            else f"{subject} cannot be judged yet: {auc.reason}."
-        )
-    if auc.verdict != "better":
-        return f"{subject} {'ranks worse than' if auc.verdict == 'worse' else 'is not shown to rank better than'} chance."
+        few = f"the rarer class has only {counted(page.data.events, 'row')}"
+        return f"{subject} cannot be judged yet: {auc.reason if auc.low is None else few}."
+    if auc.verdict == "worse":
+        return f"{subject} ranks worse than chance."
+    if auc.verdict == "unclear":
+        return f"{subject} is not shown to rank better than chance."
     degree = "well " if (auc.low or 0) >= 0.7 else "only a little " if auc.value < 0.6 else ""
     top = featured_top(page, model)
-    return f"{subject} ranks {degree}above chance: its {volume(top)} {'of rows holds' if '%' in top.asked else 'rows hold'} {percent(top.recall)} of the positives."
+    holds = f"{volume(top)} of rows holds" if "%" in top.asked else f"{volume(top)} rows hold"
+    return f"{subject} ranks {degree}above chance: its {holds} {percent(top.recall)} of the positives."
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -62,7 +62,7 @@ def _counts(curve: Curve) -> list[tuple[float, float]]:
     return [(0.0, 0.0), *zip(curve.tp[::-1], curve.fp[::-1], strict=True), (curve.positives, curve.negatives)]
 
 
-def _curves(page: Page) -> list[Chart]:
+def _curves(page: Page, with_gains: bool) -> list[Chart]:
     roc, precise, gains = [], [], []
     ranked = [(i, m, m.curve) for i, m in enumerate(page.models) if m.curve]
     for index, model, curve in ranked:
@@ -102,20 +102,39 @@ def _curves(page: Page) -> list[Chart]:
     best = max(y or 0 for series in precise for y in series.y)
     found = Axis("Positives found (recall)", True, SHARE)
     return [
-        Chart("ROC curve", "Higher and further left is better. Dots mark the thresholds in the threshold table.",
-              Axis("Negatives flagged (false positive rate)", True, SHARE), found, [chance, *roc]),
-        Chart("Precision and recall", "Finding more of the positives costs precision. Dots mark the same thresholds.",
-              found, Axis("Flags that are right (precision)", True, (0, min(1, best * 1.1))), [base, *precise]),
-        Chart("Working down the list", "The share of all positives reached by acting on the highest scores first.",
-              Axis("Rows acted on", True, SHARE), found, [chance, *gains]),
-    ]  # fmt: skip
+        Chart(
+            "ROC curve",
+            "Higher and further left is better. Dots mark the thresholds in the threshold table.",
+            Axis("Negatives flagged (false positive rate)", True, SHARE),
+            found,
+            [chance, *roc],
+        ),
+        Chart(
+            "Precision and recall",
+            "Finding more of the positives costs precision. Dots mark the same thresholds.",
+            found,
+            Axis("Flags that are right (precision)", True, (0, min(1, best * 1.1))),
+            [base, *precise],
+        ),
+        Chart(
+            "Working down the list",
+            "The share of all positives reached by acting on the highest scores first.",
+            Axis("Rows acted on", True, SHARE),
+            found,
+            [chance, *gains],
+        ),
+    ][: 2 + with_gains]
 
 
 def _distribution(page: Page, index: int, model: ModelResult) -> Chart:
     histogram = model.histograms["scores"]
     series = [
         Series(
-            histogram.edges, [weight / sum(counts) for weight in (counts[0], *counts)], name, colour, "area"
+            histogram.edges,
+            [weight / sum(counts) for weight in (counts[0], *counts)],
+            f"{page.data.label} = {name}",
+            colour,
+            "area",
         )
         for name, counts, colour in zip(page.data.classes, histogram.counts, (None, index), strict=True)
         if sum(counts)
@@ -124,9 +143,12 @@ def _distribution(page: Page, index: int, model: ModelResult) -> Chart:
         "Score" if model.score_kind == "rank" else "Predicted probability",
         limits=(histogram.edges[0], histogram.edges[-1]),
     )
-    caption = "The less the two outcomes overlap, the better the ranking. The end bars include any scores beyond them."
+    caption = (
+        "The less the two outcomes overlap, the better the ranking. "
+        "The end bars include any scores beyond them."
+    )
     return Chart(
-        page.about(model, "Scores by outcome"),
+        page.titled(model, "Scores by outcome"),
         caption,
         axis,
         Axis("Share of the outcome's rows", True),
@@ -134,11 +156,13 @@ def _distribution(page: Page, index: int, model: ModelResult) -> Chart:
     )
 
 
-def _lead(page: Page, model: ModelResult) -> str:
-    auc = model.metrics["roc_auc"].value
+def _lead(page: Page, ranked: list[ModelResult]) -> str:
+    first, *others = [(model.name, percent(model.metrics["roc_auc"].value)) for model in ranked]
+    subject = named(first[0]) if page.several else "the model"
+    more = "".join(f"; {named(name)} {share}" for name, share in others)
     return (
-        f"Of all pairs of one {page.positive} row and one {named(page.data.classes[0])} row, "
-        f"{named(model.name) if page.several else 'the model'} puts {percent(auc)} in the right order."
+        f"Of all pairs of one {page.positive} row and one {named(page.data.classes[0])} row, {subject} puts "
+        f"{first[1]} in the right order{more}. That share is the ROC-AUC, and chance gets half."
     )
 
 
@@ -152,7 +176,8 @@ def build(page: Page) -> Section | None:
             "Ranking",
             sentence(f"ranking cannot be judged, because {page.models[0].metrics['roc_auc'].reason}."),
         )
-    charts = _curves(page) + [_distribution(page, i, m) for i, m in enumerate(page.models) if m.curve]
+    charts = [_distribution(page, i, m) for i, m in enumerate(page.models) if m.curve]
+    charts = _curves(page, with_gains=len(charts) % 2 == 1) + charts  # charts stand in pairs
     table = page.by_model(
         "The top of the list",
         ["Volume", "Weight" if page.weighted else "Rows", "Precision", page.interval, "Recall", "Lift"],
@@ -168,9 +193,7 @@ def build(page: Page) -> Section | None:
             ]
             for t in model.top
         ),
-        f"Lift is precision over the base rate of {decimal(page.rate)}. Scores tied at the boundary count in proportion.",
+        f"Lift is precision over the base rate of {decimal(page.rate)}. "
+        "Scores tied at the boundary count in proportion.",
     )
-    lead = (
-        page.each(lambda model: _lead(page, model), ranked) + " That share is the ROC-AUC; chance gets half."
-    )
-    return Section("ranking", "Ranking", lead, [Figures(charts), table])
+    return Section("ranking", "Ranking", _lead(page, ranked), [Figures(charts), table])

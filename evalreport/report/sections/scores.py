@@ -9,25 +9,36 @@ from evalreport.report.page import VERDICTS, Page, between, shown
 from evalreport.result import Measure, ModelResult
 from evalreport.wording import named, series
 
+TITLE = "Against the baseline"
+_STANDINGS = {
+    "better": "beats the baseline on",
+    "worse": "is worse than the baseline on",
+    "unclear": "cannot yet be told from the baseline on",
+}
 
-def _lead(page: Page, model: ModelResult, listed: Sequence[Metric]) -> str:
-    judged = [(metric, model.metrics[metric.key].verdict) for metric in listed]
-    groups = {
-        v: [metric.inline for metric, verdict in judged if verdict == v]
-        for v in ("better", "worse", "unclear")
+
+def _by_verdict(model: ModelResult, listed: Sequence[Metric]) -> dict[str, list[str]]:
+    found = {
+        verdict: [metric.inline for metric in listed if model.metrics[metric.key].verdict == verdict]
+        for verdict in _STANDINGS
     }
-    total = sum(map(len, groups.values()))
-    if not total:
+    return {verdict: names for verdict, names in found.items() if names}
+
+
+def _standing(page: Page, model: ModelResult, listed: Sequence[Metric]) -> str:
+    groups = _by_verdict(model, listed)
+    if not groups:
         return f"{page.subject(model)} gets no verdict: there is too little evidence."
-    if len(groups["better"]) == total:
-        return f"{page.subject(model)} beats the baseline on {'all ' + str(total) + ' metrics that get' if total > 1 else 'the one metric that gets'} a verdict."
-    phrases = {
-        "better": "beats the baseline on",
-        "worse": "is worse than the baseline on",
-        "unclear": "cannot yet be told from the baseline on",
-    }
-    clauses = [f"{phrases[verdict]} {series(names)}" for verdict, names in groups.items() if names]
+    if list(groups) == ["better"]:
+        return f"{page.subject(model)} beats the baseline on every metric that gets a verdict."
+    clauses = [f"{_STANDINGS[verdict]} {series(names)}" for verdict, names in groups.items()]
     return f"{page.subject(model)} {'; it '.join(clauses)}."
+
+
+def _lead(page: Page, listed: Sequence[Metric]) -> str:
+    if page.several and all(list(_by_verdict(model, listed)) == ["better"] for model in page.models):
+        return "Each model beats the baseline on every metric that gets a verdict."
+    return page.each(lambda model: _standing(page, model, listed))
 
 
 def _baseline(metric: Metric, measure: Measure) -> str:
@@ -43,6 +54,8 @@ def measure_table(page: Page, caption: str, listed: Sequence[Metric], note: str 
         measures = [model.metrics[metric.key] for model in page.models]
         first = next(measure for measure in measures if measure.value is not None)
         meaning = metric.meaning + " Lower is better." * (metric.sign < 0)
+        if metric.needs == "scores" and page.task == "multiclass":
+            meaning += " Each class in turn is the positive one."
         if page.several:
             rows.append(
                 [
@@ -139,7 +152,8 @@ def _hindsight(page: Page, listed: Sequence[Metric]) -> Iterator[Block]:
             measure = model.metrics[metric.key]
             if measure.hindsight_verdict and measure.hindsight_verdict != measure.verdict:
                 line = (
-                    f"Against this file's own constant, whose {metric.inline} is {metric.show(measure.hindsight_baseline)}, "
+                    "Against this file's own constant, "
+                    f"whose {metric.inline} is {metric.show(measure.hindsight_baseline)}, "
                     f"the verdict is “{VERDICTS[measure.hindsight_verdict].text.lower()}” instead."
                 )
                 yield text(page.about(model, line))
@@ -150,15 +164,13 @@ def build(page: Page) -> Section:
     listed = available(page, wanted)
     # The micro averages equal accuracy; the section on classes sets them beside the other averages.
     main = [m for m in listed if not m.key.endswith(("_micro", "_weighted")) or m is METRICS["f1_weighted"]]
-    note = (
-        _about_baseline(page)
-        + " A verdict rests on the row-by-row difference, so an interval may overlap the baseline and still beat it."
+    note = _about_baseline(page) + (
+        " A verdict rests on the row-by-row difference, "
+        "so an interval may overlap the baseline and still beat it."
     )
     blocks = [
-        measure_table(page, "Metrics against the baseline", main, note),
+        measure_table(page, TITLE, main, note),
         *_hindsight(page, main),
         *gaps(page, wanted),
     ]
-    return Section(
-        "metrics", "Against the baseline", page.each(lambda model: _lead(page, model, main)), blocks
-    )
+    return Section("metrics", TITLE, _lead(page, main), blocks)

@@ -2,32 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalreport.metrics import METRICS, Metric, headline
+from evalreport.metrics import EVENTS_FOR_A_VERDICT, METRICS, Metric, headline
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.report.page import Answer, Page, between
 from evalreport.result import Measure, ModelResult, Period, Slice
 from evalreport.wording import UNDEFINED, count, counted
 
-FEW = 10
 TOO_FEW = "too few rows"
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if not model.slices:
         return
-    weak, judged = (
-        sum(map(bool, flags))
-        for flags in zip(*((s.weak, s.events >= FEW) for s in model.slices), strict=True)
-    )
-    evidence = f"{weak or 'None'} of {counted(judged, 'slice')} large enough to judge {'is' if weak < 2 else 'are'} clearly weaker than the rest"
-    if judged < 2:
-        yield Answer(
-            "Is it weak anywhere?", "Cannot tell yet", "The slices have too few rows to compare", "care"
-        )
+    question, weak = "Is it weak anywhere?", sum(piece.weak for piece in model.slices)
+    judged = f"{counted(_judged(model), 'slice')} large enough to judge"
+    if weak:
+        yield Answer(question, "Yes", f"Clearly weak in {weak} of {judged}", "bad")
+    elif _judged(model) > 1:
+        yield Answer(question, "None found", f"No clear weakness in {judged}", "good")
     else:
-        yield Answer(
-            "Is it weak anywhere?", "Yes" if weak else "None found", evidence, "bad" if weak else "good"
-        )
+        yield Answer(question, "Cannot tell yet", "The slices have too few rows to compare", "care")
+
+
+def _judged(model: ModelResult) -> int:
+    return sum(piece.events >= EVENTS_FOR_A_VERDICT for piece in model.slices)
 
 
 def shown_metrics(page: Page) -> list[Metric]:
@@ -56,8 +54,8 @@ def metric_cells(page: Page, parts: Sequence[Slice | Period]) -> list[Cell]:
 
 
 def _cell(metric: Metric, measure: Measure, events: int) -> Cell:
-    if events < FEW or measure.value is None:
-        return Cell(TOO_FEW if events < FEW else UNDEFINED)
+    if events < EVENTS_FOR_A_VERDICT or measure.value is None:
+        return Cell(TOO_FEW if events < EVENTS_FOR_A_VERDICT else UNDEFINED)
     own_baseline = (
         f" · baseline {metric.show(measure.baseline)}" if metric.sign and metric.key != "roc_auc" else ""
     )
@@ -66,18 +64,22 @@ def _cell(metric: Metric, measure: Measure, events: int) -> Cell:
 
 def metric_note(page: Page, what: str) -> str:
     metric = shown_metrics(page)[0]
-    values = f"Values are {metric.inline}. " * page.several
-    events = (
-        "Events are the rows of the second-largest class. "
-        if page.task == "multiclass"
-        else "Events are the rows of the rarer class. " * (page.task == "binary")
-    )
-    return f"{values}{events}Under each value is its {page.interval}, and each baseline is the {what}'s own{'; for ROC-AUC it is 0.500' * (metric.key == 'roc_auc')}."
+    sentences = {
+        f"Values are {metric.inline}.": page.several,
+        "Events are the rows of the rarer class.": page.task == "binary",
+        "Events are the rows of the second-largest class.": page.task == "multiclass",
+        f"Under each value is its {page.interval}.": True,
+        f"Each baseline is the {what}'s own.": not page.several or metric.key != "roc_auc",
+        "Chance has a ROC-AUC of 0.500.": metric.key == "roc_auc",
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
 def dots(metric: Metric, parts: Sequence[Slice | Period]) -> list[list[float | None]]:
     """Values, lower ends and upper ends, without those that rest on too few rows."""
-    measures = [part.metrics[metric.key] if part.events >= FEW else Measure() for part in parts]
+    measures = [
+        part.metrics[metric.key] if part.events >= EVENTS_FOR_A_VERDICT else Measure() for part in parts
+    ]
     return [[getattr(measure, name) for measure in measures] for name in ("value", "low", "high")]
 
 
@@ -85,56 +87,63 @@ def _name(piece: Slice) -> str:
     return "(other)" if piece.kind == "other" else piece.value
 
 
-def _column(page: Page, column: str) -> Iterator[Block]:
-    metric = shown_metrics(page)[0]
-    by_model = [[piece for piece in model.slices if piece.column == column] for model in page.models]
+def _table(page: Page, by_model: Sequence[Sequence[Slice]]) -> Table:
     rows, with_events = [], page.task != "regression"
     for pieces in zip(*by_model, strict=True):
+        first = pieces[0]
         weak = [
-            page.about(model, piece.weakness or "")
+            f"Weak{f' for {model.name}' * page.several}: {piece.weakness}"
             for model, piece in zip(page.models, pieces, strict=True)
             if piece.weak
         ]
-        name = Cell(_name(pieces[0]), "Weak: " + "; ".join(weak), "bad") if weak else Cell(_name(pieces[0]))
+        sizes = [Cell(count(first.rows)), *[Cell(count(first.events))] * with_events]
         rows.append(
-            [
-                name,
-                Cell(count(pieces[0].rows)),
-                *[Cell(count(pieces[0].events))] * with_events,
-                *metric_cells(page, pieces),
-            ]
+            [Cell(_name(first), " · ".join(weak), "bad" if weak else ""), *sizes, *metric_cells(page, pieces)]
         )
-    header = [column, "Rows", *["Events"] * with_events, *metric_header(page)]
-    judged = [at for at, piece in enumerate(by_model[0]) if piece.events >= FEW]
-    if judged:
-        series = [Series([page.models[0].metrics[metric.key].value] * 2, [-1, len(judged)], style="dashed")]
-        for index, (model, own) in enumerate(zip(page.models, by_model, strict=True)):
-            values, low, high = dots(metric, [own[at] for at in judged])
-            series.append(Series(values, range(len(judged)), page.label(model), index, "dots", low, high))
-        whose = f" for {page.models[0].name}" * page.several
-        caption = f"Each slice with its {page.interval}. The dashed line is the value over all rows{whose}. {'Higher' if metric.sign > 0 else 'Lower'} is better."
-        axis = Axis("", names=[_name(by_model[0][at]) for at in judged])
-        yield Figures([Chart(f"{metric.name} by {column}", caption, Axis(metric.name), axis, series)])
-    yield Table(f"By {column}", header, "l" + "n" * (len(header) - 1), rows)
+    header = [first.column, "Rows", *["Events"] * with_events, *metric_header(page)]
+    return Table(f"By {first.column}", header, "l" + "n" * (len(header) - 1), rows)
+
+
+def _chart(page: Page, by_model: Sequence[Sequence[Slice]]) -> Chart | None:
+    metric, first = shown_metrics(page)[0], by_model[0]
+    judged = [at for at, piece in enumerate(first) if piece.events >= EVENTS_FOR_A_VERDICT]
+    if not judged:
+        return None
+    series = [Series([page.models[0].metrics[metric.key].value] * 2, [-1, len(judged)], style="dashed")]
+    for index, (model, own) in enumerate(zip(page.models, by_model, strict=True)):
+        values, low, high = dots(metric, [own[at] for at in judged])
+        series.append(Series(values, range(len(judged)), page.label(model), index, "dots", low, high))
+    whose = f" for {page.models[0].name}" * page.several
+    caption = f"With {page.interval}s. The dashed line is all rows{whose}. {direction(metric)}"
+    axis = Axis("", names=[_name(first[at]) for at in judged])
+    return Chart(f"{metric.name} by {first[0].column}", caption, Axis(metric.name), axis, series)
+
+
+def direction(metric: Metric) -> str:
+    return "Higher is better." if metric.sign > 0 else "Lower is better."
 
 
 def _lead(page: Page, model: ModelResult) -> str:
     if finding := page.finding("weak_slice", model):
         return page.about(model, finding.text)
-    enough = sum(piece.events >= FEW for piece in model.slices) > 1
-    return page.about(
-        model,
-        "No slice is clearly weaker than the rest." if enough else "The slices have too few rows to compare.",
-    )
+    if _judged(model) > 1:
+        return page.about(model, "No slice is clearly weaker than the rest.")
+    return page.about(model, "The slices have too few rows to compare.")
 
 
 def build(page: Page) -> Section | None:
-    columns = dict.fromkeys(piece.column for piece in page.models[0].slices)
+    columns = [
+        [[piece for piece in model.slices if piece.column == column] for model in page.models]
+        for column in dict.fromkeys(piece.column for piece in page.models[0].slices)
+    ]
     if not columns:
         return None
-    method = "A slice is weak when it falls short of the other slices of its column by an amount that matters, after Holm's correction for the number of slices. "
-    blocks = [
-        text(method + metric_note(page, "slice"), "small"),
-        *(block for column in columns for block in _column(page, column)),
-    ]
+    # Charts stand in pairs, which look best when they are about as tall.
+    charts = sorted(filter(None, (_chart(page, c) for c in columns)), key=lambda chart: len(chart.y.names))
+    method = (
+        "A slice is weak when it falls short of the other slices of its column by an amount that matters, "
+        "after Holm's correction for the number of slices. "
+    )
+    blocks: list[Block] = [Figures(charts)] if charts else []
+    blocks += [text(method + metric_note(page, "slice"), "small"), *(_table(page, c) for c in columns)]
     return Section("slices", "Slices", page.each(lambda model: _lead(page, model)), blocks)

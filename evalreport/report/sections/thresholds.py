@@ -35,7 +35,7 @@ def _yield(row: Threshold) -> str:
 
 def _lead(page: Page, model: ModelResult) -> str:
     row, subject = model.thresholds[0], page.subject(model)
-    where = "" if row.threshold is None else f" above {plain(row.threshold)}"
+    where = "" if row.threshold is None else f" at a threshold of {plain(row.threshold)}"
     if row.precision is None:
         return f"{subject} flags no row{where}."
     return f"{subject} flags {percent(row.flagged_share)} of rows{where}: {_yield(row)}."
@@ -53,7 +53,8 @@ def _table(page: Page) -> Table:
 
     header = ["Threshold", "Flagged", "Precision", "Recall", "Specificity", "F1", "TP", "FP", "FN", "TN"]
     note = (
-        "A row is flagged when its score is over the threshold. TP and FP are right and wrong flags; FN are missed "
+        "A row is flagged when its score is over the threshold. "
+        "TP and FP are right and wrong flags; FN are missed "
         f"positives, and TN negatives left alone{', all as sums of weights' * page.weighted}."
     )
     if (
@@ -74,22 +75,31 @@ def _confusion(page: Page) -> Table:
             [named(negative), Cell(count(row.fp), "false alarms"), Cell(count(row.tn), "rightly left")],
         ]
 
-    return page.by_model(
-        "Confusion matrix at the first threshold", ["Actual", "Flagged", "Not flagged"], "lnn", rows
-    )
+    first, *others = {model.thresholds[0].threshold for model in page.models}
+    where = " at the first threshold" if others else "" if first is None else f" at {plain(first)}"
+    return page.by_model(f"Confusion matrix{where}", ["Actual", "Flagged", "Not flagged"], "lnn", rows)
 
 
 def _trade_off(page: Page, index: int, model: ModelResult, curve: Curve) -> Chart:
     points = [(t, tp, fp) for t, tp, fp in zip(curve.threshold, curve.tp, curve.fp, strict=True) if tp + fp]
+    enough = min(10 / page.data.rows, 0.1) * page.data.weight
     across = [t for t, _, _ in points]
     lines = [
-        Series(across, [tp / (tp + fp) for _, tp, fp in points], "Precision", index),
+        Series(
+            across,
+            [tp / (tp + fp) if tp + fp >= enough else None for _, tp, fp in points],
+            "Precision",
+            index,
+        ),
         Series(across, [tp / curve.positives for _, tp, _ in points], "Recall", index, "dashed"),
-        Series(across, [(tp + fp) / page.data.weight for _, tp, fp in points], "Rows flagged"),
+        Series(across, [(tp + fp) / page.data.weight for _, tp, fp in points], "Flagged"),
     ]
-    caption = "A higher threshold means less work and fewer positives found. Precision is noisy where few rows are left."
+    caption = (
+        "A higher threshold means less work and fewer positives found. "
+        "Precision stops where too few rows are left."
+    )
     return Chart(
-        page.about(model, "Moving the threshold"), caption, Axis("Threshold"), Axis("", True, (0, 1)), lines
+        page.titled(model, "Moving the threshold"), caption, Axis("Threshold"), Axis("", True, (0, 1)), lines
     )
 
 
@@ -117,9 +127,17 @@ def _decision_curve(page: Page) -> Chart:
         )
     steps = [end * step / 100 for step in range(101)]
     everyone = Series(steps, [rate - (1 - rate) * t / (1 - t) for t in steps], "Flag all", style="dashed")
-    caption = "Net benefit is positives caught per row, less false alarms priced at the threshold's odds. Acting on the model helps where it lies above both grey lines."
-    return Chart("Decision curve", caption, Axis("Threshold (cost over value)", limits=(0, end)),
-                 Axis("Net benefit", limits=(-0.25 * rate, 1.1 * rate)), [everyone, Series([0, end], [0, 0], "Flag none"), *lines])  # fmt: skip
+    caption = (
+        "Net benefit is positives caught per row, less false alarms priced at the threshold's odds. "
+        "Acting on the model helps where it lies above both grey lines."
+    )
+    return Chart(
+        "Decision curve",
+        caption,
+        Axis("Threshold (cost over value)", limits=(0, end)),
+        Axis("Net benefit", limits=(-0.25 * rate, 1.1 * rate)),
+        [everyone, Series([0, end], [0, 0], "Flag none"), *lines],
+    )
 
 
 def build(page: Page) -> Section | None:

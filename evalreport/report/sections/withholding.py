@@ -26,7 +26,10 @@ def _lead(page: Page, model: ModelResult) -> str:
     row, subject = model.thresholds[0], page.subject(model)
     if not row.flagged_share:
         return f"{subject} is never more than {plain(row.threshold)} confident."
-    return f"{subject} is over {plain(row.threshold)} confident on {percent(row.flagged_share)} of rows, and right on {percent(row.accuracy)} of those."
+    return (
+        f"{subject} is over {plain(row.threshold)} confident on {percent(row.flagged_share)} of rows, "
+        f"and right on {percent(row.accuracy)} of those."
+    )
 
 
 def build(page: Page) -> Section | None:
@@ -64,7 +67,10 @@ def build(page: Page) -> Section | None:
     majority = Series(
         [0, 1], [page.models[0].metrics["accuracy"].baseline] * 2, "Majority class, all rows", style="dashed"
     )
-    caption = "Keeping only the most confident answers moves left along the line. The withheld rows need another route, such as a person."
+    caption = (
+        "Keeping only the most confident answers moves left along the line. "
+        "The withheld rows need another route, such as a person."
+    )
     chart = Chart(
         "Accuracy and share kept",
         caption,
