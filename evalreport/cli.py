@@ -119,7 +119,7 @@ def build(notebook: Path | None, no_notebook: bool, timeout: float | None, quiet
         else:
             summary, passed = _in_kernel(options, outputs, notebook or shipped("notebooks") / "report.ipynb")
     if not quiet:
-        click.echo(f"{summary}\n\nWrote {', '.join(outputs)}")
+        click.echo(f"{summary}\n\nWrote {', '.join(map(os.path.normpath, outputs))}")
     if not passed:
         click.echo("A gate failed or could not be measured. The report has the details.", err=True)
         sys.exit(GATE_FAILED)

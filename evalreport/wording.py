@@ -18,7 +18,7 @@ def decimal(value: float | None, extra: int = 0) -> str:
     if size < 1e-5 or size >= 100:
         return amount(value, extra)
     gap = min(size, abs(1 - size)) if abs(1 - size) > 1e-7 else size
-    places = 3 if gap >= 0.01 or size > 1 else 1 - math.floor(math.log10(gap))
+    places = 3 if gap >= (0.01 if size < 0.5 else 0.001) or size > 1 else 1 - math.floor(math.log10(gap))
     return f"{value:.{places + extra}f}"
 
 

@@ -46,13 +46,14 @@
   )
   block(breakable: it.rows.len() > 10 or "p" in kinds and it.rows.len() > 6, above: 14pt, below: 14pt, {
     if it.caption not in ("", section.title) { minor(it.caption) }
-    block(sticky: it.note != "", spacing: 6pt, layout(page => {
+    block(spacing: 6pt, layout(page => {
       set text(size: size, number-width: "tabular")
       set par(leading: 0.45em)
-      let widest = page.width * if kinds.len() < 4 { 0.36 } else if "p" in kinds or kinds.len() > 6 { 0.22 } else { 0.34 }
+      let widest = page.width * if kinds.len() < 4 { 0.34 } else if "p" in kinds or kinds.len() > 8 { 0.22 } else if kinds.len() > 6 { 0.27 } else { 0.34 }
       let width(x) = calc.max(0pt, ..it.rows.map(row => measure(cell(row.at(x), "l")).width))
       let columns = kinds.enumerate().map(((x, kind)) => {
-        if kind == "p" { 1fr } else if kind == "l" and width(x) > widest { widest } else { auto }
+        let most = if x > 0 and "p" in kinds { calc.min(widest, 0.2 * page.width) } else { widest }
+        if kind == "p" { 1fr } else if kind == "l" and width(x) > most { most } else { auto }
       })
       if "p" in kinds {
         build(5pt, columns)

@@ -103,6 +103,9 @@ def scores_by_outcome(summary: Summary, tally: Tally, steps: int = 40) -> Histog
     if model.kind != "rank":
         low, high = 0.0, 1.0 if high > 0.5 or not high else high
     edges = np.linspace(low, high if high > low else low + max(1, abs(low)), steps + 1).tolist()
+    lowest, median = model.probability(np.array([tally.quantile(0.005), tally.quantile(0.5)])).tolist()
+    if model.kind != "rank" and lowest > 0 and median < edges[1]:  # even steps would put most rows in one bar
+        edges = np.geomspace(max(lowest, high * 1e-6), high, steps + 1).tolist()
     above = np.array([tally.above(cut) for cut in (-np.inf, *map(model.cut, edges[1:-1]), np.inf)])
     above[0] = tally.tp[0], tally.fp[0]
     positive, negative = np.maximum(-np.diff(above, axis=0), 0).T.tolist()

@@ -203,7 +203,9 @@ def _accuracy(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[D
 def _leak(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[Draft]:
     metric = headline(model.metrics) if setup.classes else METRICS["r2"]
     value = model.metrics[metric.key].value
-    if value is not None and value > 0.995 and overall.outcomes.events >= EVENTS_FOR_A_VERDICT:
+    # With many classes most pairs are easy, so an ordinary model can have a ROC-AUC near 1.
+    errs = setup.task == "multiclass" and (model.metrics["accuracy"].value or 0) < 0.98
+    if value is not None and value > 0.995 and not errs and overall.outcomes.events >= EVENTS_FOR_A_VERDICT:
         advice = "Check that no input reveals the outcome, and that these rows were not used in training."
         yield (
             "possible_leak",

@@ -70,6 +70,11 @@ def _against_the_rest(setup: Setup, index: int, pieces: Sequence[Piece], metric:
             rest_baseline = pooled([(Span(baselines[other]), scores[other][1]) for other in others]).value
             matters &= own.value * rest_baseline >= 1.1 * rest.value * baselines[at]
         evidence = f"{metric.inline} {metric.show(own.value)} against {metric.show(rest.value)} in the rest"
+        if not metric.sign:
+            evidence = (
+                f"{100 * own.value:,.0f} positives per 100 predicted, "
+                f"against {100 * rest.value:,.0f} in the rest"
+            )
         yield _Test(at, (own - rest).p_value, matters, evidence)
 
 

@@ -14,6 +14,8 @@ from evalreport.reading.cells import Batch, distinct, first_text, is_text
 from evalreport.reading.source import Source
 from evalreport.stats.rows import Array
 
+MOST_FRACTIONAL_CLASSES = 100
+
 
 @dataclass(frozen=True)
 class Values:
@@ -85,6 +87,14 @@ class Numbers:
         return self.readable and self.low >= 0 and self.high <= 1
 
 
+def _holds_measurements(column: pa.Array) -> bool:
+    """Lists, or so many different fractions that they are no classes and need not be spelled out."""
+    if not pa.types.is_floating(column.type):
+        return bool(pa.types.is_nested(column.type))
+    values = np.unique(column.slice(0, 1000).to_numpy(zero_copy_only=False))
+    return int(np.count_nonzero(np.floor(values) < values)) > MOST_FRACTIONAL_CLASSES
+
+
 @dataclass(frozen=True)
 class Column:
     values: Values
@@ -95,11 +105,7 @@ class Column:
     @classmethod
     def of(cls, column: pa.Array, marks: Sequence[str], most: float) -> "Column":
         stored = column.dictionary if pa.types.is_dictionary(column.type) else column
-        start = column.slice(0, 2 * limits.CLASSES)
-        is_measured = pa.types.is_nested(column.type) or (
-            pa.types.is_floating(column.type) and len(pc.unique(start)) > min(most, limits.CLASSES)
-        )
-        if is_measured and most <= 2 * limits.CLASSES:
+        if most <= 2 * limits.CLASSES and _holds_measurements(column):
             values = Values(None, np.empty(0), most)
         else:
             texts, index = distinct(column)

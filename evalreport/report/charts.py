@@ -84,6 +84,13 @@ def _set_axis(axis: Any, spec: Axis, room: float) -> list[str]:
         step = math.ceil((last + 1) * (max(map(_width, spec.names)) + 6) / room) if is_x else 1
         ticks: list[Any] = list(range(last, -1, -step))
         labels = [_shortened(spec.names[tick], 0.42 * WIDTH) for tick in ticks]
+    elif spec.logarithmic and spec.limits:
+        (axes.set_xscale if is_x else axes.set_yscale)("log")
+        set_limits(spec.limits)
+        axis.minorticks_off()
+        powers = range(math.floor(math.log10(spec.limits[1])), math.ceil(math.log10(spec.limits[0])) - 1, -1)
+        ticks = [10.0**power for power in powers[:: 1 + len(powers) // 5]]
+        labels = [np.format_float_positional(tick, 9, trim="-") for tick in ticks]
     else:
         if spec.limits and spec.limits[0] < spec.limits[1]:
             set_limits(spec.limits)
@@ -96,7 +103,7 @@ def _set_axis(axis: Any, spec: Axis, room: float) -> list[str]:
                 break
         set_limits(low, high)
     axis.set_ticks(ticks, labels)
-    axis.set_label_text(spec.label)
+    axis.set_label_text(spec.label + " (log scale)" * spec.logarithmic)
     return labels
 
 
@@ -205,7 +212,7 @@ def _figure(chart: Chart, colours: Sequence[str]) -> Figure:
     last = _set_axis(axes.xaxis, chart.x, WIDTH - left - 14)
     right = max(14, max(map(_width, last), default=0) / 2)
     columns = _legend_columns([text for _, text in legend])
-    top, bottom = 7 + 14 * math.ceil(len(legend) / columns), 20 + 15 * bool(chart.x.label)
+    top, bottom = 8 + 14 * math.ceil(len(legend) / columns), 20 + 15 * bool(chart.x.label)
     # The legend takes its room from the plot, so that charts side by side end level.
     plot = max(PLOT_HEIGHT + 21 - top, 130)
     if chart.y.names:
@@ -225,7 +232,7 @@ def _figure(chart: Chart, colours: Sequence[str]) -> Figure:
             ncols=columns,
             frameon=False,
             borderaxespad=0,
-            borderpad=0.1,
+            borderpad=0.25,
             handlelength=2,
             columnspacing=1,
             handletextpad=0.5,

@@ -66,6 +66,7 @@ class Axis:
     label: str
     percent: bool = False
     limits: tuple[float, float] | None = None
+    logarithmic: bool = False
     names: Sequence[str] = ()  # for positions 0, 1, 2 and so on
 
 

@@ -29,7 +29,7 @@ class Answer:
 
 
 def answer_from(question: str, verdict: str | None, evidence: str) -> Answer:
-    word = {"better": "Yes", "worse": "No"}.get(str(verdict), "Cannot tell yet")
+    word = {"better": "Yes", "worse": "No", "unclear": "Cannot tell yet", None: "Too few to tell"}[verdict]
     return Answer(question, word, evidence, VERDICTS[verdict or "unclear"].tone)
 
 

@@ -115,6 +115,25 @@ def _alerts(page: Page) -> list[Alert]:
     return alerts
 
 
+def _about_clusters(page: Page) -> str | None:
+    data, is_amount = page.data, page.task == "regression"
+    mean = page.models[0].metrics["accuracy"] if page.task == "multiclass" else data.outcome
+    if not (data.clusters and mean.se and mean.value is not None):
+        return None
+    worth = ((data.outcome_sd or 0) ** 2 if is_amount else mean.value * (1 - mean.value)) / mean.se**2
+    said = (
+        f"Rows with the same {named(page.result.run.options['cluster'])} are one cluster, "
+        "and every interval allows for that."
+    )
+    if worth > data.effective_rows / 1.5:
+        return said
+    what = {"binary": "base rate", "multiclass": "accuracy", "regression": "mean outcome"}[page.task]
+    rounded = round(float(f"{worth:.2g}"))
+    return (
+        f"{said} For the {what}, these {count(data.rows)} rows are worth about {rounded:,} independent ones."
+    )
+
+
 def build(page: Page) -> Iterator[Section]:
     """The first screen, and a further section if it has no room for every finding."""
     alerts, blocks = _alerts(page), list[Block]()
@@ -123,6 +142,7 @@ def build(page: Page) -> Iterator[Section]:
     if page.result.gates and not failed_gates(page.result):
         blocks.append(Alerts([Alert("Gates", "good", gates.conclusion(page.result), section="gates")]))
     blocks.append(_answer_table(page))
+    blocks += map(text, filter(None, [_about_clusters(page)]))
     shown = alerts if len(alerts) <= MOST_ALERTS + 1 else alerts[:MOST_ALERTS]
     rest = alerts[len(shown) :]
     more = [Alert("More", "", f"{len(rest)} further items follow.", section="findings")] if rest else []
@@ -151,8 +171,7 @@ def terminal_summary(result: Result) -> str:
         lines += ["", *[model.name] * page.several]
         lines += [f"  {a.question:<{width}}  {a.answer}. {a.evidence}" for a in answers.values()]
     notes = [f"{sentence(f.severity)}: {page.about(f.model, f.text)}" for f in result.findings]
-    notes += [f"Assumed: {note}" for note in result.data.notes] + list(
-        filter(None, [method.approximation(result)])
-    )
+    notes += [f"Assumed: {note}" for note in result.data.notes]
+    notes += filter(None, [_about_clusters(page), method.approximation(result)])
     notes += [gates.line(gate, result) for gate in result.gates]
     return "\n".join(map(printable, [*lines, *[""] * bool(notes), *notes]))

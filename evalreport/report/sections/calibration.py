@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from evalreport import metrics, wording
-from evalreport.metrics import EVENTS_TO_TRUST
+from evalreport.metrics import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.report.page import Answer, Page, Show, between
 from evalreport.report.sections.scores import available, gaps, measure_table
@@ -72,6 +72,26 @@ def _is_pinned_down(page: Page, model: ModelResult) -> bool:
     )
 
 
+def _worst_period(page: Page, model: ModelResult) -> str | None:
+    """Predictions can be right over all and wrong in every period, when they miss a moving base rate."""
+    if page.task == "multiclass" or not page.finding("base_rate_shift", None, "periods"):
+        return None
+    missed = [
+        (
+            max(p.low - p.mean_predicted, p.mean_predicted - p.high),
+            p.period,
+            p.mean_predicted,
+            p.observed_rate,
+        )
+        for p in model.periods
+        if p.low is not None and p.high is not None and p.mean_predicted is not None
+    ]
+    beyond, period, predicted, observed = max(missed, default=(0, "", 0, 0))
+    show = percent if page.task == "binary" else amounts(page)
+    matters = beyond > 0.05 * (page.data.outcome_sd or min(page.rate, 1 - page.rate))
+    return f"In {period}, {show(predicted)} predicted and {show(observed)} observed" if matters else None
+
+
 def _answer(page: Page, model: ModelResult) -> Answer:
     found = Answer(_QUESTIONS[page.task], "Yes", _averages(page, model), "good")
     proper = [
@@ -86,6 +106,8 @@ def _answer(page: Page, model: ModelResult) -> Answer:
             evidence=wording.sentence(str(model.metrics["brier"].reason)),
             tone="",
         )
+    if page.data.events < EVENTS_FOR_A_VERDICT:
+        return replace(found, answer="Too few to tell", tone="care")
     off = _off_bins(model)
     in_places = replace(found, evidence=f"{found.evidence}. Runs {off}") if off else found
     if page.finding("miscalibrated", model) or any(measure.verdict == "worse" for measure in proper):
@@ -96,6 +118,8 @@ def _answer(page: Page, model: ModelResult) -> Answer:
         return replace(found, answer="Not as they are", evidence=evidence, tone="bad")
     if off:
         return replace(in_places, answer="With care", tone="care")
+    if worst := _worst_period(page, model):
+        return replace(found, answer="With care", evidence=f"{found.evidence}. {worst}", tone="care")
     if not _is_pinned_down(page, model) or (
         proper and all(measure.verdict != "better" for measure in proper)
     ):
@@ -111,8 +135,13 @@ def _lead(page: Page, model: ModelResult) -> str:
     noun = _NOUNS[page.task]
     if finding := page.finding("miscalibrated", model):
         return page.about(model, finding.text)
+    if page.data.events < EVENTS_FOR_A_VERDICT:
+        rows = "rows of the rarer class" if page.data.classes else "rows"
+        return page.about(model, f"There are too few {rows} to judge the {noun}.")
     if off := _off_bins(model):
         return page.about(model, f"The {noun} are close overall, but run {off}.")
+    if worst := _worst_period(page, model):
+        return page.about(model, f"The {noun} are close overall, but not in every period. {worst}.")
     if _is_pinned_down(page, model):
         return page.about(
             model, f"The {noun} match what happened, within noise or by a margin too small to matter."

@@ -55,8 +55,10 @@ def conclusion(page: Page, model: ModelResult) -> str:
         said = f"{challenger} is {main.verdict} than {reference}: {numbers}."
     else:
         said = f"We cannot tell yet whether {challenger} is better than {reference}: {numbers}."
+    # A difference at one threshold is too narrow a ground to qualify a verdict on the scores.
+    broad = [f for f in own if metric.needs == "decisions" or METRICS[f.metric].needs != "decisions"]
     for verdict in ("better", "worse"):
-        others = [METRICS[found.metric].inline for found in own if found.verdict == verdict != main.verdict]
+        others = [METRICS[found.metric].inline for found in broad if found.verdict == verdict != main.verdict]
         said += f" It is {verdict} on {series(others, 3)}." if others else ""
     return said
 

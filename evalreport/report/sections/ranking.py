@@ -139,9 +139,11 @@ def _distribution(page: Page, index: int, model: ModelResult) -> Chart:
         for name, counts, colour in zip(page.data.classes, histogram.counts, (None, index), strict=True)
         if sum(counts)
     ]
+    edges = histogram.edges
     axis = Axis(
         "Score" if model.score_kind == "rank" else "Predicted probability",
-        limits=(histogram.edges[0], histogram.edges[-1]),
+        limits=(edges[0], edges[-1]),
+        logarithmic=edges[-1] - edges[-2] > 2 * (edges[1] - edges[0]) > 0 and edges[0] > 0,
     )
     caption = (
         "The less the two outcomes overlap, the better the ranking. "

@@ -31,7 +31,7 @@ def _standing(page: Page, model: ModelResult, listed: Sequence[Metric]) -> str:
         return f"{page.subject(model)} gets no verdict: there is too little evidence."
     if list(groups) == ["better"]:
         return f"{page.subject(model)} beats the baseline on every metric that gets a verdict."
-    clauses = [f"{_STANDINGS[verdict]} {series(names)}" for verdict, names in groups.items()]
+    clauses = [f"{_STANDINGS[verdict]} {series(names, 5)}" for verdict, names in groups.items()]
     return f"{page.subject(model)} {'; it '.join(clauses)}."
 
 
@@ -78,7 +78,12 @@ def measure_table(page: Page, caption: str, listed: Sequence[Metric], note: str 
         ["Metric", *(model.name for model in page.models), reference, "How to read it"],
         "l" + "n" * (len(page.models) + 1) + "p",
     )
-    kept = len(header) - (len(page.models) > 2)  # no room is left for the last column
+    kept = len(header) - (len(page.models) > 2)
+    if kept < len(header):  # no room is left for the last column
+        note += "".join(
+            f" {metric.name}: {wording.inline(str(row[-1]))}"
+            for metric, row in zip(listed, rows, strict=True)
+        )
     note = (
         f"Under each value is its {page.interval}{' and its verdict against the baseline' * judged}. {note}"
     )

@@ -84,6 +84,7 @@ def _trade_off(page: Page, index: int, model: ModelResult, curve: Curve) -> Char
     points = [(t, tp, fp) for t, tp, fp in zip(curve.threshold, curve.tp, curve.fp, strict=True) if tp + fp]
     enough = min(10 / page.data.rows, 0.1) * page.data.weight
     across = [t for t, _, _ in points]
+    limits = None if model.score_kind == "rank" else (0, min(1.2 * useful_range(page), 1))
     lines = [
         Series(
             across,
@@ -99,7 +100,11 @@ def _trade_off(page: Page, index: int, model: ModelResult, curve: Curve) -> Char
         "Precision stops where too few rows are left."
     )
     return Chart(
-        page.titled(model, "Moving the threshold"), caption, Axis("Threshold"), Axis("", True, (0, 1)), lines
+        page.titled(model, "Moving the threshold"),
+        caption,
+        Axis("Threshold", limits=limits),
+        Axis("", True, (0, 1)),
+        lines,
     )
 
 
@@ -108,9 +113,9 @@ def probability_curves(page: Page) -> list[tuple[int, ModelResult, Curve]]:
 
 
 def useful_range(page: Page) -> float:
-    """The highest threshold worth drawing: where nearly no positive is left to flag."""
+    """The highest threshold worth drawing: where few positives are left to flag."""
     curves = [curve for _, _, curve in probability_curves(page)]
-    reach = [t for c in curves for t, tp in zip(c.threshold, c.tp, strict=True) if tp >= 0.02 * c.positives]
+    reach = [t for c in curves for t, tp in zip(c.threshold, c.tp, strict=True) if tp >= 0.1 * c.positives]
     return min(max([*reach, 2 * page.rate]) * 1.1, 0.95)
 
 
