@@ -80,7 +80,7 @@ class Run:
     def __init__(self, path: Path, parameters: dict[str, Any], workspace: Path) -> None:
         self.path, self.parameters, self.workspace = path, parameters, workspace
         self.executed: Any = None
-        self.cell = 0
+        self.place = "the start of the notebook"
         self.error: BaseException | None = None
 
     def _execute(self, manager: Any, notebook: Any) -> None:
@@ -93,7 +93,7 @@ class Run:
         with progress.bar("Notebook", len(notebook.cells) + 1, " cells") as bar:
 
             def on_cell_start(cell: Any, cell_index: int) -> None:
-                self.cell = cell_index
+                self.place = _place(self.executed.cells[: cell_index + 1], self.path)
                 bar.update()
 
             try:
@@ -129,15 +129,6 @@ class Run:
             for output in cell.get("outputs", [])
         ]
 
-    @property
-    def place(self) -> str:
-        """The cell that ran last, counted as in the user's notebook."""
-        if not self.executed:
-            return "the start of the notebook"
-        cells = self.executed.cells[: self.cell + 1]
-        number = sum("injected-parameters" not in cell.metadata.get("tags", ()) for cell in cells)
-        return f"cell {number} of {self.path.name} ({cells[-1].source.strip().partition(chr(10))[0][:60]})"
-
     def receipt(self) -> Receipt:
         """What the notebook reported, if it ran to its end and wrote every file."""
         error = next((output for output in self._outputs() if output.output_type == "error"), None)
@@ -166,6 +157,13 @@ class Run:
         if self.executed:
             self.executed.metadata.papermill["input_path"] = self.path.name
             write_together(dict.fromkeys(paths, _as_bytes(self.executed)))
+
+
+def _place(cells: Sequence[Any], path: Path) -> str:
+    """The last of these cells, counted as in the user's notebook."""
+    number = sum("injected-parameters" not in cell.metadata.get("tags", ()) for cell in cells)
+    first_line = cells[-1].source.strip().partition("\n")[0]
+    return f"cell {number} of {path.name} ({first_line[:60]})"
 
 
 def _as_bytes(notebook: Any) -> bytes:

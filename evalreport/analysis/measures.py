@@ -88,7 +88,7 @@ def _measure(
     if noise.units < 2:
         return Measure(value, baseline=baselines[0], reason=NO_INTERVAL)
     low, high = metric.interval(
-        Evidence(value, noise, setup.level, estimate.trials, tuple(outcomes.effective))
+        Evidence(value, noise, setup.level, estimate.trials, tuple(outcomes.effective.tolist()))
     )
     low, high = min(max(low, metric.limits[0]), value), max(min(high, metric.limits[1]), value)
     if not math.isfinite(high - low):

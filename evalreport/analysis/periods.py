@@ -63,53 +63,47 @@ def rate_name(task: str, name: str) -> str:
     )
 
 
+def _steadied(spans: dict[str, tuple[Span, float]]) -> dict[str, tuple[Span, float]]:
+    """A period's few clusters can agree by luck, so none is taken to be less noisy than the average."""
+    total = sum(weight for _, weight in spans.values())
+    variance = sum(span.down * span.up * weight**2 for span, weight in spans.values()) / total
+
+    def steadied(span: Span, least: float) -> Span:
+        return Span(span.value, max(span.down, least), max(span.up, least))
+
+    return {name: (steadied(s, math.sqrt(variance / weight)), weight) for name, (s, weight) in spans.items()}
+
+
 def base_rate_shift(setup: Setup, overall: Measured, periods: Mapping[str, Measured]) -> list[Finding]:
     usable = {name: m for name, m in periods.items() if m.outcomes.informative.sum() >= EVENTS_TO_TRUST}
-    weights = [measured.outcomes.total for measured in usable.values()]
-    tests = []
-    for series, rates in enumerate(
-        zip(*(_rates(setup, measured) for measured in usable.values()), strict=True)
-    ):
+    rates = {name: _rates(setup, measured) for name, measured in usable.items()}
+    is_multiclass, tests = setup.task == "multiclass", []
+    for at, subject in enumerate(setup.classes if is_multiclass else setup.classes[1:] or [""]):
         spans = {
-            name: (s, w)
-            for name, r, w in zip(usable, rates, weights, strict=True)
-            if (s := Span.of(r, setup.level))
+            name: (span, measured.outcomes.total)
+            for name, measured in usable.items()
+            if (span := Span.of(rates[name][at], setup.level))
         }
-        events = (
-            overall.outcomes.informative[series] if setup.task == "multiclass" else overall.outcomes.events
-        )
+        events = overall.outcomes.informative[at] if is_multiclass else overall.outcomes.events
         # The normal tails that Holm's correction relies on need a few events in every period.
-        if len(spans) > 1 and events >= 5 * len(spans):
-            for name, (own, _) in spans.items():
-                rest = pooled([part for other, part in spans.items() if other != name])
-                tests.append(
-                    (
-                        (own - rest).p_value,
-                        shift_matters(own.value, rest.value, overall.outcome_sd),
-                        series,
-                        spans,
-                    )
-                )
+        if len(spans) < 2 or events < 5 * len(spans):
+            continue
+        spans = _steadied(spans) if overall.clusters else spans
+        values = {name: span.value for name, (span, _) in spans.items()}
+        for name, (own, _) in spans.items():
+            rest = pooled([part for other, part in spans.items() if other != name])
+            matters = shift_matters(own.value, rest.value, overall.outcome_sd)
+            tests.append(((own - rest).p_value, matters, subject, values))
     significant = holm([test[0] for test in tests], setup.alpha)
     found = [test for test, passed in zip(tests, significant, strict=True) if passed and test[1]]
     if not found:
         return []
-    _, _, series, spans = min(found, key=lambda test: test[0])
-    ends = [pick(spans, key=lambda name: spans[name][0].value) for pick in (min, max)]
+    _, _, subject, values = min(found, key=lambda test: test[0])
     show = wording.amount if setup.task == "regression" else wording.percent
-    low, high = (f"{show(spans[name][0].value)} in {name}" for name in ends)
-    what = rate_name(
-        setup.task, setup.classes[series if setup.task == "multiclass" else 1] if setup.classes else ""
-    )
-    return [
-        Finding(
-            "base_rate_shift",
-            "warning",
-            f"The {what} moves over time, between {low} and {high}.",
-            RECALIBRATE,
-            "periods",
-        )
-    ]
+    ends = (pick(values, key=values.__getitem__) for pick in (min, max))
+    low, high = (f"{show(values[name])} in {name}" for name in ends)
+    text = f"The {rate_name(setup.task, subject)} moves over time, between {low} and {high}."
+    return [Finding("base_rate_shift", "warning", text, RECALIBRATE, "periods")]
 
 
 def _error_spread(parts: Sequence[Measured], index: int) -> float:

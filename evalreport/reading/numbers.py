@@ -26,7 +26,9 @@ class Parsed:
 def _pattern(mark: str) -> str:
     point, group = (r"\.", ",") if mark == "." else (",", r"\.")
     grouped = "|".join(rf"[1-9]\d{{0,2}}(?:{separator}\d{{3}})+" for separator in (group, " ", "['’]"))
-    return rf"^[+-]?(?:(?:\d+|{grouped})(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+| ?%)?$"
+    plain = rf"\d+(?:{point}\d*)?|{point}\d+"
+    # A number with an exponent has no thousands, so 2,618e-01 shows a decimal comma.
+    return rf"^[+-]?(?:(?:{plain})(?:[eE][+-]?\d+| ?%)?|(?:{grouped})(?:{point}\d*)?(?: ?%)?)$"
 
 
 def _mask(flags: pa.Array) -> Array:

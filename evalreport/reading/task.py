@@ -161,7 +161,7 @@ def _with_unseen(keys: list[str], roles: Roles, models: Sequence[ModelColumns]) 
 def _third_class(
     roles: Roles, keys: list[str], labels: dict[str, float], shown: dict[str, str]
 ) -> InputError:
-    rarest = min(keys, key=lambda key: labels.get(key, np.inf))
+    rarest = min(keys, key=lambda key: (labels.get(key, np.inf), key in classes.TRUTH))
     problem = (
         f"is one of {len(keys):,} outcomes ({listed((shown[key] for key in keys), 6)}), "
         "but a single score or "

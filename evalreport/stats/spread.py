@@ -66,7 +66,7 @@ class Spread:
             units = float(len(self.sums.keys))
             powers, correction = _powers(self.sums.sums[index], None), units / max(units - 1, 1)
         else:
-            units, powers, correction = self.rows, self.sums[index], 1.0
+            units, powers, correction = float(self.rows), self.sums[index], 1.0
         first, second, third, fourth = map(float, powers)
         skew, kurtosis = (third / second**1.5, fourth / second**2) if second > 1e-140 else (0.0, 0.0)
         se = math.sqrt(second * correction)

@@ -1,0 +1,88 @@
+"""Predictions with a known truth: two models for each task, under the conditions that strain an interval."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+Columns = dict[str, Any]
+CLASS_SHARES = np.array([0.1, 0.15, 0.25, 0.5])
+
+
+@dataclass(frozen=True)
+class Scenario:
+    task: str
+    auc: float = 0.8  # how well the first model separates any two classes
+    prevalence: float = 0.1
+    twist: str = ""  # tied, miscalibrated, weights, clusters or lognormal
+
+    def __str__(self) -> str:
+        details = {
+            "binary": f"prevalence {self.prevalence:.0%}, ROC-AUC {self.auc}",
+            "multiclass": f"pairwise ROC-AUC {self.auc}",
+            "regression": "",
+        }
+        return ", ".join(filter(None, [self.task, details[self.task], self.twist]))
+
+    def rows_for(self, events: int) -> int:
+        return events if self.task == "regression" else round(events / self.prevalence)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        cost = min(0.5, 2 * self.prevalence)
+        by_task: dict[str, dict[str, Any]] = {
+            "binary": {"score": ["a", "b"], "cost": cost, "value": 1, "top": "10%", "positive": 1},
+            "multiclass": {"score": ["a", "b"]},
+            "regression": {"prediction": ["a", "b"]},
+        }
+        sides = {"weights": {"weight": "w"}, "clusters": {"cluster": "group"}}
+        return {"label": "y", "task": self.task} | by_task[self.task] | sides.get(self.twist, {})
+
+    def draw(self, rng: Generator, rows: int, clusters: int = 60) -> Columns:
+        group = rng.integers(0, clusters, rows)
+
+        def noise(*shape: int) -> Any:
+            own = rng.normal(size=(rows, *shape))
+            if self.twist != "clusters":
+                return own
+            return math.sqrt(0.8) * own + math.sqrt(0.2) * rng.normal(size=(clusters, *shape))[group]
+
+        draw_task = {"binary": self._binary, "multiclass": self._multiclass, "regression": self._regression}
+        columns = draw_task[self.task](noise)
+        return columns | {"w": rng.lognormal(0, 0.6, rows), "group": group}
+
+    @property
+    def _stretch(self) -> float:
+        return 1.6 if self.twist == "miscalibrated" else 1.0
+
+    def _binary(self, noise: Any) -> Columns:
+        y = (noise() < NormalDist().inv_cdf(self.prevalence)).astype(np.int8)
+        gap = math.sqrt(2) * NormalDist().inv_cdf(self.auc)
+        signal = gap * y + noise()
+
+        def chance(seen: Any, variance: float) -> Any:
+            log_odds = math.log(self.prevalence / (1 - self.prevalence)) + gap * (seen - gap / 2) / variance
+            found = 1 / (1 + np.exp(-log_odds * self._stretch))
+            return np.clip(np.round(found * 20) / 20, 0.01, 0.99) if self.twist == "tied" else found
+
+        return {"y": y, "a": chance(signal, 1), "b": chance(signal + 0.5 * noise(), 1.25)}
+
+    def _multiclass(self, noise: Any) -> Columns:
+        cuts = [NormalDist().inv_cdf(share) for share in np.cumsum(CLASS_SHARES)[:-1]]
+        y, gap, classes = np.searchsorted(cuts, noise()), NormalDist().inv_cdf(self.auc), len(CLASS_SHARES)
+        signal = gap * np.eye(classes)[y] + noise(classes)
+
+        def chances(seen: Any, variance: float) -> Any:
+            odds = np.exp((np.log(CLASS_SHARES) + gap * seen / variance) * self._stretch)
+            return odds / odds.sum(axis=1, keepdims=True)
+
+        return {"y": y, "a": chances(signal, 1), "b": chances(signal + 0.5 * noise(classes), 1.25)}
+
+    def _regression(self, noise: Any) -> Columns:
+        signal, error = 2 * noise(), noise()
+        if self.twist == "lognormal":
+            error = (np.exp(error) - math.exp(0.5)) / 2
+        return {"y": signal + error, "a": signal, "b": signal + 0.5 * noise()}

@@ -1,0 +1,103 @@
+import math
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+HOSTILE = ["<script>alert(1)</script>", "$x^$", "#panic()", "{{ x }}", "=1+1", "a|b"]
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def binary(rows=2000, seed=0):
+    """A calibrated model `p`, a weaker `other`, and columns to slice, weigh and date by."""
+    rng = np.random.default_rng(seed)
+    log_odds = rng.normal(-1.2, 1.3, rows)
+    outputs = {"p": sigmoid(log_odds), "other": sigmoid(log_odds + rng.normal(size=rows))}
+    return _with_sides(rng, y=(rng.random(rows) < outputs["p"]).astype(int), **outputs)
+
+
+def multiclass(rows=2000, seed=0, classes=("bird", "cat", "dog", "fish")):
+    rng = np.random.default_rng(seed)
+    odds = np.exp(rng.normal(size=(rows, len(classes))) * 1.5 + np.linspace(0, 1.5, len(classes)))
+    chances = odds / odds.sum(axis=1, keepdims=True)
+    drawn = (chances.cumsum(axis=1)[:, :-1] < rng.random((rows, 1))).sum(axis=1)
+    columns = {f"prob_{name}": chances[:, at] for at, name in enumerate(classes)}
+    return _with_sides(rng, y=np.array(classes)[drawn], **columns)
+
+
+def regression(rows=2000, seed=0):
+    rng = np.random.default_rng(seed)
+    mean = rng.normal(50, 10, rows)
+    return _with_sides(rng, y=mean + rng.normal(0, 4, rows), pred=mean, other=mean + rng.normal(0, 3, rows))
+
+
+def _with_sides(rng, **columns):
+    rows = len(columns["y"])
+    days = np.datetime64("2024-01-01") + rng.integers(0, 182, rows)
+    sides = {"region": rng.choice(list("ABCDEF"), rows), "day": days.astype(str)}
+    return pd.DataFrame(columns | sides | {"w": rng.uniform(0.2, 3, rows), "n": rng.integers(1, 4, rows)})
+
+
+TABLES = {"binary": binary, "multiclass": multiclass, "regression": regression}
+
+
+def values(result, model=0):
+    return {key: measure.value for key, measure in result.models[model].metrics.items()}
+
+
+def codes(result):
+    return {finding.code for finding in result.findings}
+
+
+def assert_close(got, expected, tolerance=1e-9, where=""):
+    """Nested results that agree, but for rounding."""
+    if isinstance(expected, dict):
+        assert got.keys() == expected.keys(), where
+        for key in expected:
+            assert_close(got[key], expected[key], tolerance, f"{where}/{key}")
+    elif isinstance(expected, list):
+        assert len(got) == len(expected), where
+        for at, pair in enumerate(zip(got, expected, strict=True)):
+            assert_close(*pair, tolerance, f"{where}/{at}")
+    elif isinstance(expected, float) and got is not None:
+        assert math.isclose(got, expected, rel_tol=tolerance, abs_tol=tolerance), (where, got, expected)
+    else:
+        assert got == expected, where
+
+
+def run(*command, env=None, **settings):
+    """A program of this environment, with its output as text."""
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | (env or {})
+    words = list(map(str, command))
+    return subprocess.run(words, env=environment, capture_output=True, text=True, timeout=900, **settings)
+
+
+def cli(*arguments, **settings):
+    return run("evalreport", *arguments, **settings)
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def program(name):
+    return shutil.which(name) or shutil.which(name, path=ROOT / ".tools/bin") or missing(name)
+
+
+def quarto_environment():
+    """conda-forge's Quarto finds its parts through variables that activating its environment sets."""
+    prefix = Path(program("quarto")).parent.parent
+    scripts = " ".join(f". '{path}';" for path in prefix.glob("etc/conda/activate.d/*.sh"))
+    listing = run("bash", "-c", f"{scripts} env -0", env={"CONDA_PREFIX": str(prefix)}).stdout
+    found = dict(line.split("=", 1) for line in listing.split("\0") if "=" in line)
+    return found | {"QUARTO_PYTHON": sys.executable, "PATH": f"{found['PATH']}{os.pathsep}{prefix / 'bin'}"}

@@ -1,0 +1,125 @@
+"""Seeded simulations: findings stay quiet on healthy files and catch planted faults."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.simulated import Scenario
+from evalreport import evaluate
+from tests.support import TABLES, binary, codes, multiclass, regression, sigmoid
+
+REVIEW = {"by": "region", "date": "day"}
+RUNS = 150
+
+
+def assert_mostly_quiet(results):
+    fired = Counter(code for result in results for code in codes(result))
+    alarms = {
+        code: runs for code, runs in fired.items() if code not in ("few_events", "accuracy_is_base_rate")
+    }
+    print(alarms)
+    # A true rate of 5% passes 13 of 150 in about one study in fifty.
+    assert max(alarms.values(), default=0) <= 13, alarms
+
+
+@pytest.mark.parametrize("task", TABLES)
+@pytest.mark.parametrize("rows, options", [(500, {}), (3000, {}), (3000, {"weight": "w"})])
+def test_healthy_files(task, rows, options):
+    assert_mostly_quiet(evaluate(TABLES[task](rows, seed), **REVIEW, **options) for seed in range(RUNS))
+
+
+@pytest.mark.parametrize("task", TABLES)
+def test_healthy_files_whose_days_are_clusters(task):
+    scenario, rng = Scenario(task, twist="clusters"), np.random.default_rng(0)
+    options = scenario.options | {"prediction" if task == "regression" else "score": "a"} | REVIEW
+
+    def table():
+        columns = scenario.draw(rng, 4000, clusters=180)
+        return columns | {
+            "day": np.datetime64("2024-01-01") + columns["group"],
+            "region": rng.integers(0, 6, 4000),
+        }
+
+    assert_mostly_quiet(evaluate(table(), **options) for _ in range(RUNS))
+
+
+def spoiled(table, rows, seed):
+    """Half of these rows get another row's output."""
+    outputs = [name for name in table if name in ("p", "pred") or name.startswith("prob_")]
+    chosen = table[rows].sample(frac=0.5, random_state=seed).index
+    table.loc[chosen, outputs] = np.roll(table.loc[chosen, outputs].to_numpy(), 1, axis=0)
+    return table
+
+
+@pytest.mark.parametrize("task", TABLES)
+def test_planted_faults_are_found_and_placed(task):
+    found = Counter()
+    for seed in range(20):
+        table = TABLES[task](6000, seed)
+        sliced = evaluate(spoiled(table.copy(), table.region == "C", seed), **REVIEW)
+        found["slice"] += [piece.value for piece in sliced.models[0].slices if piece.weak] == ["C"]
+        decayed = evaluate(spoiled(table.copy(), table.day >= "2024-05", seed), **REVIEW)
+        found["decay"] += any(
+            f.code == "ranking_dropped" and "from 2024-05" in f.text for f in decayed.findings
+        )
+    assert min(found["slice"], found["decay"]) >= 17, found
+
+
+def test_planted_miscalibration():
+    for seed in range(10):
+        two, many, amounts = (make(3000, seed) for make in (binary, multiclass, regression))
+        log_odds, sharp = np.log(two.p / (1 - two.p)), many.filter(like="prob_") ** 2
+        for table in (
+            two.assign(p=sigmoid(log_odds + 0.6)),
+            two.assign(p=sigmoid(1.7 * log_odds)),
+            many.assign(**sharp.div(sharp.sum(axis=1), axis=0)),
+            amounts.assign(pred=amounts.pred + 2),
+        ):
+            assert "miscalibrated" in codes(evaluate(table))
+
+
+def test_a_falling_base_rate_is_not_taken_for_decay():
+    table = binary(20_000)
+    lost = (table.day >= "2024-04") & (table.y == 1) & (table.index % 2 == 0)
+    assert codes(evaluate(table[~lost], date="day")) & {"base_rate_shift", "ranking_dropped"} == {
+        "base_rate_shift"
+    }
+
+
+def test_a_fault_that_is_certain_but_tiny_is_no_finding():
+    table = binary(600_000)
+    result = evaluate(table.assign(p=table.p * 0.97))
+    assert result.models[0].metrics["observed_expected"].low > 1
+    assert not codes(result)
+
+
+def test_larger_amounts_are_not_a_weak_slice_but_losing_to_a_constant_is():
+    table = regression(6000)
+    table.loc[table.region == "A", ["y", "pred"]] *= 10
+    narrow = table.region == "B"
+    table.loc[narrow, "y"] = 50 + (table.y - table.pred)[narrow] / 10
+    table.loc[narrow, "pred"] = 52
+    assert [piece.value for piece in evaluate(table, by="region").models[0].slices if piece.weak] == ["B"]
+
+
+def test_near_perfect_scores_suggest_a_leak():
+    table = binary()
+    assert "possible_leak" in codes(evaluate(table.assign(p=0.8 * table.y + 0.1 * table.p)))
+
+
+def test_accuracy_near_the_base_rate():
+    table = binary(5000)
+    assert "accuracy_is_base_rate" not in codes(evaluate(table))
+    assert "accuracy_is_base_rate" in codes(evaluate(pd.concat([table, *[table[table.y == 0]] * 5])))
+
+
+def test_a_few_rows_that_dominate_the_squared_error():
+    table = regression()
+    table.loc[:2, "y"] += 300
+    assert "few_rows_dominate" in codes(evaluate(table))
+
+
+def test_few_clusters():
+    assert "few_clusters" in codes(evaluate(binary(), cluster="region"))
