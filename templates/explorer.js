@@ -5,7 +5,7 @@
   const count = (x) => x.toLocaleString("en-US", Math.abs(x) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
   const share = (part, whole) => {
     if (!whole) return "n/a";
-    const x = (100 * part) / whole, gap = Math.min(x, 100 - x);
+    const x = (part / whole) * 100, gap = Math.min(x, 100 - x);
     return x.toFixed(gap > 1e-7 && gap < 0.5 ? 1 - Math.floor(Math.log10(gap)) : 1) + "%";
   };
 

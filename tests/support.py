@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evalreport import evaluate
+
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 HOSTILE = ["<script>alert(1)</script>", "$x^$", "#panic()", "{{ x }}", "=1+1", "a|b"]
@@ -49,6 +51,15 @@ def _with_sides(rng, **columns):
 
 
 TABLES = {"binary": binary, "multiclass": multiclass, "regression": regression}
+
+
+def hostile_review(**options):
+    """Names that each format would like to run, as models, classes, slices and title."""
+    table = binary(1200)
+    models = {name: table.p ** (1 + at / 9) for at, name in enumerate(HOSTILE)}
+    table = table.assign(y=np.array(HOSTILE[:2])[table.y], region=HOSTILE * 200, **models)
+    options |= {"positive": HOSTILE[1], "title": " ".join(HOSTILE), "gate": "roc_auc > 0.5"}
+    return evaluate(table, score=HOSTILE, by="region", date="day", cost=1, value=4, **options)
 
 
 def values(result, model=0):
@@ -92,6 +103,10 @@ def missing(what):
 
 def program(name):
     return shutil.which(name) or shutil.which(name, path=ROOT / ".tools/bin") or missing(name)
+
+
+def pdf_text(path):
+    return run(program("pdftotext"), "-raw", path, "-").stdout
 
 
 def quarto_environment():

@@ -9,7 +9,7 @@ from evalreport.analysis.means import group_measures
 from evalreport.analysis.setup import Question, Setup
 from evalreport.result import Bin, BrierParts, Histogram
 from evalreport.stats import estimators, recalibration
-from evalreport.stats.intervals import two_sided_p
+from evalreport.stats.intervals import Evidence, skewed_p, two_sided_p
 from evalreport.stats.quantiles import equal_bins
 from evalreport.stats.rows import EPSILON, Array, View
 from evalreport.stats.spread import GroupMeans, Noise
@@ -48,7 +48,7 @@ def bins(setup: Setup, index: int, summary: Summary, tally: Tally) -> Question[t
         view = views[index]
         order, predicted, observed = _binned(setup, view)
         group = np.searchsorted(edges[:-1], order)
-        return setup.means(group, observed, view.rows, len(edges)), np.bincount(
+        return setup.means(group, observed, view.rows, len(edges), not setup.classes), np.bincount(
             group, view.rows.weighted(predicted), len(edges)
         )
 
@@ -64,7 +64,7 @@ def bins(setup: Setup, index: int, summary: Summary, tally: Tally) -> Question[t
         else:
             matters = abs(seen) > 0.1 * math.sqrt(summary.outcome_variance) > 0 and noise.units >= 10
             off, base = (
-                matters and (not noise.se or two_sided_p(seen / noise.se, noise.units - 1) < alpha),
+                matters and (not noise.se or skewed_p(Evidence(seen, noise, setup.level)) < alpha),
                 predicted,
             )
         row = Bin(int(found.observations[at]), predicted, base + seen, None, None, off, measure.reason)

@@ -61,7 +61,7 @@ def decide(setup: Setup, index: int, summary: Summary, curve: Curve | None) -> Q
         # The gain is over the better of flagging all and flagging none.
         quantities = (flagged * worth, flagged * worth - (flag_all > 0) * worth, flagged)
         return (
-            [setup.means(everyone, quantity, rows, 1) for quantity in quantities],
+            [setup.means(everyone, quantity, rows, 1, with_skew=True) for quantity in quantities],
             np.bincount(fold * steps * 2 + cell, rows.mass, folds * steps * 2).reshape(folds, steps, 2) * 1.0,
             np.bincount(cell, rows.informative, steps * 2).reshape(steps, 2) * 1.0,
         )

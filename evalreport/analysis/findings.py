@@ -71,7 +71,16 @@ def about_data(setup: Setup, overall: Measured, dropped: int) -> Iterator[Findin
 
 
 def about_model(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[Finding]:
-    for check in (_skill, _calibration, _accuracy, _leak, _clipping, _unused_classes, _dominant_errors):
+    for check in (
+        _skill,
+        _calibration,
+        _accuracy,
+        _leak,
+        _clipping,
+        _unused_classes,
+        _dominant_errors,
+        _rough_intervals,
+    ):
         yield from (Finding(*draft, model.name) for draft in check(setup, overall, model))
 
 
@@ -262,3 +271,25 @@ def _dominant_errors(setup: Setup, overall: Measured, model: ModelResult) -> Ite
             "Inspect those rows, and judge by MAE and the error quantiles.",
             "errors",
         )
+
+
+def _rough_intervals(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[Draft]:
+    """Where the coverage study finds intervals too narrow, and no other finding says so."""
+    events, text = float(overall.outcomes.effective.min()), None
+    if events < EVENTS_TO_TRUST - 1e-6 or any(_dominant_errors(setup, overall, model)):
+        return
+    if setup.task == "regression" and events < 100:
+        text = (
+            "With under 100 rows a rare large error may not have shown yet, "
+            "so the intervals may be too narrow."
+        )
+    elif setup.task == "regression" and events < 2000 and (model.worst_rows_share or 0) > 0.15:
+        text = (
+            "The errors have heavy tails, so the intervals for RMSE, MSE, R² and each bin may be too narrow."
+        )
+    elif setup.models[1:] and events < 100 and (model.metrics.get("roc_auc", Measure()).value or 0) > 0.93:
+        text = (
+            "With a high ROC-AUC on under 100 events, the intervals for differences in it may be too narrow."
+        )
+    if text:
+        yield "rough_intervals", "note", text, "Treat close verdicts as open, or gather more rows.", "metrics"

@@ -20,7 +20,7 @@ def group_measures(found: GroupMeans, level: float, are_rates: bool, offset: flo
             measures.append(Measure(mean + offset, reason=NO_INTERVAL))
         else:
             mean = min(max(mean, 0.0), 1.0) if are_rates else mean
-            low, high = (intervals.rate if are_rates else intervals.student)(
+            low, high = (intervals.rate if are_rates else intervals.skewed)(
                 Evidence(mean, noise, level, trials)
             )
             low, high = (max(min(low, mean), 0.0), min(max(high, mean), 1.0)) if are_rates else (low, high)

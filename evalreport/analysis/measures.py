@@ -88,7 +88,13 @@ def _measure(
     if noise.units < 2:
         return Measure(value, baseline=baselines[0], reason=NO_INTERVAL)
     low, high = metric.interval(
-        Evidence(value, noise, setup.level, estimate.trials, tuple(outcomes.effective.tolist()))
+        Evidence(
+            value,
+            noise.widened(estimate.unseen),
+            setup.level,
+            estimate.trials,
+            tuple(outcomes.effective.tolist()),
+        )
     )
     low, high = min(max(low, metric.limits[0]), value), max(min(high, metric.limits[1]), value)
     if not math.isfinite(high - low):
@@ -99,7 +105,10 @@ def _measure(
             return None
         if paired is None:
             return verdict(low - rival.value, high - rival.value, metric.sign)
-        return verdict(*intervals.skewed(_gap(value, rival.value, paired, setup.level)), metric.sign)
+        return verdict(
+            *intervals.skewed(_gap(value, rival.value, paired.widened(estimate.unseen), setup.level)),
+            metric.sign,
+        )
 
     verdicts = [judged(*pair) for pair in rivals]
     hindsight = (baselines[1], verdicts[1]) if rivals[1:] else (None, None)
@@ -107,15 +116,15 @@ def _measure(
 
 
 def _compare(
-    setup: Setup, metric: Metric, index: int, pair: Sequence[Measure], outcomes: Outcomes, spread: Spread
+    setup: Setup, metric: Metric, index: int, pair: Sequence[Measure], outcomes: Outcomes, noise: Noise | None
 ) -> Difference:
     model, reference = pair
     blank = Difference(
         setup.models[index].name, setup.models[0].name, metric.key, reference_value=reference.value
     )
-    if model.value is None or reference.value is None:
+    if model.value is None or reference.value is None or noise is None:
         return replace(blank, reason=model.reason if model.value is None else reference.reason)
-    gap = _gap(model.value, reference.value, spread.noise((metric.key, index, "reference")), setup.level)
+    gap = _gap(model.value, reference.value, noise, setup.level)
     noise = gap.noise
     if noise.units < 2:
         return replace(blank, difference=gap.value, reason=NO_INTERVAL)
@@ -154,7 +163,7 @@ def measures(
                 ).items():
                     yield (key, index, name), values - other
 
-    spread = yield lambda views: Spread.of(influences(views), views[0].rows, setup.room.cluster_sums)
+    spread: Spread = yield lambda views: Spread.of(influences(views), views[0].rows, setup.room.cluster_sums)
 
     def measure(metric: Metric, index: int) -> Measure:
         key, estimate = metric.key, estimates[metric.key][index]
@@ -164,6 +173,15 @@ def measures(
             (r, spread.noise((key, index, at)) if r.influence else None) for at, r in enumerate(rivals[key])
         ]
         return _measure(setup, metric, estimate, found.outcomes, spread.noise((key, index)), paired)
+
+    def paired_noise(metric: Metric, index: int) -> Noise | None:
+        own, reference = (estimates[metric.key][at] for at in (index, 0))
+        if isinstance(own, str) or isinstance(reference, str):
+            return None
+        # Models that disagree on few rows, or none, may still differ: allow for one more row each way.
+        trials = min(own.trials, reference.trials) if metric.needs == "decisions" else 0
+        unseen = math.hypot(own.unseen, reference.unseen, trials and math.sqrt(2) / trials)
+        return spread.noise((metric.key, index, "reference")).widened(unseen)
 
     by_model = [
         {metric.key: measure(metric, index) for metric in wanted} for index in range(len(setup.models))
@@ -175,7 +193,7 @@ def measures(
             index,
             (by_model[index][metric.key], by_model[0][metric.key]),
             found.outcomes,
-            spread,
+            paired_noise(metric, index),
         )
         for index in range(1, len(by_model) if compare else 0)
         for metric in wanted

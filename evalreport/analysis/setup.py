@@ -38,8 +38,10 @@ class Setup:
     def views(self, rows: Rows) -> list[View]:
         return [View(rows, *pair) for pair in zip(self.models, rows.outputs, strict=True)]
 
-    def means(self, group: Array, values: Array, rows: Rows, groups: int) -> GroupMeans:
-        return GroupMeans.of(group, values, rows, groups, self.room.cluster_sums)
+    def means(
+        self, group: Array, values: Array, rows: Rows, groups: int, with_skew: bool = False
+    ) -> GroupMeans:
+        return GroupMeans.of(group, values, rows, groups, self.room.cluster_sums, with_skew)
 
 
 def in_chunks(summarise: Callable[[Rows], T], rows: Rows) -> T:

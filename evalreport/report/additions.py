@@ -1,5 +1,6 @@
 """A user's Markdown, DataFrame or figure, as blocks that every format can show."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral, Real
@@ -48,10 +49,12 @@ def _frame(title: str, frame: Any) -> Table:
     def shown(value: object) -> str:
         if pandas.api.types.is_scalar(value) and pandas.isna(value):
             return ""
-        is_fraction = (
-            isinstance(value, Real) and not isinstance(value, Integral) and abs(float(value)) < float("inf")
-        )
-        return wording.amount(float(value)) if is_fraction else str(value)  # type: ignore[arg-type]
+        if isinstance(value, Integral) or not isinstance(value, Real) or math.isinf(value):
+            return str(value)
+        # A number that somebody typed, such as a price, keeps its digits.
+        number = float(value)
+        is_short = abs(number) >= 1e-4 and round(number, 4) == number
+        return f"{number:,.15g}" if is_short else wording.amount(number, extra=1)
 
     header = [
         " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame.columns

@@ -48,16 +48,16 @@ def csv_link(table: Table) -> str:
 
 
 def _explorer_data(explorer: Explorer) -> list[dict[str, object]]:
-    def short(values: tuple[float, ...]) -> list[float]:
-        return [int(value) if value == int(value) else float(f"{value:.10g}") for value in values]
+    def short(value: float) -> float:
+        return int(value) if value == int(value) else float(f"{value:.10g}")
 
     return [
         {
             "t": curve.threshold,
-            "tp": short(curve.tp),
-            "fp": short(curve.fp),
-            "p": curve.positives,
-            "n": curve.negatives,
+            "tp": list(map(short, curve.tp)),
+            "fp": list(map(short, curve.fp)),
+            "p": short(curve.positives),
+            "n": short(curve.negatives),
             "start": start,
         }
         for curve, start in zip(explorer.curves, explorer.starts, strict=True)

@@ -40,6 +40,13 @@ def _effective_rows(summary: Summary, blend: float) -> Array:
     return blend * summary.outcomes.effective + (1 - blend) * predicted
 
 
+def _unseen(rates: Array, rows: Array, shares: Array) -> float:
+    """What one more success and one more failure in each class would add to the standard error."""
+    smoothed = (rates * rows + 1) / (rows + 2)
+    gain = smoothed * (1 - smoothed) / (rows + 2) - ratio(rates * (1 - rates), rows)
+    return math.sqrt(dot(shares**2, np.maximum(gain, 0)))
+
+
 def _average(summary: Summary, blend: float, shares: Array, by_support: bool = False) -> Estimate:
     right, actual, predicted = _sums(summary)
     base = blend * actual + (1 - blend) * predicted
@@ -47,8 +54,10 @@ def _average(summary: Summary, blend: float, shares: Array, by_support: bool = F
     value = min(1.0, dot(shares, scores))
     by_right = ratio(shares, base)
     by_actual = -by_right * scores * blend + by_support * (scores - value) / actual.sum()
-    trials = 1 / ratio(shares**2, _effective_rows(summary, blend)).sum() if by_right.any() else 0.0
-    return Estimate(value, _influence(by_right, by_actual, -by_right * scores * (1 - blend)), float(trials))
+    rows = _effective_rows(summary, blend)
+    trials = 1 / float(ratio(shares**2, rows).sum()) if by_right.any() else 0.0
+    unseen = _unseen(scores, rows, shares) if np.count_nonzero(shares) > 1 else 0.0
+    return Estimate(value, _influence(by_right, by_actual, -by_right * scores * (1 - blend)), trials, unseen)
 
 
 def of_class(index: int, blend: float, if_empty: str) -> Estimator:

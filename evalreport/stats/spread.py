@@ -25,6 +25,9 @@ class Noise:
         """Degrees of freedom of the standard error, fewer when a few units dominate it (Satterthwaite)."""
         return max(min(self.units - 1, 2 / max(self.kurtosis - 1 / self.units, 1e-12)), 1)
 
+    def widened(self, extra: float) -> "Noise":
+        return replace(self, se=math.hypot(self.se, extra))
+
 
 def _powers(values: Array, count: Array | None) -> Array:
     squares = values * values
@@ -81,7 +84,9 @@ class GroupMeans(Additive):
     by_cluster: Keyed | None
 
     @classmethod
-    def of(cls, group: Array, values: Array, rows: Rows, groups: int, most_cells: float) -> "GroupMeans":
+    def of(
+        cls, group: Array, values: Array, rows: Rows, groups: int, most_cells: float, with_skew: bool
+    ) -> "GroupMeans":
         group, values = group.astype(np.intp, copy=False), values.astype(float, copy=False)
         known: dict[int, Array] = {}
 
@@ -93,15 +98,11 @@ class GroupMeans(Additive):
 
         weighted = rows.weighted(values)
         twice = weighted if rows.weight is None else weighted * rows.weight
-        columns = [
-            rows.count,
-            rows.informative,
-            rows.mass,
-            weighted,
-            rows.squared_weight,
-            twice,
-            twice * values,
-        ]
+        squares = twice * values
+        columns = [rows.count, rows.informative, rows.mass, weighted, rows.squared_weight, twice, squares]
+        if with_skew and rows.cluster is None:
+            cubic = [rows.squared_weight, twice, squares, squares * values]
+            columns += cubic if rows.weight is None else [rows.weight * column for column in cubic]
         by_cluster = None
         if rows.cluster is not None:
             keys = rows.cluster.astype(np.int64) * groups + group
@@ -125,15 +126,24 @@ class GroupMeans(Additive):
         return ratio(self.weight**2, self.sums[4])
 
     def noises(self) -> list[Noise]:
-        means, groups = self.means, len(self.weight)
+        means, groups, clustered = self.means, len(self.weight), self.by_cluster is not None
+        cubes: Array
         if self.by_cluster is None:
-            units = self.sums[1]
+            units, correction, cubes = self.sums[1], np.ones(groups), np.zeros(groups)
             squares = np.maximum(self.sums[6] - 2 * means * self.sums[5] + means**2 * self.sums[4], 0)
+            if len(self.sums) > 7:
+                zeroth, first, second, third = self.sums[7:]
+                cubes = third - 3 * means * second + 3 * means**2 * first - means**3 * zeroth
+            # Uneven weights leave fewer degrees of freedom, as heavy tails do.
+            kurtosis = ratio(np.full(groups, 2.0), self.trials) + ratio(np.ones(groups), units)
         else:
             group, (weight, weighted) = self.by_cluster.keys % groups, self.by_cluster.sums
-            units = np.bincount(group, weight > 0, groups)
-            squares = np.bincount(group, (weighted - means[group] * weight) ** 2, groups)
-            squares = squares * ratio(units, units - 1)
-        errors = ratio(np.sqrt(squares), self.weight)
-        clustered = self.by_cluster is not None
-        return [Noise(float(se), float(n), clustered) for se, n in zip(errors, units, strict=True)]
+            units, residuals = np.bincount(group, weight > 0, groups), weighted - means[group] * weight
+            squares, cubes = (np.bincount(group, residuals**power, groups) * 1.0 for power in (2, 3))
+            correction, kurtosis = ratio(units, units - 1), np.zeros(groups)
+        errors, skews = (
+            ratio(np.sqrt(squares * correction), self.weight),
+            ratio(cubes, squares**1.5).clip(-1, 1),
+        )
+        columns = (column.tolist() for column in (errors, units, skews, kurtosis))
+        return [Noise(se, n, clustered, skew, tails) for se, n, skew, tails in zip(*columns, strict=True)]

@@ -25,6 +25,7 @@ class Estimate:
     value: float
     influence: Term
     trials: float = 0.0  # the effective rows behind a rate, for when it shows no variation
+    unseen: float = 0.0  # a standard error that rates on very few rows have and do not show
     approximate: bool = False  # fitted on pooled scores; the summed influence is the last Newton step
 
 

@@ -242,7 +242,11 @@ def _bins(page: Page, model: ModelResult) -> Table:
     note = "Lowest predictions first. Tied values share a bin, so sizes can differ." * (
         model is page.models[0]
     )
-    return Table(caption, header[:kept], "lnnnnl"[:kept], [row[:kept] for row in rows], note)
+    if page.data.classes and any(
+        b.rows * min(b.observed_rate, 1 - b.observed_rate) < 4 for b in model.calibration
+    ):
+        note += " Where a bin has under four of either outcome, its interval is rough."
+    return Table(caption, header[:kept], "lnnnnl"[:kept], [row[:kept] for row in rows], note.strip())
 
 
 def build(page: Page) -> Section:

@@ -1,0 +1,67 @@
+"""The benchmark's files, written once and in pieces, so that any size fits in memory."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from numpy.random import Generator
+
+from benchmarks.simulated import Columns
+
+WORK = Path(__file__).parent / ".work"
+PIECE = 1_000_000
+
+
+def _binary(rng: Generator, rows: int) -> Columns:
+    p = 1 / (1 + np.exp(-rng.normal(-2.2, 1.2, rows)))
+    return {"y": (rng.random(rows) < p).astype(np.int8), "p": p.round(9)}
+
+
+def _review(rng: Generator, rows: int) -> Columns:
+    columns = _binary(rng, rows)
+    sizes = {"region": 5, "channel": 10, "product": 20}
+    slices = {
+        name: np.char.add(name[0], rng.integers(0, size, rows).astype(str)) for name, size in sizes.items()
+    }
+    challenger = (columns["p"] ** rng.lognormal(0, 0.1, rows)).round(9)
+    return (
+        columns | slices | {"q": challenger, "day": np.datetime64("2024-01-01") + rng.integers(0, 366, rows)}
+    )
+
+
+def _multiclass(rng: Generator, rows: int) -> Columns:
+    odds = np.exp(rng.normal(0, 2, (rows, 10)))
+    chances = odds / odds.sum(axis=1, keepdims=True)
+    y = (chances.cumsum(axis=1)[:, :-1] < rng.random((rows, 1))).sum(axis=1)
+    return {"y": y} | {f"p_{k}": chances[:, k].round(9) for k in range(10)}
+
+
+def _regression(rng: Generator, rows: int) -> Columns:
+    mean = rng.normal(100, 20, rows)
+    return {"y": (mean + rng.normal(0, 8, rows)).round(6), "pred": mean.round(6)}
+
+
+KINDS: dict[str, Callable[[Generator, int], Columns]] = {
+    "binary": _binary,
+    "review": _review,
+    "multiclass": _multiclass,
+    "regression": _regression,
+}
+
+
+def table_file(kind: str, rows: int, suffix: str = "csv") -> Path:
+    path, rng = WORK / f"{kind}-{rows}.{suffix}", np.random.default_rng(0)
+    if not path.exists():
+        pieces = (pa.table(KINDS[kind](rng, min(PIECE, rows - start))) for start in range(0, rows, PIECE))
+        first, draft = next(pieces), path.with_suffix(".draft")
+        bare = {"write_options": pyarrow.csv.WriteOptions(quoting_style="none")} if suffix == "csv" else {}
+        open_writer = pyarrow.csv.CSVWriter if suffix == "csv" else pyarrow.parquet.ParquetWriter
+        with open_writer(draft, first.schema, **bare) as writer:
+            writer.write_table(first)
+            for piece in pieces:
+                writer.write_table(piece)
+        draft.replace(path)
+    return path

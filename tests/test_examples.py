@@ -1,0 +1,30 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from evalreport import evaluate
+from tests.support import ROOT, binary, run, values
+
+
+@pytest.mark.parametrize(
+    "name, task", [("flights", "binary"), ("digits", "multiclass"), ("diabetes", "regression")]
+)
+def test_each_example_builds(name, task):
+    result = evaluate(config=ROOT / f"examples/{name}.toml", output=["r.html", "r.pdf"])
+    assert result.task == task
+    assert result.models[0].metrics["mae" if task == "regression" else "roc_auc"].verdict == "better"
+    assert (ROOT / f"examples/{name}.csv").stat().st_size < 1_000_000
+
+
+def test_the_bank_script_leaves_out_the_call_duration():
+    table = binary(1500)
+    calls = table[["w"]].assign(
+        job=table.region, contact="cellular", duration=100 * table.y, y=np.where(table.y, "yes", "no")
+    )
+    calls.to_csv("bank-full.csv", sep=";", index=False, quoting=2)
+    done = run(sys.executable, ROOT / "examples/bank.py", "bank-full.csv", "p.csv")
+    assert run(*done.stdout.removeprefix("Next: ").split(), "--no-notebook").returncode == 0
+    assert Path("report.html").exists()
+    assert values(evaluate("p.csv"))["roc_auc"] < 0.6
