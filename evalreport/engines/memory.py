@@ -14,6 +14,7 @@ from evalreport.reading.plan import Plan
 from evalreport.reading.source import LocalSource
 from evalreport.stats.merging import in_parallel
 from evalreport.stats.rows import Output, Rows
+from evalreport.stats.tally import by_score
 
 T = TypeVar("T")
 
@@ -72,6 +73,5 @@ def _in_score_order(rows: Rows) -> Rows:
     score = rows.outputs[0].score
     if score is None:
         return rows
-    by_class = [np.sort(score[rows.y == outcome]) for outcome in (0, 1)]
-    y = np.repeat(np.arange(2, dtype=rows.y.dtype), [len(part) for part in by_class])
-    return Rows(y, (Output(np.concatenate(by_class)),))
+    score, hit = by_score(score, rows.y == 1)
+    return Rows(hit.view(np.int8), (Output(score),))

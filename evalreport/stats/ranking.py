@@ -22,7 +22,7 @@ class Slots:
 
     def __call__(self, view: View) -> Array:
         score = view.score if view.score.ndim == 1 else np.ascontiguousarray(view.score[:, self.target])
-        order = sort_order(score)
+        order = slice(None) if (score[1:] >= score[:-1]).all() else sort_order(score)
         ordered = score[order]
         # Sorted searches in the part of the table that they span stay in the cache.
         first, last = np.searchsorted(self.high, ordered[[0, -1]])

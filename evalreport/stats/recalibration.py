@@ -91,11 +91,24 @@ def intercept(summary: Summary) -> Estimate:
 
 def best_brier(tally: Tally) -> float:
     """The Brier score after isotonic recalibration (Dimitriadis, Gneiting and Jordan, 2021)."""
-    from scipy.optimize import isotonic_regression
-
     # The fit can only step up at a bin that has positives and follows one that has negatives.
     starts = np.flatnonzero(np.append(True, (tally.positive[1:] > 0) & (tally.negative[:-1] > 0)))
     positive = np.add.reduceat(tally.positive, starts)
-    weight = positive + np.add.reduceat(tally.negative, starts)
-    fitted = isotonic_regression(positive / weight, weights=weight).x
-    return dot(weight, fitted * (1 - fitted)) / tally.weight
+    positive, weight = _pool_violators(positive, positive + np.add.reduceat(tally.negative, starts))
+    return dot(positive, np.maximum(1 - positive / weight, 0)) / tally.weight
+
+
+def _pool_violators(positive: Array, weight: Array) -> tuple[Array, Array]:
+    """Merge neighbours until the rate only rises. SciPy's version takes half a second to import."""
+    before = np.inf
+    while len(weight) < 0.9 * before:  # whole falling runs at a time, while that pays
+        before, rate = len(weight), positive / weight
+        starts = np.flatnonzero(np.append(True, rate[1:] > rate[:-1]))
+        positive, weight = np.add.reduceat(positive, starts), np.add.reduceat(weight, starts)
+    pools: list[tuple[float, float]] = []
+    for hits, rows in zip(positive.tolist(), weight.tolist(), strict=True):
+        while pools and pools[-1][0] / pools[-1][1] >= hits / rows:
+            hits, rows = hits + pools[-1][0], rows + pools.pop()[1]
+        pools.append((hits, rows))
+    positive, weight = np.array(pools).T
+    return positive, weight

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalreport.stats.rows import Array
+from evalreport.stats.rows import CHUNK, Array
 
 ONE_BIN = 64
 
@@ -15,6 +15,20 @@ def sort_order(values: Array) -> Array:
     # Timsort merges a few sorted runs in linear time; the default sort is quicker on the rest.
     few_runs = np.count_nonzero(values[1:] < values[:-1]) < 8
     return np.argsort(values, kind="stable" if few_runs else None)
+
+
+def by_score(score: Array, hit: Array) -> tuple[Array, Array]:
+    """Both in rising order of score. Sorting values is several times quicker than sorting their positions."""
+    if (score[1:] >= score[:-1]).all():
+        return score, hit
+    hits, misses = score[hit], score[~hit]
+    hits.sort()
+    misses.sort()
+    places = np.searchsorted(misses, hits) + np.arange(len(hits))
+    score, hit = np.empty_like(score), np.zeros(len(score), bool)
+    score[places], hit[places] = hits, True
+    score[~hit] = misses
+    return score, hit
 
 
 @dataclass(frozen=True)
@@ -63,16 +77,11 @@ class Tally:
         if hit is None:
             hit = np.zeros(len(score), bool)
         if mass is None:
-            # Sorting values is several times quicker than sorting their positions.
-            score, hits = np.concatenate([score[~hit], score[hit]]), int(np.count_nonzero(hit))
-            hit = np.repeat([False, True], [len(score) - hits, hits])
-            score[: len(score) - hits].sort()
-            score[len(score) - hits :].sort()
+            score, hit = by_score(score, hit)
+            return cls(score, score, hit, ~hit, binning)._pooled()
         order = sort_order(score)
-        score, hit, mass = score[order], hit[order], None if mass is None else mass[order]
-        del order
-        positive, negative = (hit, ~hit) if mass is None else (mass * hit, mass * ~hit)
-        return cls(score, score, positive, negative, binning)._pooled()
+        score, hit, mass = score[order], hit[order], mass[order]
+        return cls(score, score, mass * hit, mass * ~hit, binning)._pooled()
 
     def _pooled(self) -> "Tally":
         if self.binning is None:
@@ -81,11 +90,11 @@ class Tally:
             binning, is_start = self.binning.split(self.low)
         if is_start.all():
             return Tally(self.low, self.high, self.positive * 1.0, self.negative * 1.0, binning)
-        starts = np.flatnonzero(is_start)
-        low = self.low[starts]
-        high = low if binning is None else np.maximum.reduceat(self.high, starts)
-        positive = np.add.reduceat(self.positive, starts, dtype=float)
-        return Tally(low, high, positive, np.add.reduceat(self.negative, starts, dtype=float), binning)
+        low = self.low[is_start]
+        high = low if binning is None else np.maximum.reduceat(self.high, np.flatnonzero(is_start))
+        index = np.cumsum(is_start, dtype=np.int32 if len(self) < 2**31 else np.int64)
+        positive, negative = (_sums(index, side) for side in (self.positive, self.negative))
+        return Tally(low, high, positive, negative, binning)
 
     def __add__(self, other: "Tally") -> "Tally":
         order = sort_order(np.concatenate([self.low, other.low]))
@@ -139,6 +148,15 @@ class Tally:
         index = self.reaching(self.weight * (1 + 1e-12) - weight)
         rate = self.positive[index] / (self.positive[index] + self.negative[index])
         return float(self.tp[index + 1] + rate * (weight - self.weight_from(index + 1))), index
+
+
+def _sums(index: Array, weights: Array) -> Array:
+    """By bin, where `index` rises from 1. In pieces, so that no full-size temporary is needed."""
+    sums = np.zeros(index[-1])
+    for start in range(0, len(index), CHUNK):
+        some = index[start : start + CHUNK]
+        sums[some[0] - 1 : some[-1]] += np.bincount(some - some[0], weights[start : start + CHUNK])
+    return sums
 
 
 def _from_top(weights: Array) -> Array:
