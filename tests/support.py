@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +104,12 @@ def missing(what):
 
 def program(name):
     return shutil.which(name) or shutil.which(name, path=ROOT / ".tools/bin") or missing(name)
+
+
+def need_spark():
+    program("java")
+    if not find_spec("pyspark"):
+        missing("pyspark")
 
 
 def pdf_text(path):

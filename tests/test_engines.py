@@ -14,7 +14,7 @@ import pytest
 from evalreport import Evaluation, InputError, Report, evaluate
 from evalreport.engines import folding, memory
 from evalreport.reading import delimited, tables
-from tests.support import TABLES, binary, cli, missing, multiclass, run, sigmoid
+from tests.support import TABLES, binary, cli, multiclass, need_spark, run, sigmoid
 
 REVIEWS = {
     "binary": {"score": ["p", "other"], "cost": 1, "value": 4},
@@ -115,10 +115,9 @@ def test_a_long_run_shows_progress_on_a_terminal():
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    try:
-        from pyspark.sql import SparkSession
-    except ImportError:
-        missing("pyspark")
+    need_spark()
+    from pyspark.sql import SparkSession
+
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     settings = {
         "spark.driver.host": "127.0.0.1",

@@ -44,6 +44,22 @@ def test_slices_pool_small_values_and_keep_blanks():
     assert (slices[-1].value, slices[-1].rows, sum(piece.rows for piece in slices)) == ("(missing)", 40, 2000)
 
 
+@pytest.mark.parametrize(
+    "cells, expected",
+    [
+        (
+            ["Zürich", "Zürich", "ZÜRICH", "Zu\u0308rich", "NA", "NULL"],
+            {"Zürich": 4, "NA": 1, "(missing)": 1},
+        ),
+        (["10", "2", "2", "2.0", "NA", ""], {"2": 3, "10": 1, "(missing)": 2}),
+        (["a", "a", "a", "A", "A", "b"], {"a": 3, "A": 2, "b": 1}),
+    ],
+)
+def test_spellings_of_a_slice(cells, expected):
+    slices = evaluate(binary(6).assign(region=cells), by="region").models[0].slices
+    assert [(piece.value, piece.rows) for piece in slices] == list(expected.items())
+
+
 def test_a_numeric_slice_column_is_cut_into_ranges_that_mean_what_they_say():
     table = binary()
     first, *others = evaluate(table, by="w").models[0].slices

@@ -127,6 +127,6 @@ def synonyms(labels: Mapping[str, float], predicted: Iterable[str]) -> dict[str,
     return {key: pair[TRUTH[key]] for key in [*keys, *others] if key not in pair}
 
 
-def merge_note(spellings: Iterable[Sequence[str]]) -> list[str]:
+def merge_note(spellings: Iterable[Sequence[str]], what: str = "class") -> list[str]:
     merged = [series(list(map(named, texts))) for texts in spellings if len(texts) > 1]
-    return [f"These spellings were each read as one class: {'; '.join(merged[:5])}."] if merged else []
+    return [f"These spellings were each read as one {what}: {'; '.join(merged[:5])}."] if merged else []

@@ -61,7 +61,8 @@ def detect(text: str, name: str, options: Options) -> Dialect:
     """`text` is the start of the file, cut at the end of a line."""
     if "\0" in text[:200]:
         raise InputError(
-            f"{name} is not text or any other format that evalreport reads. Save it as CSV or Parquet."
+            f"{name} holds zero bytes, so it is damaged or in a format that evalreport does not read. "
+            "Save it as CSV or Parquet."
         )
     lines = list(islice(io.StringIO(text.removeprefix("\ufeff"), newline=""), 20 * SAMPLE_ROWS))
     declared = re.fullmatch(r'"?sep=([\t -!#-~])"?[,;\t]*', lines[0].rstrip("\r\n"), re.I) if lines else None

@@ -1,7 +1,8 @@
 """Dividing rows by a column: its largest values, or ranges if it is numeric."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from typing import Literal
@@ -13,7 +14,8 @@ import pyarrow.compute as pc
 from evalreport.errors import InputError, quoted
 from evalreport.reading import limits, numbers
 from evalreport.reading.cells import MISSING, Batch, distinct
-from evalreport.reading.survey import Survey
+from evalreport.reading.classes import merge_note, spelling
+from evalreport.reading.survey import Column, Survey
 from evalreport.stats.quantiles import equal_bins
 from evalreport.stats.rows import Array
 from evalreport.stats.tally import Binning, Tally
@@ -30,6 +32,7 @@ class Slicer:
     values: tuple[str, ...] = ()
     edges: tuple[float, ...] = ()
     mark: str = "."
+    spellings: Mapping[str, int] = field(default_factory=dict)  # each cell's slice, unless that is "other"
 
     @property
     def names(self) -> list[tuple[str, Kind]]:
@@ -54,10 +57,8 @@ class Slicer:
                 np.isnan(values), len(self.edges) + 1, np.searchsorted(self.edges, values)
             ).astype(np.int16)
         texts, index = distinct(batch[self.column])
-        found = pc.index_in(texts, pa.array(self.values, pa.string())).fill_null(len(self.values))
-        return np.asarray(
-            pc.if_else(pc.equal(texts, ""), len(self.values) + 1, found).to_numpy().astype(np.int16)[index]
-        )
+        found = pc.index_in(texts, pa.array(list(self.spellings), pa.string())).fill_null(-1).to_numpy()
+        return np.asarray(np.array([*self.spellings.values(), len(self.values)], np.int16)[found][index])
 
 
 def all_values(survey: Survey, name: str, flag: str) -> tuple[pa.Array, Array]:
@@ -121,14 +122,27 @@ def read_slicer(survey: Survey, name: str, count: str | None) -> tuple[Slicer, l
         slicer = Slicer(name, edges=_round_edges(tally), mark=column.mark)
         return slicer, [f"{named(name)} is numeric, so it was cut into ranges of about equal size."]
     all_values(survey, name, "--by")
-    rows = observations_by_value(survey, name, count)
-    largest = sorted(filter(None, rows), key=lambda text: (-rows[text], text))
+    return _by_value(name, column, observations_by_value(survey, name, count))
+
+
+def _by_value(name: str, column: Column, rows: Mapping[str, float]) -> tuple[Slicer, list[str]]:
+    are_numbers = column.numbers.readable and column.numbers.widths == {1}
+    blanks = set(MISSING) if are_numbers else set(MISSING) - {"na", "n/a", "none"}
+    alike: dict[str, list[str]] = {}
+    for text in sorted(rows, key=lambda text: (-rows[text], text)):
+        key = spelling(text)
+        # The grades a and A may well differ; Bern and BERN do not.
+        alike.setdefault("" if key.lower() in blanks else key.casefold() if key[1:] else key, []).append(text)
+    missing = alike.pop("", [])
+    largest = sorted(alike.values(), key=lambda texts: (-sum(rows[text] for text in texts), texts[0]))
     kept = largest[:MOST_VALUES]
-    if column.numbers.readable and column.numbers.widths == {1}:
-        order = np.argsort(numbers.parse(pa.array(kept, pa.string()), column.mark).values, kind="stable")
-        kept = [kept[at] for at in order]
-    pooled = (
-        f"{named(name)} has {len(largest):,} values; "
-        f"all but the {MOST_VALUES} largest were pooled as “other”."
-    )
-    return Slicer(name, tuple(kept)), [pooled] * (len(largest) > MOST_VALUES)
+    if are_numbers:
+        kept.sort(key=lambda texts: numbers.parse(pa.array(texts[:1]), column.mark).values[0])
+    spellings = {text: at for at, texts in enumerate([*kept, [], missing]) for text in texts}
+    notes = merge_note(kept, f"value of {named(name)}")
+    if len(largest) > MOST_VALUES:
+        notes.append(
+            f"{named(name)} has {len(largest):,} values; "
+            f"all but the {MOST_VALUES} largest were pooled as “other”."
+        )
+    return Slicer(name, tuple(texts[0] for texts in kept), spellings=spellings), notes

@@ -163,6 +163,7 @@ def _open_part(path: Path, name: str, options: Options, scratch: Scratch) -> Par
     path, notes = unpacking.as_utf8(path, name, options.encoding, scratch)
     opening = b"".join(unpacking.head(path, 4096).removeprefix(b"\xef\xbb\xbf").split())
     is_json = opening.startswith((b'{"', b"[{", b"[]", b"{}", b"[["))
+    is_json |= bool(opening) and name.lower().endswith((".json", ".jsonl", ".ndjson"))
     part = records.open_json(path, name) if is_json else Delimited(path, name, options)
     part.notes = [*notes, *part.notes]
     return part
