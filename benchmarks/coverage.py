@@ -18,7 +18,7 @@ from evalreport import Evaluation, evaluate
 from evalreport.metrics import METRICS
 
 EVENTS = (10, 30, 300, 3000)
-WARNINGS = {"few_events", "few_clusters", "few_rows_dominate", "rough_intervals"}
+WARNINGS = {"few_events", "few_clusters", "few_rows_dominate", "rough_intervals", "never_predicted"}
 SCENARIOS = [
     *(Scenario("binary", auc, prevalence) for auc in (0.65, 0.97) for prevalence in (0.02, 0.3)),
     *(Scenario("binary", twist=twist) for twist in ("", "tied", "miscalibrated", "weights", "clusters")),

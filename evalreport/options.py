@@ -104,7 +104,7 @@ def _option(
     )
 
 
-_positive_number = _number("a number above 0", lambda n: n > 0)
+_positive_number = _number("a number above 0", lambda n: 1e-30 < n < 1e30)
 _CLASSES = "binary multiclass"
 
 
@@ -281,6 +281,16 @@ def _check_together(options: Options) -> None:
     if options.previous and not Path(options.previous).is_file():
         raise InputError(
             f"--previous: there is no file {options.previous}. Give a result written by -o NAME.json."
+        )
+    if (
+        options.previous
+        and options.gate
+        and Path(options.previous).resolve() in (Path(o).resolve() for o in options.output)
+    ):
+        raise InputError(
+            f"Writing {options.previous} would replace the --previous result even if a gate failed, "
+            "and a retry would then pass. "
+            "Write to another name, or use --history."
         )
     if options.history:
         check_writable(Path(options.history, "run.json"))

@@ -104,6 +104,7 @@ class Choice:
     threshold: Number
     flagged_share: float
     net_value: float
+    reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,7 @@ class Slice:
     rows: int
     events: int
     metrics: dict[str, Measure]
+    tested: bool = False
     weak: bool = False
     weakness: str | None = None
 
@@ -316,8 +318,7 @@ class Result:
                 raise ValueError("it has no schema_version")
             if version <= SCHEMA_VERSION:
                 result = _decode(stored, Result, "result")
-                if not result.models or not result.data.rows:
-                    raise ValueError("it has no models or no rows")
+                _check_complete(result)
                 return cls(**vars(result))
         except OSError as error:
             raise InputError(f"Cannot read the result {path}: {error.strerror}. Check the path.") from None
@@ -329,6 +330,15 @@ class Result:
         raise NewerResultError(
             f"{path} has the newer schema_version {version}. Upgrade evalreport to read it."
         )
+
+
+def _check_complete(result: Result) -> None:
+    needed = "mae" if result.task == "regression" else "roc_auc"
+    if not (result.models and result.data.rows and result.data.weight and 0.5 <= result.run.level < 1):
+        raise ValueError("it lacks models, rows or a level")
+    for model in result.models:
+        if needed not in model.metrics or (result.task == "binary" and not model.thresholds):
+            raise ValueError(f"the model {model.name!r} lacks metrics or thresholds")
 
 
 def failed_gates(result: Result) -> list[Gate]:

@@ -46,6 +46,16 @@ BINARY_FILES = {
         "error": words((Y != FLAG) * 1, "", "+"),
         "prediction": CONFIDENCE,
     },
+    "numbered features": {"0": P[::-1] * 9, "1": P[::-1], "x0": P, "x1": P[::-1], "target": Y, "prob": P},
+    "a name with a class in it": {"actual": words(Y, "No", "Yes"), "no_show_prob": P},
+    "a name with a number in it": {"y": Y, "Pclass": 3 - FLAG, "pred_fold0": P},
+    "percent by name": {"y": Y, "probability (%)": 100 * P},
+    "confidence in percent": {"y": Y, "pred": FLAG, "confidence": 100 * CONFIDENCE},
+    "pycaret 2": {"target": Y, "Label": FLAG, "Score": CONFIDENCE},
+    "hugging face pipeline": {"true": Y, "label": words(FLAG, "LABEL_0", "LABEL_1"), "score": CONFIDENCE},
+    "h2o booleans": {"label": Y > 0, "predict": FLAG > 0, "FALSE": 1 - P, "TRUE": P},
+    "datarobot": {"target": Y, "target_1_PREDICTION": P, "target_0_PREDICTION": 1 - P},
+    "tensors": {"y": Y, "prob": [f"tensor({p})" for p in P]},
     "a feature with a like name": {"y": Y, "credit_score": P * 0 + 700, "score": P},
     "mixed spellings": {"y": [("No", " yes", "NO", "Yes")[y + at % 2 * 2] for at, y in enumerate(Y)], "p": P},
 }
@@ -53,6 +63,12 @@ MULTICLASS_FILES = {
     "shuffled columns": {"y": MULTI.y} | {f"prob_{NAMES[k]}": CHANCES[:, k] for k in (2, 0, 3, 1)},
     "bare names": {"obs": MULTI.y} | {NAMES[k]: CHANCES[:, k] for k in (3, 2, 1, 0)},
     "h2o": {"label": NUMBER, "predict": CHANCES.argmax(1)} | {f"p{k}": CHANCES[:, k] for k in range(4)},
+    "vectors in order of frequency": {
+        "label": MULTI.y,
+        "probability": [str(row) for row in CHANCES[:, [3, 0, 2, 1]].tolist()],
+        "predictedLabel": NAMES[CHANCES.argmax(1)],
+    },
+    "padded class numbers": {"y": [f"{k:.3f}" for k in NUMBER]} | {f"p{k}": CHANCES[:, k] for k in range(4)},
     "vectors": {"label": NUMBER, "probability": [str(row) for row in CHANCES.tolist()]},
     "logit lists": {"labels": NUMBER, "logits": [str(row) for row in (np.log(CHANCES) + 3).tolist()]},
 }
@@ -69,12 +85,19 @@ def test_multiclass(name):
 
 
 @pytest.mark.parametrize(
-    "outcome, output", [("y_test", "y_hat"), ("actual", "prediction_label"), ("truth", ".pred")]
+    "outcome, output",
+    [
+        ("y_test", "y_hat"),
+        ("actual", "prediction_label"),
+        ("truth", ".pred"),
+        ("y", ".fitted"),
+        ("actual_score", "predicted_score"),
+    ],
 )
 def test_regression(outcome, output):
-    assert values(from_csv({outcome: AMOUNTS.y, output: AMOUNTS.pred})) == pytest.approx(
-        values(evaluate(AMOUNTS))
-    )
+    assert values(
+        from_csv({outcome: AMOUNTS.y, output: AMOUNTS.pred, ".hat": P, "confidence": P, "pred_error": P})
+    ) == pytest.approx(values(evaluate(AMOUNTS)))
 
 
 @pytest.mark.parametrize("kind, score", [("percent", 100 * P), ("logit", LOGIT)])
@@ -96,6 +119,24 @@ def test_a_class_with_its_confidence_gives_calibration_but_no_log_loss():
         result.table("calibration").observed_rate.tolist()
         == evaluate(MULTI).table("calibration").observed_rate.tolist()
     )
+
+
+def test_whole_amounts_are_known_by_their_name():
+    assert (
+        from_csv({"actual_sales": [0, 1, 2, 3, 5], "predicted_sales": [1, 1, 2, 2, 3]}).task == "regression"
+    )
+
+
+def test_a_row_of_na_is_dropped_when_no_score_column_names_na():
+    Path("p.csv").write_text("truth,.pred_class,.pred_a,.pred_b\na,a,0.9,0.1\nb,b,0.2,0.8\nNA,NA,NA,NA\n")
+    assert evaluate("p.csv").data.rows_dropped == 1
+
+
+def test_pandas_labels_are_not_ignored():
+    by_class = MULTI.filter(like="prob_").set_axis(NAMES, axis=1)
+    assert values(evaluate((MULTI.y, by_class[NAMES[::-1]]))) == values(evaluate(MULTI))
+    with pytest.raises(InputError, match="different orders"):
+        evaluate((BINARY.y, BINARY.p.sort_values()))
 
 
 def test_predicted_classes_alone():
@@ -137,7 +178,17 @@ def test_a_missing_label_or_score_drops_its_row_and_an_unused_blank_does_not(bla
         ({"price": AMOUNTS.y, "prediction": AMOUNTS.pred, "size": AMOUNTS.w}, "likeliest is 'price'"),
         ({"y": Y, "label": 1 - Y, "p": P}, "--label"),
         ({"y": Y, "p_old": P, "p_new": P}, "--score p_old --score p_new"),
-        ({"y": Y, "risk": P}, "--score"),
+        ({"y": Y, "risk": P, "p_value": P}, "--score"),
+        ({"y": Y, "score_0": P, "score_1": P}, "--score score_0 --score score_1"),
+        ({"y": Y, "score": 700 * P[::-1], "churn_probability": P}, "--score"),
+        ({"obs": range(300), "y": AMOUNTS.y, "pred": AMOUNTS.pred}, "--label"),
+        ({"income": Y, "Scored Labels": FLAG, "Scored Probabilities": P}, "likeliest is 'income'"),
+        ({"Purchase": Y, "Label": FLAG, "Score": P}, "likeliest is 'Purchase'"),
+        ({"y": Y, "pred": FLAG, "score": np.append(0, CONFIDENCE[1:])}, "--score-kind"),
+        ({"y": Y, "answer": FLAG, "score": CONFIDENCE}, "--score-kind"),
+        ({"y": NUMBER + 1, "pred": NUMBER}, "each one lower"),
+        ({"y": words(NUMBER, "0", "1", "1", "#VALUE!"), "pred": Y}, "'#VALUE!'.*is no class"),
+        ({"y": [f"{n} min" for n in range(300)], "pred": "5 min"}, "plain numbers"),
         ({"y": Y, "confidence": CONFIDENCE}, "--score-kind"),
         ({"y": MULTI.y, "prob_cat": P, "prob_dog": 1 - P}, "No score column matches the class 'bird'"),
         ({"y": words(Y, "a", "b"), "pred": words(Y, "x", "z")}, "same names"),

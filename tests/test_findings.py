@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.simulated import Scenario
-from evalreport import evaluate
+from evalreport import Report, evaluate
 from tests.support import TABLES, binary, codes, multiclass, regression, sigmoid
 
 REVIEW = {"by": "region", "date": "day"}
@@ -123,3 +123,71 @@ def test_a_few_rows_that_dominate_the_squared_error():
 
 def test_few_clusters():
     assert "few_clusters" in codes(evaluate(binary(), cluster="region"))
+
+
+def first_screen(result):
+    return Report(result).section("summary")._repr_html_()
+
+
+def test_what_could_not_be_tested_gives_no_reassurance():
+    for options in (
+        {"by": "region", "cluster": "region"},
+        {"date": "day", "cluster": "day", "period": "day"},
+    ):
+        shown = first_screen(evaluate(binary(20_000), **options))
+        assert ("could be compared" in shown, " found" in shown) == (True, False)
+
+
+def test_slices_of_few_clusters_each():
+    scenario, rng = Scenario("binary", prevalence=0.3, twist="clusters"), np.random.default_rng(0)
+    tables = (scenario.draw(rng, 3000) for _ in range(RUNS))
+    results = (evaluate(t | {"shop": t["group"] // 3}, score="a", cluster="group", by="shop") for t in tables)
+    assert_mostly_quiet(results)
+
+
+def test_a_slice_full_of_false_alarms_is_weak_although_it_has_no_events():
+    table = binary(6000)
+    table.loc[table.region == "A", ["y", "p"]] = 0, 0.95
+    assert [piece.value for piece in evaluate(table, by="region").models[0].slices if piece.weak] == ["A"]
+
+
+@pytest.mark.parametrize("make, column", [(binary, "y"), (binary, "p"), (regression, "y")])
+def test_slicing_by_the_outcome_or_the_score_finds_nothing(make, column):
+    assert "weak_slice" not in codes(evaluate(make(6000), label="y", by=column))
+
+
+@pytest.mark.parametrize("make, output", [(binary, "p"), (regression, "pred")])
+def test_predictions_that_drift_while_the_outcome_does_not(make, output):
+    table = make(8000)
+    table.loc[table.day >= "2024-04", output] -= table.p * 0.4 if output == "p" else 8
+    result = evaluate(table, date="day")
+    (finding,) = (f for f in result.findings if f.section == "periods")
+    assert (finding.code, "from 2024-04" in finding.text) == ("calibration_drift", True)
+    assert "No decay found" not in first_screen(result)
+
+
+@pytest.mark.parametrize("month", ["2024-01", "2024-02", "2024-05"])
+def test_one_bad_month_that_passed_is_no_lasting_decay(month):
+    table = binary(12_000)
+    table.loc[table.day.str.startswith(month), "p"] = table.p.sample(frac=1, random_state=0).to_numpy()[
+        : table.day.str.startswith(month).sum()
+    ]
+    (finding,) = (f for f in evaluate(table, date="day").findings if f.section == "periods")
+    assert (finding.code, month in finding.text) == ("weak_period", True)
+
+
+def test_clusters_without_weight_do_not_count():
+    table = binary().assign(w=lambda t: t.region.isin(["A", "B", "C"]) * 1)
+    found, alone = (
+        evaluate(table, weight="w", cluster="region"),
+        evaluate(table[table.w > 0], cluster="region"),
+    )
+    assert found.data.clusters == 3
+    assert found.models[0].metrics["brier"].low == pytest.approx(alone.models[0].metrics["brier"].low)
+
+
+def test_a_few_dropped_rows_that_hold_much_weight():
+    table = binary()
+    table.loc[:4, ["p", "w"]] = np.nan, 1000
+    finding = evaluate(table, weight="w").findings[0]
+    assert (finding.code, finding.severity) == ("rows_dropped", "warning")

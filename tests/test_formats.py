@@ -97,7 +97,10 @@ def test_tables_in_memory(source):
         "sep=;\n" + TEXT.replace(",", ";"),
         "Scores for March,,\n,,\n" + TEXT + ",,\n",
         "Export of 3 March\n\n" + TEXT,
-        TEXT + "Total,81.2,\n",
+        TEXT + "Total,81.2,\nAverage,0.27,\n",
+        TEXT.replace(",", " "),
+        TEXT.replace(",A\n", r',"a \"b\", c"' + "\n"),
+        TEXT.replace(",", "\t").replace("\tA\n", '\t"Great" film\n'),
         TEXT.replace(",A\n", ',"A, or\nperhaps ""B"""\n'),
     ],
     ids=lambda content: repr(content[:30]),
@@ -122,6 +125,14 @@ def test_a_number_that_reads_two_ways_is_settled_by_a_flag():
         evaluate("p.csv", task="regression")
     assert values(evaluate("p.csv", task="regression", decimal=","))["mae"] == 378
     assert values(evaluate("p.csv", task="regression", decimal="."))["mae"] == pytest.approx(0.378)
+
+
+@pytest.mark.parametrize(
+    "last, rows", [("Total,100,104", 4), ("Summe,100,104", 4), ("mean,25,26", 4), ("mean,7,8", 5)]
+)
+def test_a_summary_row_is_known_by_its_values(last, rows):
+    Path("p.csv").write_text(f"word,actual,predicted\na,10,11\nb,20,21\nc,30,31\nd,40,41\n{last}\n")
+    assert evaluate("p.csv", task="regression").data.rows == rows
 
 
 def test_a_folder_and_a_glob_of_parts():

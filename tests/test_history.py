@@ -13,7 +13,7 @@ RULE = "roc_auc not worse than previous"
 def run(seed, weak=False, **options):
     table = binary(8000, seed)
     table.assign(p=table.other if weak else table.p)[["y", "p"]].to_csv(f"{seed}.csv", index=False)
-    return evaluate(f"{seed}.csv", history="runs", gate=RULE, **options)
+    return evaluate(f"{seed}.csv", history="runs", **{"gate": RULE} | options)
 
 
 def stored():
@@ -41,6 +41,33 @@ def test_a_failed_run_is_kept_but_never_the_reference():
     again = run(2, weak=True)
     assert (again.gates[0].status, again.previous.source) == ("fail", "0.csv")
     assert [past.passed for past in again.history] == [True, False]
+
+
+@pytest.mark.parametrize("options", [{}, {"bins": 5}])
+def test_a_rerun_without_gates_does_not_clear_a_failure(options):
+    run(0)
+    run(1, weak=True)
+    run(1, weak=True, gate=[], **options)
+    assert {run(seed, weak=True).previous.source for seed in (1, 2)} == {"0.csv"}
+
+
+def test_going_back_to_an_old_weak_input_fails():
+    run(0, weak=True)
+    run(1)
+    assert run(0, weak=True).gates[0].status == "fail"
+
+
+def test_a_gated_run_cannot_replace_its_pinned_result():
+    run(0, output="pinned.json")
+    with pytest.raises(InputError, match="a retry would then pass"):
+        run(1, previous="pinned.json", output="pinned.json")
+
+
+def test_other_thresholds_and_weights_are_named():
+    table = binary()
+    evaluate(table, threshold=0.3, output="r.json")
+    result = evaluate(table, weight="w", previous="r.json", gate="recall not worse than previous")
+    assert (result.gates[0].status, "previous_differs" in codes(result)) == ("undefined", True)
 
 
 def test_a_pinned_result_wins_over_the_history():

@@ -28,6 +28,12 @@ LONG = "y,p\n" + "".join(f"{n % 2},0.{n:05}\n" for n in range(3000))
         (GOOD + "maybe,0.5\n", "line 4: 'maybe'"),
         ("y,p,p\n1,0.9,0.1\n0,0.2,0.8\n", "more than one column called 'p'"),
         ('y,p\n1,"[0.1,0.9]"\n0,"[0.8,0.1,0.1]"\n', "line 3"),
+        ("actual,predicted\n10,11,5\n20,21,5\n30,28,25\n", "line 2.*3 fields"),
+        (
+            'x,actual,predicted\n"0,27","1,234","1,334"\n"0,5","2,500","2,600"\n"0,1","3,500","3,600"\n',
+            "--decimal",
+        ),
+        ("1,0.9\n0,0.2\n", "no column names"),
         ("", "empty"),
         ("\n\n", "empty"),
         ("y,p\n", "no rows"),

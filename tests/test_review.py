@@ -28,7 +28,7 @@ def test_equal_models_cannot_be_told_apart():
     table = binary()
     result = evaluate(table.assign(other=table.p), score=["p", "other"])
     assert {(found.difference, found.p_value) for found in result.comparisons} == {(0, 1)}
-    assert "cannot tell yet" in repr(Report(result).section("summary"))
+    assert "scores exactly as" in repr(Report(result).section("summary"))
 
 
 def test_a_row_that_one_model_lacks_is_dropped_for_all():

@@ -80,7 +80,11 @@ def decide(setup: Setup, index: int, summary: Summary, curve: Curve | None) -> Q
         return Choice(at_cost, threshold, (tp + fp) / weight, value * tp - at_cost * (tp + fp))
 
     best = int(_best(_earnings(weights.sum(axis=0), cost, value)))
-    observed = choice(candidates[best - 1], cost) if best else Choice(cost, None, 1.0, flag_all)
+    observed = (
+        choice(candidates[best - 1], cost)
+        if best
+        else Choice(cost, None, 1.0, flag_all, "every row is flagged")
+    )
     fitted = _cross_fitted(weights, counts, cost, value)
     searched: dict[str, Any] = {"best_observed": observed, "cross_fitted_value": fitted}
     if implied is None:

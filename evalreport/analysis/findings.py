@@ -8,6 +8,7 @@ from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
 from evalreport.analysis.testing import Span
 from evalreport.metrics import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, METRICS, headline
+from evalreport.reading.plan import Dropped
 from evalreport.result import Finding, Measure, ModelResult, Severity
 from evalreport.wording import counted, decimal, named, percent, series
 
@@ -16,52 +17,66 @@ CLUSTERS_TO_TRUST = 30
 Draft = tuple[str, Severity, str, str, str]  # code, severity, text, next step, section
 
 
-def about_data(setup: Setup, overall: Measured, dropped: int) -> Iterator[Finding]:
+def about_data(setup: Setup, overall: Measured, dropped: Dropped) -> Iterator[Finding]:
+    for drafts in (
+        _dropped_rows(setup, overall, dropped),
+        _few_events(setup, overall),
+        _few_clusters(overall),
+    ):
+        yield from (Finding(*draft) for draft in drafts)
+
+
+def _dropped_rows(setup: Setup, overall: Measured, dropped: Dropped) -> Iterator[Draft]:
+    if dropped.rows:
+        share = dropped.rows / (dropped.rows + overall.outcomes.observations)
+        by_weight = dropped.weight / (dropped.weight + overall.outcomes.total)
+        size = percent(share) + f", and {percent(by_weight)} of the known weight" * bool(setup.options.weight)
+        text = (
+            f"{counted(dropped.rows, 'row')} ({size}) had a missing value and "
+            f"{'were' if dropped.rows > 1 else 'was'} left out."
+        )
+        advice = "Find out why: if the gaps are not random, every figure here is biased."
+        severity: Severity = "warning" if max(share, by_weight) > MOST_DROPPED_SHARE else "note"
+        yield "rows_dropped", severity, text, advice, "method"
+
+
+def _few_events(setup: Setup, overall: Measured) -> Iterator[Draft]:
     outcomes = overall.outcomes
-    if dropped:
-        share = dropped / (dropped + outcomes.observations)
-        yield Finding(
-            "rows_dropped",
-            "warning" if share > MOST_DROPPED_SHARE else "note",
-            f"{counted(dropped, 'row')} ({percent(share)}) had a missing value "
-            f"and {'was' if dropped == 1 else 'were'} left out.",
-            "Find out why: if the gaps are not random, every figure here is biased.",
-            "method",
-        )
     present = [at for at, rows in enumerate(outcomes.informative) if rows or setup.task == "binary"]
-    small = sorted(
-        (at for at in present if outcomes.effective[at] < EVENTS_TO_TRUST - 1e-6),
-        key=lambda at: outcomes.effective[at],
+    small = [at for at in present if outcomes.effective[at] < EVENTS_TO_TRUST - 1e-6]
+    if not small:
+        return
+    smallest = min(small, key=lambda at: outcomes.effective[at])
+    rows, effective = outcomes.informative[smallest], outcomes.effective[smallest]
+    subject = named(setup.classes[smallest]) if setup.classes else "The file"
+    text = f"{subject} has {'only ' + counted(rows, 'row') if rows else 'no rows'}"
+    advice = (
+        f"Gather at least {EVENTS_TO_TRUST} "
+        f"rows{' of each class' * bool(setup.classes)} before relying on this."
     )
-    if small:
-        rows, effective = outcomes.informative[small[0]], outcomes.effective[small[0]]
-        if not setup.classes:
-            text = f"The file has only {counted(rows, 'row')}"
-        else:
-            text = (
-                f"{named(setup.classes[small[0]])} has "
-                f"{'only ' + counted(rows, 'row') if rows else 'no rows'}"
-            )
-        if effective < 0.9 * rows:
-            text += f", whose uneven weights make them count like {effective:.0f}"
-        if small[1:] and setup.task == "multiclass":
-            text += (
-                f", and {counted(len(small) - 1, 'other class has', 'other classes have')} "
-                f"under {EVENTS_TO_TRUST}"
-            )
-        effect = (
-            "some verdicts are withheld" if rows < EVENTS_FOR_A_VERDICT else "the intervals may be too narrow"
+    if rows >= EVENTS_TO_TRUST:
+        text = (
+            f"{subject} has {counted(rows, 'row')}, "
+            f"but their uneven weights make them count like {int(effective)}"
         )
-        advice = (
-            f"Gather at least {EVENTS_TO_TRUST} "
-            f"rows{' of each class' * bool(setup.classes)} before relying on this."
+        advice = "Check the largest weights, or gather more rows."
+    if small[1:] and setup.task == "multiclass":
+        text += (
+            f", and {counted(len(small) - 1, 'other class has', 'other classes have')} "
+            f"under {EVENTS_TO_TRUST}"
         )
-        yield Finding("few_events", "warning", f"{text}, so {effect}.", advice, "metrics")
+    effect = (
+        "some verdicts are withheld" if rows < EVENTS_FOR_A_VERDICT else "the intervals may be too narrow"
+    )
+    yield "few_events", "warning", f"{text}, so {effect}.", advice, "metrics"
+
+
+def _few_clusters(overall: Measured) -> Iterator[Draft]:
     if overall.clusters and overall.clusters < CLUSTERS_TO_TRUST:
         text = (
             f"The rows form only {counted(overall.clusters, 'cluster')}, so the intervals may be too narrow."
         )
-        yield Finding(
+        yield (
             "few_clusters",
             "warning",
             text,
@@ -106,14 +121,12 @@ def _skill(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[Draf
     if main.verdict == "worse" or (
         main.verdict == "unclear" and model.metrics.get("rmse", main).verdict != "better"
     ):
-        text = f"The model is not shown to beat a constant guess: {evidence}."
-        yield (
-            "no_better_than_baseline",
-            "problem",
-            text,
-            "Do not act on it. Check its inputs, or test it on more rows.",
-            "metrics",
+        is_worse = main.verdict == "worse"
+        text = (
+            f"The model is {'worse than' if is_worse else 'not shown to beat'} a constant guess: {evidence}."
         )
+        advice = f"Do not act on it. Check its inputs{', or test it on more rows' * (not is_worse)}."
+        yield ("no_better_than_baseline", "problem", text, advice, "metrics")
     elif worse:
         what = "Its probabilities are" if setup.classes else "On large errors the model is"
         text = f"{what} worse than a constant guess: {_against_baseline(worse[0], model.metrics[worse[0]])}."
@@ -286,6 +299,14 @@ def _rough_intervals(setup: Setup, overall: Measured, model: ModelResult) -> Ite
     elif setup.task == "regression" and events < 2000 and (model.worst_rows_share or 0) > 0.15:
         text = (
             "The errors have heavy tails, so the intervals for RMSE, MSE, R² and each bin may be too narrow."
+        )
+    elif any(
+        0 < row.predicted < 10 * overall.outcomes.total / overall.outcomes.observations
+        for row in model.classes
+    ):
+        text = (
+            "A class is predicted on under 10 rows, "
+            "so the intervals for macro and weighted precision may be too narrow."
         )
     elif setup.models[1:] and events < 100 and (model.metrics.get("roc_auc", Measure()).value or 0) > 0.93:
         text = (

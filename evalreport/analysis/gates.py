@@ -54,7 +54,7 @@ class Judge:
                     status = "undefined"
                     reason = (
                         f"{wording.percent(share)} of rows were dropped; "
-                        "a rule such as 'dropped_share <= 0.05' can allow that"
+                        "a rule such as 'dropped_share <= {math.ceil(share * 20) / 20:g}' can allow that"
                     )
                 yield Gate(rule.text, model.name, status, observed, target, reason)
 

@@ -77,6 +77,16 @@ def _past_run(now: Result, then: Result) -> PastRun:
     return PastRun(then.run.created, then.data.source, then.data.rows, not failed_gates(then), scores)
 
 
+def _rule(result: Result, model: ModelResult) -> tuple[bool, float | None] | None:
+    """What decides which rows a binary score flags. Default thresholds on ranks flag fixed shares."""
+    if result.task != "binary" or model.score_kind == "label":
+        return None
+    is_rank = model.score_kind == "rank"
+    return is_rank, None if is_rank and "threshold" not in result.run.options else model.thresholds[
+        0
+    ].threshold
+
+
 def _change(metric: Metric, model: ModelResult, now: Result, then: Result) -> Difference:
     earlier = counterpart(model, now, then)
     if earlier is None:
@@ -90,13 +100,11 @@ def _change(metric: Metric, model: ModelResult, now: Result, then: Result) -> Di
         return replace(
             change, reason=new.reason if new.value is None else f"in the previous run {old.reason}"
         )
-    chosen = [
-        m.thresholds[0].threshold
-        for m in (model, earlier)
-        if now.task == "binary" and m.score_kind in ("probability", "logit")
-    ]
-    if metric.needs == "decisions" and len(set(chosen)) > 1:
-        return replace(change, reference_value=None, reason="the previous run used another threshold")
+    if metric.needs == "decisions" and len({_rule(now, model), _rule(then, earlier)} - {None}) > 1:
+        reason = (
+            "the previous run used another threshold; pin a result made with this one, or start a new history"
+        )
+        return replace(change, reference_value=None, reason=reason)
     spans = Span.of(new, now.run.level), Span.of(old, then.run.level)
     if spans[0] is None or spans[1] is None:
         return replace(change, difference=new.value - old.value, reason="one of the runs has no interval")
@@ -127,6 +135,16 @@ def _rates(result: Result) -> dict[str, Span | None]:
 
 
 def _findings(now: Result, then: Result, changes: list[Difference]) -> Iterator[Finding]:
+    differences = {
+        f"its outcome column was {wording.named(then.data.label)}": now.data.label != then.data.label,
+        "it had other classes": now.task == "multiclass" and set(_rates(now)) != set(_rates(then)),
+        "it was weighted differently": now.run.options.get("weight") != then.run.options.get("weight"),
+    }
+    if ways := [way for way, applies in differences.items() if applies]:
+        text = f"The previous run may not measure the same thing: {wording.series(ways)}."
+        yield Finding(
+            "previous_differs", "warning", text, "Check that before trusting the changes.", "history"
+        )
     for model in now.models:
         metric = headline(model.metrics)
         change = next(c for c in changes if c.model == model.name and c.metric == metric.key)
@@ -155,6 +173,10 @@ def _findings(now: Result, then: Result, changes: list[Difference]) -> Iterator[
         yield Finding("base_rate_shift", "warning", text, periods.RECALIBRATE, "history")
 
 
+def _predictions(result: Result) -> tuple[str, ...]:
+    return result.data.sha256 or result.run.id, result.data.label, *(model.name for model in result.models)
+
+
 def compare(now: Result, past: Past, options: Options) -> tuple[Result, Result | None, bool]:
     """The result with changes and trend, the run it is compared with, and whether a history just starts."""
     if past.pinned and (why := _incomparable(now, past.pinned)):
@@ -165,7 +187,14 @@ def compare(now: Result, past: Past, options: Options) -> tuple[Result, Result |
     reasons = past.unreadable | {path: _incomparable(now, run) for path, run in others.items()}
     unused = [f"{path.name} ({why})" for path, why in reasons.items() if why]
     usable = [run for run in others.values() if not _incomparable(now, run)]
-    then = past.pinned or next((run for run in reversed(usable) if not failed_gates(run)), None)
+    # Other options do not make the same predictions a new sample, nor does leaving out the gates clear them.
+    rejected = {_predictions(run) for run in past.runs.values() if failed_gates(run)}
+    sound = [
+        run for run in usable if not failed_gates(run) and (run.gates or _predictions(run) not in rejected)
+    ]
+    then = past.pinned or next(
+        (run for run in reversed(sound) if _predictions(run) != _predictions(now)), None
+    )
     findings = []
     if unused:
         text = (
@@ -194,12 +223,16 @@ def compare(now: Result, past: Past, options: Options) -> tuple[Result, Result |
 
 def record(result: Result, past: Past, folder: str) -> None:
     """One file a run, named after its input and options, so reruns and concurrent runs cannot collide."""
-    stored = list(past.runs.values())
-    if any(run.run.id == result.run.id and not failed_gates(run) for run in stored) and failed_gates(result):
-        return  # it passed in its day, and later runs were compared with it
-    path = Path(folder, f"{result.run.id}.json")
+    stored, path = list(past.runs.values()), Path(folder, f"{result.run.id}.json")
+    own = next((run for run in stored if run.run.id == result.run.id), None)
     if past.unreadable.get(path) == NEWER:
         return
-    own = [run.run.sequence for run in stored if run.run.id == result.run.id]
-    sequence = own[0] if own else 1 + max((run.run.sequence for run in stored), default=0)
+    # A run that passed has served as a reference, and only passing a gate clears one that failed.
+    if (
+        own
+        and own.gates
+        and (not result.gates if failed_gates(own) else failed_gates(result) or not result.gates)
+    ):
+        return
+    sequence = own.run.sequence if own else 1 + max((run.run.sequence for run in stored), default=0)
     write_together({path: as_json(replace(result, run=replace(result.run, sequence=sequence), history=()))})

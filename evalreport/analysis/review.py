@@ -92,8 +92,9 @@ def review(source: Source, plan: Plan, engine: Engine, options: Options, past: h
     if not outcomes.total:
         raise InputError(f"Every weight in {options.weight!r} is zero. Check --weight.")
 
+    scored = {plan.label, *(name for reader in plan.outputs for name in reader.columns)}
     pieces = [
-        slices.Piece(slicer.column, value, kind, measured[g, at])
+        slices.Piece(slicer.column, value, kind, measured[g, at], slicer.column in scored)
         for g, slicer in enumerate(plan.slicers)
         for at, (value, kind) in enumerate(slicer.names)
         if (g, at) in measured
@@ -110,7 +111,7 @@ def review(source: Source, plan: Plan, engine: Engine, options: Options, past: h
         found += [
             *findings.about_model(setup, overall, model),
             *weak,
-            *periods.ranking_dropped(setup, index, overall, by_period),
+            *periods.about_model(setup, index, overall, by_period),
         ]
         models.append(replace(model, slices=sliced, periods=periods.table(setup, index, by_period)))
 
@@ -118,7 +119,7 @@ def review(source: Source, plan: Plan, engine: Engine, options: Options, past: h
         source=source.name,
         sha256=source.checksum(),
         rows=outcomes.observations,
-        rows_dropped=engine.dropped,
+        rows_dropped=engine.dropped.rows,
         label=plan.label,
         positive=plan.classes[1] if plan.task == "binary" else None,
         classes=tuple(plan.classes),

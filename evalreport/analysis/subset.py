@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from evalreport import metrics
 from evalreport.analysis import calibration, classes, decision, residuals, thresholds
 from evalreport.analysis.means import overall_mean
@@ -15,6 +17,7 @@ from evalreport.result import Difference, Measure, ModelResult
 from evalreport.stats import estimators
 from evalreport.stats.merging import Keyed
 from evalreport.stats.resolution import Bounds
+from evalreport.stats.rows import View
 from evalreport.stats.summary import Outcomes
 
 
@@ -30,8 +33,12 @@ class Measured:
 
 
 def _cluster_count() -> Question[int]:
-    found = yield lambda views: None if (cluster := views[0].rows.cluster) is None else Keyed.of(cluster, [])
-    return len(found.keys) if found else 0
+    def summarise(views: list[View]) -> Keyed | None:
+        rows = views[0].rows
+        return None if rows.cluster is None else Keyed.of(rows.cluster, [rows.mass])
+
+    found = yield summarise
+    return int(np.count_nonzero(found.sums[0])) if found else 0
 
 
 def _in_brief(

@@ -39,9 +39,10 @@ def chosen_thresholds(task: Task, models: Sequence[Model], options: Options) -> 
                 "and the input has none. Remove it, or add --score."
             )
     outside = [threshold for threshold in options.threshold if not 0 <= threshold <= 1]
-    if outside and all(model.kind != "rank" for model in models):
+    if outside and (task != "binary" or any(model.gives_probabilities for model in models)):
         raise InputError(
-            f"--threshold {outside[0]:g} is not a probability. Give a number from 0 to 1, such as 0.2."
+            f"--threshold {outside[0]:g} is not a probability. "
+            "Give a number from 0 to 1, such as 0.2, or declare every score a rank with --score-kind rank."
         )
     implied = [break_even(options.cost, options.value)] if options.cost and options.value else []
     usual = tuple(dict.fromkeys(options.threshold or [*implied, *DEFAULT_THRESHOLDS[task]]))

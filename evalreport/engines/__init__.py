@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from evalreport.reading.plan import Dropped
 from evalreport.stats.rows import Rows
 
 T = TypeVar("T")
@@ -26,7 +27,7 @@ class Room:
 
 class Engine(Protocol):
     name: str
-    dropped: int
+    dropped: Dropped
 
     def room(self, subsets: int, tallies: int) -> Room: ...
 

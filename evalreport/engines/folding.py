@@ -8,7 +8,7 @@ from evalreport.engines import Job, Room, Subset, Summarise
 from evalreport.engines.grouping import subsets
 from evalreport.errors import InputError
 from evalreport.reading.cells import Batch
-from evalreport.reading.plan import Plan
+from evalreport.reading.plan import Dropped, Plan
 from evalreport.reading.source import Source
 
 T = TypeVar("T")
@@ -18,14 +18,14 @@ TOTAL_CLUSTER_SUMS = 12_000_000
 
 def _summarise(
     plan: Plan, questions: Mapping[Subset, Summarise], batch: Batch
-) -> tuple[int, dict[Subset, Any]]:
+) -> tuple[Dropped, dict[Subset, Any]]:
     rows, dropped = plan.decode(batch)
     return dropped, {subset: questions[subset](part) for subset, part in subsets(rows, questions)}
 
 
 class FoldingEngine:
     def __init__(self, name: str, source: Source, plan: Plan) -> None:
-        self.name, self.source, self.plan, self.dropped = name, source, plan, 0
+        self.name, self.source, self.plan, self.dropped = name, source, plan, Dropped()
 
     def room(self, subsets: int, tallies: int) -> Room:
         bins = TOTAL_BINS // max(subsets * tallies, 1)
@@ -43,7 +43,7 @@ class FoldingEngine:
         questions = {subset: next(job) for subset, job in jobs.items()}
         while questions:
             found = self.source.fold(self.plan.columns, partial(_summarise, self.plan, questions))
-            self.dropped, answers = found or (0, {})
+            self.dropped, answers = found or (Dropped(), {})
             del found
             questions = {}
             while answers:

@@ -12,7 +12,7 @@ from evalreport.engines import Job, Room, Subset
 from evalreport.engines.grouping import subsets
 from evalreport.reading.plan import Plan
 from evalreport.reading.source import LocalSource
-from evalreport.stats.merging import in_parallel
+from evalreport.stats.merging import in_parallel, total
 from evalreport.stats.rows import Output, Rows
 from evalreport.stats.tally import by_score
 
@@ -35,7 +35,7 @@ class MemoryEngine:
 
     def __init__(self, source: LocalSource, plan: Plan) -> None:
         decoded = list(in_parallel(plan.decode, source.drain(plan.columns)))
-        self.dropped = sum(dropped for _, dropped in decoded)
+        self.dropped = total(dropped for _, dropped in decoded)
         self.rows = _joined([rows for rows, _ in decoded])
         del decoded
         pa.default_memory_pool().release_unused()

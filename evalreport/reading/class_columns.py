@@ -4,8 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from evalreport.reading import names
+import numpy as np
+
+from evalreport.reading import names, numbers
 from evalreport.reading.classes import TRUTH, Speller, certain, yes_no
+from evalreport.reading.source import Source
 
 Frame = tuple[str, str]  # the text before and after the class
 _BOUNDARY = re.compile(r"(?<=[\W_])|(?=[\W_])|(?<=[a-z])(?=[A-Z])|(?<=\d)(?=\D)|(?<=\D)(?=\d)")
@@ -26,13 +29,26 @@ def _splits(name: str) -> Iterator[tuple[Frame, str]]:
         ((name[:at], name[end:]), name[at:end]) for at in cuts if not re.search(r"(\d\.|[\W_]-)$", name[:at])
     )
     yield from ((("", name[at:]), name[:at]) for at in reversed(cuts))
+    if cuts and names.has(name[cuts[-1] :], names.OUTPUT_WORDS | {"class"}):  # as in target_1_PREDICTION
+        end = len(name[: cuts[-1]].rstrip("_. "))
+        yield from (
+            ((name[:at], name[end:]), name[at:end]) for at in cuts if at < end and name[at - 1] in "_. "
+        )
+
+
+def is_bare(frame: Frame) -> bool:
+    """Whether nothing but the class's name says that this column holds its scores."""
+    return not names.has(" ".join(frame), names.OUTPUT_WORDS)
 
 
 def _marks_scores(frame: Frame) -> bool:
-    words = names.words(" ".join(frame))
-    return words in ((), ("x",), ("class",)) or (
-        not set(words).isdisjoint(names.OUTPUT_WORDS) and set(words).isdisjoint(("not", "non", "no"))
-    )
+    """The word beside the class must fit: pred_fold0 and no_show_prob are not scores of 0 and of no."""
+    before, after = ([w for w in names.words(side) if w not in ("of", "is", "for")] for side in frame)
+    if is_bare(frame):
+        return before + after in ([], ["x"], ["class"])
+    beside = after[0] if after else before[-1]
+    fits = beside in names.OUTPUT_WORDS | names.CLASS_WORDS | {"y", "target"}
+    return fits and set(before + after).isdisjoint(("not", "non", "no"))
 
 
 class ClassNames:
@@ -53,9 +69,9 @@ class ClassNames:
 
     def in_column(self, name: str) -> tuple[Frame, str] | None:
         for frame, text in _splits(name):
-            # The y of y_prob is the outcome, even when a class is called Y.
-            if _marks_scores(frame) and not (frame[1] and not frame[0] and text.lower() == "y"):
-                key = self.find(text, synonyms=any(frame))
+            # The y of y_prob and the f of f_score are no classes, even when one is called Y or F.
+            if _marks_scores(frame) and not (frame[1] and not frame[0] and text.lower() in ("y", "f")):
+                key = self.find(text, synonyms=bool(frame[0]) and not is_bare(frame))
                 if key is not None and text == text.strip():
                     return frame, key
         return None
@@ -78,3 +94,45 @@ def inside(frame: Frame, column: str) -> str | None:
 
 def pattern(frame: Frame) -> str:
     return "{class}".join(frame)
+
+
+def adds_up(source: Source, columns: Collection[str]) -> bool:
+    """Whether the first rows' values in these columns sum to one, or to 100%."""
+    sums = 0.0
+    for name in columns:
+        readings = (numbers.parse(source.sample[name], mark) for mark in numbers.MARKS)
+        values = next((found.values for found in readings if found.bad is None), None)
+        if values is None or values.ndim > 1 or (values < 0).any():
+            return False
+        sums = sums + values  # type: ignore[assignment]
+    return any(not (np.abs(sums / whole - 1) > rounding_allowance(len(columns))).any() for whole in (1, 100))
+
+
+def rounding_allowance(classes: int) -> float:
+    """How far from 1 probabilities can sum when each is rounded to two decimals."""
+    return min(0.005 * classes, 0.1) + 0.0051
+
+
+def completed(
+    source: Source, frame: Frame, family: dict[str, str], speller: Speller, label: str
+) -> dict[str, str]:
+    """Add the columns of classes that have no rows, where the probabilities need them to sum to one."""
+    columns, members = source.columns, set(family.values())
+    siblings = [name for name in columns if name != label and name not in members and inside(frame, name)]
+    siblings = [name for name in siblings if holds_shares(source, name)]
+    if not siblings or adds_up(source, members):
+        return family
+    if not adds_up(source, [*members, *siblings]):
+        # Bare class names have no frame to tell them from other columns, but they stand together.
+        span = [columns.index(name) for name in members]
+        siblings = [name for name in siblings if min(span) - 1 <= columns.index(name) <= max(span) + 1]
+        if not adds_up(source, [*members, *siblings]):
+            return family
+    return {speller.key(str(inside(frame, name))): name for name in siblings} | family
+
+
+def holds_shares(source: Source, name: str) -> bool:
+    readings = (numbers.parse(source.sample[name], mark) for mark in numbers.MARKS)
+    return any(
+        r.bad is None and r.values.ndim == 1 and not (np.abs(r.values - 0.5) > 0.5).any() for r in readings
+    )

@@ -15,8 +15,9 @@ NO_AND_YES = (
 )  # fmt: skip
 TRUTH = {word: bool(side) for pair in NO_AND_YES for side, word in enumerate(pair)}
 MAYBE_A_CLASS = ("na", "n/a", "none", "null")
-_WHOLE = re.compile(r"([+-]?)(0|[1-9]\d*)(?:[.,]0{1,2}|\.0{4,})?|([+-]?)([01])[.,]0*")
+_WHOLE = re.compile(r"([+-]?)(0|[1-9]\d*)(?:\.0+|,0{1,2})?|([+-]?)([01])[.,]0*")
 _EXPONENT = re.compile(r"[+-]?\d(\.\d+)?e[+-]?\d{1,2}", re.IGNORECASE)
+_UNNAMED = re.compile(r"(?i:LABEL)_(\d+)")  # what Hugging Face calls a class that has only a number
 _WEKA = re.compile(r"\d+:(\S.*)")
 
 
@@ -70,7 +71,10 @@ class Speller:
         return spelling(found[1] if self.numbered and (found := _WEKA.fullmatch(text)) else text)
 
     def key(self, text: str) -> str:
-        return self.display(text) if self.keeps_case else self.display(text).casefold()
+        shown = self.display(text)
+        if unnamed := _UNNAMED.fullmatch(shown):
+            return unnamed[1]
+        return shown if self.keeps_case else shown.casefold()
 
     def tally(self, counts: Mapping[str, float]) -> dict[str, float]:
         """Rows by key, without the cells that can only mean "missing"."""
@@ -87,7 +91,7 @@ class Speller:
             rows[self.display(text)] += int(count)
         found: dict[str, list[str]] = {}
         for text in sorted(rows, key=lambda text: (-rows[text], text)):
-            found.setdefault(text if self.keeps_case else text.casefold(), []).append(text)
+            found.setdefault(self.key(text), []).append(text)
         return found
 
 

@@ -78,29 +78,30 @@ class Delimited(Part):
         lines = start.splitlines(keepends=True)
         self.start, self.size = sum(map(len, lines[: found.header_lines])), path.stat().st_size
         self.estimated_rows = self.size * len(lines) // len(start)
-        self.summary = self._summary_row()
-        self.notes = layout.notes_on(found.skipped, self.summary)
+        self.summaries = self._summary_rows()
+        self.notes = layout.notes_on(found.skipped, self.summaries)
+        self.notes += [
+            "Each row has one field more than the header; the first was taken as its name."
+        ] * found.row_names
         if found.delimiter != "," and not options.delimiter:
             self.notes.append(
-                f"Fields are separated by {dialect.DELIMITERS.get(found.delimiter, found.delimiter)}."
+                f"Fields are separated by {dialect.DELIMITERS.get(found.delimiter, quoted(found.delimiter))}."
             )
 
-    def _summary_row(self) -> list[str] | None:
+    def _summary_rows(self) -> list[layout.Row]:
+        start = max(self.start, self.size - (1 << 16))
         with self.path.open("rb") as file:
-            file.seek(max(self.start, self.size - (1 << 16)))
-            lines = file.read().decode(errors="replace").splitlines()[-200:]
-        rows = [
-            row
-            for line in lines
-            for row in dialect.reader([line], self.dialect.delimiter)
-            if layout.filled(row)
-        ]
-        others = rows[:-1] + self.dialect.sample[:-1]
-        return rows[-1] if len(rows) > 1 and layout.is_summary(rows[-1], others) else None
+            file.seek(start)
+            lines = file.read().decode(errors="replace").splitlines()
+        parsed = (row for line in lines for row in dialect.reader([line], self.dialect.delimiter))
+        last, is_whole = list(filter(layout.filled, parsed)), start == self.start
+        return layout.summary_rows(last if is_whole else self.dialect.sample[:-9] + last[-9:], is_whole)
 
     def sample(self) -> Batch:
         rows = [
-            row for row in self.dialect.sample if len(row) >= len(self.columns) - 1 and row != self.summary
+            row
+            for row in self.dialect.sample
+            if len(row) >= len(self.columns) - 1 and row not in self.summaries
         ]
         return {name: text_array(self._cells(rows, name)) for name in self.columns}
 
@@ -121,7 +122,7 @@ class Delimited(Part):
 
         def attempt(block: Block) -> tuple[Block, bool, Batch | None]:
             regular = _quotes_are_regular(block[1], self.dialect.delimiter)
-            has_summary = self.summary is not None and block[0] + len(block[1]) == self.size
+            has_summary = self.summaries and block[0] + len(block[1]) == self.size
             return block, regular, self._read_fast(block[1], types) if regular and not has_summary else None
 
         for block, regular, batch in in_parallel(attempt, line_blocks(self.path, self.name, self.start)):
@@ -178,11 +179,11 @@ class Delimited(Part):
         if (first := next(blocks, None)) is None:
             return
         texts = (block.decode() for _, block in chain([first], blocks))
-        lines = (self._without_padding(line) for text in texts for line in io.StringIO(text, newline=""))
+        lines = (self._mended(line) for text in texts for line in io.StringIO(text, newline=""))
         parser, line = dialect.reader(lines, self.dialect.delimiter, strict=True), 1
         try:
             for row in parser:
-                if layout.filled(row) and row != self.summary and (row := self._checked(row)):
+                if layout.filled(row) and row not in self.summaries and (row := self._checked(row)):
                     yield line, row
                 line = parser.line_num + 1
         except csv.Error as error:
@@ -190,10 +191,15 @@ class Delimited(Part):
             cause = str(error) if isinstance(error, _BadRow) else _QUOTE_ADVICE
             raise InputError(f"{self.name}, line {line}: {cause}") from None
 
-    def _without_padding(self, line: str) -> str:
-        if '" ' not in line or self.delimiter == " ":
+    def _mended(self, line: str) -> str:
+        """Rewrite the ways in which tools stray from standard quoting, where they leave no doubt."""
+        if '"' not in line or self.delimiter == " ":
             return line
         mark = re.escape(self.dialect.delimiter)
+        if re.search(rf'\\"(?!"|{mark}|[\r\n]|$)', line):  # Spark escapes a quote with a backslash
+            line = line.replace('\\"', '""')
+        if self.delimiter == "\t":  # text that merely starts with a quotation
+            line = re.sub(r'(^|\t)"([^"\t]*)"(?= *[^"\s])', r"\1\2", line)
         return re.sub(rf'((?:^|{mark}) *"(?:[^"]|"")*") +(?={mark}|[\r\n]|$)', r"\1", line)
 
     def _checked(self, row: list[str]) -> list[str]:

@@ -23,6 +23,7 @@ class Dialect:
     header_lines: int  # up to and including the column names
     skipped: list[list[str]]
     sample: list[list[str]]
+    row_names: bool
 
 
 def reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
@@ -51,10 +52,13 @@ def _fit(lines: list[str], delimiter: str, options: Options) -> tuple[bool, bool
     return len(header) > 1, layout.names_roles(header, options), round(even, 1)
 
 
-def _has_row_names(header: list[str], data: list[list[str]]) -> bool:
-    """R's write.table gives the column of row names no header."""
+def _has_row_names(header: list[str], data: list[list[str]], first_line: str) -> bool:
+    """R's write.table gives the column of row names no header. Numbers there may also be a ragged file."""
+    firsts = [row[0].strip() for row in data]
     one_longer = all(len(row) == len(header) + 1 for row in data) and any(row[-1].strip() for row in data)
-    return one_longer and len(data) > 2 and len({row[0] for row in data}) == len(data)
+    are_counted = any(firsts == [str(n + start) for n in range(len(data))] for start in (0, 1))
+    are_names = first_line.startswith('"') or all(name[:1].isalpha() for name in firsts)
+    return one_longer and len(data) > 2 and len(set(firsts)) == len(data) and (are_counted or are_names)
 
 
 def detect(text: str, name: str, options: Options) -> Dialect:
@@ -70,7 +74,7 @@ def detect(text: str, name: str, options: Options) -> Dialect:
         lines[0] = "\n"
     delimiter = options.delimiter or (declared[1] if declared else None)
     if not delimiter:
-        present = [candidate for candidate in DELIMITERS if candidate in text] or [","]
+        present = [candidate for candidate in DELIMITERS if candidate in text] or [" "]
         delimiter = max(present, key=lambda found: _fit(lines, found, options)) if present[1:] else present[0]
     rows, ends = _grid(lines, delimiter, SAMPLE_ROWS)
     if not any(map(layout.filled, rows)):
@@ -82,5 +86,7 @@ def detect(text: str, name: str, options: Options) -> Dialect:
             f"{name} has only one column, {quoted(header[0])}, and needs an outcome and a prediction. "
             "If another character separates them, name it with --delimiter."
         )
-    columns = layout.column_names([""] * _has_row_names(header, data) + header)
-    return Dialect(delimiter, columns, ends[at], rows[:at], data)
+    row_names = _has_row_names(header, data, "".join(lines[ends[at] : ends[at] + 1]))
+    return Dialect(
+        delimiter, layout.column_names([""] * row_names + header), ends[at], rows[:at], data, row_names
+    )

@@ -1,11 +1,13 @@
 """Finding the table in a grid of text: its header, and the rows that are no data."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from evalreport.options import Options
 from evalreport.reading import names
+from evalreport.wording import counted
 
 Row = Sequence[str]
 HEADER_WITHIN = 100
@@ -56,24 +58,52 @@ def column_names(header: Row) -> list[str]:
     return [cell.strip().strip("\ufeff") for cell in header]
 
 
-def is_summary(last: Row, others: Sequence[Row]) -> bool:
-    """Whether the last row totals the table. A value that other rows share is data."""
-    index = next((i for i, cell in enumerate(last) if cell.strip()), None)
-    if index is None or not _SUMMARY.fullmatch(last[index].strip()):
-        return False
-    return all(row[index] != last[index] for row in others if len(row) > index)
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "") if "." in cell else cell.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
-def notes_on(skipped: Sequence[Row], summary: Row | None) -> list[str]:
-    notes = []
+def _totalled_columns(row: Row, data: Sequence[Row], divisors: Sequence[int]) -> int:
+    sums = (
+        sum(_number(other[at]) for other in data if "".join(other[at : at + 1]).strip())
+        for at in range(len(row))
+    )
+    return sum(
+        any(math.isclose(_number(cell), total / divisor, rel_tol=0.005) for divisor in divisors)
+        for cell, total in zip(row, sums, strict=True)
+    )
+
+
+def summary_rows(rows: Sequence[Row], is_whole: bool) -> list[Row]:
+    """The last rows that total the table. `rows` are its first and last, or all of it if `is_whole`."""
+
+    def title(row: Row) -> str:
+        return next(filter(str.strip, row)).strip()
+
+    def is_titled(row: Row) -> bool:
+        return bool(_SUMMARY.fullmatch(title(row))) and sum(title(row) in other for other in rows) == 1
+
+    data = list(rows)
+    while len(data) > 1 and is_titled(data[-1]):
+        data.pop()
+    found = list(rows[len(data) :])
+    if not is_whole or len(data) < 2:
+        return found
+    if not found:  # under any title, a row that holds the sums of two columns is a total
+        is_total = len(data) > 3 and filled(data[-1]) > 1 and _totalled_columns(data[-1], data[:-1], [1]) > 1
+        return data[-1:] if is_total and math.isnan(_number(data[-1][0])) else []
+    # "mean" may also be a row's own text.
+    is_data = filled(found[0]) == len(found[0]) and _totalled_columns(found[0], data, [1, len(data)]) < 2
+    return found[is_data and "total" not in title(found[0]).lower() :]
+
+
+def notes_on(skipped: Sequence[Row], summaries: Sequence[Row]) -> list[str]:
+    notes = [
+        f"The row “{', '.join(filter(str.strip, row))[:60]}” was taken as a summary and left out."
+        for row in summaries
+    ]
     if above := sum(1 for row in skipped if filled(row)):
-        notes.append(
-            f"{above} {'line' if above == 1 else 'lines'} above the "
-            "column names held no data and went unread."
-        )
-    if summary:
-        notes.append(
-            f"The last row, “{next(filter(str.strip, summary)).strip()}”, "
-            "was taken as a summary and left out."
-        )
+        notes.append(f"{counted(above, 'line')} above the column names held no data and went unread.")
     return notes

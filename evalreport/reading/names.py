@@ -15,10 +15,24 @@ CONFIDENCE_WORDS = frozenset(["confidence", "conf"])
 LOGIT_WORDS = frozenset(["logit", "logits"])
 SCORE_WORDS = PROBABILITY_WORDS | CONFIDENCE_WORDS | LOGIT_WORDS | {"score", "scores"}
 PREDICTION_WORDS = frozenset(
-    ["pred", "preds", "predict", "predicted", "prediction", "predictions", "hat", "forecast"]
+    [
+        "pred",
+        "preds",
+        "predict",
+        "predicted",
+        "prediction",
+        "predictions",
+        "hat",
+        "forecast",
+        "fitted",
+        "estimate",
+        "scored",
+    ]
 )
 OUTPUT_WORDS = SCORE_WORDS | PREDICTION_WORDS
 _FILLER = frozenset(["test", "val", "valid", "value", "values", "model"])
+# A name with one of these says something about an outcome or an output, and is not the thing itself.
+_ABOUT = frozenset(["id", "error", "err", "resid", "residual", "std", "se", "lower", "upper", "timestamp"])
 
 
 @lru_cache(maxsize=1 << 16)
@@ -27,7 +41,7 @@ def words(name: str) -> tuple[str, ...]:
     found: list[str] = []
     for word in re.findall(r"\d+|[^\W\d_]+", spaced.casefold()):
         joined = (n for n in range(1, len(word)) if {word[:n], word[n:]} <= OUTCOME_WORDS | OUTPUT_WORDS)
-        at = next(joined, 0) if len(word) < 24 else 0  # "ytrue", "groundtruth"
+        at = next(joined, 0) if len(word) < 24 and word != "pclass" else 0  # "ytrue", "groundtruth"
         found += [word[:at], word[at:]] if at else [word]
     return tuple(found)
 
@@ -37,11 +51,11 @@ def has(name: str, vocabulary: Iterable[str]) -> bool:
 
 
 def is_output(name: str) -> bool:
-    return has(name, OUTPUT_WORDS)
+    return has(name, OUTPUT_WORDS) and not has(name, _ABOUT) and words(name) not in (("hat",), ("p", "value"))
 
 
 def is_outcome(name: str) -> bool:
-    return has(name, OUTCOME_WORDS) and not is_output(name)
+    return has(name, OUTCOME_WORDS) and not has(name, OUTPUT_WORDS | _ABOUT)
 
 
 def plainest(names: Sequence[str]) -> list[str]:

@@ -20,7 +20,7 @@ class Parsed:
     values: Array
     bad: int | None = None  # the first row that is no usable number
     percent: bool = False
-    separators: bool = False  # a thousands separator or a decimal comma was seen
+    separators: frozenset[str] = frozenset()  # the points and commas of numbers that are not plainly written
 
 
 def _pattern(mark: str) -> str:
@@ -44,6 +44,7 @@ def _from_text(text: pa.Array, mark: str) -> Parsed:
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
     missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING))
+    text = pc.replace_substring_regex(text, r"^(?:tensor|np\.float\d+)\(([^(),]*)(?:, .*)?\)$", r"\1")
     text = pc.replace_substring_regex(text, r"^([+-]?)[$€£¥] ?| ?[$€£¥]$", r"\1")
     valid = pc.match_substring_regex(text, _pattern(mark))
     if (bad := first(~_mask(pc.or_(valid, missing)))) is not None:
@@ -56,7 +57,10 @@ def _from_text(text: pa.Array, mark: str) -> Parsed:
     values = _mask(pc.replace_substring(bare, "%", "e-2").cast(pa.float64()))
     lacks_sign = first(~percent & (np.abs(values) > 1)) if percent.any() else None
     return Parsed(
-        values, lacks_sign, bool(percent.any()), pc.any(pc.match_substring_regex(text, "[,.]")).as_py()
+        values,
+        lacks_sign,
+        bool(percent.any()),
+        frozenset(sign for sign in MARKS if pc.any(pc.match_substring(text, sign)).as_py()),
     )
 
 

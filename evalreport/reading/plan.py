@@ -13,14 +13,23 @@ from evalreport.options import Options
 from evalreport.reading import limits, names, numbers, roles, task
 from evalreport.reading.cells import Batch, as_text, distinct, first
 from evalreport.reading.classes import Speller
+from evalreport.reading.conversion import ClassReader, OutputReader
 from evalreport.reading.dates import Calendar, read_calendar
-from evalreport.reading.outputs import ClassReader, OutputPlanner, OutputReader
+from evalreport.reading.outcome import find_label
+from evalreport.reading.outputs import OutputPlanner
 from evalreport.reading.roles import MOST_LABELS, ModelColumns, Roles
 from evalreport.reading.slicing import Slicer, all_values, read_slicer
 from evalreport.reading.source import Source
 from evalreport.reading.survey import Survey
+from evalreport.stats.merging import Additive
 from evalreport.stats.rows import Array, Model, Rows, Task
 from evalreport.wording import named, series
+
+
+@dataclass(frozen=True)
+class Dropped(Additive):
+    rows: int = 0
+    weight: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -53,8 +62,8 @@ class Plan:
         ]
         return list(dict.fromkeys([self.label, *outputs, *(name for name in sides if name is not None)]))
 
-    def decode(self, batch: Batch) -> tuple[Rows, int]:
-        """The usable rows, and the number of observations that had to be dropped."""
+    def decode(self, batch: Batch) -> tuple[Rows, Dropped]:
+        """The usable rows, and what had to be dropped."""
 
         def numeric(name: str | None) -> Array | None:
             return None if name is None else numbers.parse(batch[name], self.marks[name]).values
@@ -73,7 +82,8 @@ class Plan:
         usable = np.logical_and.reduce([y >= 0 if self.read_class else ~np.isnan(y), *known, *filled])
         dropped = np.count_nonzero(~usable) if count is None else np.nan_to_num(count[~usable], nan=1).sum()
         kept = usable if count is None else usable & (count > 0)
-        return rows if kept.all() else rows.take(kept), int(dropped)
+        lost = dropped if weight is None or rows.mass is None else np.nansum(rows.mass[~usable])
+        return rows if kept.all() else rows.take(kept), Dropped(int(dropped), float(lost))
 
 
 class Planner:
@@ -90,7 +100,7 @@ class Planner:
             if (name := getattr(options, option))
         }
         self.by = [names.require(name, source.columns, "--by") for name in options.by]
-        self.label = roles.find_label(source, options, [*self.side.values(), *self.by])
+        self.label = find_label(source, options, [*self.side.values(), *self.by])
         self.kept_as_text = [
             *self.by,
             *(self.side[role] for role in ("cluster", "date") if role in self.side),
@@ -206,6 +216,10 @@ class Planner:
                 else "Counts are whole and not negative; for fractions use --weight."
             )
             raise self.source.refuse(name, first_wrong, f"cannot be a {role}. {fix}")
+        if 0 < column.numbers.high < 1 / limits.MAGNITUDE:
+            raise InputError(
+                f"The weights in {quoted(name)} are all under 1e-30. Scale them up; only their ratios matter."
+            )
         return notes
 
     def _numeric_output(self, survey: Survey, model: ModelColumns, notes: list[str]) -> OutputReader:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from evalreport.errors import InputError, quoted
-from evalreport.reading import limits, vectors
+from evalreport.reading import limits, names, vectors
 from evalreport.reading.cells import Batch, simplified, text_array
 from evalreport.reading.delimited import Block, line_blocks, lines_before
 from evalreport.reading.part import Part
@@ -84,8 +84,9 @@ def _table_in(document: Any) -> list[Any]:
         return lists[0]
     if {"columns", "data"} <= set(document):
         return [dict(zip(map(str, document["columns"]), row, strict=True)) for row in document["data"]]
-    if values and all(isinstance(value, list) for value in values):
-        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    columns = {name: value for name, value in document.items() if isinstance(value, list)}
+    if len(columns) == len(document) or (len(columns) > 1 and any(map(names.is_outcome, columns))):
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if values and all(isinstance(value, dict) for value in values):
         if all(key.isdigit() for key in document):
             return values

@@ -4,15 +4,12 @@ import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from evalreport.errors import InputError, listed, quoted
 from evalreport.options import Options
-from evalreport.reading import class_columns, classes, limits, names, numbers
+from evalreport.reading import class_columns, classes, limits, names
 from evalreport.reading.cells import as_text
 from evalreport.reading.class_columns import ClassNames, Frame
 from evalreport.reading.classes import Speller
-from evalreport.reading.hints import likeliest_label
 from evalreport.reading.source import Source
 from evalreport.reading.survey import Survey
 
@@ -36,25 +33,6 @@ class ModelColumns:
         return self.scores + ([] if self.predicted is None else [self.predicted])
 
 
-def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
-    if options.label:
-        return names.require(options.label, source.columns, "--label")
-    given = {names.lookup(name, source.columns) for name in (*options.score, *options.prediction)}
-    free = [name for name in dict.fromkeys(source.columns) if name not in taken and name not in given]
-    found = names.plainest([name for name in free if names.is_outcome(name)])
-    found = [name for name in found if names.has(name, names.TRUTH_WORDS)] or found
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise InputError(f"The outcome could be any of {listed(found)}. Choose one with --label.")
-    likeliest = likeliest_label(source.sample, free, [name for name in given if name])
-    hint = f" The likeliest is {quoted(likeliest)}." if likeliest else ""
-    raise InputError(
-        f"No column's name marks it as the true outcome. Name it with --label. "
-        f"The columns are {listed(source.columns)}.{hint}"
-    )
-
-
 def columns_to_survey(
     source: Source, options: Options, label: str, keys: Collection[str], speller: Speller
 ) -> list[str]:
@@ -66,15 +44,15 @@ def columns_to_survey(
     if options.score and (options.prediction or len(options.score) > 1):
         return wanted
     if options.score or options.prediction[1:]:
-        return wanted + [name for name in columns if _may_be_predicted_class(name) and options.score]
+        return wanted + [name for name in columns if may_be_predicted_class(name) and options.score]
     families = ClassNames(keys, speller).families(columns)
-    wanted += [name for name in columns if names.is_output(name) or _may_be_predicted_class(name)]
+    wanted += [name for name in columns if names.is_output(name) or may_be_predicted_class(name)]
     for frame, family in families.items():
-        wanted += _completed(source, frame, family, speller, label).values()
+        wanted += class_columns.completed(source, frame, family, speller, label).values()
     return wanted
 
 
-def _may_be_predicted_class(name: str) -> bool:
+def may_be_predicted_class(name: str) -> bool:
     """PyCaret 2 and Hugging Face pipelines call the predicted class just `label`."""
     return names.words(name) == ("label",) or (
         names.has(name, names.PREDICTION_WORDS) and not names.has(name, names.SCORE_WORDS)
@@ -95,52 +73,6 @@ def _score_columns(text: str, columns: Sequence[str], label: str) -> list[str]:
         )
     parts = [text] if names.lookup(text, columns) is not None else text.split(",")
     return [names.require(part.strip() if parts[1:] else part, columns, "--score") for part in parts]
-
-
-def _adds_up(source: Source, columns: Collection[str]) -> bool:
-    """Whether the first rows' values in these columns sum to one."""
-    sums = 0.0
-    for name in columns:
-        readings = (numbers.parse(source.sample[name], mark) for mark in numbers.MARKS)
-        values = next((found.values for found in readings if found.bad is None), None)
-        if values is None or values.ndim > 1 or (values < 0).any():
-            return False
-        sums = sums + values  # type: ignore[assignment]
-    return not (np.abs(sums - 1) > rounding_allowance(len(columns))).any()
-
-
-def rounding_allowance(classes: int) -> float:
-    """How far from 1 probabilities can sum when each is rounded to two decimals."""
-    return min(0.005 * classes, 0.1) + 0.0051
-
-
-def _completed(
-    source: Source, frame: Frame, family: dict[str, str], speller: Speller, label: str
-) -> dict[str, str]:
-    """Add the columns of classes that have no rows, where the probabilities need them to sum to one."""
-    columns, members = source.columns, set(family.values())
-    siblings = [
-        name
-        for name in columns
-        if name != label and name not in members and class_columns.inside(frame, name)
-    ]
-    siblings = [name for name in siblings if _holds_shares(source, name)]
-    if not siblings or _adds_up(source, members):
-        return family
-    if not _adds_up(source, [*members, *siblings]):
-        # Bare class names have no frame to tell them from other columns, but they stand together.
-        span = [columns.index(name) for name in members]
-        siblings = [name for name in siblings if min(span) - 1 <= columns.index(name) <= max(span) + 1]
-        if not _adds_up(source, [*members, *siblings]):
-            return family
-    return {speller.key(str(class_columns.inside(frame, name))): name for name in siblings} | family
-
-
-def _holds_shares(source: Source, name: str) -> bool:
-    readings = (numbers.parse(source.sample[name], mark) for mark in numbers.MARKS)
-    return any(
-        r.bad is None and r.values.ndim == 1 and not (np.abs(r.values - 0.5) > 0.5).any() for r in readings
-    )
 
 
 class Roles:
@@ -204,7 +136,7 @@ class Roles:
         )
 
     def _predicted_column(self, used: Collection[str]) -> str | None:
-        found = [name for name in self.free if name not in used and _may_be_predicted_class(name)]
+        found = [name for name in self.free if name not in used and may_be_predicted_class(name)]
         found = [
             n for n in found if self.holds_classes(n) and (names.is_plain(n) or not self.names.in_column(n))
         ]
@@ -233,59 +165,101 @@ class Roles:
             )
         # Among several models, score_0 and score_1 are more likely their numbers than their classes.
         is_serial = len(self.options.score) > 1 and found[0][-1:].isdigit()
-        if matches[0] and not is_serial and self.survey[found[0]].numbers.width == 1 and len(self.keys) <= 3:
-            return ModelColumns(found[0], by_class={matches[0][1]: found[0]})
-        return ModelColumns(found[0], score=found[0])
+        key = None if is_serial else self._class_of(found[0])
+        return self._lone(found[0], key, None)
+
+    def _class_of(self, name: str) -> str | None:
+        """The class that a lone score is named after. A column called just 0 or p is named after none."""
+        match = self.names.in_column(name)
+        if not match or len(self.keys) > 3 or self.survey[name].numbers.width > 1:
+            return None
+        is_chance = classes.is_number(match[1]) or names.is_output(match[1])
+        return None if class_columns.is_bare(match[0]) and is_chance else match[1]
+
+    @staticmethod
+    def _lone(name: str, key: str | None, predicted: str | None) -> ModelColumns:
+        if key is None:
+            return ModelColumns(name, score=name, predicted=predicted)
+        return ModelColumns(name, by_class={key: name}, predicted=predicted)
 
     def _inferred(self, predicted: str | None) -> ModelColumns:
-        source = self.survey.source
-        free = [name for name in self.free if name != predicted]
-        outputs = [name for name in free if names.is_output(name) and not self.holds_text(name)]
-        families = {
-            frame: _completed(source, frame, family, self.speller, self.label)
-            for frame, family in self.names.families(
-                name for name in free if not self.holds_text(name)
-            ).items()
-        }
-        whole = {frame: family for frame, family in families.items() if len(family) > 1}
-        if len(whole) > 1:
-            whole = {
-                frame: family for frame, family in whole.items() if _adds_up(source, family.values())
-            } or whole
-        if len(whole) > 1:
-            raise self._several([class_columns.pattern(frame) for frame in whole], "--score")
-        for frame, family in whole.items():
-            # Columns of zeros and ones under bare class names are the outcome again, one-hot.
-            if any(frame) or not all(self.survey[name].numbers.whole for name in family.values()):
-                name = class_columns.pattern(frame) if any(frame) else "class probabilities"
-                return ModelColumns(name, by_class=family, predicted=predicted)
-        of_one_class = {
-            name: key
-            for f in families.values()
-            if len(f) == 1
-            for key, name in f.items()
-            if len(self.keys) <= 3
-        }
-        if predicted and names.is_plain(predicted):
-            outputs = [
-                name for name in outputs if names.is_plain(name) or self.survey[name].numbers.are_shares
-            ]
-        found = [name for name in outputs if names.is_plain(name) or name in of_one_class] or outputs
-        if len(found) > 1 and all(names.has(n, names.PROBABILITY_WORDS | names.LOGIT_WORDS) for n in found):
-            found = [name for name in found if not names.has(name, names.LOGIT_WORDS)] or found
-        found = found or [name for name in of_one_class if not self.survey[name].numbers.whole]
+        free = [name for name in self.free if name != predicted and not self.holds_text(name)]
+        if model := self._column_for_each_class(free):
+            return replace(model, predicted=predicted)
+        found = self._lone_outputs(free, predicted)
         if len(found) > 1:
             raise self._several(found, "--score")
-        if found and found[0] in of_one_class:
-            return ModelColumns(found[0], by_class={of_one_class[found[0]]: found[0]}, predicted=predicted)
-        if found or predicted:
-            return ModelColumns(
-                (found or [str(predicted)])[0], score=found[0] if found else None, predicted=predicted
-            )
+        if found:
+            return self._lone(found[0], self._class_of(found[0]), predicted)
+        if predicted:
+            return ModelColumns(predicted, predicted=predicted)
         raise InputError(
             "No column's name marks it as a model's output. Name it with --score, or with --prediction for a "
-            f"predicted class or number. The columns are {listed(source.columns)}."
+            f"predicted class or number. The columns are {listed(self.survey.source.columns)}."
         )
+
+    def _column_for_each_class(self, free: Sequence[str]) -> ModelColumns | None:
+        source, families = self.survey.source, {}
+        for frame, own in self.names.families(free).items():
+            family = class_columns.completed(source, frame, own, self.speller, self.label)
+            # Columns of zeros and ones under bare class names are the outcome again, one-hot.
+            one_hot = class_columns.is_bare(frame) and all(
+                self.survey[n].numbers.whole for n in family.values()
+            )
+            if len(family) > 1 and not one_hot:
+                families[frame] = family
+        summing = [
+            frame for frame, family in families.items() if class_columns.adds_up(source, family.values())
+        ]
+        frames = summing or [frame for frame, family in families.items() if self._is_one_model(frame, family)]
+        patterns = [class_columns.pattern(frame) for frame in frames]
+        if len(frames) == 1 and class_columns.is_bare(frames[0]) and len(self.keys) == 2:
+            patterns += [
+                name for name in free if names.is_plain(name) and names.has(name, names.PROBABILITY_WORDS)
+            ]
+        if len(patterns) > 1:
+            raise self._several(patterns, "--score")
+        if not frames:
+            return None
+        return ModelColumns(
+            patterns[0] if any(frames[0]) else "class probabilities", by_class=families[frames[0]]
+        )
+
+    def _is_one_model(self, frame: Frame, family: dict[str, str]) -> bool:
+        """For columns that do not sum to one, which may also be features x0 and x1, or two models' scores."""
+        numbered = all(map(classes.is_number, family))
+        if class_columns.is_bare(frame):
+            are_shares = all(self.survey[name].numbers.are_shares for name in family.values())
+            return not numbered and len(family) > 2 and (are_shares or bool(self.options.score_kind))
+        is_declared = self.options.score_kind or names.has(" ".join(frame), names.LOGIT_WORDS)
+        return bool(is_declared or len(family) > 2 or not numbered)
+
+    def _lone_outputs(self, free: Sequence[str], predicted: str | None) -> list[str]:
+        survey, label = self.survey, self.survey[self.label].numbers
+        found = [name for name in free if names.is_output(name)]
+        if vectors := [name for name in found if survey[name].numbers.width > 1]:
+            found = vectors
+        elif label.readable and len(self.keys) != 2 and not predicted:
+            # Beside a predicted amount, a score or a confidence is a side note.
+            found = [name for name in found if names.has(name, names.PREDICTION_WORDS)] or found
+        if predicted and names.is_plain(predicted):
+            found = [name for name in found if names.is_plain(name) or survey[name].numbers.are_shares]
+        plain = [name for name in found if names.is_plain(name) or self._class_of(name)]
+        chances = [
+            name
+            for name in found
+            if names.has(name, names.PROBABILITY_WORDS) and survey[name].numbers.are_shares
+        ]
+        # A feature called score must not quietly win over churn_probability.
+        if plain:
+            found = plain if any(survey[name].numbers.are_shares for name in plain) else plain + chances
+        if len(found) > 1 and all(names.has(n, names.PROBABILITY_WORDS | names.LOGIT_WORDS) for n in found):
+            found = [name for name in found if not names.has(name, names.LOGIT_WORDS)] or found
+        return found or [
+            name
+            for name in free
+            if self._class_of(name) and survey[name].numbers.are_shares and not survey[name].numbers.whole
+        ]
 
     def holds_text(self, name: str) -> bool:
         """Words throughout, unlike a column of numbers with a bad cell, which is refused when it is used."""
@@ -296,17 +270,16 @@ class Roles:
             name, names.SCORE_WORDS
         )
 
-    @staticmethod
-    def _several(found: Sequence[str], flag: str) -> InputError:
+    def _several(self, found: Sequence[str], flag: str) -> InputError:
         each = " ".join(f"{flag} {shlex.quote(name)}" for name in found[:2])
-        together = (
-            " If they are one model's columns, one per class, list them in the labels' sorted order: "
-            f"--score {shlex.quote(','.join(found[:6]))}{',...' * (len(found) > 6)}."
+        message = (
+            f"A model's output could be any of {listed(found)}. "
+            f"Choose one with {flag}, or compare several: {each}."
         )
-        return InputError(
-            (
-                f"A model's output could be any of {listed(found)}. "
-                f"Choose one with {flag}, or compare several: {each}."
+        if set(found) <= set(self.free) and class_columns.adds_up(self.survey.source, found):
+            message += (
+                f" If they are one model's columns, list them in the order of the classes "
+                f"({listed(classes.in_order(self.keys), 6)}), as in: "
+                f"--score {shlex.quote(','.join(found[:6]))}"
             )
-            + together * (flag == "--score" and "{class}" not in found[0])
-        )
+        return InputError(message)

@@ -67,6 +67,11 @@ class LocalSource(Source):
                     f"{part.name} and {parts[0][0].name} differ in the columns {listed(sorted(different))}. "
                     "Give only parts of one table; a glob such as 'folder/part-*.csv' picks them out."
                 )
+        if len({part.delimiter for part, _ in parts} - {None}) > 1:
+            raise InputError(
+                f"The parts of {name} have different separators, so their numbers may differ in form. "
+                "Write them alike."
+            )
         if len(self.columns) > limits.COLUMNS:
             raise InputError(
                 f"{name} has over {limits.COLUMNS:,} columns. Keep only outcomes and predictions."

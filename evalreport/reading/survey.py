@@ -12,6 +12,7 @@ from evalreport.errors import InputError, quoted
 from evalreport.reading import limits, numbers
 from evalreport.reading.cells import Batch, distinct, first_text, is_text
 from evalreport.reading.source import Source
+from evalreport.stats.merging import Extent
 from evalreport.stats.rows import Array
 
 MOST_FRACTIONAL_CLASSES = 100
@@ -51,7 +52,7 @@ class Numbers:
     whole: bool = True
     widths: frozenset[int] = frozenset()
     percent: bool = False
-    separators: bool = False
+    separators: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, column: pa.Array, mark: str) -> "Numbers":
@@ -59,13 +60,10 @@ class Numbers:
         if parsed.bad is not None:
             return cls()
         values = parsed.values
-        low, high = (
-            np.fmin.reduce(values, None, initial=np.inf),
-            np.fmax.reduce(values, None, initial=-np.inf),
-        )
+        extent = Extent.of(values)
         whole = not any((np.floor(part) < part).any() for part in (values[:64], values))
-        widths = frozenset([values.shape[1] if values.ndim == 2 else 1] if low <= high else [])
-        return cls(True, float(low), float(high), whole, widths, parsed.percent, parsed.separators)
+        widths = frozenset([values.shape[1] if values.ndim == 2 else 1] if extent.low <= extent.high else [])
+        return cls(True, extent.low, extent.high, whole, widths, parsed.percent, parsed.separators)
 
     def __add__(self, other: "Numbers") -> "Numbers":
         return Numbers(
@@ -75,7 +73,7 @@ class Numbers:
             self.whole and other.whole,
             self.widths | other.widths,
             self.percent or other.percent,
-            self.separators or other.separators,
+            self.separators | other.separators,
         )
 
     @property
@@ -178,7 +176,8 @@ class Survey:
         if not column.numbers.readable or len(column.numbers.widths) > 1:
             mark = self.decimal or ("," if _mostly_commas(source.sample.get(name)) else ".")
             advice = (
-                f"is not a usable {role}: it must be a finite number, or a list as long as the other rows'. "
+                f"is not a usable {role}: it must be a number under 1e30, "
+                "or a list as long as the other rows'. "
                 "Correct it or leave it blank; if the decimal mark was misjudged, set --decimal."
             )
             raise source.refuse(name, partial(_first_unusable, mark, source.sample.get(name)), advice)
@@ -188,7 +187,7 @@ class Survey:
             self._refuse_if_against_custom(name)
         if column.mark == ",":
             return ["Numbers were read with a decimal comma (--decimal overrides this)."]
-        has_commas = column.numbers.separators and not column.numbers.percent
+        has_commas = "," in column.numbers.separators
         return [
             "Numbers were read with a decimal point, and any commas as thousands separators."
         ] * has_commas
@@ -196,6 +195,12 @@ class Survey:
     def _refuse_if_against_custom(self, name: str) -> None:
         """Both marks fit and give different numbers, as in 1,234."""
         doubtful = {";": ".", ",": None}.get(self.source.delimiter or "", ",")
+        if (
+            doubtful is None
+            and "," in self[name].numbers.separators
+            and any(map(_has_decimal_commas, self.source.sample.values()))
+        ):
+            doubtful = ","
         texts = self[name].values.texts
         if doubtful and (texts is None or pc.any(pc.match_substring(texts, doubtful)).as_py()):
             finder = partial(first_text, lambda text: doubtful in text)
@@ -214,6 +219,13 @@ def _survey_batch(most: Mapping[str, float], marks: Sequence[str], batch: Batch)
 def _evidence(column: Column) -> str | None:
     readable = [mark for mark, found in column.by_mark.items() if found.readable]
     return readable[0] if len(readable) == 1 and len(column.by_mark) == 2 else None
+
+
+def _has_decimal_commas(sample: pa.Array) -> bool:
+    return is_text(sample) and [numbers.parse(sample, mark).bad is None for mark in numbers.MARKS] == [
+        False,
+        True,
+    ]
 
 
 def _mostly_commas(sample: pa.Array | None) -> bool:

@@ -1,6 +1,6 @@
 """Typed tables: Parquet, Arrow, Excel, and those that are already in memory."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,15 +35,19 @@ class Table(Part):
     def __init__(self, columns: Sequence[tuple[object, Any]], name: str) -> None:
         self.name, self.columns = name, [str(key).strip() for key, _ in columns]
         self.values = [values for _, values in columns]
-        try:
-            lengths = {len(values) for values in self.values}
-        except TypeError:
-            raise InputError("Each column of the predictions must be a list or array of values.") from None
+        if any(isinstance(values, str) or not isinstance(values, Sized) for values in self.values):
+            raise InputError("Each column of the predictions must be a list or array of values.")
+        lengths = {len(values) for values in self.values}
         if len(lengths) > 1:
             raise InputError(
                 f"The columns differ in length ({listed(sorted(lengths))}). Give one value per row in each."
             )
         self.estimated_rows = lengths.pop() if lengths else 0
+        first, *others = [values.index for values in self.values if hasattr(values, "iloc")] or [None]
+        if any(not index.equals(first) and index.isin(first).all() for index in others):
+            raise InputError(
+                "The columns have the same index in different orders. Sort them alike, or pass arrays."
+            )
 
     def column(self, name: str) -> pa.Array:
         return _to_arrow(self.values[self.columns.index(name)])
@@ -75,7 +79,13 @@ def _to_arrow(values: Any) -> pa.Array:
 def from_object(table: Any) -> Table:
     """A pandas, Polars or Arrow table, a mapping of columns, a list of records, or (outcomes, outputs)."""
     if isinstance(table, tuple) and len(table) == 2:
-        table = {"y": table[0], "prediction": table[1]}
+        outcomes, outputs = table
+        by_class = hasattr(outputs, "iloc") and len(getattr(outputs, "columns", ())) > 1
+        table = {"y": outcomes} | (
+            {f"prob_{name}": column for name, column in outputs.items()}
+            if by_class
+            else {"prediction": outputs}
+        )
     elif isinstance(table, np.ndarray) and table.dtype.names:
         table = {name: table[name] for name in table.dtype.names}
     elif isinstance(table, list) and table and all(isinstance(record, Mapping) for record in table):
@@ -156,11 +166,12 @@ class Sheet(Table):
             (n, row) for n, row in enumerate(grid[at + 1 :], at + 2) if layout.filled(row) and row != grid[at]
         ]
         rows = [row for _, row in numbered]
-        summary = rows.pop() if rows[1:] and layout.is_summary(rows[-1], rows[:-1]) else None
+        summaries = layout.summary_rows(rows, is_whole=True)
+        del rows[len(rows) - len(summaries) :]
         super().__init__([(key, text_array(row[i] for row in rows)) for i, key in enumerate(header)], name)
         self.sheet, self.numbers = sheet, [number for number, _ in numbered]
         chosen = [] if only or options.sheet else [f"The sheet “{sheet}” was read (--sheet overrides this)."]
-        self.notes = chosen + layout.notes_on(grid[:at], summary)
+        self.notes = chosen + layout.notes_on(grid[:at], summaries)
 
     def place(self, row: int) -> str:
         return f"sheet {quoted(self.sheet)}, row {self.numbers[row]}"

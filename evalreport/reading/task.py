@@ -1,5 +1,6 @@
 """Which task a file describes, and for classification, its classes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,7 @@ from evalreport.reading.slicing import observations_by_value
 from evalreport.wording import named
 
 FEW_CLASSES = 20
+_AMOUNT_WORDS = ("amount", "count", "demand", "forecast", "price", "qty", "quantity", "sales", "units")
 _CHOOSE = "Say which with --task multiclass or --task regression."
 
 
@@ -33,7 +35,11 @@ def is_regression(roles: Roles, models: Sequence[ModelColumns]) -> bool:
     if model.predicted is not None:
         return model.score is None and len(keys) > 2 and _whole_numbers_are_amounts(roles, model.predicted)
     output = survey[model.scores[0]].numbers
-    is_prediction = not names.has(model.scores[0], names.SCORE_WORDS) and not options.score
+    name = model.scores[0]
+    is_prediction = names.has(name, names.PREDICTION_WORDS) or not (
+        names.has(name, names.SCORE_WORDS) or options.score
+    )
+    is_prediction &= not names.has(name, names.PROBABILITY_WORDS | names.LOGIT_WORDS)
     if len(keys) <= 2:
         return (
             is_prediction
@@ -51,14 +57,15 @@ def _whole_numbers_are_amounts(roles: Roles, predicted: str) -> bool:
         return False
     if names.has(roles.label, names.CLASS_WORDS):
         return False
+    if names.has(f"{roles.label} {predicted}", _AMOUNT_WORDS):
+        return True
     actual, answers = (
         numbers.parse(sample[name], survey[name].mark).values for name in (roles.label, predicted)
     )
     exact = float(np.mean(actual == answers))
     are_codes = label.numbers.low in (-1, 0, 1) and label.numbers.high - label.numbers.low < 1.5 * len(keys)
-    if len(keys) <= FEW_CLASSES and (
-        are_codes or set(survey[predicted].counts or ()) <= set(label.counts or ())
-    ):
+    strangers = set(classes.certain(roles.speller.tally(survey[predicted].counts or {}))) - set(keys)
+    if len(keys) <= FEW_CLASSES and (not strangers or (are_codes and (len(strangers) == 1 or exact >= 0.5))):
         return False
     if (are_codes and exact >= 0.5) or (not are_codes and exact <= 0.25):
         return not are_codes
@@ -84,6 +91,11 @@ def read_classes(
     survey, speller, options = roles.survey, roles.speller, roles.options
     answer_columns = [model.predicted for model in models if model.predicted is not None]
     for name in (roles.label, *answer_columns):
+        if survey[name].numbers.width > 1:
+            raise InputError(
+                f"{quoted(name)} holds lists, and each row needs one class. "
+                "For one-hot rows, take the argmax."
+            )
         if survey[name].counts is None:
             raise _too_many(name)
     counts = observations_by_value(survey, roles.label, count)
@@ -91,16 +103,19 @@ def read_classes(
     answers = {key: None for name in answer_columns for key in speller.tally(survey[name].counts or {})}
     columned = {key: name for model in models for key, name in model.by_class.items()}
     same = classes.synonyms(labels, answers)
-    actual = [key for key in classes.real_classes(labels, answers, columned) if key not in same]
+    # Where each class has a score column, those alone say whether NA is a class.
+    vouching = () if columned else answers
+    actual = [key for key in classes.real_classes(labels, vouching, columned) if key not in same]
     if not actual:
         raise InputError(f"Every row's {quoted(roles.label)} is missing, so no rows are left. Check --label.")
-    predicted = [same.get(key, key) for key in classes.real_classes(answers, labels, columned)]
+    predicted = [same.get(key, key) for key in classes.real_classes(answers, actual, columned)]
     if predicted and len(actual) > 1 and set(predicted).isdisjoint(actual):
         raise InputError(
             f"{quoted(answer_columns[0])} holds {listed(predicted, 6)}, "
             f"but the outcomes are {listed(actual, 6)}. "
             "Write both with the same names, or choose other columns with --label and --prediction."
         )
+    _refuse_what_are_no_classes(roles, actual, predicted)
     keys = classes.in_order({*actual, *predicted, *(same.get(key, key) for key in columned)})
     keys = _with_unseen(keys, roles, models)
     if len(keys) > limits.CLASSES:
@@ -133,6 +148,33 @@ def read_classes(
     return Classes(keys, [shown.get(key, key) for key in keys], number, binary, notes)
 
 
+def _refuse_what_are_no_classes(roles: Roles, actual: Sequence[str], predicted: Sequence[str]) -> None:
+    source, label = roles.survey.source, roles.label
+    marks = [key for key in actual if re.fullmatch(r"#.*[!?]|[-.–_*:]+", key)]
+    are_codes = all(classes.is_number(key) or key in classes.TRUTH for key in set(actual) - set(marks))
+    if actual[2:] and (marks := [key for key in marks if are_codes or len(key) > 2]):
+        finder = partial(first_text, lambda text: roles.speller.key(text) in marks)
+        raise source.refuse(label, finder, "is no class like the others. Correct it, or leave it blank.")
+    if roles.options.task:
+        return
+    if (
+        actual[2:]
+        and all(key.isdecimal() for key in actual)
+        and {str(int(key) - 1) for key in actual} == set(predicted)
+    ):
+        raise InputError(
+            f"{quoted(label)} holds {listed(classes.in_order(actual), 6)}, "
+            "and the predictions are each one lower. "
+            f"Number both alike. If they are meant as they stand: {_CHOOSE.lower()}"
+        )
+    shapes = {re.sub(r"[\d.,]+", "0", key) for key in actual}
+    if len(actual) > FEW_CLASSES and len(shapes) == 1 and re.match(r"0[^0]", shapes.pop()):
+        raise InputError(
+            f"{quoted(label)} has {len(actual):,} different values such as {quoted(actual[0])}. "
+            "If they are amounts, write them as plain numbers; if classes, add --task multiclass."
+        )
+
+
 def _as_in(column: str, key: str) -> str:
     at = column.casefold().rfind(key)
     return column[at : at + len(key)] if at >= 0 else key
@@ -161,13 +203,15 @@ def _with_unseen(keys: list[str], roles: Roles, models: Sequence[ModelColumns]) 
 def _third_class(
     roles: Roles, keys: list[str], labels: dict[str, float], shown: dict[str, str]
 ) -> InputError:
-    rarest = min(keys, key=lambda key: (labels.get(key, np.inf), key in classes.TRUTH))
+    rarest = min(
+        keys, key=lambda key: (labels.get(key, np.inf), key in classes.TRUTH or classes.is_number(key))
+    )
     problem = (
         f"is one of {len(keys):,} outcomes ({listed((shown[key] for key in keys), 6)}), "
         "but a single score or "
         "--task binary means two. Correct stray values; or give a score per class with --score, "
         "the predicted "
-        "class with --prediction, or --task regression."
+        "class with --prediction, another --label, or --task regression."
     )
     finder = partial(first_text, lambda text: roles.speller.key(text) == rarest)
     return roles.survey.source.refuse(roles.label, finder, problem)

@@ -30,8 +30,8 @@ def head(path: Path, size: int) -> bytes:
 
 
 def is_hidden(name: str) -> bool:
-    """Markers and checksums that Spark, Hadoop and macOS leave beside the data."""
-    return any(part.startswith((".", "_")) for part in Path(name).parts)
+    """Markers and checksums that Spark, Hadoop and macOS leave beside the data, and notes on it."""
+    return any(part.startswith((".", "_", "README")) for part in Path(name).parts)
 
 
 class Scratch(ExitStack):

@@ -104,7 +104,11 @@ class Page:
             return wording.sentence(str(measure.reason))
         show = shown(metric, measure)
         interval = "" if measure.low is None else f" ({between(measure.low, measure.high, show)})"
-        return f"{metric.name} {show(measure.value)}{interval}; {baseline} {show(measure.baseline)}"
+        said = f"{metric.name} {show(measure.value)}{interval}; {baseline} {show(measure.baseline)}"
+        if measure.hindsight_verdict not in (None, measure.verdict):
+            verdict = VERDICTS[measure.hindsight_verdict].text.lower()
+            said += f". Against this file's own constant ({show(measure.hindsight_baseline)}): {verdict}"
+        return said
 
     def by_model(
         self,

@@ -34,7 +34,7 @@ def facts(page: Page) -> str:
         "multiclass": f"{len(data.classes):,} classes of {data.label}",
         "regression": f"mean {data.label} {amount(data.outcome.value)}",
     }[page.task]
-    rows = counted(data.rows, "row") + (f" in {count(data.clusters)} clusters" if data.clusters else "")
+    rows = counted(data.rows, "row") + (f" in {counted(data.clusters, 'cluster')}" if data.clusters else "")
     return " · ".join(
         [data.source, rows, outcome, *([f"weighted by {options['weight']}"] if page.weighted else [])]
     )

@@ -89,3 +89,22 @@ class Keyed:
         for part in (self, other):
             sums[:, np.searchsorted(keys, part.keys)] += part.sums
         return Keyed(keys, sums, self.most_cells)
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The lowest and highest of some values, leaving out NaN."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Array) -> "Extent":
+        low, high = (
+            np.fmin.reduce(values, None, initial=np.inf),
+            np.fmax.reduce(values, None, initial=-np.inf),
+        )
+        return cls(float(low), float(high))
+
+    def __add__(self, other: "Extent") -> "Extent":
+        return Extent(min(self.low, other.low), max(self.high, other.high))

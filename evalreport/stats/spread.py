@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -57,7 +58,9 @@ class Spread:
         if rows.cluster is None:
             sums = np.array([_powers(values, rows.count) for values in columns()])
         else:
-            sums = Keyed.of(rows.cluster, (values * rows.repeats for values in columns()), most_cells)
+            sums = Keyed.of(
+                rows.cluster, chain((v * rows.repeats for v in columns()), [rows.mass]), most_cells
+            )
         return cls(tuple(names), sums, len(rows) if rows.informative is None else rows.informative.sum())
 
     def __add__(self, other: "Spread") -> "Spread":
@@ -66,7 +69,7 @@ class Spread:
     def noise(self, name: Hashable) -> Noise:
         index = self.names.index(name)
         if isinstance(self.sums, Keyed):
-            units = float(len(self.sums.keys))
+            units = float(np.count_nonzero(self.sums.sums[-1]))  # a cluster without weight is none
             powers, correction = _powers(self.sums.sums[index], None), units / max(units - 1, 1)
         else:
             units, powers, correction = float(self.rows), self.sums[index], 1.0

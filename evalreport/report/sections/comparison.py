@@ -51,6 +51,8 @@ def conclusion(page: Page, model: ModelResult) -> str:
     numbers = (
         f"{metric.inline} {metric.show(value, extra)} against {metric.show(main.reference_value, extra)}"
     )
+    if not any(found.difference for found in own):
+        return f"{challenger} scores exactly as {reference} does."
     if main.verdict in ("better", "worse"):
         said = f"{challenger} is {main.verdict} than {reference}: {numbers}."
     else:
@@ -67,12 +69,14 @@ def build(page: Page) -> Section | None:
     if not page.several:
         return None
     reference, tables = page.models[0].name, []
+    cuts = {model.thresholds[0].threshold for model in page.models if page.task == "binary"}
     for model in page.models[1:]:
         own = main_differences([found for found in page.result.comparisons if found.model == model.name])
         rows = [[METRICS[found.metric].name, *difference_cells(found)] for found in own]
         note = (
             "Differences are paired on the same rows. "
             + "ROC-AUC has DeLong's test. " * any(METRICS[found.metric].delong for found in own)
+            + "Metrics that need a threshold use each model's own, and these differ. " * (len(cuts) > 1)
             + "The p-values are not corrected for the number of metrics or models."
         ) * (model is page.models[-1])
         header = ["Metric", "Difference", page.interval, "p-value", "Verdict"]

@@ -33,7 +33,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         pays = (decision.cross_fitted_value or 0) > rival and model.metrics["roc_auc"].verdict == "better"
         yield Answer(question, "Probably" if pays else "Cannot tell yet", evidence, "care")
         return
-    where = "" if decision.threshold is None else f" at {plain(decision.threshold)}"
+    where = "" if decision.threshold is None else f" at {plain(decision.threshold)}, which the costs imply"
     evidence = f"Nets {count(decision.net_value)}{where}; {others}"
     if decision.gain_low is None or decision.gain_high is None or page.data.events < EVENTS_FOR_A_VERDICT:
         yield Answer(question, "Cannot tell yet", evidence, "care")
@@ -89,6 +89,11 @@ def _rows(page: Page, model: ModelResult) -> Iterator[list[Cell | str]]:
             own,
             between(decision.low, decision.high, count),
         )
+    first = model.thresholds[0]
+    if model.curve and first.threshold != decision.threshold:
+        tp, fp = first.tp or 0, first.fp or 0
+        net = decision.value * tp - decision.cost * (tp + fp)
+        yield row("The operating threshold", Choice(decision.cost, first.threshold, first.flagged_share, net))
     if _doubtful(page, model) and decision.best_observed:
         yield row(
             "Best observed", decision.best_observed, f"cross-fitted {count(decision.cross_fitted_value)}"

@@ -16,7 +16,10 @@ def conclusion(page: Page, model: ModelResult) -> str:
     mae = model.metrics["mae"]
     said = f"{page.subject(model)} misses by {amount(mae.value)} on average"
     if mae.verdict == "better" and mae.baseline:
-        return f"{said}, {percent(1 - (mae.value or 0) / mae.baseline)} less than a constant guess."
+        said += f", {percent(1 - (mae.value or 0) / mae.baseline)} less than"
+        if mae.hindsight_verdict in ("worse", "unclear"):
+            return f"{said} the training mean does, but it does not beat this file's own median."
+        return f"{said} a constant guess."
     judged = {"worse": "which is worse than", "unclear": "which is not shown to beat"}.get(
         str(mae.verdict), "on too little evidence to compare with"
     )

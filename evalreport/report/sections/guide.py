@@ -16,7 +16,7 @@ def _reading(page: Page, key: str, model: ModelResult) -> tuple[str, str, str]:
     if key == "top":
         top = featured_top(page, model) if model.top else None
         return (
-            f"Precision in the {volume(top) if top else 'top rows'}",
+            f"Precision in the {volume(page, top) if top else 'top rows'}",
             decimal(top.precision if top else None),
             decimal(page.rate),
         )

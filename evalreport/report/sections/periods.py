@@ -2,39 +2,52 @@
 
 from collections.abc import Iterator
 
-from evalreport.metrics import EVENTS_FOR_A_VERDICT
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table
 from evalreport.report.page import Answer, Page, between
 from evalreport.report.sections import slices
 from evalreport.report.sections.calibration import amounts
-from evalreport.result import ModelResult
-from evalreport.wording import count, counted, decimal
+from evalreport.result import Finding, ModelResult
+from evalreport.wording import count, counted, decimal, sentence
 
 MOST_ROWS = 40
+_ANSWERS = {
+    "ranking_dropped": "No, it got worse",
+    "calibration_drift": "No, it drifted",
+    "weak_period": "No, it had a bad spell",
+}
 _MIX = {"binary": "base rate", "multiclass": "class mix", "regression": "mean outcome"}
 
 
-def _comparable(model: ModelResult) -> bool:
-    return sum(period.events >= EVENTS_FOR_A_VERDICT for period in model.periods) > 1
+def _scores(page: Page, model: ModelResult) -> dict[str, float]:
+    """The headline value of each period that has the events and the interval to be compared."""
+    values, lows, _ = slices.dots(slices.shown_metrics(page)[0], model.periods)
+    found = zip(model.periods, values, lows, strict=True)
+    return {period.period: value for period, value, low in found if value is not None and low is not None}
+
+
+def _findings(page: Page, model: ModelResult) -> list[Finding]:
+    return [f for f in page.result.findings if f.section == "periods" and f.model == model.name]
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if not model.periods:
         return
-    question, metric = "Is it stable over time?", slices.shown_metrics(page)[0]
-    scores = zip(model.periods, slices.dots(metric, model.periods)[0], strict=True)
-    values = {period.period: value for period, value in scores if value is not None}
-    if len(values) < 2:
-        evidence = "Too few rows or periods to compare"
-    else:
+    question, metric, values = "Is it stable over time?", slices.shown_metrics(page)[0], _scores(page, model)
+    evidence = "No periods could be compared"
+    if len(values) > 1:
         low, high = (metric.show(pick(values.values())) for pick in (min, max))
         evidence = (
             f"{metric.name} between {low} and {high} over {counted(len(values), str(page.data.period))}"
         )
-    if page.finding("ranking_dropped", model, "periods"):
-        ends = (f"{metric.show(values[name])} in {name}" for name in (min(values), max(values)))
-        yield Answer(question, "No, it got worse", f"{metric.name} {', and '.join(ends)}", "bad")
-    elif page.finding("base_rate_shift", None, "periods"):
+    own, shift = _findings(page, model), page.finding("base_rate_shift", None, "periods")
+    if own and not (shift and own[0].code == "calibration_drift"):
+        yield Answer(
+            question,
+            _ANSWERS[own[0].code],
+            sentence(own[0].text.partition(": ")[2].partition(". ")[0].rstrip(".")),
+            "bad",
+        )
+    elif shift:
         yield Answer(question, f"The {_MIX[page.task]} moves", evidence, "care")
     elif len(values) > 1:
         yield Answer(question, "No decay found", evidence, "good")
@@ -43,21 +56,20 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 
 
 def _lead(page: Page) -> str:
-    shift, said = page.finding("base_rate_shift", None, "periods"), []
-    drops = [
-        page.about(model, f.text)
-        for model in page.models
-        if (f := page.finding("ranking_dropped", model, "periods"))
-    ]
-    if not _comparable(page.models[0]) and not shift:
-        return "There are too few rows or periods to judge a change over time."
-    said.append(shift.text if shift else f"The {_MIX[page.task]} shows no clear shift.")
+    shift, first = page.finding("base_rate_shift", None, "periods"), page.models[0]
+    comparable = len(_scores(page, first)) > 1
+    if not comparable and not shift:
+        return f"No periods could be compared. {slices.NEEDS} A longer --period may give them."
+    found = [(model, finding) for model in page.models for finding in _findings(page, model)]
+    said = [shift.text if shift else f"The {_MIX[page.task]} shows no clear shift."]
+    said += [page.about(model, finding.text) for model, finding in found]
     skill = "ability to tell high from low" if page.task == "regression" else "ranking"
-    said += drops or [
-        f"The {skill} shows no clear decay."
-        if _comparable(page.models[0])
-        else f"The periods are too small to judge the {skill}."
-    ]
+    if all(finding.code == "calibration_drift" for _, finding in found):
+        said.append(
+            f"The {skill} shows no clear decay."
+            if comparable
+            else f"The periods are too small to judge the {skill}."
+        )
     if shift and page.task != "regression":
         said.append(
             f"Accuracy and log-loss move with the {_MIX[page.task]} even when the model is unchanged."

@@ -17,8 +17,9 @@ def featured_top(page: Page, model: ModelResult) -> Top:
     )
 
 
-def volume(top: Top) -> str:
-    return f"top {top.asked}" if top.asked.endswith("%") else f"top {count(top.rows)}"
+def volume(page: Page, top: Top) -> str:
+    size = top.asked if top.asked.endswith("%") else count(top.rows)
+    return f"top {size}" + " by weight" * page.weighted
 
 
 def conclusion(page: Page, model: ModelResult) -> str:
@@ -34,8 +35,13 @@ def conclusion(page: Page, model: ModelResult) -> str:
         return f"{subject} is not shown to rank better than chance."
     degree = "well " if (auc.low or 0) >= 0.7 else "only a little " if auc.value < 0.6 else ""
     top = featured_top(page, model)
-    holds = f"{volume(top)} of rows holds" if "%" in top.asked else f"{volume(top)} rows hold"
-    return f"{subject} ranks {degree}above chance: its {holds} {percent(top.recall)} of the positives."
+    if top.rows > page.data.weight / 2:
+        return f"{subject} ranks {degree}above chance."
+    holds = "holds" if page.weighted else "of rows holds" if "%" in top.asked else "rows hold"
+    return (
+        f"{subject} ranks {degree}above chance: "
+        f"its {volume(page, top)} {holds} {percent(top.recall)} of the positives."
+    )
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -54,7 +60,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     top = featured_top(page, model)
     above, below = (top.low or 0) > page.rate, (top.high or 1) < page.rate
     verdict = None if auc.verdict is None else "better" if above else "worse" if below else "unclear"
-    evidence = f"{percent(top.precision)} positive in the {volume(top)}; {percent(page.rate)} at random"
+    evidence = f"{percent(top.precision)} positive in the {volume(page, top)}; {percent(page.rate)} at random"
     yield answer_from("Is the top of the list richer?", verdict, evidence)
 
 
@@ -186,7 +192,7 @@ def build(page: Page) -> Section | None:
         "lnnnnn",
         lambda model: (
             [
-                sentence(volume(t)),
+                sentence(volume(page, t)),
                 count(t.rows),
                 decimal(t.precision),
                 between(t.low, t.high, decimal),

@@ -8,24 +8,26 @@ from evalreport.report.page import Answer, Page, between
 from evalreport.result import Measure, ModelResult, Period, Slice
 from evalreport.wording import UNDEFINED, count, counted
 
-TOO_FEW = "too few rows"
+NEEDS = (
+    f"A comparison needs two with at least {EVENTS_FOR_A_VERDICT} events each, from more than one cluster."
+)
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if not model.slices:
         return
     question, weak = "Is it weak anywhere?", sum(piece.weak for piece in model.slices)
-    judged = f"{counted(_judged(model), 'slice')} large enough to judge"
+    judged = f"{counted(_judged(model), 'slice')} that could be tested"
     if weak:
         yield Answer(question, "Yes", f"Clearly weak in {weak} of {judged}", "bad")
     elif _judged(model) > 1:
         yield Answer(question, "None found", f"No clear weakness in {judged}", "good")
     else:
-        yield Answer(question, "Cannot tell yet", "The slices have too few rows to compare", "care")
+        yield Answer(question, "Cannot tell yet", "No slices could be compared", "care")
 
 
 def _judged(model: ModelResult) -> int:
-    return sum(piece.events >= EVENTS_FOR_A_VERDICT for piece in model.slices)
+    return sum(piece.tested for piece in model.slices)
 
 
 def shown_metrics(page: Page) -> list[Metric]:
@@ -46,16 +48,15 @@ def metric_header(page: Page) -> list[str]:
 
 def metric_cells(page: Page, parts: Sequence[Slice | Period]) -> list[Cell]:
     """`parts` holds the same slice or period of each model."""
-    return [
-        _cell(metric, part.metrics[metric.key], part.events)
-        for part in parts
-        for metric in shown_metrics(page)
-    ]
+    return [_cell(metric, part) for part in parts for metric in shown_metrics(page)]
 
 
-def _cell(metric: Metric, measure: Measure, events: int) -> Cell:
-    if events < EVENTS_FOR_A_VERDICT or measure.value is None:
-        return Cell(TOO_FEW if events < EVENTS_FOR_A_VERDICT else UNDEFINED)
+def _cell(metric: Metric, part: Slice | Period) -> Cell:
+    measure = part.metrics[metric.key]
+    if part.events < EVENTS_FOR_A_VERDICT:
+        return Cell("too few rows" if part.rows < 1000 else "too few events")
+    if measure.value is None:
+        return Cell(UNDEFINED)
     own_baseline = (
         f" · baseline {metric.show(measure.baseline)}" if metric.sign and metric.key != "roc_auc" else ""
     )
@@ -128,7 +129,7 @@ def _lead(page: Page, model: ModelResult) -> str:
         return page.about(model, finding.text)
     if _judged(model) > 1:
         return page.about(model, "No slice is clearly weaker than the rest.")
-    return page.about(model, "The slices have too few rows to compare.")
+    return page.about(model, f"No slices could be compared. {NEEDS}")
 
 
 def build(page: Page) -> Section | None:
@@ -143,6 +144,7 @@ def build(page: Page) -> Section | None:
     method = (
         "A slice is weak when it falls short of the other slices of its column by an amount that matters, "
         "after Holm's correction for the number of slices. "
+        "Slices of the outcome or of a score are not tested. "
     )
     blocks: list[Block] = [Figures(charts)] if charts else []
     blocks += [text(method + metric_note(page, "slice"), "small"), *(_table(page, c) for c in columns)]
