@@ -108,9 +108,7 @@ def build(notebook: Path | None, no_notebook: bool, timeout: float | None, quiet
         raise click.UsageError("--notebook and --no-notebook contradict each other. Give one.")
     outputs = list(options.output or [DEFAULT_OUTPUT])
     check_outputs(
-        outputs,
-        REPORT_SUFFIXES + (".ipynb",) * (not no_notebook),
-        [options.predictions, str(notebook or "")],
+        outputs, REPORT_SUFFIXES + (".ipynb",) * (not no_notebook), [options.predictions, str(notebook or "")]
     )
     os.environ[progress.SWITCH] = "1" if not quiet and progress.wanted() else "0"
     with _stoppable(timeout):

@@ -4,13 +4,11 @@ Stored results must open in every later release: add fields with defaults, and r
 """
 
 import json
-import math
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
-from functools import cache
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Literal, Self, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Self
 
+from evalreport.codec import decode, encode
 from evalreport.errors import InputError
 
 SCHEMA_VERSION = 1
@@ -306,7 +304,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain dictionaries and lists, exactly as in its JSON."""
-        return {f.name: _encode(getattr(self, f.name)) for f in fields(Result)}
+        return {f.name: encode(getattr(self, f.name)) for f in fields(Result)}
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -317,7 +315,7 @@ class Result:
             if not isinstance(version, int):
                 raise ValueError("it has no schema_version")
             if version <= SCHEMA_VERSION:
-                result = _decode(stored, Result, "result")
+                result = decode(stored, Result, "result")
                 _check_complete(result)
                 return cls(**vars(result))
         except OSError as error:
@@ -348,43 +346,3 @@ def failed_gates(result: Result) -> list[Gate]:
 def as_json(result: Result) -> bytes:
     text = json.dumps(result.to_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
     return text.encode("utf-8", "backslashreplace")
-
-
-def _encode(value: Any) -> Any:
-    if is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, dict):
-        return {key: _encode(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_encode(item) for item in value]
-    return value.item() if hasattr(value, "item") else value
-
-
-_hints = cache(get_type_hints)
-
-
-def _decode(value: Any, shape: Any, where: str) -> Any:
-    origin, arguments = get_origin(shape), get_args(shape)
-    if origin in (Union, UnionType):
-        return None if value is None and NoneType in arguments else _decode(value, arguments[0], where)
-    if is_dataclass(shape) and isinstance(shape, type) and isinstance(value, dict):
-        for f in fields(shape):
-            if f.name not in value and f.default is MISSING and f.default_factory is MISSING:
-                raise ValueError(f"{where}.{f.name} is missing")
-        hints = _hints(shape)
-        return shape(
-            **{key: _decode(value[key], hints[key], f"{where}.{key}") for key in hints if key in value}
-        )
-    if origin is tuple and isinstance(value, list):
-        return tuple(_decode(item, arguments[0], where) for item in value)
-    if origin is dict and isinstance(value, dict):
-        return {key: _decode(item, arguments[1], f"{where}.{key}") for key, item in value.items()}
-    is_number = shape is float and type(value) in (int, float) and math.isfinite(value)
-    if (
-        is_number
-        or shape is Any
-        or (origin is Literal and value in arguments)
-        or type(value) is shape is not float
-    ):
-        return value
-    raise ValueError(f"{where} has a value of the wrong kind")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from evalreport import metrics, rules, wording
-from evalreport.analysis.findings import MOST_DROPPED_SHARE
+from evalreport.analysis.evidence import MOST_DROPPED_SHARE
 from evalreport.errors import InputError, did_you_mean, listed, quoted
 from evalreport.metrics import METRICS
 from evalreport.result import Difference, Gate, ModelResult, Result, Status

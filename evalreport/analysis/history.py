@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalreport import metrics, wording
-from evalreport.analysis import periods
+from evalreport.analysis import base_rate, periods
 from evalreport.analysis.testing import Span, drop_matters, shift_matters, verdict
 from evalreport.errors import InputError, quoted
 from evalreport.files import write_together
@@ -130,7 +130,7 @@ def _rates(result: Result) -> dict[str, Span | None]:
     data, level = result.data, result.run.level
     if result.task != "multiclass":
         return {(data.positive or "").casefold(): Span.of(data.outcome, level)}
-    shares = periods.class_shares(data.class_weights, data.clusters or data.effective_rows, level)
+    shares = base_rate.class_shares(data.class_weights, data.clusters or data.effective_rows, level)
     return {name.casefold(): Span.of(share, level) for name, share in zip(data.classes, shares, strict=True)}
 
 
@@ -167,10 +167,10 @@ def _findings(now: Result, then: Result, changes: list[Difference]) -> Iterator[
         _, key, new, old = min(shifts)
         show = wording.amount if now.task == "regression" else wording.percent
         text = (
-            f"The {periods.rate_name(now.task, names.get(key, ''))} went "
+            f"The {base_rate.rate_name(now.task, names.get(key, ''))} went "
             f"from {show(old)} in the previous run to {show(new)}."
         )
-        yield Finding("base_rate_shift", "warning", text, periods.RECALIBRATE, "history")
+        yield Finding("base_rate_shift", "warning", text, base_rate.RECALIBRATE, "history")
 
 
 def _predictions(result: Result) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Since when is a model weak, and did the model change or did the world?"""
+"""Since when is a model weak?"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,17 +8,15 @@ import numpy as np
 
 from evalreport import wording
 from evalreport.analysis import contrasts
+from evalreport.analysis.base_rate import RECALIBRATE
 from evalreport.analysis.contrasts import Scores
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
-from evalreport.analysis.testing import Span, drop_matters, holm, pooled, shift_matters
-from evalreport.metrics import EVENTS_TO_TRUST, METRICS, headline
-from evalreport.result import Finding, Measure, Period
-from evalreport.stats.intervals import critical, wilson
-from evalreport.wording import named
+from evalreport.analysis.testing import drop_matters, pooled
+from evalreport.metrics import METRICS, headline
+from evalreport.result import Finding, Period
 
 RANKING_DROP = 0.02
-RECALIBRATE = "Recalibrate on recent rows. Retrain only if the model has also lost skill."
 RETRAIN = "Look for a change in the inputs or the population, and retrain if it lasts."
 
 
@@ -45,58 +43,6 @@ def table(setup: Setup, index: int, periods: Mapping[str, Measured]) -> tuple[Pe
     return tuple(rows)
 
 
-def class_shares(weights: Sequence[float], trials: float, level: float) -> list[Measure]:
-    """With clusters `trials` is their number, which errs towards silence."""
-    shares = [weight / sum(weights) for weight in weights]
-    return [Measure(share, *wilson(share, trials, critical(level))) for share in shares]
-
-
-def _rates(setup: Setup, measured: Measured) -> list[Measure]:
-    outcomes = measured.outcomes
-    if setup.task != "multiclass":
-        return [measured.outcome]
-    trials = min(outcomes.total**2 / outcomes.squared_weight.sum(), measured.clusters or math.inf)
-    return class_shares(outcomes.weight.tolist(), trials, setup.level)
-
-
-def rate_name(task: str, name: str) -> str:
-    return {"binary": f"rate of {named(name)}", "multiclass": f"share of {named(name)}"}.get(
-        task, "mean outcome"
-    )
-
-
-def base_rate_shift(setup: Setup, overall: Measured, periods: Mapping[str, Measured]) -> list[Finding]:
-    usable = {name: m for name, m in periods.items() if m.outcomes.informative.sum() >= EVENTS_TO_TRUST}
-    rates = {name: _rates(setup, measured) for name, measured in usable.items()}
-    names, is_multiclass, tests = list(usable), setup.task == "multiclass", []
-    for at, subject in enumerate(setup.classes if is_multiclass else setup.classes[1:] or [""]):
-        spans = {
-            number: (span, usable[name].outcomes.total)
-            for number, name in enumerate(names)
-            if (span := Span.of(rates[name][at], setup.level))
-        }
-        events = overall.outcomes.informative[at] if is_multiclass else overall.outcomes.events
-        # The normal tails that Holm's correction relies on need a few events in every period.
-        if len(spans) < 2 or events < 5 * len(spans):
-            continue
-        spans = contrasts.steadied(spans) if overall.clusters else spans
-        values = {names[number]: span.value for number, (span, _) in spans.items()}
-        for number, (own, _) in spans.items():
-            rest = pooled([part for other, part in spans.items() if other != number])
-            matters = shift_matters(own.value, rest.value, overall.outcome_sd)
-            tests.append(((own - rest).p_value, matters, subject, values))
-    significant = holm([test[0] for test in tests], setup.alpha)
-    found = [test for test, passed in zip(tests, significant, strict=True) if passed and test[1]]
-    if not found:
-        return []
-    _, _, subject, values = min(found, key=lambda test: test[0])
-    show = wording.amount if setup.task == "regression" else wording.percent
-    ends = (pick(values, key=values.__getitem__) for pick in (min, max))
-    low, high = (f"{show(values[name])} in {name}" for name in ends)
-    text = f"The {rate_name(setup.task, subject)} moves over time, between {low} and {high}."
-    return [Finding("base_rate_shift", "warning", text, RECALIBRATE, "periods")]
-
-
 def _error_spread(parts: Sequence[Measured], index: int) -> float:
     scores = [measured.models[index].metrics for measured in parts]
     variances = [(score["mse"].value or 0) - (score["bias"].value or 0) ** 2 for score in scores]
@@ -111,7 +57,7 @@ def _scatter_grew(index: int, parts: Sequence[Measured], split: int) -> bool:
 @dataclass(frozen=True, order=True)
 class _Break:
     p_value: float
-    closeness: float
+    closeness: float  # settles ties between p-values that are too small to tell apart
     first: int
     before: float
     after: float
@@ -162,9 +108,8 @@ def about_model(
     ):
         worst, *others = weak.values()
         text = f"The model was weak in {names[worst.part]}: {worst.evidence}."
-        text += f" It was also weak in {wording.series([names[test.part] for test in others], 3)}." * bool(
-            others
-        )
+        if others:
+            text += f" It was also weak in {wording.series([names[test.part] for test in others], 3)}."
         advice = "Find out what was different then, and whether it can happen again."
         yield Finding("weak_period", "warning", text, advice, "periods", model)
 

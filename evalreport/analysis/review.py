@@ -6,7 +6,17 @@ import json
 import os
 from dataclasses import replace
 
-from evalreport.analysis import findings, gates, history, periods, slices, summaries, thresholds
+from evalreport.analysis import (
+    base_rate,
+    evidence,
+    findings,
+    gates,
+    history,
+    periods,
+    slices,
+    summaries,
+    thresholds,
+)
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured, measure_subset
 from evalreport.engines import Engine, Job, Subset
@@ -102,8 +112,8 @@ def review(source: Source, plan: Plan, engine: Engine, options: Options, past: h
     names = enumerate(plan.calendar.names if plan.calendar else [])
     by_period = {name: measured[key] for at, name in names if (key := (len(plan.slicers), at)) in measured}
     found = [
-        *findings.about_data(setup, overall, engine.dropped),
-        *periods.base_rate_shift(setup, overall, by_period),
+        *evidence.about_data(setup, overall, engine.dropped),
+        *base_rate.shift(setup, overall, by_period),
     ]
     models = []
     for index, model in enumerate(overall.models):

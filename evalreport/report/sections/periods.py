@@ -29,6 +29,11 @@ def _findings(page: Page, model: ModelResult) -> list[Finding]:
     return [f for f in page.result.findings if f.section == "periods" and f.model == model.name]
 
 
+def _evidence_in(finding: Finding) -> str:
+    """The first sentence of each of these findings has its evidence after a colon."""
+    return sentence(finding.text.partition(": ")[2].partition(". ")[0].rstrip("."))
+
+
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if not model.periods:
         return
@@ -41,12 +46,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         )
     own, shift = _findings(page, model), page.finding("base_rate_shift", None, "periods")
     if own and not (shift and own[0].code == "calibration_drift"):
-        yield Answer(
-            question,
-            _ANSWERS[own[0].code],
-            sentence(own[0].text.partition(": ")[2].partition(". ")[0].rstrip(".")),
-            "bad",
-        )
+        yield Answer(question, _ANSWERS[own[0].code], _evidence_in(own[0]), "bad")
     elif shift:
         yield Answer(question, f"The {_MIX[page.task]} moves", evidence, "care")
     elif len(values) > 1:

@@ -173,9 +173,5 @@ def build(page: Page) -> Section:
         " A verdict rests on the row-by-row difference, "
         "so an interval may overlap the baseline and still beat it."
     )
-    blocks = [
-        measure_table(page, TITLE, main, note),
-        *_hindsight(page, main),
-        *gaps(page, wanted),
-    ]
+    blocks = [measure_table(page, TITLE, main, note), *_hindsight(page, main), *gaps(page, wanted)]
     return Section("metrics", TITLE, _lead(page, main), blocks)
