@@ -85,7 +85,7 @@ def _lasting_change(setup: Setup, scores: Scores, matters: Callable[[float, floa
 
 
 def about_model(
-    setup: Setup, index: int, overall: Measured, periods: Mapping[str, Measured]
+    setup: Setup, index: int, overall: Measured, periods: Mapping[str, Measured], rate_moved: bool
 ) -> Iterator[Finding]:
     names, parts = list(periods), dict(enumerate(periods.values()))
     metric, model = headline(overall.models[index].metrics), setup.models[index].name
@@ -100,7 +100,7 @@ def about_model(
             f"and {metric.show(drop.before)} before."
         )
         yield Finding("ranking_dropped", "problem", text, RETRAIN, "periods", model)
-    elif drift := _drift(setup, index, overall, parts):
+    elif not rate_moved and (drift := _drift(setup, index, overall, parts)):
         text = f"The predictions drifted from {names[drift[0]]}: {drift[1]}."
         yield Finding("calibration_drift", "warning", text, RECALIBRATE, "periods", model)
     elif weak := contrasts.weaknesses(

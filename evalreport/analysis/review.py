@@ -111,17 +111,15 @@ def review(source: Source, plan: Plan, engine: Engine, options: Options, past: h
     ]
     names = enumerate(plan.calendar.names if plan.calendar else [])
     by_period = {name: measured[key] for at, name in names if (key := (len(plan.slicers), at)) in measured}
-    found = [
-        *evidence.about_data(setup, overall, engine.dropped),
-        *base_rate.shift(setup, overall, by_period),
-    ]
+    shift = base_rate.shift(setup, overall, by_period)
+    found = [*evidence.about_data(setup, overall, engine.dropped), *shift]
     models = []
     for index, model in enumerate(overall.models):
         sliced, weak = slices.review(setup, index, overall, pieces)
         found += [
             *findings.about_model(setup, overall, model),
             *weak,
-            *periods.about_model(setup, index, overall, by_period),
+            *periods.about_model(setup, index, overall, by_period, rate_moved=bool(shift)),
         ]
         models.append(replace(model, slices=sliced, periods=periods.table(setup, index, by_period)))
 

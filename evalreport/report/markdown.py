@@ -56,7 +56,7 @@ def _table(table: Table) -> Iterator[str]:
         for width, align in zip(widths, table.align, strict=True)
     ]
     if table.caption:
-        yield f"**{escape(table.caption)}**"
+        yield f"### {escape(table.caption)}"
     yield "\n".join(f"| {' | '.join(row)} |" for row in [list(map(escape, table.header)), rules, *body])
     if table.note:
         yield escape(table.note)
@@ -79,7 +79,7 @@ def _block(block: Block, drawings: Drawings | None) -> Iterator[str]:
         for chart in block.charts:
             caption, width = (
                 escape(f"{chart.title}. {chart.caption}".strip()),
-                "4in" if isinstance(chart, Chart) else "5.5in",
+                "3.4in" if isinstance(chart, Chart) else "5.5in",
             )
             yield f"![{caption}]({data_uri('image/png', drawings.png(chart))}){{width={width}}}"
 
@@ -106,7 +106,8 @@ def summary(document: Document, theme: Theme) -> str:
 
 def whole(document: Document, drawings: Drawings) -> str:
     def section(part: Section) -> str:
-        return f"## {escape(part.title)}\n\n{escape(part.lead)}\n\n{blocks(part.blocks, drawings)}"
+        title, body = f"## {escape(part.title)}\n\n", blocks(part.blocks, drawings)
+        return f"{title}{escape(part.lead)}\n\n{body.removeprefix('#' + title)}"
 
     parts = [f"# {escape(document.title)}", escape(document.facts), *map(section, document.sections)]
     return "\n\n".join(parts) + "\n"

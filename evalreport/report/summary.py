@@ -107,7 +107,7 @@ def _alerts(page: Page) -> list[Alert]:
         groups.setdefault((finding.code, finding.section), []).append(finding)
     for first, *others in groups.values():
         names = series([named(finding.model) for finding in others])
-        also = f" A finding of this kind also applies to {names}." if others else ""
+        also = f" Also raised for {names}." if others else ""
         said = page.about(first.model, first.text) + also
         alerts.append(
             Alert(first.severity.title(), _TONES[first.severity], said, first.next_step, first.section)

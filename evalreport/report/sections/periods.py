@@ -45,7 +45,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
             f"{metric.name} between {low} and {high} over {counted(len(values), str(page.data.period))}"
         )
     own, shift = _findings(page, model), page.finding("base_rate_shift", None, "periods")
-    if own and not (shift and own[0].code == "calibration_drift"):
+    if own:
         yield Answer(question, _ANSWERS[own[0].code], _evidence_in(own[0]), "bad")
     elif shift:
         yield Answer(question, f"The {_MIX[page.task]} moves", evidence, "care")
