@@ -36,6 +36,7 @@ class Metric:
     in_units: bool = False  # of the outcome
     baseline: Literal["mean", "median", "majority"] | float = "mean"  # a constant model, or a known score
     verdict: Literal["always", "if the baseline flags", "never"] = "always"
+    judged_as: str = ""  # a metric that orders models the same way, whose verdict this one must share
     by_class: bool = False  # a small class counts as much as a large one, so it limits the evidence
     delong: bool = False  # differences get DeLong's test, with the normal distribution
 
@@ -138,10 +139,11 @@ _REGISTRY = [
            in_units=True),
     Metric("mse", "MSE", REGRESSION, "numbers", scores.mean_of(scores.squared_error), intervals.skewed,
            "The square of RMSE.", best="low", limits=NOT_NEGATIVE, terms=(scores.squared_error,),
-           also="mean squared error", in_units=True),
+           also="mean squared error", in_units=True, judged_as="rmse"),
     Metric("r2", "R²", REGRESSION, "numbers", scores.r2, intervals.r2,
            "The share of the outcome's variance that the predictions account for.",
-           limits=(-math.inf, 1.0), terms=(scores.squared_error,), also="coefficient of determination"),
+           limits=(-math.inf, 1.0), terms=(scores.squared_error,), also="coefficient of determination",
+           judged_as="rmse"),
     Metric("bias", "Bias", REGRESSION, "numbers", scores.mean_of(scores.error), intervals.student,
            "Prediction minus outcome, on average. Over 0 the predictions run high.",
            best=0.0, limits=UNBOUNDED, terms=(scores.error,), also="mean error", in_units=True),

@@ -27,7 +27,8 @@
   let cell(found, kind) = {
     // No-break spaces keep a number or an interval on one line.
     let whole(words) = if kind == "n" { words.replace(" ", "\u{a0}") } else { words }
-    if not found.ditto { toned(found.tone, whole(found.text)) }
+    // A repeated name stays, faintly, since the table may go on over the page.
+    if not found.ditto { toned(found.tone, whole(found.text)) } else if found.text.len() < 24 { text(fill: quiet, found.text) }
     for line in found.note.split(" · ").filter(line => line != "") {
       linebreak()
       text(size: 0.87em, fill: quiet, whole(line))
@@ -44,7 +45,8 @@
       breakable: false, cell(found, kind),
     ))).flatten(),
   )
-  block(breakable: it.rows.len() > 10 or "p" in kinds and it.rows.len() > 6, above: 14pt, below: 14pt, {
+  let has-tall-rows = "p" in kinds or it.rows.flatten().any(found => found.note != "")
+  block(breakable: it.rows.len() > if has-tall-rows { 8 } else { 16 }, above: 14pt, below: 14pt, {
     if it.caption not in ("", section.title) { minor(it.caption) }
     block(spacing: 6pt, layout(page => {
       set text(size: size, number-width: "tabular")

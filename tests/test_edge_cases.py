@@ -114,3 +114,11 @@ def test_a_large_offset_costs_no_precision():
 def test_an_option_that_does_not_fit_the_task_is_refused(make, options):
     with pytest.raises(InputError, match=f"applies to .* this one is {make.__name__}"):
         evaluate(make(), **options)
+
+
+def test_metrics_that_order_models_alike_share_a_verdict():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        y = rng.lognormal(0, 1.5, 500)
+        found = evaluate({"y": y, "pred": y * rng.lognormal(0, 0.3, 500)}).models[0].metrics
+        assert found["mse"].verdict == found["rmse"].verdict == found["r2"].verdict

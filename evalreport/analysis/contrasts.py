@@ -86,14 +86,10 @@ def against_the_rest(setup: Setup, index: int, parts: Parts, metric: Metric) -> 
 def against_a_constant(setup: Setup, index: int, parts: Parts, metric: Metric) -> Iterator[Test]:
     """A small error is still a weakness where a constant would have a smaller one."""
     for at, (own, _) in testable(setup, index, parts, metric).items():
-        if baseline := parts[at].models[index].metrics[metric.key].baseline:
-            matters = drop_matters(metric, own.value, baseline, WEAK_BY)
-            evidence = (
-                f"{metric.inline} {metric.show(own.value)} against "
-                f"{metric.show(baseline)} for a constant guess"
-            )
-            # The many parts that beat a constant must not use up Holm's steps.
-            yield Test(at, (own - Span(baseline)).p_value if matters else 1, matters, evidence)
+        baseline = parts[at].models[index].metrics[metric.key].baseline
+        if baseline and drop_matters(metric, own.value, baseline, WEAK_BY):
+            evidence = f"{metric.inline} {metric.show(own.value)} against {metric.show(baseline)}"
+            yield Test(at, (own - Span(baseline)).p_value, True, f"{evidence} for a constant guess")
 
 
 def events_that_never_came(setup: Setup, index: int, parts: Parts) -> Iterator[Test]:

@@ -172,7 +172,11 @@ def measures(
         paired = [
             (r, spread.noise((key, index, at)) if r.influence else None) for at, r in enumerate(rivals[key])
         ]
-        return _measure(setup, metric, estimate, found.outcomes, spread.noise((key, index)), paired)
+        own = _measure(setup, metric, estimate, found.outcomes, spread.noise((key, index)), paired)
+        if not metric.judged_as:
+            return own
+        twin = measure(metrics.METRICS[metric.judged_as], index)
+        return replace(own, verdict=twin.verdict, hindsight_verdict=twin.hindsight_verdict)
 
     def paired_noise(metric: Metric, index: int) -> Noise | None:
         own, reference = (estimates[metric.key][at] for at in (index, 0))

@@ -96,40 +96,36 @@ def about_model(
     ):
         change = "The ranking decayed" if setup.classes else "The errors grew"
         text = (
-            f"{change} from {names[drop.first]}: {metric.inline} averages {metric.show(drop.after)} since, "
+            f"{change}: {metric.inline} averages {metric.show(drop.after)} from {names[drop.first]} on, "
             f"and {metric.show(drop.before)} before."
         )
         yield Finding("ranking_dropped", "problem", text, RETRAIN, "periods", model)
-    elif not rate_moved and (drift := _drift(setup, index, overall, parts)):
-        text = f"The predictions drifted from {names[drift[0]]}: {drift[1]}."
+    elif not rate_moved and (drift := _drift(setup, index, overall, periods)):
+        text = f"The predictions drifted: {drift}."
         yield Finding("calibration_drift", "warning", text, RECALIBRATE, "periods", model)
     elif weak := contrasts.weaknesses(
         list(contrasts.against_the_rest(setup, index, parts, metric)), setup.alpha
     ):
         worst, *others = weak.values()
-        text = f"The model was weak in {names[worst.part]}: {worst.evidence}."
+        text = f"The model had a bad spell: in {names[worst.part]}, {worst.evidence}."
         if others:
             text += f" It was also weak in {wording.series([names[test.part] for test in others], 3)}."
         advice = "Find out what was different then, and whether it can happen again."
         yield Finding("weak_period", "warning", text, advice, "periods", model)
 
 
-def _drift(setup: Setup, index: int, overall: Measured, parts: contrasts.Parts) -> tuple[int, str] | None:
-    """The period since which the predictions have been further off the outcome's level, and the evidence."""
+def _drift(setup: Setup, index: int, overall: Measured, periods: Mapping[str, Measured]) -> str | None:
+    """Evidence that the predictions have moved further off the outcome's level."""
+    names, parts = list(periods), dict(enumerate(periods.values()))
     if setup.task == "binary":
         scores = contrasts.testable(setup, index, parts, METRICS["observed_expected"])
         if found := _lasting_change(setup, scores, contrasts.is_further_off):
             since, before = map(contrasts.per_hundred, (found.after, found.before))
-            return found.first, f"{since} positives per 100 predicted since, and {before} before"
+            return f"{since} positives per 100 predicted from {names[found.first]} on, and {before} before"
     if setup.task == "regression":
-        scores, size = (
-            contrasts.testable(setup, index, parts, METRICS["bias"]),
-            0.1 * (overall.outcome_sd or 0),
-        )
+        scores = contrasts.testable(setup, index, parts, METRICS["bias"])
+        size = 0.1 * (overall.outcome_sd or 0)
         if found := _lasting_change(setup, scores, lambda now, before: abs(now) > abs(before) + size):
-            return (
-                found.first,
-                f"bias averages {wording.amount(found.after)} since, "
-                f"and {wording.amount(found.before)} before",
-            )
+            since, before = map(wording.amount, (found.after, found.before))
+            return f"bias averages {since} from {names[found.first]} on, and {before} before"
     return None

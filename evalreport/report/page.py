@@ -43,6 +43,7 @@ def shown(metric: Metric, measure: Measure) -> Show:
     extra = max(
         metric.digits_to_tell(measure.value, measure.baseline) if decided else 0,
         metric.digits_to_tell(measure.low, measure.high),
+        min(metric.digits_to_tell(measure.low, measure.value, measure.high), 1),
     )
     return lambda value: metric.show(value, min(extra, 4))
 

@@ -238,10 +238,12 @@ def _bins(page: Page, model: ModelResult) -> Table:
     ]
     kept = 5 + any(b.off for b in model.calibration)
     caption = page.titled(model, "Calibration by decile" if len(rows) == 10 else "Calibration by bin")
-    header = ["Bin", "Rows", "Predicted", "Observed", page.interval, "Beyond noise"]
+    header = ["Bin", "Rows", "Predicted", "Observed", page.interval, "Clear gap"]
     note = "Lowest predictions first. Tied values share a bin, so sizes can differ." * (
         model is page.models[0]
     )
+    if kept > 5:
+        note += " A clear gap is both beyond noise and large enough to matter."
     if page.data.classes and any(
         b.rows * min(b.observed_rate, 1 - b.observed_rate) < 4 for b in model.calibration
     ):

@@ -28,6 +28,11 @@ def main_differences(differences: Sequence[Difference]) -> list[Difference]:
     return [found for found in differences if found.metric in _MAIN and found.difference is not None]
 
 
+def _against_the_reference(page: Page, model: ModelResult) -> list[Difference]:
+    own = (found for found in page.result.comparisons if found.model == model.name)
+    return main_differences([found for found in own if not METRICS[found.metric].judged_as])
+
+
 def difference_cells(found: Difference) -> list[Cell | str]:
     metric = METRICS[found.metric]
 
@@ -43,7 +48,7 @@ def difference_cells(found: Difference) -> list[Cell | str]:
 
 
 def conclusion(page: Page, model: ModelResult) -> str:
-    own = main_differences([found for found in page.result.comparisons if found.model == model.name])
+    own = _against_the_reference(page, model)
     main = next((found for found in own if found.metric == headline(model.metrics).key), own[0])
     metric, challenger, reference = METRICS[main.metric], named(model.name), named(main.reference)
     value = model.metrics[main.metric].value
@@ -71,7 +76,7 @@ def build(page: Page) -> Section | None:
     reference, tables = page.models[0].name, []
     cuts = {model.thresholds[0].threshold for model in page.models if page.task == "binary"}
     for model in page.models[1:]:
-        own = main_differences([found for found in page.result.comparisons if found.model == model.name])
+        own = _against_the_reference(page, model)
         rows = [[METRICS[found.metric].name, *difference_cells(found)] for found in own]
         note = (
             "Differences are paired on the same rows. "

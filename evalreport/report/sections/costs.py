@@ -134,8 +134,9 @@ def _chart(page: Page, decision: Decision) -> Chart:
     )
     caption = (
         "What each threshold would have earned on these rows. "
-        "A dot marks the threshold that costs imply; a flat top means the exact choice matters little."
+        "A flat top means the exact choice matters little."
     )
+    caption += " A dot marks the threshold that costs imply." * (decision.threshold is not None)
     return Chart(
         "Net value by threshold",
         caption,
@@ -150,8 +151,8 @@ def build(page: Page) -> Section | None:
         return None
     header = ["Rule", "Threshold", "Share flagged", "Flags", "Net value"]
     note = (
-        f"Under the first net value is its {page.interval}. "
-        "A list can break even overall and still lose money on its lower end."
+        f"Under the first net value is its {page.interval}. " * (decision.low is not None)
+        + "A list can break even overall and still lose money on its lower end."
     )
     assumed = (
         f"Assumed: each flag costs {plain(decision.cost)}, "

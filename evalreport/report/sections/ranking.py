@@ -192,7 +192,7 @@ def build(page: Page) -> Section | None:
         "lnnnnn",
         lambda model: (
             [
-                sentence(volume(page, t)),
+                sentence(volume(page, t).removesuffix(" by weight")),
                 count(t.rows),
                 decimal(t.precision),
                 between(t.low, t.high, decimal),

@@ -13,7 +13,7 @@ TITLE = "Against the baseline"
 _STANDINGS = {
     "better": "beats the baseline on",
     "worse": "is worse than the baseline on",
-    "unclear": "cannot yet be told from the baseline on",
+    "unclear": "is not shown to beat the baseline on",
 }
 
 
@@ -39,6 +39,11 @@ def _lead(page: Page, listed: Sequence[Metric]) -> str:
     if page.several and all(list(_by_verdict(model, listed)) == ["better"] for model in page.models):
         return "Each model beats the baseline on every metric that gets a verdict."
     return page.each(lambda model: _standing(page, model, listed))
+
+
+def _verdict(measure: Measure) -> Cell:
+    is_same = measure.verdict == "unclear" and measure.value == measure.baseline
+    return Cell("The same", tone="care") if is_same else VERDICTS[measure.verdict]
 
 
 def _baseline(metric: Metric, measure: Measure) -> str:
@@ -68,9 +73,7 @@ def measure_table(page: Page, caption: str, listed: Sequence[Metric], note: str 
         else:
             show = shown(metric, first)
             numbers = [show(first.value), between(first.low, first.high, show), _baseline(metric, first)]
-            rows.append(
-                [Cell(metric.name, metric.also), *numbers, *[VERDICTS[first.verdict]] * judged, meaning]
-            )
+            rows.append([Cell(metric.name, metric.also), *numbers, *[_verdict(first)] * judged, meaning])
     if not page.several:
         header = ["Metric", "Value", page.interval, reference, *["Verdict"] * judged, "How to read it"]
         return Table(caption, header, "lnnn" + "l" * judged + "p", rows, note)
@@ -93,7 +96,7 @@ def measure_table(page: Page, caption: str, listed: Sequence[Metric], note: str 
 def _compact(metric: Metric, measure: Measure) -> Cell:
     if measure.value is None:
         return Cell(wording.UNDEFINED)
-    show, verdict = shown(metric, measure), VERDICTS[measure.verdict]
+    show, verdict = shown(metric, measure), _verdict(measure)
     remark = f" · {verdict.text.lower()}" if measure.verdict else ""
     return Cell(
         show(measure.value),
@@ -112,6 +115,7 @@ def available(page: Page, wanted: Sequence[Metric]) -> list[Metric]:
 
 def gaps(page: Page, wanted: Sequence[Metric]) -> Iterator[Block]:
     """A line for each reason that some metrics have no value."""
+    lines: dict[str, list[ModelResult]] = {}
     for model in page.models:
         by_reason: dict[str, list[str]] = {}
         for metric in wanted:
@@ -119,7 +123,10 @@ def gaps(page: Page, wanted: Sequence[Metric]) -> Iterator[Block]:
                 by_reason.setdefault(str(measure.reason), []).append(metric.inline)
         for reason, names in by_reason.items():
             line = f"{series(names, 6)} {'are' if names[1:] else 'is'} undefined, because {reason}."
-            yield text(page.about(model, wording.sentence(line)), "small")
+            lines.setdefault(wording.sentence(line), []).append(model)
+    for line, models in lines.items():
+        said = [line] if len(models) == len(page.models) else [page.about(model, line) for model in models]
+        yield text(" ".join(said), "small")
 
 
 def _about_baseline(page: Page) -> str:
