@@ -66,6 +66,14 @@ def test_many_long_names_stay_inside_the_pdf_margins(classes):
     assert len(result.models[0].classes) == classes
 
 
+def test_the_class_behind_disagreeing_averages_is_named():
+    result = evaluate({"y": list("ab" * 45 + "c" * 10), "pred": list("ab" * 45 + "ab" * 4 + "ac")})
+    assert (
+        "do worse than the others. The gap comes mostly from “c”."
+        in Report(result).section("classes")._repr_html_()
+    )
+
+
 def test_users_text_stays_text_in_every_format():
     hostile_review(output=["r.html", "r.pdf", "r.md", "r.xml"])
     Path("md.html").write_text(MarkdownIt().enable("table").render(Path("r.md").read_text()))

@@ -117,8 +117,7 @@ def test_a_git_url(predictions):
         shutil.copytree(ROOT / name, Path("clone", name))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, "clone")
-    commit = (
-        "git init -q . && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test"
-    )
-    run("sh", "-c", commit, cwd="clone", check=True)
+    git = [program("git"), "-C", "clone", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in (["init"], ["add", "."], ["commit", "-m", "test"]):
+        run(*git, *step, check=True)
     install_and_build(f"git+{Path('clone').absolute().as_uri()}", predictions)

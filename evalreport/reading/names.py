@@ -31,8 +31,8 @@ PREDICTION_WORDS = frozenset(
 )
 OUTPUT_WORDS = SCORE_WORDS | PREDICTION_WORDS
 _FILLER = frozenset(["test", "val", "valid", "value", "values", "model"])
-# A name with one of these says something about an outcome or an output, and is not the thing itself.
-_ABOUT = frozenset(["id", "error", "err", "resid", "residual", "std", "se", "lower", "upper", "timestamp"])
+# These say something about an outcome or an output, as in prediction_error, and are not the thing itself.
+_ABOUT = frozenset(["error", "err", "resid", "residual", "std", "se", "lower", "upper", "timestamp"])
 
 
 @lru_cache(maxsize=1 << 16)
@@ -51,7 +51,10 @@ def has(name: str, vocabulary: Iterable[str]) -> bool:
 
 
 def is_output(name: str) -> bool:
-    return has(name, OUTPUT_WORDS) and not has(name, _ABOUT) and words(name) not in (("hat",), ("p", "value"))
+    if has(name, PROBABILITY_WORDS - {"p"}):
+        return True
+    is_other = has(name, _ABOUT) or words(name) in (("hat",), ("p", "value"), ("prediction", "id"))
+    return has(name, OUTPUT_WORDS) and not is_other
 
 
 def is_outcome(name: str) -> bool:

@@ -82,29 +82,31 @@ def _averages(page: Page) -> Iterator[Block]:
             yield [Cell(how.title(), f"counts {counts}"), *cells]
 
     yield page.by_model("Three ways to average", ["Average", "Precision", "Recall", "F1"], "lnnn", rows)
-    for model in page.models:
-        macro, micro = (model.metrics[f"f1_{how}"].value or 0 for how in ("macro", "micro"))
-        if abs(macro - micro) >= AVERAGES_DISAGREE_BY:
-            seen = [row for row in model.classes if row.f1 is not None]
-            # How far each class pulls the macro average away from the micro one.
-            pulls = {
-                row.name: ((row.f1 or 0) - micro)
-                * (1 / len(seen) - row.support / page.data.weight)
-                * (macro - micro)
-                for row in seen
-            }
-            causes = sorted(pulls, key=lambda name: -pulls[name])
-            causes = [named(name) for name in causes if pulls[name] >= pulls[causes[0]] / 3]
-            why = (
-                "small classes do worse than large ones"
-                if macro < micro
-                else "large classes do worse than small ones"
-            )
-            line = (
-                f"The averages disagree (macro F1 {decimal(macro)}, micro {decimal(micro)}) because {why}. "
-                f"The gap comes mostly from {series(causes)}."
-            )
-            yield text(page.about(model, line))
+    yield from (
+        text(page.about(model, said)) for model in page.models if (said := _disagreement(page, model))
+    )
+
+
+def _disagreement(page: Page, model: ModelResult) -> str | None:
+    macro, micro = (model.metrics[f"f1_{how}"].value or 0 for how in ("macro", "micro"))
+    if abs(macro - micro) < AVERAGES_DISAGREE_BY:
+        return None
+    seen, pulls = [row for row in model.classes if row.f1 is not None], {}
+    for row in seen:
+        # Micro F1 weighs a class by its actual and predicted rows, so these parts sum to the whole gap.
+        extra_weight = 1 / len(seen) - (row.support + row.predicted) / (2 * page.data.weight)
+        pulls[row.name] = ((row.f1 or 0) - micro) * extra_weight / (macro - micro)
+    causes = [
+        named(name)
+        for name in sorted(pulls, key=lambda name: -pulls[name])
+        if pulls[name] >= max(pulls.values()) / 3
+    ]
+    return (
+        f"The averages disagree (macro F1 {decimal(macro)}, "
+        f"micro {decimal(micro)}) because classes that are rare or "
+        f"rarely predicted do {'worse' if macro < micro else 'better'} than the others. "
+        f"The gap comes mostly from {series(causes)}."
+    )
 
 
 def _listed(model: ModelResult) -> list[ClassScores]:
@@ -168,8 +170,8 @@ def _matrix(page: Page, model: ModelResult) -> Table:
     ]
     header = ["Actual", *(map(str, range(1, len(names) + 1)) if numbered else names)]
     note = (
-        "Rows are the actual class and columns the predicted "
-        f"one{', by the numbers at the left' * numbered}. Darker cells hold more of their row."
+        f"Rows are the actual class and columns the predicted one{', by its number' * numbered}. "
+        "Darker cells hold more of their row."
     )
     return Table(page.titled(model, "Confusion matrix"), header, "l" + "n" * len(names), rows, note)
 

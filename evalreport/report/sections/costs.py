@@ -121,17 +121,15 @@ def _chart(page: Page, decision: Decision) -> Chart:
         lines.append(
             Series([t for t, _ in points], [net for _, net in points], page.label(model, "Model"), index)
         )
-        marks += [
-            Series([own.threshold], [own.net_value], "", index, "dots") for own in [model.decision] if own
-        ]
+        if model.decision:
+            marks.append(Series([model.decision.threshold], [model.decision.net_value], "", index, "dots"))
     values = [y or 0 for line in lines for y in line.y]
     top, across = max(*values, decision.net_value_flag_all, 0), [lines[0].x[0], lines[0].x[-1]]
     bottom = max(min(*values, decision.net_value_flag_all, 0), -top) if top else min(values)
     margin = (top - bottom) * 0.08 or 1
     references = [Series(across, [0, 0], "Flag none")]
-    references += [Series(across, [decision.net_value_flag_all] * 2, "Flag all", style="dashed")] * (
-        decision.net_value_flag_all >= bottom
-    )
+    if decision.net_value_flag_all >= bottom:
+        references.append(Series(across, [decision.net_value_flag_all] * 2, "Flag all", style="dashed"))
     caption = (
         "What each threshold would have earned on these rows. "
         "A flat top means the exact choice matters little."
@@ -156,8 +154,8 @@ def build(page: Page) -> Section | None:
     )
     assumed = (
         f"Assumed: each flag costs {plain(decision.cost)}, "
-        f"each positive caught is worth {plain(decision.value)}, a missed "
-        "positive costs nothing further, and there is capacity for every flag. "
+        f"each positive caught is worth {plain(decision.value)}, "
+        "a missed positive costs nothing further, and there is capacity for every flag. "
         "Values are totals over these rows."
     )
     blocks: list[Block] = [
