@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalreport import metrics
-from evalreport.analysis import calibration, classes, decision, residuals, thresholds
+from evalreport.analysis import calibration, classes, decision, residuals, thresholds, top
 from evalreport.analysis.means import overall_mean
 from evalreport.analysis.measures import measures
 from evalreport.analysis.setup import Question, Setup, together
@@ -85,7 +85,7 @@ def _in_detail(setup: Setup, index: int, found: Summaries) -> tuple[dict[str, An
         if tallies:
             known["curve"] = thresholds.curve(setup, index, tallies[1])
             known["histograms"] = {"scores": calibration.scores_by_outcome(summary, tallies[1])}
-            asked["top"] = thresholds.top_lists(setup, index, tallies[1])
+            asked["top"] = top.top_lists(setup, index, tallies[1])
         if model.gives_probabilities:
             asked["calibration"] = calibration.bins(setup, index, summary, tallies[1])
         if setup.options.cost:

@@ -1,17 +1,15 @@
-"""What happens when rows above a threshold, or the top of the list, are acted on."""
+"""What happens when rows above a threshold are acted on."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from evalreport.analysis.setup import Question, Setup
+from evalreport.analysis.setup import Setup
 from evalreport.errors import InputError
 from evalreport.options import Options, flag
-from evalreport.result import Curve, Threshold, Top
-from evalreport.stats import intervals
-from evalreport.stats.rows import Model, Task, View
-from evalreport.stats.spread import GroupMeans
+from evalreport.result import Curve, Threshold
+from evalreport.stats.rows import Model, Task
 from evalreport.stats.summary import Summary
 from evalreport.stats.tally import Tally
 
@@ -20,7 +18,6 @@ DEFAULT_THRESHOLDS = {
     "multiclass": (0.5, 0.7, 0.8, 0.9, 0.95),
     "regression": (),
 }
-DEFAULT_TOP = ("1%", "5%", "10%", "20%")
 RANK_SHARES = (0.1, 0.2, 0.3, 0.5)
 COST_FACTORS = (0.5, 2.0)
 
@@ -152,33 +149,3 @@ def curve(setup: Setup, index: int, tally: Tally) -> Curve:
     thresholds, starts = zip(*sorted(points), strict=True)
     tp, fp = (tuple(sums[list(starts)].tolist()) for sums in (tally.tp, tally.fp))
     return Curve(thresholds, tp, fp, float(tally.tp[0]), float(tally.fp[0]))
-
-
-def _volume(asked: str, weight: float, whole_rows: bool) -> float:
-    if not asked.endswith("%"):
-        return min(float(asked), weight)
-    volume = float(asked[:-1]) / 100 * weight
-    return max(math.floor(volume + 0.5), 1) if whole_rows else volume
-
-
-def top_lists(setup: Setup, index: int, tally: Tally) -> Question[tuple[Top, ...]]:
-    asked, positives = setup.options.top or DEFAULT_TOP, float(tally.tp[0])
-    volumes = [_volume(text, tally.weight, not setup.options.weight) for text in asked]
-    caught = [tally.top(volume) for volume in volumes]
-    floors = [float(tally.low[boundary]) for _, boundary in caught]
-
-    def summarise(views: list[View]) -> list[GroupMeans]:
-        lists = (views[index].rows.take(np.flatnonzero(views[index].score >= floor)) for floor in floors)
-        return [setup.means(np.zeros(len(rows), np.intp), rows.y, rows, 1) for rows in lists]
-
-    rows = []
-    for text, volume, (hits, _), found in zip(asked, volumes, caught, (yield summarise), strict=True):
-        precision, noise, rate = min(hits / volume, 1.0), found.noises()[0], float(found.means[0])
-        trials = min(found.trials[0], rate * (1 - rate) / noise.se**2 if noise.se > 1e-12 else noise.units)
-        # The rows at or above the boundary are more than the volume when the boundary is a tie.
-        trials = float(trials * min(1, volume / found.weight[0]))
-        low, high = intervals.wilson(precision, trials, intervals.Evidence(precision, noise, setup.level).z)
-        recall, lift = _share(hits, positives), precision * tally.weight / positives if positives else None
-        reason = None if positives else "no row is positive"
-        rows.append(Top(text, volume, precision, max(low, 0.0), min(high, 1.0), recall, lift, reason))
-    return tuple(rows)
