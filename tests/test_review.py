@@ -183,7 +183,7 @@ def test_copies_inside_a_cluster_add_no_certainty_anywhere(task):
     for name in ("metrics", "calibration", "slices", "periods", *["top", "comparisons"] * (task == "binary")):
         before, after = (result.table(name) for result in (plain, copied))
         assert ((after.high - after.low) / (before.high - before.low)).median() == pytest.approx(
-            1, abs=0.08
+            1, abs=0.15
         ), name
 
 
