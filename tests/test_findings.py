@@ -191,3 +191,9 @@ def test_a_few_dropped_rows_that_hold_much_weight():
     table.loc[:4, ["p", "w"]] = np.nan, 1000
     finding = evaluate(table, weight="w").findings[0]
     assert (finding.code, finding.severity) == ("rows_dropped", "warning")
+
+
+def test_where_intervals_run_narrow_the_report_says_so():
+    strong = Scenario("binary", auc=0.97).draw(np.random.default_rng(0), 600)
+    for table in (regression(60), {"y": strong["y"], "p": strong["a"]}):
+        assert "rough_intervals" in codes(evaluate(table))

@@ -135,6 +135,11 @@ def test_a_summary_row_is_known_by_its_values(last, rows):
     assert evaluate("p.csv", task="regression").data.rows == rows
 
 
+def test_class_numbers_that_happen_to_add_up_are_no_total():
+    Path("p.csv").write_text("id,y,pred\na,0,0\nb,1,1\nc,0,0\nd,0,0\ne,1,1\n")
+    assert evaluate("p.csv").data.rows == 5
+
+
 def test_a_folder_and_a_glob_of_parts():
     Path("parts").mkdir()
     Path("parts/_SUCCESS").touch()

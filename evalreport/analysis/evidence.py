@@ -122,9 +122,9 @@ def rough_intervals(setup: Setup, overall: Measured, model: ModelResult) -> Iter
             "A class is predicted on under 10 rows, "
             "so the intervals for macro and weighted precision may be too narrow."
         )
-    elif setup.models[1:] and events < 100 and (model.metrics.get("roc_auc", Measure()).value or 0) > 0.93:
+    elif events < 100 and (model.metrics.get("roc_auc", Measure()).value or 0) > 0.93:
         text = (
-            "With a high ROC-AUC on under 100 events, the intervals for differences in it may be too narrow."
+            "With a high ROC-AUC on under 100 events, intervals near 1 and between models may be too narrow."
         )
     if text:
         yield "rough_intervals", "note", text, "Treat close verdicts as open, or gather more rows.", "metrics"

@@ -228,11 +228,7 @@ def record(result: Result, past: Past, folder: str) -> None:
     if past.unreadable.get(path) == NEWER:
         return
     # A run that passed has served as a reference, and only passing a gate clears one that failed.
-    if (
-        own
-        and own.gates
-        and (not result.gates if failed_gates(own) else failed_gates(result) or not result.gates)
-    ):
+    if own and own.gates and (not result.gates or (failed_gates(result) and not failed_gates(own))):
         return
     sequence = own.run.sequence if own else 1 + max((run.run.sequence for run in stored), default=0)
     write_together({path: as_json(replace(result, run=replace(result.run, sequence=sequence), history=()))})

@@ -65,15 +65,13 @@ def _number(cell: str) -> float:
         return math.nan
 
 
-def _totalled_columns(row: Row, data: Sequence[Row], divisors: Sequence[int]) -> int:
-    sums = (
-        sum(_number(other[at]) for other in data if "".join(other[at : at + 1]).strip())
-        for at in range(len(row))
-    )
-    return sum(
-        any(math.isclose(_number(cell), total / divisor, rel_tol=0.005) for divisor in divisors)
-        for cell, total in zip(row, sums, strict=True)
-    )
+def _totalled_columns(row: Row, data: Sequence[Row], divisors: Sequence[int], fewest_values: int = 1) -> int:
+    def is_totalled(at: int) -> bool:
+        values = [_number(other[at]) for other in data if other[at:] and other[at].strip()]
+        fits = (math.isclose(_number(row[at]), sum(values) / divisor, rel_tol=0.005) for divisor in divisors)
+        return len(set(values) - {0}) >= fewest_values and any(fits)
+
+    return sum(map(is_totalled, range(len(row))))
 
 
 def summary_rows(rows: Sequence[Row], is_whole: bool) -> list[Row]:
@@ -91,8 +89,9 @@ def summary_rows(rows: Sequence[Row], is_whole: bool) -> list[Row]:
     found = list(rows[len(data) :])
     if not is_whole or len(data) < 2:
         return found
-    if not found:  # under any title, a row that holds the sums of two columns is a total
-        is_total = len(data) > 3 and filled(data[-1]) > 1 and _totalled_columns(data[-1], data[:-1], [1]) > 1
+    if not found:
+        # Under any title, the sums of two columns make a total. Class numbers can add up by chance.
+        is_total = _totalled_columns(data[-1], data[:-1], [1], fewest_values=4) > 1
         return data[-1:] if is_total and math.isnan(_number(data[-1][0])) else []
     # "mean" may also be a row's own text.
     is_data = filled(found[0]) == len(found[0]) and _totalled_columns(found[0], data, [1, len(data)]) < 2

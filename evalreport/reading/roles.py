@@ -213,7 +213,7 @@ class Roles:
         ]
         frames = summing or [frame for frame, family in families.items() if self._is_one_model(frame, family)]
         patterns = [class_columns.pattern(frame) for frame in frames]
-        if len(frames) == 1 and class_columns.is_bare(frames[0]) and len(self.keys) == 2:
+        if len(frames) == 1 and class_columns.is_bare(frames[0]) and len(families[frames[0]]) == 2:
             patterns += [
                 name for name in free if names.is_plain(name) and names.has(name, names.PROBABILITY_WORDS)
             ]
@@ -237,9 +237,11 @@ class Roles:
     def _lone_outputs(self, free: Sequence[str], predicted: str | None) -> list[str]:
         survey, label = self.survey, self.survey[self.label].numbers
         found = [name for name in free if names.is_output(name)]
-        if vectors := [name for name in found if survey[name].numbers.width > 1]:
-            found = vectors
-        elif label.readable and len(self.keys) != 2 and not predicted:
+        if any(survey[name].numbers.width > 1 for name in found):  # whole numbers beside it are its argmax
+            found = [
+                name for name in found if survey[name].numbers.width > 1 or not survey[name].numbers.whole
+            ]
+        elif label.readable and len(classes.certain(self.keys)) not in (1, 2) and not predicted:
             # Beside a predicted amount, a score or a confidence is a side note.
             found = [name for name in found if names.has(name, names.PREDICTION_WORDS)] or found
         if predicted and names.is_plain(predicted):
