@@ -151,8 +151,9 @@ def test_rounded_probabilities_are_rescaled_with_a_note():
     assert values(result)["brier"] == pytest.approx(values(evaluate(MULTI))["brier"], abs=0.002)
 
 
-def test_scores_that_do_not_sum_to_one_only_rank():
-    found = values(from_csv({"y": MULTI.y} | {f"score_{NAMES[k]}": CHANCES[:, k] / 2 for k in range(4)}))
+@pytest.mark.parametrize("prefix, scale", [("score_", 0.5), ("", 8)])
+def test_scores_that_do_not_sum_to_one_only_rank(prefix, scale):
+    found = values(from_csv({"y": MULTI.y} | {prefix + NAMES[k]: CHANCES[:, k] * scale for k in range(4)}))
     assert (found["log_loss"], found["roc_auc"]) == (None, values(evaluate(MULTI))["roc_auc"])
 
 

@@ -229,8 +229,8 @@ class Roles:
         """For columns that do not sum to one, which may also be features x0 and x1, or two models' scores."""
         numbered = all(map(classes.is_number, family))
         if class_columns.is_bare(frame):
-            are_shares = all(self.survey[name].numbers.are_shares for name in family.values())
-            return not numbered and len(family) > 2 and (are_shares or bool(self.options.score_kind))
+            has_rival = any(names.is_output(name) and not self.holds_classes(name) for name in self.free)
+            return not numbered and (len(family) > 2 or not has_rival)
         is_declared = self.options.score_kind or names.has(" ".join(frame), names.LOGIT_WORDS)
         return bool(is_declared or len(family) > 2 or not numbered)
 
