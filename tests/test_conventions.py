@@ -56,6 +56,7 @@ BINARY_FILES = {
     "h2o booleans": {"label": Y > 0, "predict": FLAG > 0, "FALSE": 1 - P, "TRUE": P},
     "datarobot": {"target": Y, "target_1_PREDICTION": P, "target_0_PREDICTION": 1 - P},
     "class ids": {"prediction_id": range(300), "label_id": Y, "pred_label_id": FLAG, "error_probability": P},
+    "named after F": {"y": words(Y, "F", "T"), "F_probability": 1 - P},
     "tensors": {"y": Y, "prob": [f"tensor({p})" for p in P]},
     "a feature with a like name": {"y": Y, "credit_score": P * 0 + 700, "score": P},
     "mixed spellings": {"y": [("No", " yes", "NO", "Yes")[y + at % 2 * 2] for at, y in enumerate(Y)], "p": P},

@@ -70,7 +70,11 @@ class ClassNames:
     def in_column(self, name: str) -> tuple[Frame, str] | None:
         for frame, text in _splits(name):
             # The y of y_prob and the f of f_score are no classes, even when one is called Y or F.
-            if _marks_scores(frame) and not (frame[1] and not frame[0] and text.lower() in ("y", "f")):
+            is_idiom = (not frame[0] and frame[1] and text.lower() == "y") or names.words(name) == (
+                "f",
+                "score",
+            )
+            if _marks_scores(frame) and not is_idiom:
                 key = self.find(text, synonyms=bool(frame[0]) and not is_bare(frame))
                 if key is not None and text == text.strip():
                     return frame, key
