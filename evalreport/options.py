@@ -111,10 +111,8 @@ _CLASSES = "binary multiclass"
 @dataclass(frozen=True)
 class Options:
     # fmt: off
-    predictions: str | None = _option("PATH", (
-"The predictions: a file, a folder, a glob, "
-        "or - for standard input."
-), _path)
+    predictions: str | None = _option(
+        "PATH", "The predictions: a file, a folder, a glob, or - for standard input.", _path)
     output: tuple[str, ...] = _option(
         "PATH", "What to write, by suffix: .html, .pdf, .json, .md, .xml or .ipynb. Default report.html.",
         _path, default=())
@@ -134,11 +132,8 @@ class Options:
         "NUMBER", "What the baseline predicts: the training positive rate or mean. Default: this file's own.",
         _number(), only="binary regression")
     threshold: tuple[float, ...] = _option(
-        "T", (
-"A row of the threshold table. The first is the operating threshold. "
-            "Default 0.5, 0.3, 0.2, 0.1."
-),
-        _number(), default=(), only=_CLASSES)
+        "T", "A row of the threshold table. The first is the operating threshold. "
+        "Default 0.5, 0.3, 0.2, 0.1.", _number(), default=(), only=_CLASSES)
     top: tuple[str, ...] = _option(
         "K", "A volume to act on, as a count or a share. Default 1%, 5%, 10%, 20%.",
         _volume, default=(), only="binary")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from evalreport.stats.rows import Array, View, dot
-from evalreport.stats.tally import Tally, sort_order
+from evalreport.stats.tally import Tally, is_sorted, sort_order
 
 Influence = Callable[[View], Array]
 
@@ -22,7 +22,7 @@ class Slots:
 
     def __call__(self, view: View) -> Array:
         score = view.score if view.score.ndim == 1 else np.ascontiguousarray(view.score[:, self.target])
-        order = slice(None) if (score[1:] >= score[:-1]).all() else sort_order(score)
+        order = slice(None) if is_sorted(score) else sort_order(score)
         ordered = score[order]
         # Sorted searches in the part of the table that they span stay in the cache.
         first, last = np.searchsorted(self.high, ordered[[0, -1]])

@@ -11,6 +11,10 @@ from evalreport.stats.rows import CHUNK, Array
 ONE_BIN = 64
 
 
+def is_sorted(values: Array) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
+
+
 def sort_order(values: Array) -> Array:
     # Timsort merges a few sorted runs in linear time; the default sort is quicker on the rest.
     few_runs = np.count_nonzero(values[1:] < values[:-1]) < 8
@@ -19,7 +23,7 @@ def sort_order(values: Array) -> Array:
 
 def by_score(score: Array, hit: Array) -> tuple[Array, Array]:
     """Both in rising order of score. Sorting values is several times quicker than sorting their positions."""
-    if (score[1:] >= score[:-1]).all():
+    if is_sorted(score):
         return score, hit
     hits, misses = score[hit], score[~hit]
     hits.sort()

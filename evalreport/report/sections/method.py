@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from evalreport.options import flag
 from evalreport.report.document import Section, Table, text
 from evalreport.report.page import Page
 from evalreport.result import Result
@@ -57,7 +58,7 @@ def _flags(result: Result) -> str:
     words = []
     for name, value in result.run.options.items():
         for item in value if isinstance(value, list) else [value]:
-            words += ["--" + name.replace("_", "-"), f"{item:.12g}" if isinstance(item, float) else str(item)]
+            words += [flag(name), f"{item:.12g}" if isinstance(item, float) else str(item)]
     return shlex.join(words) or "None"
 
 
