@@ -3,18 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from evalreport.errors import GateError, InputError
+from evalreport.common.errors import GateError, InputError
 from evalreport.version import __version__
 
 if TYPE_CHECKING:
     from evalreport.api import evaluate
     from evalreport.evaluation import Evaluation
-    from evalreport.parameters import notebook_options
     from evalreport.report import Report
+    from evalreport.running.parameters import notebook_options
 
 __all__ = ["Evaluation", "GateError", "InputError", "Report", "__version__", "evaluate", "notebook_options"]
 
-_HOMES = {"evaluate": "api", "Evaluation": "evaluation", "notebook_options": "parameters", "Report": "report"}
+_HOMES = {
+    "evaluate": "api",
+    "Evaluation": "evaluation",
+    "notebook_options": "running.parameters",
+    "Report": "report",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -5,15 +5,18 @@ from typing import Any
 
 from evalreport.analysis import history
 from evalreport.analysis.review import review
-from evalreport.engines import Engine, memory, spark
+from evalreport.common.errors import InputError
+from evalreport.engines import Engine, memory
 from evalreport.engines.folding import FoldingEngine
-from evalreport.errors import InputError
 from evalreport.evaluation import Evaluation
 from evalreport.options import REPORT_SUFFIXES, Options, check_outputs, resolve
-from evalreport.reading.plan import Plan, Planner
-from evalreport.reading.source import Source, open_source
-from evalreport.reading.unpacking import Scratch
+from evalreport.reading.columns import read_amounts, read_classes
+from evalreport.reading.decoding import RowDecoder
+from evalreport.reading.planning import Planner
 from evalreport.report import Report
+from evalreport.sources import spark
+from evalreport.sources.source import Source, open_source
+from evalreport.sources.unpacking import Scratch
 
 
 def evaluate(source: Any = None, **options: Any) -> Evaluation:
@@ -40,24 +43,36 @@ def evaluate(source: Any = None, **options: Any) -> Evaluation:
     return evaluation
 
 
+def _planner(source: Source, options: Options) -> Planner:
+    kinds: dict[str | None, Any] = {"binary": "two classes", "multiclass": "classes", "regression": "amounts"}
+    return Planner(source, options, kinds.get(options.task))
+
+
+def _plan(planner: Planner, bounded: bool, positive: str | None) -> RowDecoder:
+    columns = planner.columns(bounded=bounded, earlier_positive=positive)
+    task = {"two classes": "binary", "classes": "multiclass", "amounts": "regression"}[columns.outcome_kind]
+    planner.options.check_task(task, columns.describe_outcome())
+    return planner.decoder(task, (read_amounts if task == "regression" else read_classes)(columns))
+
+
 def _open(
     given: Any, options: Options, positive: str | None, scratch: Scratch
-) -> tuple[Source, Plan, Engine]:
+) -> tuple[Source, RowDecoder, Engine]:
     if options.engine == "spark" or spark.is_dataframe(given):
         if options.engine not in (None, "spark"):
             raise InputError(
                 f"A Spark DataFrame stays on Spark. Remove engine={options.engine!r}, or pass its toArrow()."
             )
         distributed = spark.open_spark(given, options, scratch)
-        plan = Planner(distributed, options).plan(bounded=True, earlier_positive=positive)
+        plan = _plan(_planner(distributed, options), True, positive)
         return distributed, plan, FoldingEngine("spark", distributed, plan)
     source = open_source(given, options, scratch)
-    planner = Planner(source, options)
+    planner = _planner(source, options)
     in_memory = options.engine == "memory" or (
         not options.engine and memory.fits(source.estimated_rows, planner.width)
     )
     source.keeps_batches = in_memory
-    plan = planner.plan(bounded=not in_memory, earlier_positive=positive)
+    plan = _plan(planner, not in_memory, positive)
     return (
         source,
         plan,

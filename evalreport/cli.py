@@ -14,12 +14,12 @@ from typing import Any, NoReturn
 
 import click
 
-from evalreport import progress
-from evalreport.errors import InputError, RunError
-from evalreport.files import shipped
+from evalreport.common import progress
+from evalreport.common.errors import InputError, RunError
+from evalreport.common.files import shipped
+from evalreport.common.wording import printable
 from evalreport.options import DEFAULT_OUTPUT, REPORT_SUFFIXES, SPECS, Options, check_outputs, flag, resolve
 from evalreport.version import __version__
-from evalreport.wording import printable
 
 RUN_FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
 Command = Callable[..., None]
@@ -133,8 +133,8 @@ def _in_process(options: Options, outputs: list[str]) -> tuple[str, bool]:
 
 
 def _in_kernel(options: Options, outputs: list[str], notebook: Path) -> tuple[str, bool]:
-    from evalreport.notebook import Run
-    from evalreport.pipes import spool
+    from evalreport.common.pipes import spool
+    from evalreport.running.notebook import Run
 
     copies = [Path(name) for name in outputs if name.lower().endswith(".ipynb")]
     parameters = options.given() | {"output": [name for name in outputs if Path(name) not in copies]}
@@ -179,7 +179,7 @@ def render(result: str, quiet: bool, **given: Any) -> None:
 @click.option("--quarto", is_flag=True, help="Also write report.qmd.")
 def init(folder: Path, quarto: bool) -> None:
     """Copy out the notebook, templates, a config and a CI workflow. Nothing is overwritten."""
-    from evalreport.scaffold import write_starter
+    from evalreport.running.scaffold import write_starter
 
     for path, written in write_starter(folder, quarto).items():
         click.echo(f"Wrote {path}" if written else f"Kept {path}, which already exists")

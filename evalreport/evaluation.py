@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from evalreport.errors import GateError, InputError, did_you_mean, listed
+from evalreport.common.errors import GateError, InputError, did_you_mean, listed
 from evalreport.report import Report
 from evalreport.report.sections import gates
 from evalreport.result import Result, failed_gates

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from evalreport import wording
+from evalreport.common import wording
 from evalreport.result import Measure
 from evalreport.stats import estimators as scores
 from evalreport.stats import intervals, labels, recalibration

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from evalreport import rules
-from evalreport.errors import InputError, did_you_mean, quoted
-from evalreport.files import check_writable
+from evalreport.common.errors import InputError, did_you_mean, quoted
+from evalreport.common.files import check_writable
 
 DEFAULT_OUTPUT = "report.html"
 REPORT_SUFFIXES = (".html", ".pdf", ".json", ".md", ".xml")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from evalreport.codec import decode, encode
-from evalreport.errors import InputError
+from evalreport.common.errors import InputError
 
 SCHEMA_VERSION = 1
 Verdict = Literal["better", "worse", "unclear"]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evalreport.errors import InputError, did_you_mean, quoted
+from evalreport.common.errors import InputError, did_you_mean, quoted
 
 DATA_MEASURES = ("rows", "dropped_share")
 OPERATORS: dict[str, Callable[[float, float], bool]] = {

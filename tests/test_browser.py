@@ -7,7 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 from evalreport import evaluate
-from evalreport.wording import count, percent
+from evalreport.common.wording import count, percent
 from tests.support import binary, hostile_review, multiclass, program, regression
 
 REVIEW = {"by": "region", "date": "day", "output": "r.html"}

@@ -13,7 +13,7 @@ import pytest
 
 from evalreport import Evaluation, InputError, Report, evaluate
 from evalreport.engines import folding, memory
-from evalreport.reading import delimited, tables
+from evalreport.sources import delimited, tables
 from tests.support import TABLES, binary, cli, multiclass, need_spark, run, sigmoid
 
 REVIEWS = {
@@ -97,7 +97,7 @@ def test_what_cannot_be_bounded_is_refused(monkeypatch):
 
 def test_a_long_run_shows_progress_on_a_terminal():
     slow = (
-        "import time; from evalreport import progress\nwith progress.bar('Reading', 9) as bar: "
+        "import time; from evalreport.common import progress\nwith progress.bar('Reading', 9) as bar: "
         "time.sleep(1.5); bar.update()"
     )
     assert run(sys.executable, "-c", slow).stderr == ""

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from evalreport import InputError, evaluate
-from evalreport.reading import delimited
+from evalreport.sources import delimited
 from tests.support import binary, cli, values
 
 TABLE = binary(300)[["y", "p", "region"]].round(4)

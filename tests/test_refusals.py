@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from evalreport import InputError, evaluate
-from evalreport.reading import delimited, limits
+from evalreport.sources import delimited, limits
 from tests.support import binary, cli
 
 GOOD = "y,p\n1,0.9\n0,0.2\n"

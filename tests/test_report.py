@@ -14,7 +14,8 @@ from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
 from pypdf import PdfReader
 
-from evalreport import InputError, Report, evaluate, wording
+from evalreport import InputError, Report, evaluate
+from evalreport.common import wording
 from tests.support import HOSTILE, TABLES, binary, cli, hostile_review, multiclass, pdf_text, program, run
 
 

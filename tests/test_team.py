@@ -97,7 +97,7 @@ def install_and_build(requirement, predictions):
     (packages,) = Path("env/lib").glob("*/site-packages")
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
     where = run(
-        "env/bin/python", "-c", "from evalreport.files import shipped; print(shipped('templates'))"
+        "env/bin/python", "-c", "from evalreport.common.files import shipped; print(shipped('templates'))"
     ).stdout
     assert Path(where.strip()) == packages.absolute() / "evalreport/templates"
     assert (packages / "evalreport/py.typed").exists()

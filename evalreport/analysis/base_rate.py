@@ -3,15 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from evalreport import wording
 from evalreport.analysis import contrasts
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
 from evalreport.analysis.testing import Span, holm, pooled, shift_matters
+from evalreport.common import wording
+from evalreport.common.wording import named
 from evalreport.metrics import EVENTS_TO_TRUST
 from evalreport.result import Finding, Measure
 from evalreport.stats.intervals import critical, wilson
-from evalreport.wording import named
 
 RECALIBRATE = "Recalibrate on recent rows. Retrain only if the model has also lost skill."
 

@@ -9,12 +9,12 @@ from evalreport.analysis.means import group_measures
 from evalreport.analysis.setup import Question, Setup
 from evalreport.result import Bin, BrierParts, Histogram
 from evalreport.stats import estimators, recalibration
+from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.intervals import Evidence, skewed_p, two_sided_p
+from evalreport.stats.noise import GroupMeans, Noise
 from evalreport.stats.quantiles import equal_bins
 from evalreport.stats.rows import EPSILON, Array, View
-from evalreport.stats.spread import GroupMeans, Noise
 from evalreport.stats.summary import Summary
-from evalreport.stats.tally import Tally
 
 # The miscalibrated finding rests on up to three tests, which share its false-alarm rate.
 TESTS = 3
@@ -41,7 +41,7 @@ def _rate_is_off(observed: float, predicted: float, trials: float, noise: Noise,
     return two_sided_p(math.sqrt(max(2 * trials * divergence, 0)), degrees) < alpha
 
 
-def bins(setup: Setup, index: int, summary: Summary, tally: Tally) -> Question[tuple[Bin, ...]]:
+def bins(setup: Setup, index: int, summary: Summary, tally: ScoreHistogram) -> Question[tuple[Bin, ...]]:
     edges = equal_bins(tally, setup.options.bins, int(summary.outcomes.informative.sum()))
 
     def summarise(views: list[View]) -> tuple[GroupMeans, Array]:
@@ -80,7 +80,7 @@ def bins(setup: Setup, index: int, summary: Summary, tally: Tally) -> Question[t
 def brier_parts(summary: Summary) -> BrierParts:
     """Brier = miscalibration - discrimination + uncertainty."""
     rate = float(summary.outcomes.weight[1]) / summary.outcomes.total
-    best, uncertainty = recalibration.best_brier(summary.tallies[1]), rate * (1 - rate)
+    best, uncertainty = recalibration.best_brier(summary.histograms[1]), rate * (1 - rate)
     return BrierParts(
         max(summary.mean(estimators.brier) - best, 0.0), max(uncertainty - best, 0.0), uncertainty
     )
@@ -94,7 +94,7 @@ def certain_and_wrong(index: int) -> Question[int]:
     return int((yield summarise))
 
 
-def scores_by_outcome(summary: Summary, tally: Tally, steps: int = 40) -> Histogram:
+def scores_by_outcome(summary: Summary, tally: ScoreHistogram, steps: int = 40) -> Histogram:
     """The last step also holds any far tail, which would otherwise squeeze the rest into one bar."""
     model = summary.model
     top_positives = np.searchsorted(-tally.tp[1:], -0.01 * tally.tp[0]) if tally.tp[0] else 0

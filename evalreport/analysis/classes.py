@@ -8,8 +8,8 @@ from evalreport.analysis.means import group_measures
 from evalreport.analysis.setup import Question, Setup
 from evalreport.result import ClassScores, Confused, Measure
 from evalreport.stats.merging import Keyed
+from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Rows, View
-from evalreport.stats.spread import GroupMeans
 
 
 def _f1(jaccard: Measure) -> Measure:

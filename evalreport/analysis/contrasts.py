@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
 from evalreport.analysis.testing import Span, drop_matters, holm, pooled
+from evalreport.common.wording import percent
 from evalreport.metrics import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.wording import percent
 
 WEAK_BY = 0.05
 CALIBRATION_FACTOR = 1.25

@@ -9,8 +9,8 @@ from evalreport.analysis.means import group_measures
 from evalreport.analysis.setup import Question, Setup
 from evalreport.analysis.thresholds import COST_FACTORS, break_even
 from evalreport.result import Choice, Curve, Decision
+from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View
-from evalreport.stats.spread import GroupMeans
 from evalreport.stats.summary import Summary, ratio
 
 FOLDS, REPEATS = 5, 20
@@ -76,7 +76,7 @@ def decide(setup: Setup, index: int, summary: Summary, curve: Curve | None) -> Q
         return replace(decision, reason="predicted classes leave no threshold to choose")
 
     def choice(threshold: float, at_cost: float) -> Choice:
-        tp, fp = summary.tallies[1].above(model.cut(threshold))
+        tp, fp = summary.histograms[1].above(model.cut(threshold))
         return Choice(at_cost, threshold, (tp + fp) / weight, value * tp - at_cost * (tp + fp))
 
     best = int(_best(_earnings(weights.sum(axis=0), cost, value)))

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
+from evalreport.common.wording import counted, named, percent
 from evalreport.metrics import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
-from evalreport.reading.plan import Dropped
+from evalreport.reading.decoding import Dropped
 from evalreport.result import Finding, Measure, ModelResult, Severity
-from evalreport.wording import counted, named, percent
 
 MOST_DROPPED_SHARE = 0.01
 CLUSTERS_TO_TRUST = 30

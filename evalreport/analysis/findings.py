@@ -6,9 +6,9 @@ from evalreport.analysis.evidence import Draft, dominant_errors, rough_intervals
 from evalreport.analysis.miscalibration import miscalibrated
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
+from evalreport.common.wording import counted, named, percent, series
 from evalreport.metrics import EVENTS_FOR_A_VERDICT, METRICS, headline
 from evalreport.result import Finding, Measure, ModelResult
-from evalreport.wording import counted, named, percent, series
 
 
 def about_model(setup: Setup, overall: Measured, model: ModelResult) -> Iterator[Finding]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evalreport import metrics, rules, wording
+from evalreport import metrics, rules
 from evalreport.analysis.evidence import MOST_DROPPED_SHARE
-from evalreport.errors import InputError, did_you_mean, listed, quoted
+from evalreport.common import wording
+from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.metrics import METRICS
 from evalreport.result import Difference, Gate, ModelResult, Result, Status
 from evalreport.rules import DATA_MEASURES, OPERATORS, Rule

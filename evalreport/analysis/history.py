@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evalreport import metrics, wording
+from evalreport import metrics
 from evalreport.analysis import base_rate, periods
 from evalreport.analysis.testing import Span, drop_matters, shift_matters, verdict
-from evalreport.errors import InputError, quoted
-from evalreport.files import write_together
+from evalreport.common import wording
+from evalreport.common.errors import InputError, quoted
+from evalreport.common.files import write_together
 from evalreport.metrics import EVENTS_FOR_A_VERDICT, Metric, headline
 from evalreport.options import Options
 from evalreport.result import (

@@ -7,7 +7,7 @@ from evalreport.analysis.setup import Question, Setup
 from evalreport.result import Measure
 from evalreport.stats import intervals
 from evalreport.stats.intervals import Evidence
-from evalreport.stats.spread import GroupMeans
+from evalreport.stats.noise import GroupMeans
 from evalreport.stats.summary import Term
 
 

@@ -12,8 +12,8 @@ from evalreport.metrics import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.result import Difference, Measure, Verdict
 from evalreport.stats import intervals
 from evalreport.stats.intervals import Evidence
+from evalreport.stats.noise import InfluenceMoments, Noise
 from evalreport.stats.rows import Array, View
-from evalreport.stats.spread import Noise, Spread
 from evalreport.stats.summary import Estimate, Outcomes, Summary, Term, Undefined
 
 NO_INTERVAL = "an interval needs at least two independent rows or clusters"
@@ -163,7 +163,9 @@ def measures(
                 ).items():
                     yield (key, index, name), values - other
 
-    spread: Spread = yield lambda views: Spread.of(influences(views), views[0].rows, setup.room.cluster_sums)
+    spread: InfluenceMoments = yield lambda views: InfluenceMoments.of(
+        influences(views), views[0].rows, setup.budget.cluster_sums
+    )
 
     def measure(metric: Metric, index: int) -> Measure:
         key, estimate = metric.key, estimates[metric.key][index]

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from evalreport import wording
 from evalreport.analysis.calibration import TESTS
 from evalreport.analysis.evidence import Draft
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
 from evalreport.analysis.testing import Span
+from evalreport.common import wording
+from evalreport.common.wording import decimal, percent
 from evalreport.metrics import EVENTS_FOR_A_VERDICT
 from evalreport.result import Measure, ModelResult
-from evalreport.wording import decimal, percent
 
 _SUBJECTS = {"binary": "probabilities", "multiclass": "answers", "regression": "predictions"}
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalreport import wording
 from evalreport.analysis import contrasts
 from evalreport.analysis.base_rate import RECALIBRATE
 from evalreport.analysis.contrasts import Scores
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
 from evalreport.analysis.testing import drop_matters, pooled
+from evalreport.common import wording
 from evalreport.metrics import METRICS, headline
 from evalreport.result import Finding, Period
 

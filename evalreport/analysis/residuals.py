@@ -4,19 +4,19 @@ import numpy as np
 
 from evalreport.analysis.setup import Question
 from evalreport.result import ErrorQuantile, Histogram
+from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Array, View, dot
-from evalreport.stats.tally import Tally
 
 SHARES = (0.5, 0.8, 0.9, 0.95, 0.99)
 WORST_SHARE = 0.01
 STEPS = 48
 
 
-def quantiles(errors: Tally) -> tuple[ErrorQuantile, ...]:
+def quantiles(errors: ScoreHistogram) -> tuple[ErrorQuantile, ...]:
     return tuple(ErrorQuantile(share, errors.quantile(share)) for share in SHARES)
 
 
-def worst_rows_share(errors: Tally, rows: int) -> float | None:
+def worst_rows_share(errors: ScoreHistogram, rows: int) -> float | None:
     """The share of the squared error in the worst hundredth of the rows, or at least in the worst row."""
     squares, volume = errors.middle**2, errors.weight * max(WORST_SHARE, 1 / rows)
     _, boundary = errors.top(volume)
@@ -32,7 +32,7 @@ def _edges(low: float, high: float) -> Array:
 
 
 def densities(
-    index: int, outcomes: Tally, predictions: Tally, errors: Tally
+    index: int, outcomes: ScoreHistogram, predictions: ScoreHistogram, errors: ScoreHistogram
 ) -> Question[dict[str, Histogram]]:
     """Counts on a grid, which stay small at any row count. The outermost rows may fall off it."""
     both = (outcomes, predictions)

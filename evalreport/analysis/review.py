@@ -19,18 +19,25 @@ from evalreport.analysis import (
 )
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured, measure_subset
+from evalreport.common.errors import InputError
 from evalreport.engines import Engine, Job, Subset
-from evalreport.errors import InputError
 from evalreport.options import Options
-from evalreport.reading.plan import Plan
-from evalreport.reading.source import Source
+from evalreport.reading.decoding import RowDecoder
 from evalreport.result import SCHEMA_VERSION, Data, Result, Run
+from evalreport.sources.source import Source
 from evalreport.stats.resolution import Bounds
+from evalreport.stats.rows import Task
 from evalreport.version import __version__
 
 _SEVERITIES = ("problem", "warning", "note")
 # These change where a result goes and how it is judged, but none of its measurements.
 _NOT_MEASURING = ("predictions", "output", "template", "title", "gate", "previous", "history", "engine")
+
+
+def _task(plan: RowDecoder) -> Task:
+    if not plan.predictions.classes:
+        return "regression"
+    return "multiclass" if plan.predictions.positive is None else "binary"
 
 
 def _rank_thresholds(setup: Setup, ranks: list[int]) -> Job[dict[int, tuple[float, ...]]]:
@@ -39,14 +46,14 @@ def _rank_thresholds(setup: Setup, ranks: list[int]) -> Job[dict[int, tuple[floa
     return {i: thresholds.rank_thresholds(t, setup.models[i]) for (i, _), t in tallies.items() if len(t)}
 
 
-def _setup(plan: Plan, engine: Engine, options: Options) -> Setup:
-    models = [reader.model for reader in plan.outputs]
-    chosen = thresholds.chosen_thresholds(plan.task, models, options)
-    setup = Setup(plan.task, plan.classes, models, chosen, options)
-    if plan.task != "binary":
+def _setup(plan: RowDecoder, engine: Engine, options: Options) -> Setup:
+    models = [reader.model for reader in plan.predictions.outputs]
+    chosen = thresholds.chosen_thresholds(_task(plan), models, options)
+    setup = Setup(_task(plan), plan.predictions.classes, models, chosen, options)
+    if _task(plan) != "binary":
         return setup
     if ranks := [index for index, model in enumerate(models) if model.kind == "rank" and not chosen[index]]:
-        job = _rank_thresholds(replace(setup, room=engine.room(1, len(ranks))), ranks)
+        job = _rank_thresholds(replace(setup, budget=engine.budget(1, len(ranks))), ranks)
         found = engine.run({None: job}).get(None, {})
         chosen = [found.get(index, own) for index, own in enumerate(chosen)]
     models = [
@@ -55,10 +62,12 @@ def _setup(plan: Plan, engine: Engine, options: Options) -> Setup:
     return replace(setup, models=models, thresholds=chosen)
 
 
-def _measure(plan: Plan, engine: Engine, setup: Setup) -> dict[Subset, Measured]:
+def _measure(plan: RowDecoder, engine: Engine, setup: Setup) -> dict[Subset, Measured]:
     groups = [(g, at) for g, grouping in enumerate(plan.groupings) for at in range(len(grouping.names))]
-    whole = replace(setup, room=engine.room(1, len(summaries.tallied(setup, in_detail=True))))
-    part = replace(setup, room=engine.room(len(groups) or 1, len(summaries.tallied(setup, in_detail=False))))
+    whole = replace(setup, budget=engine.budget(1, len(summaries.tallied(setup, in_detail=True))))
+    part = replace(
+        setup, budget=engine.budget(len(groups) or 1, len(summaries.tallied(setup, in_detail=False)))
+    )
     jobs: dict[Subset, Job[Measured]] = {None: measure_subset(whole, in_detail=True, with_brier_parts=True)}
     for group in groups:
         jobs[group] = measure_subset(part, in_detail=False, with_brier_parts=group[0] == len(plan.slicers))
@@ -89,8 +98,8 @@ def _run_id(result: Result) -> str:
     return hashlib.sha256(json.dumps([content, names, options], sort_keys=True).encode()).hexdigest()[:16]
 
 
-def review(source: Source, plan: Plan, engine: Engine, options: Options, past: history.Past) -> Result:
-    gates.check_rules(options.gate, plan.task, [reader.model.name for reader in plan.outputs])
+def review(source: Source, plan: RowDecoder, engine: Engine, options: Options, past: history.Past) -> Result:
+    gates.check_rules(options.gate, _task(plan), [reader.model.name for reader in plan.predictions.outputs])
     setup = _setup(plan, engine, options)
     measured = _measure(plan, engine, setup)
     if None not in measured:
@@ -102,7 +111,7 @@ def review(source: Source, plan: Plan, engine: Engine, options: Options, past: h
     if not outcomes.total:
         raise InputError(f"Every weight in {options.weight!r} is zero. Check --weight.")
 
-    scored = {plan.label, *(name for reader in plan.outputs for name in reader.columns)}
+    scored = {plan.label, *(name for reader in plan.predictions.outputs for name in reader.columns)}
     pieces = [
         slices.Piece(slicer.column, value, kind, measured[g, at], slicer.column in scored)
         for g, slicer in enumerate(plan.slicers)
@@ -129,9 +138,9 @@ def review(source: Source, plan: Plan, engine: Engine, options: Options, past: h
         rows=outcomes.observations,
         rows_dropped=engine.dropped.rows,
         label=plan.label,
-        positive=plan.classes[1] if plan.task == "binary" else None,
-        classes=tuple(plan.classes),
-        class_weights=tuple(outcomes.weight.tolist()) if plan.classes else (),
+        positive=plan.predictions.classes[1] if _task(plan) == "binary" else None,
+        classes=tuple(plan.predictions.classes),
+        class_weights=tuple(outcomes.weight.tolist()) if plan.predictions.classes else (),
         weight=outcomes.total,
         effective_rows=outcomes.total**2 / float(outcomes.squared_weight.sum()),
         events=outcomes.events,
@@ -150,7 +159,7 @@ def review(source: Source, plan: Plan, engine: Engine, options: Options, past: h
     run = Run("", _created(), __version__, engine.name, options.level, shown, bounds)
     title = options.title or "Model review"
     result = Result(
-        SCHEMA_VERSION, plan.task, title, data, tuple(models), run, tuple(overall.comparisons), tuple(found)
+        SCHEMA_VERSION, _task(plan), title, data, tuple(models), run, tuple(overall.comparisons), tuple(found)
     )
     result, then, first_run = history.compare(
         replace(result, run=replace(run, id=_run_id(result))), past, options

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from evalreport.engines import Job, Room
+from evalreport.engines import Job, SummaryBudget
 from evalreport.options import Options
 from evalreport.stats.merging import in_parallel, total
+from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, Model, Rows, Task, View
-from evalreport.stats.spread import GroupMeans
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Setup:
     models: list[Model]
     thresholds: list[tuple[float, ...]]  # for each model
     options: Options
-    room: Room = field(default_factory=Room)
+    budget: SummaryBudget = field(default_factory=SummaryBudget)
 
     @property
     def level(self) -> float:
@@ -41,7 +41,7 @@ class Setup:
     def means(
         self, group: Array, values: Array, rows: Rows, groups: int, with_skew: bool = False
     ) -> GroupMeans:
-        return GroupMeans.of(group, values, rows, groups, self.room.cluster_sums, with_skew)
+        return GroupMeans.of(group, values, rows, groups, self.budget.cluster_sums, with_skew)
 
 
 def in_chunks(summarise: Callable[[Rows], T], rows: Rows) -> T:

@@ -7,10 +7,10 @@ from evalreport.analysis import contrasts
 from evalreport.analysis.contrasts import Parts, Test
 from evalreport.analysis.setup import Setup
 from evalreport.analysis.subset import Measured
+from evalreport.common.wording import named, series
 from evalreport.metrics import METRICS, headline
 from evalreport.reading.slicing import Kind
 from evalreport.result import Finding, Slice
-from evalreport.wording import named, series
 
 _ALSO_TESTED = {"binary": ["observed_expected"], "multiclass": ["balanced_accuracy"], "regression": []}
 

@@ -12,10 +12,10 @@ from evalreport.analysis.setup import Setup
 from evalreport.analysis.thresholds import exact_thresholds
 from evalreport.engines import Job
 from evalreport.stats import estimators, resolution
+from evalreport.stats.histogram import Binning, ScoreHistogram
 from evalreport.stats.merging import in_parallel, total
 from evalreport.stats.rows import Array, Model, Rows, View
 from evalreport.stats.summary import Confusion, Outcomes, Summary, Term
-from evalreport.stats.tally import Binning, Tally
 
 MOST_REFINEMENTS = 4
 Key = tuple[int, int | str]  # a model, and a class or what else is tallied
@@ -32,9 +32,9 @@ def unsupported(metric: metrics.Metric, model: Model) -> str | None:
     )
 
 
-def _sums(setup: Setup, view: View) -> tuple[dict[str, float], Confusion | None]:
+def _sums(setup: Setup, view: View) -> tuple[dict[Term, float], Confusion | None]:
     usable = [metric for metric in metrics.for_task(setup.task) if not unsupported(metric, view.model)]
-    terms = {term.__name__: term for metric in usable for term in metric.terms}
+    terms = {term: term for metric in usable for term in metric.terms}
     sums = {name: float(view.rows.weighted(view.once(term)).sum()) for name, term in terms.items()}
     return sums, Confusion.of(view, len(setup.classes)) if setup.classes else None
 
@@ -51,10 +51,10 @@ def tallied(setup: Setup, in_detail: bool) -> list[Key]:
     return keys
 
 
-def _tallies(setup: Setup, binnings: Mapping[Key, Binning | None], rows: Rows) -> dict[Key, Tally]:
+def _tallies(setup: Setup, binnings: Mapping[Key, Binning | None], rows: Rows) -> dict[Key, ScoreHistogram]:
     views = setup.views(rows)
 
-    def tally(key: Key) -> Tally:
+    def tally(key: Key) -> ScoreHistogram:
         view, what, hit = views[key[0]], key[1], None
         if isinstance(what, int):
             score, hit = view.score if view.score.ndim == 1 else view.score[:, what].copy(), rows.y == what
@@ -68,7 +68,7 @@ def _tallies(setup: Setup, binnings: Mapping[Key, Binning | None], rows: Rows) -
                 if what == "prediction"
                 else np.abs(view.score - rows.y)
             )
-        return Tally.of(score, hit, rows.mass, binnings[key])
+        return ScoreHistogram.of(score, hit, rows.mass, binnings[key])
 
     return dict(zip(binnings, (in_parallel if len(rows) > 200_000 else map)(tally, binnings), strict=True))
 
@@ -80,7 +80,7 @@ def _cuts(setup: Setup, key: Key, in_detail: bool) -> Array:
     return np.unique([setup.models[key[0]].cut(threshold) for threshold in exact_thresholds(setup, key[0])])
 
 
-def _bounds(setup: Setup, key: Key, tally: Tally, in_detail: bool) -> resolution.Bounds:
+def _bounds(setup: Setup, key: Key, tally: ScoreHistogram, in_detail: bool) -> resolution.Bounds:
     """Only the errors that reach a reported figure."""
     found, ranks = resolution.bounds(tally), isinstance(key[1], int)
     is_binary = setup.task == "binary"
@@ -90,8 +90,10 @@ def _bounds(setup: Setup, key: Key, tally: Tally, in_detail: bool) -> resolution
     )
 
 
-def tally_closely(setup: Setup, tallies: dict[Key, Tally], in_detail: bool) -> Job[resolution.Bounds]:
-    """Tally again, with better bins, wherever pooled scores could hide too large an error."""
+def tally_closely(
+    setup: Setup, tallies: dict[Key, ScoreHistogram], in_detail: bool
+) -> Job[resolution.Bounds]:
+    """Count again, with better bins, wherever pooled scores could hide too large an error."""
     bounds = {key: _bounds(setup, key, tally, in_detail) for key, tally in tallies.items()}
     coarse = [key for key in tallies if bounds[key].excess > 1]
     for _ in range(MOST_REFINEMENTS):
@@ -108,8 +110,10 @@ def tally_closely(setup: Setup, tallies: dict[Key, Tally], in_detail: bool) -> J
     return sum(bounds.values(), resolution.Bounds())
 
 
-def first_tallies(setup: Setup, keys: list[Key], in_detail: bool) -> Callable[[Rows], dict[Key, Tally]]:
-    bins = setup.room.bins
+def first_tallies(
+    setup: Setup, keys: list[Key], in_detail: bool
+) -> Callable[[Rows], dict[Key, ScoreHistogram]]:
+    bins = setup.budget.bins
     return partial(
         _tallies, setup, {key: Binning(bins, _cuts(setup, key, in_detail)) if bins else None for key in keys}
     )
@@ -137,7 +141,7 @@ class Summaries:
     outcome_mean: float
     models: list[Summary]
     baselines: dict[str, Baseline]
-    tallies: dict[Key, Tally]
+    tallies: dict[Key, ScoreHistogram]
     bounds: resolution.Bounds
 
 
@@ -199,7 +203,7 @@ def _class_baselines(setup: Setup, outcomes: Outcomes, given: float | None) -> I
         if constant is not None:
             model, value = Model("baseline", "probability", threshold=cut), np.asarray(constant)
             view = View.constant(rows, model, value)
-            tallies = {1: Tally.of(view.score, rows.y == 1, rows.mass, None)} if binary else {}
+            tallies = {1: ScoreHistogram.of(view.score, rows.y == 1, rows.mass, None)} if binary else {}
             yield name, Baseline(Summary(model, outcomes, *_sums(setup, view), tallies), value)
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from evalreport.analysis.setup import Setup
-from evalreport.errors import InputError
+from evalreport.common.errors import InputError
 from evalreport.options import Options, flag
 from evalreport.result import Curve, Threshold
+from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Model, Task
 from evalreport.stats.summary import Summary
-from evalreport.stats.tally import Tally
 
 DEFAULT_THRESHOLDS = {
     "binary": (0.5, 0.3, 0.2, 0.1),
@@ -58,7 +58,7 @@ def exact_thresholds(setup: Setup, index: int) -> list[float]:
     return [*setup.thresholds[index], *(step / 100 for step in range(101)), *(min(t, 1.0) for t in implied)]
 
 
-def threshold_over(tally: Tally, index: int, model: Model) -> float:
+def threshold_over(tally: ScoreHistogram, index: int, model: Model) -> float:
     """The shortest number that leaves this bin unflagged and flags the next."""
     low = float(tally.high[index])
     high = float(tally.low[index + 1]) if index + 1 < len(tally) else low
@@ -67,7 +67,7 @@ def threshold_over(tally: Tally, index: int, model: Model) -> float:
     return next((t for t in rounded if model.cut(t) == low or low < model.cut(t) < high), float(own))
 
 
-def rank_thresholds(tally: Tally, model: Model) -> tuple[float, ...]:
+def rank_thresholds(tally: ScoreHistogram, model: Model) -> tuple[float, ...]:
     ends = (min(tally.reaching((1 - share) * tally.weight), max(len(tally) - 2, 0)) for share in RANK_SHARES)
     return tuple(dict.fromkeys(threshold_over(tally, index, model) for index in ends))
 
@@ -111,12 +111,12 @@ def table(summary: Summary, thresholds: Sequence[float]) -> tuple[Threshold, ...
         negatives, positives = summary.outcomes.weight.tolist()
         tp, flagged = float(summary.confusion.right[1]), float(summary.confusion.predicted[1])
         return (_row(None, tp, max(flagged - tp, 0.0), positives, negatives, False),)
-    tally = summary.tallies[1]
+    tally = summary.histograms[1]
     sides = tally.above(-math.inf)
     return tuple(_row(t, *tally.above(model.cut(t)), *sides, model.gives_probabilities) for t in thresholds)
 
 
-def withholding(tally: Tally, model: Model, thresholds: Sequence[float]) -> tuple[Threshold, ...]:
+def withholding(tally: ScoreHistogram, model: Model, thresholds: Sequence[float]) -> tuple[Threshold, ...]:
     """For multiclass: the share of answers kept above each confidence, and their accuracy."""
     counts = [(threshold, *tally.above(model.cut(threshold))) for threshold in thresholds]
     return tuple(
@@ -134,7 +134,7 @@ def withholding(tally: Tally, model: Model, thresholds: Sequence[float]) -> tupl
     )
 
 
-def curve(setup: Setup, index: int, tally: Tally) -> Curve:
+def curve(setup: Setup, index: int, tally: ScoreHistogram) -> Curve:
     model, ends = setup.models[index], set(range(len(tally))) if len(tally) <= 200 else {len(tally) - 1}
     if len(tally) > 200:
         # Even steps in rows and in positives, and finer ones at the top, where rare positives sit.

@@ -8,9 +8,9 @@ import numpy as np
 from evalreport.analysis.setup import Question, Setup
 from evalreport.result import Top
 from evalreport.stats import intervals
+from evalreport.stats.histogram import ScoreHistogram
+from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import View
-from evalreport.stats.spread import GroupMeans
-from evalreport.stats.tally import Tally
 
 DEFAULT_TOP = ("1%", "5%", "10%", "20%")
 
@@ -22,13 +22,18 @@ def _volume(asked: str, weight: float, whole_rows: bool) -> float:
     return max(math.floor(volume + 0.5), 1) if whole_rows else volume
 
 
-def _rate_at_the_boundary(tally: Tally, volume: float) -> float:
+def _rate_at_the_boundary(tally: ScoreHistogram, volume: float) -> float:
     inner, outer = 0.75 * volume, min(1.25 * volume, tally.weight)
     return (tally.top(outer)[0] - tally.top(inner)[0]) / (outer - inner)
 
 
 def _row(
-    setup: Setup, tally: Tally, asked: str, volume: float, listed: GroupMeans, shifting: GroupMeans | None
+    setup: Setup,
+    tally: ScoreHistogram,
+    asked: str,
+    volume: float,
+    listed: GroupMeans,
+    shifting: GroupMeans | None,
 ) -> Top:
     hits, positives = tally.top(volume)[0], float(tally.tp[0])
     precision, noise, rate = min(hits / volume, 1.0), listed.noises()[0], float(listed.means[0])
@@ -47,7 +52,7 @@ def _row(
     )
 
 
-def top_lists(setup: Setup, index: int, tally: Tally) -> Question[tuple[Top, ...]]:
+def top_lists(setup: Setup, index: int, tally: ScoreHistogram) -> Question[tuple[Top, ...]]:
     asked = setup.options.top or DEFAULT_TOP
     volumes = [_volume(text, tally.weight, not setup.options.weight) for text in asked]
     boundaries = [

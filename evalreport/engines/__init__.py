@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from evalreport.reading.plan import Dropped
+from evalreport.reading.decoding import Dropped
 from evalreport.stats.rows import Rows
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ Subset = tuple[int, int] | None  # a grouping and one of its groups, or None for
 
 
 @dataclass(frozen=True)
-class Room:
+class SummaryBudget:
     """How much one job's summaries may hold."""
 
     bins: int | None = None  # in each tally; None keeps every distinct score
@@ -29,7 +29,7 @@ class Engine(Protocol):
     name: str
     dropped: Dropped
 
-    def room(self, subsets: int, tallies: int) -> Room: ...
+    def budget(self, subsets: int, tallies: int) -> SummaryBudget: ...
 
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
         """Each job's result. A subset without rows has none."""

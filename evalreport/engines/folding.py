@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, TypeVar
 
-from evalreport.engines import Job, Room, Subset, Summarise
+from evalreport.common.errors import InputError
+from evalreport.engines import Job, Subset, Summarise, SummaryBudget
 from evalreport.engines.grouping import subsets
-from evalreport.errors import InputError
-from evalreport.reading.cells import Batch
-from evalreport.reading.plan import Dropped, Plan
-from evalreport.reading.source import Source
+from evalreport.reading.decoding import Dropped, RowDecoder
+from evalreport.sources.cells import Batch
+from evalreport.sources.source import Source
 
 T = TypeVar("T")
 TOTAL_BINS, FEWEST_BINS, MOST_BINS = 2_000_000, 512, 1 << 17
@@ -17,17 +17,17 @@ TOTAL_CLUSTER_SUMS = 12_000_000
 
 
 def _summarise(
-    plan: Plan, questions: Mapping[Subset, Summarise], batch: Batch
+    decoder: RowDecoder, questions: Mapping[Subset, Summarise], batch: Batch
 ) -> tuple[Dropped, dict[Subset, Any]]:
-    rows, dropped = plan.decode(batch)
+    rows, dropped = decoder.decode(batch)
     return dropped, {subset: questions[subset](part) for subset, part in subsets(rows, questions)}
 
 
 class FoldingEngine:
-    def __init__(self, name: str, source: Source, plan: Plan) -> None:
-        self.name, self.source, self.plan, self.dropped = name, source, plan, Dropped()
+    def __init__(self, name: str, source: Source, decoder: RowDecoder) -> None:
+        self.name, self.source, self.decoder, self.dropped = name, source, decoder, Dropped()
 
-    def room(self, subsets: int, tallies: int) -> Room:
+    def budget(self, subsets: int, tallies: int) -> SummaryBudget:
         bins = TOTAL_BINS // max(subsets * tallies, 1)
         if bins < FEWEST_BINS:
             raise InputError(
@@ -36,13 +36,13 @@ class FoldingEngine:
                 "slice or period) in bounded memory. "
                 "Ask for fewer slices or a longer --period, or use --engine memory."
             )
-        return Room(min(bins, MOST_BINS), TOTAL_CLUSTER_SUMS / subsets)
+        return SummaryBudget(min(bins, MOST_BINS), TOTAL_CLUSTER_SUMS / subsets)
 
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
         results: dict[Subset, T] = {}
         questions = {subset: next(job) for subset, job in jobs.items()}
         while questions:
-            found = self.source.fold(self.plan.columns, partial(_summarise, self.plan, questions))
+            found = self.source.fold(self.decoder.columns, partial(_summarise, self.decoder, questions))
             self.dropped, answers = found or (Dropped(), {})
             del found
             questions = {}

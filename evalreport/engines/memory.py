@@ -7,14 +7,14 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from evalreport import progress
-from evalreport.engines import Job, Room, Subset
+from evalreport.common import progress
+from evalreport.engines import Job, Subset, SummaryBudget
 from evalreport.engines.grouping import subsets
-from evalreport.reading.plan import Plan
-from evalreport.reading.source import LocalSource
+from evalreport.reading.decoding import RowDecoder
+from evalreport.sources.source import LocalSource
+from evalreport.stats.histogram import by_score
 from evalreport.stats.merging import in_parallel, total
 from evalreport.stats.rows import Output, Rows
-from evalreport.stats.tally import by_score
 
 T = TypeVar("T")
 
@@ -33,17 +33,17 @@ def fits(rows: int, columns: int) -> bool:
 class MemoryEngine:
     name = "memory"
 
-    def __init__(self, source: LocalSource, plan: Plan) -> None:
-        decoded = list(in_parallel(plan.decode, source.drain(plan.columns)))
+    def __init__(self, source: LocalSource, decoder: RowDecoder) -> None:
+        decoded = list(in_parallel(decoder.decode, source.drain(decoder.columns)))
         self.dropped = total(dropped for _, dropped in decoded)
         self.rows = _joined([rows for rows, _ in decoded])
         del decoded
         pa.default_memory_pool().release_unused()
-        if plan.task == "binary" and len(self.rows.columns()) == 2:
+        if decoder.predictions.positive is not None and len(self.rows.columns()) == 2:
             self.rows = _in_score_order(self.rows)
 
-    def room(self, subsets: int, tallies: int) -> Room:
-        return Room()
+    def budget(self, subsets: int, tallies: int) -> SummaryBudget:
+        return SummaryBudget()
 
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
         def finish(found: tuple[Subset, Rows]) -> tuple[Subset, T]:

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
-from evalreport.reading import names, numbers
+from evalreport.reading import numbers
 from evalreport.reading.classes import TRUTH, Speller, certain, yes_no
-from evalreport.reading.source import Source
+from evalreport.sources import names
+from evalreport.sources.source import Source
 
 Frame = tuple[str, str]  # the text before and after the class
 _BOUNDARY = re.compile(r"(?<=[\W_])|(?=[\W_])|(?<=[a-z])(?=[A-Z])|(?<=\d)(?=\D)|(?<=\D)(?=\d)")

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from evalreport.reading.cells import MISSING
-from evalreport.wording import named, series
+from evalreport.common.wording import named, series
+from evalreport.sources.cells import MISSING
 
 NO_AND_YES = (
     ("0", "1"), ("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"), ("-1", "1"),

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from evalreport.errors import InputError, quoted
-from evalreport.reading import names
-from evalreport.reading.cells import Batch
+from evalreport.common.errors import InputError, quoted
 from evalreport.reading.conversion import OutputReader
+from evalreport.reading.outcome_classes import Classes
 from evalreport.reading.roles import Roles, may_be_predicted_class
-from evalreport.reading.task import Classes
+from evalreport.sources import names
+from evalreport.sources.cells import Batch
 from evalreport.stats.merging import Extent
 from evalreport.stats.rows import Array
 

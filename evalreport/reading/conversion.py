@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalreport.reading import numbers
-from evalreport.reading.cells import Batch, translate
 from evalreport.reading.classes import Speller
+from evalreport.sources.cells import Batch, translate
 from evalreport.stats.rows import Array, Model, Output
 
 EXACT_SUM = 1e-6

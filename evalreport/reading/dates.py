@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalreport.errors import InputError
+from evalreport.common.errors import InputError
 from evalreport.options import Options
-from evalreport.reading import limits
-from evalreport.reading.cells import MISSING, Batch, as_text, distinct, first, is_text
-from evalreport.reading.source import Source
+from evalreport.sources import limits
+from evalreport.sources.cells import MISSING, Batch, as_text, distinct, first, is_text
+from evalreport.sources.source import Source
 from evalreport.stats.rows import Array
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"

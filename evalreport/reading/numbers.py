@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalreport.reading import limits, vectors
-from evalreport.reading.cells import MISSING, as_text, first, is_text
+from evalreport.reading import vectors
+from evalreport.sources import limits
+from evalreport.sources.cells import MISSING, as_text, first, is_text
 from evalreport.stats.rows import Array
 
 MARKS = (".", ",")

@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow as pa
 
-from evalreport.errors import InputError, listed, quoted
+from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options
-from evalreport.reading import classes, names, numbers
-from evalreport.reading.cells import Batch, as_text
-from evalreport.reading.source import Source
+from evalreport.reading import classes, numbers
+from evalreport.sources import names
+from evalreport.sources.cells import Batch, as_text
+from evalreport.sources.source import Source
 from evalreport.stats.rows import Array
 
 _SURE_WORDS = names.OUTCOME_WORDS - {

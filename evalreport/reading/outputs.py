@@ -5,17 +5,18 @@ from functools import partial
 
 import numpy as np
 
-from evalreport.errors import InputError, listed, quoted
-from evalreport.reading import classes, names, numbers
-from evalreport.reading.cells import Batch, first
+from evalreport.common.errors import InputError, listed, quoted
+from evalreport.common.wording import named
+from evalreport.reading import classes, numbers
 from evalreport.reading.class_columns import rounding_allowance
 from evalreport.reading.confidence import is_confidence, sounds_like_confidence
 from evalreport.reading.conversion import EXACT_SUM, ClassReader, OutputReader
+from evalreport.reading.outcome_classes import Classes
 from evalreport.reading.roles import ModelColumns, Roles, may_be_predicted_class
-from evalreport.reading.task import Classes
+from evalreport.sources import names
+from evalreport.sources.cells import Batch, first
 from evalreport.stats.merging import Extent
 from evalreport.stats.rows import Kind, Model
-from evalreport.wording import named
 
 
 def _row_sums(reader: OutputReader, batch: Batch) -> Extent:

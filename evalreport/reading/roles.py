@@ -3,17 +3,20 @@
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from evalreport.errors import InputError, listed, quoted
+from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options
-from evalreport.reading import class_columns, classes, limits, names
-from evalreport.reading.cells import as_text
+from evalreport.reading import class_columns, classes
 from evalreport.reading.class_columns import ClassNames, Frame
 from evalreport.reading.classes import Speller
-from evalreport.reading.source import Source
 from evalreport.reading.survey import Survey
+from evalreport.sources import limits, names
+from evalreport.sources.cells import as_text
+from evalreport.sources.source import Source
 
 MOST_LABELS = 2 * limits.CLASSES
+OutcomeKind = Literal["two classes", "classes", "amounts"]
 
 
 @dataclass(frozen=True)
@@ -79,14 +82,21 @@ class Roles:
     """Assigns surveyed columns to models, by their names and checked against their values."""
 
     def __init__(
-        self, survey: Survey, options: Options, label: str, speller: Speller, taken: Collection[str]
+        self,
+        survey: Survey,
+        options: Options,
+        label: str,
+        speller: Speller,
+        taken: Collection[str],
+        declared: OutcomeKind | None,
     ) -> None:
+        self.declared = declared
         self.survey, self.options, self.label, self.speller = survey, options, label, speller
         self.free = [
             name for name in survey.source.columns if name in survey.columns and name not in (label, *taken)
         ]
         self.free = list(dict.fromkeys(self.free))
-        self.keys = [] if options.task == "regression" else list(speller.tally(survey[label].counts or {}))
+        self.keys = [] if declared == "amounts" else list(speller.tally(survey[label].counts or {}))
         self.names = ClassNames(self.keys, speller)
 
     def models(self) -> list[ModelColumns]:

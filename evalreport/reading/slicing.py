@@ -11,15 +11,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalreport.errors import InputError, quoted
-from evalreport.reading import limits, numbers
-from evalreport.reading.cells import MISSING, Batch, distinct
+from evalreport.common.errors import InputError, quoted
+from evalreport.common.wording import named, plain
+from evalreport.reading import numbers
 from evalreport.reading.classes import merge_note, spelling
 from evalreport.reading.survey import Column, Survey
+from evalreport.sources import limits
+from evalreport.sources.cells import MISSING, Batch, distinct
+from evalreport.stats.histogram import Binning, ScoreHistogram
 from evalreport.stats.quantiles import equal_bins
 from evalreport.stats.rows import Array
-from evalreport.stats.tally import Binning, Tally
-from evalreport.wording import named, plain
 
 MOST_VALUES = 20
 RANGES = 5
@@ -72,11 +73,11 @@ def all_values(survey: Survey, name: str, flag: str) -> tuple[pa.Array, Array]:
     return values.texts, values.counts
 
 
-def _tally(name: str, mark: str, count: tuple[str, str] | None, batch: Batch) -> Tally:
+def _tally(name: str, mark: str, count: tuple[str, str] | None, batch: Batch) -> ScoreHistogram:
     values = numbers.parse(batch[name], mark).values
     known = ~np.isnan(values)
     repeats = np.nan_to_num(numbers.parse(batch[count[0]], count[1]).values[known]) if count else None
-    return Tally.of(values[known], None, repeats, Binning(1 << 16))
+    return ScoreHistogram.of(values[known], None, repeats, Binning(1 << 16))
 
 
 def _rows_by_value(name: str, count: tuple[str, str], batch: Batch) -> dict[str, float]:
@@ -94,7 +95,7 @@ def observations_by_value(survey: Survey, name: str, count: str | None) -> dict[
     return survey.source.fold([name, count], partial(_rows_by_value, name, (count, survey[count].mark))) or {}
 
 
-def _round_edges(tally: Tally) -> tuple[float, ...]:
+def _round_edges(tally: ScoreHistogram) -> tuple[float, ...]:
     """Edges with as few digits as keep the ranges near equal in size."""
     exact = equal_bins(tally, RANGES, max(round(tally.weight), 1))[:-1].tolist() or [float(tally.high[-1])]
 

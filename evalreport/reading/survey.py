@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalreport.errors import InputError, quoted
-from evalreport.reading import limits, numbers
-from evalreport.reading.cells import Batch, distinct, first_text, is_text
-from evalreport.reading.source import Source
+from evalreport.common.errors import InputError, quoted
+from evalreport.reading import numbers
+from evalreport.sources import limits
+from evalreport.sources.cells import Batch, distinct, first_text, is_text
+from evalreport.sources.source import Source
 from evalreport.stats.merging import Extent
 from evalreport.stats.rows import Array
 
@@ -191,6 +192,15 @@ class Survey:
         return [
             "Numbers were read with a decimal point, and any commas as thousands separators."
         ] * has_commas
+
+    def require_scalars(self, name: str, role: str) -> list[str]:
+        """Like `require_numbers`, and also refuse a list of numbers in a cell."""
+        notes = self.require_numbers(name, role)
+        if self[name].numbers.width > 1:
+            raise InputError(
+                f"{quoted(name)} holds lists, and each row needs one {role}. Choose another column."
+            )
+        return notes
 
     def _refuse_if_against_custom(self, name: str) -> None:
         """Both marks fit and give different numbers, as in 1,234."""

@@ -2,14 +2,13 @@
 
 import json
 import re
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalreport.reading import limits
-from evalreport.reading.cells import MISSING, as_text, is_text
+from evalreport.sources import limits
+from evalreport.sources.cells import MISSING, as_text, is_spark_vector, is_text
 from evalreport.stats.rows import Array
 
 # "(1,234)" is an accountant's negative number, so a tuple needs a space or a bracket after its comma.
@@ -20,10 +19,6 @@ _SPARSE = re.compile(r"\((\d{1,6}), ?\[([\d, ]*)\], ?\[([^\]]*)\]\)")
 
 def _is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
-
-
-def is_spark_vector(fields: Any) -> bool:
-    return {"type", "values"} <= set(fields) <= {"type", "size", "indices", "values"}
 
 
 def holds_vectors(column: pa.Array) -> bool:

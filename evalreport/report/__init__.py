@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from evalreport.errors import InputError, did_you_mean, listed
-from evalreport.files import RECEIPT, write_together
+from evalreport.common.errors import InputError, did_you_mean, listed
+from evalreport.common.files import RECEIPT, write_together
 from evalreport.options import REPORT_SUFFIXES, check_outputs
 from evalreport.report import additions, html, junit, markdown, pdf, summary
 from evalreport.report.document import Document, Section, made_printable

@@ -6,8 +6,8 @@ from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
-from evalreport import wording
-from evalreport.errors import InputError
+from evalreport.common import wording
+from evalreport.common.errors import InputError
 from evalreport.report.document import Block, Figures, Picture, Span, Table, Text
 
 MOST_ROWS = 2000

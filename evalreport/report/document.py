@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, ClassVar, Literal
 
+from evalreport.common.wording import printable
 from evalreport.result import Curve, Histogram
-from evalreport.wording import printable
 
 Tone = Literal["", "good", "care", "bad"]
 

@@ -2,9 +2,9 @@
 
 from xml.etree import ElementTree
 
+from evalreport.common.wording import printable
 from evalreport.report.sections import gates
 from evalreport.result import Result, failed_gates
-from evalreport.wording import printable
 
 
 def render(result: Result) -> bytes:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from evalreport import wording
+from evalreport.common import wording
+from evalreport.common.wording import named
 from evalreport.metrics import METRICS, Metric, headline
 from evalreport.report.document import Cell, Table, Tone
 from evalreport.result import Finding, Measure, ModelResult, Result
-from evalreport.wording import named
 
 VERDICTS: dict[str | None, Cell] = {
     "better": Cell("Better", tone="good"),

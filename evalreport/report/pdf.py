@@ -11,7 +11,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from evalreport.errors import InputError
+from evalreport.common.errors import InputError
 from evalreport.report.document import Chart, Document, Explorer, Picture, figures_of
 from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme

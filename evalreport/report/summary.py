@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalreport.common.wording import amount, count, counted, named, percent, printable, sentence, series
 from evalreport.report.document import Alert, Alerts, Block, Cell, Section, Table, Tone, text
 from evalreport.report.page import Answer, Page
 from evalreport.report.sections import (
@@ -20,7 +21,6 @@ from evalreport.report.sections import (
     withholding,
 )
 from evalreport.result import Finding, ModelResult, Result, failed_gates
-from evalreport.wording import amount, count, counted, named, percent, printable, sentence, series
 
 MOST_ALERTS = 4
 _ANSWERING = (ranking, classes, errors, calibration, thresholds, withholding, costs, slices, periods, history)

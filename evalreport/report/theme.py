@@ -7,8 +7,8 @@ from typing import Any
 
 import jinja2
 
-from evalreport.errors import InputError, did_you_mean, quoted
-from evalreport.files import shipped
+from evalreport.common.errors import InputError, did_you_mean, quoted
+from evalreport.common.files import shipped
 
 LOGO_TYPES = {"logo.svg": "image/svg+xml", "logo.png": "image/png", "logo.jpg": "image/jpeg"}
 

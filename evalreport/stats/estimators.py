@@ -74,7 +74,7 @@ def r2(summary: Summary) -> Estimate:
 
 
 def observed_expected(summary: Summary) -> Estimate:
-    expected = summary.sums[probability.__name__]
+    expected = summary.sums[probability]
     if expected < 1e-100:
         raise Undefined("every probability is zero")
     value = float(summary.outcomes.weight[1]) / expected

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
-from evalreport.stats.spread import Noise
+from evalreport.stats.noise import Noise
 
 Range = tuple[float, float]
 FEW_EVENTS_FOR_LOGIT = 100

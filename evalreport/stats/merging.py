@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from evalreport.errors import InputError
+from evalreport.common.errors import InputError
 from evalreport.stats.rows import Array
 
 T = TypeVar("T")

@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Array
-from evalreport.stats.tally import Tally
 
 
-def equal_bins(tally: Tally, bins: int, observations: int) -> Array:
+def equal_bins(tally: ScoreHistogram, bins: int, observations: int) -> Array:
     """Each bin's highest score. On untied, unweighted scores these are the bins of `pandas.qcut`."""
     row = tally.weight / observations
     ends = {tally.reaching((k * (observations - 1) // bins + 1) * row) for k in range(1, bins + 1)}
@@ -18,7 +18,7 @@ def equal_bins(tally: Tally, bins: int, observations: int) -> Array:
     return tally.high[sorted(ends)]
 
 
-def _around_ties(tally: Tally, bins: int) -> list[int]:
+def _around_ties(tally: ScoreHistogram, bins: int) -> list[int]:
     """Give each heavy tie a bin of its own, and share the other bins among the scores between them."""
     weights = tally.positive + tally.negative
     heavy = np.flatnonzero(weights >= tally.weight / bins).tolist()

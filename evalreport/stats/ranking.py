@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from evalreport.stats.histogram import ScoreHistogram, is_sorted, sort_order
 from evalreport.stats.rows import Array, View, dot
-from evalreport.stats.tally import Tally, is_sorted, sort_order
 
 Influence = Callable[[View], Array]
 
@@ -40,7 +40,7 @@ class Slots:
 
 
 class Ranking:
-    def __init__(self, tally: Tally, target: int) -> None:
+    def __init__(self, tally: ScoreHistogram, target: int) -> None:
         self.tally, self.at = tally, np.flatnonzero(tally.positive)
         self.positives, self.negatives = float(tally.tp[0]), float(tally.fp[0])
         self.slots = Slots(tally.low[self.at], tally.high[self.at], target)

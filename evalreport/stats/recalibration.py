@@ -3,9 +3,9 @@
 import numpy as np
 
 from evalreport.stats.estimators import ONE_CLASS
+from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import EPSILON, Array, View, dot, logit, sigmoid
 from evalreport.stats.summary import Estimate, Summary, Undefined
-from evalreport.stats.tally import Tally
 
 MOST_POINTS = 1 << 14
 
@@ -18,7 +18,7 @@ def _points(summary: Summary) -> tuple[Array, Array, Array]:
     """Log-odds, outcome and weight of the tally, pooled until a fit is quick."""
     if not summary.rankings:
         raise Undefined(ONE_CLASS)
-    tally = summary.tallies[1]
+    tally = summary.histograms[1]
     middle, blocks = tally.middle, []
     step = -(-len(tally) // MOST_POINTS)
     for first in range(0, len(tally), step * 256):
@@ -89,7 +89,7 @@ def intercept(summary: Summary) -> Estimate:
     )
 
 
-def best_brier(tally: Tally) -> float:
+def best_brier(tally: ScoreHistogram) -> float:
     """The Brier score after isotonic recalibration (Dimitriadis, Gneiting and Jordan, 2021)."""
     # The fit can only step up at a bin that has positives and follows one that has negatives.
     starts = np.flatnonzero(np.append(True, (tally.positive[1:] > 0) & (tally.negative[:-1] > 0)))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalreport.stats.histogram import ONE_BIN, Binning, ScoreHistogram
 from evalreport.stats.rows import Array
-from evalreport.stats.tally import ONE_BIN, Binning, Tally
 
 RANKING_TOLERANCE = 1e-4
 RANK_TOLERANCE = 5e-4
@@ -28,7 +28,7 @@ class Bounds:
         return max(ranking / RANKING_TOLERANCE, self.rank / RANK_TOLERANCE)
 
 
-def _errors_by_bin(tally: Tally) -> tuple[Array, Array, Array]:
+def _errors_by_bin(tally: ScoreHistogram) -> tuple[Array, Array, Array]:
     mixed = tally.low < tally.high
     positive, negative = tally.positive * mixed, tally.negative * mixed
     positives, negatives = tally.tp[0] or 1.0, tally.fp[0] or 1.0
@@ -42,14 +42,14 @@ def _errors_by_bin(tally: Tally) -> tuple[Array, Array, Array]:
     )
 
 
-def bounds(tally: Tally) -> Bounds:
+def bounds(tally: ScoreHistogram) -> Bounds:
     if tally.binning is None or not len(tally):
         return Bounds()
     pairs, precision, share = _errors_by_bin(tally)
     return Bounds(float(pairs.sum()), float(precision.sum()), float(share.max()))
 
 
-def refined(tally: Tally, cuts: Array) -> Binning:
+def refined(tally: ScoreHistogram, cuts: Array) -> Binning:
     """Spend the same number of bins where the error is. The given cuts stay."""
     assert tally.binning is not None
     pairs, precision, share = _errors_by_bin(tally)

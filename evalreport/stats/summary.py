@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.merging import Additive
 from evalreport.stats.ranking import Ranking
 from evalreport.stats.rows import Array, Model, Rows, View
-from evalreport.stats.tally import Tally
 
 Term = Callable[[View], Array]
 
@@ -84,18 +84,18 @@ class Confusion(Additive):
 class Summary:
     model: Model
     outcomes: Outcomes
-    sums: dict[str, float]
+    sums: dict[Term, float]
     confusion: Confusion | None = None
-    tallies: dict[int, Tally] = field(default_factory=dict)  # each class against the rest
+    histograms: dict[int, ScoreHistogram] = field(default_factory=dict)  # each class against the rest
     outcome_mean: float = 0.0
     outcome_variance: float = 0.0
 
     def mean(self, term: Term) -> float:
-        return self.sums[term.__name__] / self.outcomes.total
+        return self.sums[term] / self.outcomes.total
 
     @cached_property
     def rankings(self) -> dict[int, Ranking]:
-        both_sides = {k: t for k, t in self.tallies.items() if t.positive.any() and t.negative.any()}
+        both_sides = {k: t for k, t in self.histograms.items() if t.positive.any() and t.negative.any()}
         return {k: Ranking(tally, k) for k, tally in both_sides.items()}
 
 

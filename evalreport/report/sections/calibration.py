@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from evalreport import metrics, wording
+from evalreport import metrics
+from evalreport.common import wording
+from evalreport.common.wording import amount, count, decimal, percent, series
 from evalreport.metrics import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.report.page import Answer, Page, Show, between
 from evalreport.report.sections.scores import available, gaps, measure_table
 from evalreport.result import ModelResult
-from evalreport.wording import amount, count, decimal, percent, series
 
 _QUESTIONS = {
     "binary": "Can the probabilities be used?",

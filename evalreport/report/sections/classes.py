@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from evalreport.common.wording import count, counted, decimal, named, percent, series
 from evalreport.metrics import headline
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.report.page import Answer, Page, answer_from, between
 from evalreport.result import ClassScores, Confused, ModelResult
-from evalreport.wording import count, counted, decimal, named, percent, series
 
 MOST_LISTED, MOST_IN_MATRIX, MOST_CONFUSIONS = 25, 20, 8
 AVERAGES_DISAGREE_BY = 0.03

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from evalreport.common.wording import named, p_value, series
 from evalreport.metrics import METRICS, headline
 from evalreport.report.document import Cell, Section, Table
 from evalreport.report.page import VERDICTS, Page, between
 from evalreport.result import Difference, ModelResult
-from evalreport.wording import named, p_value, series
 
 _MAIN = (
     "roc_auc",

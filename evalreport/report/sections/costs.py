@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from evalreport.common.wording import count, percent, plain
 from evalreport.metrics import EVENTS_FOR_A_VERDICT
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, text
 from evalreport.report.page import Answer, Page, between
 from evalreport.report.sections.thresholds import probability_curves, useful_range
 from evalreport.result import Choice, Decision, ModelResult
-from evalreport.wording import count, percent, plain
 
 
 def _doubtful(page: Page, model: ModelResult) -> bool:

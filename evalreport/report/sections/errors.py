@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from evalreport.common.wording import amount, percent
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table, text
 from evalreport.report.page import Answer, Page, answer_from
 from evalreport.result import ModelResult
-from evalreport.wording import amount, percent
 
 
 def _within(model: ModelResult, share: float) -> str:

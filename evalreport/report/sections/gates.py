@@ -1,9 +1,9 @@
 """The rules that this run was held to."""
 
+from evalreport.common.wording import counted, sentence
 from evalreport.report.document import Cell, Section, Table
 from evalreport.report.page import Page
 from evalreport.result import Gate, Result, failed_gates
-from evalreport.wording import counted, sentence
 
 STATUSES = {
     "fail": Cell("Failed", tone="bad"),

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from evalreport.errors import InputError, did_you_mean, quoted
+from evalreport.common.errors import InputError, did_you_mean, quoted
+from evalreport.common.wording import decimal, plain
 from evalreport.metrics import METRICS
 from evalreport.report.document import Cell, Section, Table, text
 from evalreport.report.page import Page
 from evalreport.report.sections.ranking import featured_top, volume
 from evalreport.result import Measure, ModelResult
-from evalreport.wording import decimal, plain
 
 
 def _reading(page: Page, key: str, model: ModelResult) -> tuple[str, str, str]:

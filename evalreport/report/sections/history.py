@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from evalreport.common.wording import counted, sentence
 from evalreport.metrics import METRICS, headline
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, text
 from evalreport.report.page import Answer, Page
 from evalreport.report.sections.comparison import difference_cells, main_differences
 from evalreport.result import Difference, Measure, ModelResult
-from evalreport.wording import counted, sentence
 
 
 def _main_change(page: Page, model: ModelResult) -> Difference:

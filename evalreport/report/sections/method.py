@@ -3,11 +3,11 @@
 import shlex
 from collections.abc import Iterator
 
+from evalreport.common.wording import count, counted, named, series
 from evalreport.options import flag
 from evalreport.report.document import Section, Table, text
 from evalreport.report.page import Page
 from evalreport.result import Result
-from evalreport.wording import count, counted, named, series
 
 _KINDS = {
     "probability": "probabilities",

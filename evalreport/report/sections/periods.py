@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from evalreport.common.wording import count, counted, decimal, sentence
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table
 from evalreport.report.page import Answer, Page, between
 from evalreport.report.sections import slices
 from evalreport.report.sections.calibration import amounts
 from evalreport.result import Finding, ModelResult
-from evalreport.wording import count, counted, decimal, sentence
 
 MOST_ROWS = 40
 _ANSWERS = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from evalreport.common.wording import amount, count, counted, decimal, named, percent, plain, sentence
 from evalreport.report.document import Axis, Chart, Figures, Section, Series
 from evalreport.report.page import Answer, Page, answer_from, between
 from evalreport.result import Curve, ModelResult, Top
-from evalreport.wording import amount, count, counted, decimal, named, percent, plain, sentence
 
 SHARE = (0.0, 1.0)
 

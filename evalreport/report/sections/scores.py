@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalreport import metrics, wording
+from evalreport import metrics
+from evalreport.common import wording
+from evalreport.common.wording import named, series
 from evalreport.metrics import METRICS, Metric
 from evalreport.report.document import Block, Cell, Section, Table, text
 from evalreport.report.page import VERDICTS, Page, between, shown
 from evalreport.result import Measure, ModelResult
-from evalreport.wording import named, series
 
 TITLE = "Against the baseline"
 _STANDINGS = {

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from evalreport.common.wording import UNDEFINED, count, counted
 from evalreport.metrics import EVENTS_FOR_A_VERDICT, METRICS, Metric, headline
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.report.page import Answer, Page, between
 from evalreport.result import Measure, ModelResult, Period, Slice
-from evalreport.wording import UNDEFINED, count, counted
 
 NEEDS = (
     f"A comparison needs two with at least {EVENTS_FOR_A_VERDICT} events each, from more than one cluster."

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from evalreport.common.wording import count, decimal, named, percent, plain
 from evalreport.report.document import Axis, Block, Cell, Chart, Explorer, Figures, Section, Series, Table
 from evalreport.report.page import Answer, Page
 from evalreport.result import Curve, ModelResult, Threshold
-from evalreport.wording import count, decimal, named, percent, plain
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from evalreport.common.wording import count, decimal, percent, plain
 from evalreport.report.document import Axis, Chart, Figures, Section, Series
 from evalreport.report.page import Answer, Page
 from evalreport.result import ModelResult
-from evalreport.wording import count, decimal, percent, plain
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:

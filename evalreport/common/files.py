@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from uuid import uuid4
 
-from evalreport.errors import InputError
+from evalreport.common.errors import InputError
 
 # The MIME type under which a notebook tells the command line what it wrote.
 RECEIPT = "application/vnd.evalreport.receipt"
@@ -13,7 +13,7 @@ RECEIPT = "application/vnd.evalreport.receipt"
 
 def shipped(folder: str) -> Path:
     """`templates` or `notebooks`: inside an installed wheel, or beside the package in a checkout."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 

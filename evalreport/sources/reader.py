@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 
-from evalreport.reading.cells import Batch
+from evalreport.sources.cells import Batch
 
 BATCH_CELLS = 1 << 20
 
 
-class Part(ABC):
+class FileReader(ABC):
     """One file, sheet or table."""
 
     name: str

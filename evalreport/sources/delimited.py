@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from evalreport.errors import InputError, quoted
+from evalreport.common.errors import InputError, quoted
 from evalreport.options import Options
-from evalreport.reading import dialect, layout, limits
-from evalreport.reading.cells import Batch, distinct, simplified, text_array
-from evalreport.reading.part import Part
+from evalreport.sources import dialect, layout, limits
+from evalreport.sources.cells import Batch, distinct, simplified, text_array
+from evalreport.sources.reader import FileReader
 from evalreport.stats.merging import in_parallel
 
 BLOCK_BYTES = 8 << 20
@@ -69,7 +69,7 @@ def _quotes_are_regular(block: bytes, delimiter: str) -> bool:
     return bool(np.isin(beside, list(f'{delimiter}"\r\n'.encode())).all())
 
 
-class Delimited(Part):
+class Delimited(FileReader):
     def __init__(self, path: Path, name: str, options: Options) -> None:
         self.path, self.name, self.decimal = path, name, options.decimal
         start = next(line_blocks(path, name, size=1 << 20), (0, b""))[1]

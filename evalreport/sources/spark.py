@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from evalreport.errors import InputError, RunError
+from evalreport.common.errors import InputError, RunError
 from evalreport.options import Options, flag
-from evalreport.reading import dialect, layout
-from evalreport.reading.cells import Batch, as_text, simplified
-from evalreport.reading.part import BATCH_CELLS
-from evalreport.reading.source import Finder, Source
+from evalreport.sources import dialect, layout
+from evalreport.sources.cells import Batch, as_text, simplified
+from evalreport.sources.reader import BATCH_CELLS
+from evalreport.sources.source import Finder, Source
 from evalreport.stats.merging import total
 
 T = TypeVar("T")

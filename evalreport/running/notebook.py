@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalreport import progress
-from evalreport.errors import InputError, RunError
-from evalreport.files import RECEIPT, remove_drafts, write_together
+from evalreport.common import progress
+from evalreport.common.errors import InputError, RunError
+from evalreport.common.files import RECEIPT, remove_drafts, write_together
 
 LONGEST_SOCKET_FOLDER = 85
 
@@ -32,7 +32,7 @@ def _start_kernel(workspace: Path, environment: Mapping[str, str]) -> Any:
 
     # -P and ignore_cwd keep modules in the working folder from shadowing installed ones.
     flags = ["--InteractiveShellApp.ignore_cwd=True", "--HistoryManager.enabled=False", "--log-level=ERROR"]
-    command = [sys.executable, "-P", "-m", "evalreport.kernel", "-f", "{connection_file}", *flags]
+    command = [sys.executable, "-P", "-m", "evalreport.running.kernel", "-f", "{connection_file}", *flags]
 
     class OwnKernel(AsyncKernelManager):  # type: ignore[misc]
         kernel_spec = KernelSpec(argv=command, language="python", display_name="evalreport")

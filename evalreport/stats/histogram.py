@@ -63,7 +63,7 @@ class Binning:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ScoreHistogram:
     """Bins in rising order of score. Without a binning each bin is one distinct score."""
 
     low: Array
@@ -73,7 +73,9 @@ class Tally:
     binning: Binning | None = None
 
     @classmethod
-    def of(cls, score: Array, hit: Array | None, mass: Array | None, binning: Binning | None) -> "Tally":
+    def of(
+        cls, score: Array, hit: Array | None, mass: Array | None, binning: Binning | None
+    ) -> "ScoreHistogram":
         """Without `hit` all weight counts as negative, which is enough for quantiles."""
         if mass is not None and not mass.all():
             kept = mass > 0
@@ -87,20 +89,20 @@ class Tally:
         score, hit, mass = score[order], hit[order], mass[order]
         return cls(score, score, mass * hit, mass * ~hit, binning)._pooled()
 
-    def _pooled(self) -> "Tally":
+    def _pooled(self) -> "ScoreHistogram":
         if self.binning is None:
             binning, is_start = None, np.append(True, self.low[1:] != self.low[:-1])[: len(self)]
         else:
             binning, is_start = self.binning.split(self.low)
         if is_start.all():
-            return Tally(self.low, self.high, self.positive * 1.0, self.negative * 1.0, binning)
+            return ScoreHistogram(self.low, self.high, self.positive * 1.0, self.negative * 1.0, binning)
         low = self.low[is_start]
         high = low if binning is None else np.maximum.reduceat(self.high, np.flatnonzero(is_start))
         index = np.cumsum(is_start, dtype=np.int32 if len(self) < 2**31 else np.int64)
         positive, negative = (_sums(index, side) for side in (self.positive, self.negative))
-        return Tally(low, high, positive, negative, binning)
+        return ScoreHistogram(low, high, positive, negative, binning)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "ScoreHistogram") -> "ScoreHistogram":
         order = sort_order(np.concatenate([self.low, other.low]))
         names = ("low", "high", "positive", "negative")
         low, high, positive, negative = (
@@ -108,7 +110,7 @@ class Tally:
         )
         binnings = [part.binning for part in (self, other) if part.binning]
         coarser = max(binnings, key=lambda binning: binning.dropped_bits, default=None)
-        return Tally(low, high, positive, negative, coarser)._pooled()
+        return ScoreHistogram(low, high, positive, negative, coarser)._pooled()
 
     def __len__(self) -> int:
         return len(self.low)

@@ -14,14 +14,14 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from evalreport import pipes, progress
-from evalreport.errors import InputError, did_you_mean, listed, quoted
+from evalreport.common import pipes, progress
+from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.options import Options
-from evalreport.reading import limits, records, tables, unpacking
-from evalreport.reading.cells import Batch, as_text
-from evalreport.reading.delimited import Delimited
-from evalreport.reading.part import Part
-from evalreport.reading.unpacking import Scratch
+from evalreport.sources import limits, records, tables, unpacking
+from evalreport.sources.cells import Batch, as_text
+from evalreport.sources.delimited import Delimited
+from evalreport.sources.reader import FileReader
+from evalreport.sources.unpacking import Scratch
 from evalreport.stats.merging import in_parallel, total
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ class Source(ABC):
 
 
 class LocalSource(Source):
-    def __init__(self, name: str, parts: list[tuple[Part, dict[str, str]]], files: list[Path]) -> None:
+    def __init__(self, name: str, parts: list[tuple[FileReader, dict[str, str]]], files: list[Path]) -> None:
         """Each part comes with the constant columns that its folders give it, as in `month=3/`."""
         self.name, self.parts = name, parts
         layouts = [[*part.columns, *constants] for part, constants in parts]
@@ -155,7 +155,7 @@ def _sha256(files: list[Path]) -> str | None:
     return digest.hexdigest() if files else None
 
 
-def _open_part(path: Path, name: str, options: Options, scratch: Scratch) -> Part:
+def _open_part(path: Path, name: str, options: Options, scratch: Scratch) -> FileReader:
     start = unpacking.head(path, 8)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return tables.Sheet(path, name, options)

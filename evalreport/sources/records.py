@@ -9,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.json
 
-from evalreport.errors import InputError, quoted
-from evalreport.reading import limits, names, vectors
-from evalreport.reading.cells import Batch, simplified, text_array
-from evalreport.reading.delimited import Block, line_blocks, lines_before
-from evalreport.reading.part import Part
-from evalreport.reading.tables import Table
+from evalreport.common.errors import InputError, quoted
+from evalreport.sources import limits, names
+from evalreport.sources.cells import Batch, is_spark_vector, simplified, text_array
+from evalreport.sources.delimited import Block, line_blocks, lines_before
+from evalreport.sources.reader import FileReader
+from evalreport.sources.tables import Table
 
 Record = dict[str, Any]
 _REPEATED = "\0repeated"
@@ -35,7 +35,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_record)
 def _flat(record: Record, prefix: str = "") -> Record:
     flat: Record = {}
     for key, value in record.items():
-        nested = isinstance(value, dict) and not vectors.is_spark_vector(value)
+        nested = isinstance(value, dict) and not is_spark_vector(value)
         flat |= _flat(value, f"{prefix}{key}.") if nested else {prefix + key.strip(): value}
     return flat
 
@@ -53,7 +53,7 @@ def _keys(records: Sequence[Record]) -> list[str]:
     return list(dict.fromkeys(key for record in records for key in record))
 
 
-def open_json(path: Path, name: str) -> Part:
+def open_json(path: Path, name: str) -> FileReader:
     first = next(line_blocks(path, name, size=1 << 12))[1] if _starts_with(path, b"{") else b""
     try:
         record = _DECODER.decode(first.decode("utf-8-sig").strip().splitlines()[0])
@@ -126,7 +126,7 @@ class JsonRecords(Table):
         return f"record {row + 1}"
 
 
-class JsonLines(Part):
+class JsonLines(FileReader):
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name = path, name
         start = next(line_blocks(path, name, size=1 << 20))

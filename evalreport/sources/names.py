@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from evalreport.errors import InputError, did_you_mean, listed, quoted
+from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 
 TRUTH_WORDS = frozenset(["true", "truth", "actual", "actuals", "obs", "observed", "gold", "ground"])
 CLASS_WORDS = frozenset(["label", "labels", "class"])

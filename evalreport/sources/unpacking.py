@@ -12,9 +12,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from evalreport.errors import InputError
-from evalreport.pipes import BLOCK, blocks
-from evalreport.reading import limits
+from evalreport.common.errors import InputError
+from evalreport.common.pipes import BLOCK, blocks
+from evalreport.sources import limits
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

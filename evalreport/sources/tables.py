@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evalreport.errors import InputError, did_you_mean, listed, quoted
+from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.options import Options
-from evalreport.reading import layout, names
-from evalreport.reading.cells import Batch, cell_text, simplified, text_array
-from evalreport.reading.part import BATCH_CELLS, Part
+from evalreport.sources import layout, names
+from evalreport.sources.cells import Batch, cell_text, simplified, text_array
+from evalreport.sources.reader import BATCH_CELLS, FileReader
 
 
 @contextmanager
@@ -29,7 +29,7 @@ def _rows_per_batch(sample: Batch) -> int:
     return max(1024, BATCH_CELLS // max(cells, 2))
 
 
-class Table(Part):
+class Table(FileReader):
     """Columns that are all in memory, converted only when they are in use."""
 
     def __init__(self, columns: Sequence[tuple[object, Any]], name: str) -> None:
@@ -105,7 +105,7 @@ def from_object(table: Any) -> Table:
     )
 
 
-class Parquet(Part):
+class Parquet(FileReader):
     def __init__(self, path: Path, name: str) -> None:
         import pyarrow.parquet
 
@@ -134,7 +134,7 @@ class Parquet(Part):
         return self._read(columns, _rows_per_batch(next(self._read(columns, 100), {})))
 
 
-class Arrow(Part):
+class Arrow(FileReader):
     """Feather files and Arrow streams."""
 
     def __init__(self, path: Path, name: str, is_stream: bool) -> None:

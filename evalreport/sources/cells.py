@@ -21,6 +21,10 @@ def is_text(column: pa.Array) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
+def is_spark_vector(fields: Any) -> bool:
+    return {"type", "values"} <= set(fields) <= {"type", "size", "indices", "values"}
+
+
 def simplified(column: Any) -> pa.Array:
     """One contiguous array, without the wrapper types that compute functions do not take."""
     if isinstance(column, pa.ChunkedArray):

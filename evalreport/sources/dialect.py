@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from evalreport.errors import InputError, quoted
+from evalreport.common.errors import InputError, quoted
 from evalreport.options import Options
-from evalreport.reading import layout, limits
+from evalreport.sources import layout, limits
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas"}
 SAMPLE_ROWS = 1000

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from evalreport.files import check_writable, shipped, write_together
+from evalreport.common.files import check_writable, shipped, write_together
 
 
 def write_starter(folder: Path, quarto: bool) -> dict[Path, bool]:

@@ -38,7 +38,7 @@ def _powers(values: Array, count: Array | None) -> Array:
 
 
 @dataclass(frozen=True)
-class Spread:
+class InfluenceMoments:
     """Sums of powers of several statistics' influence values, or their sums by cluster."""
 
     names: tuple[Hashable, ...]
@@ -46,7 +46,9 @@ class Spread:
     rows: float
 
     @classmethod
-    def of(cls, influences: Iterable[tuple[Hashable, Array]], rows: Rows, most_cells: float) -> "Spread":
+    def of(
+        cls, influences: Iterable[tuple[Hashable, Array]], rows: Rows, most_cells: float
+    ) -> "InfluenceMoments":
         names = []
 
         def columns() -> Iterator[Array]:
@@ -63,7 +65,7 @@ class Spread:
             )
         return cls(tuple(names), sums, len(rows) if rows.informative is None else rows.informative.sum())
 
-    def __add__(self, other: "Spread") -> "Spread":
+    def __add__(self, other: "InfluenceMoments") -> "InfluenceMoments":
         return replace(self, sums=add(self.sums, other.sums), rows=self.rows + other.rows)
 
     def noise(self, name: Hashable) -> Noise:

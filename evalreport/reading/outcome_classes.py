@@ -1,4 +1,4 @@
-"""Which task a file describes, and for classification, its classes."""
+"""Whether the outcome holds amounts or classes, and which classes."""
 
 import re
 from collections.abc import Sequence
@@ -7,22 +7,23 @@ from functools import partial
 
 import numpy as np
 
-from evalreport.errors import InputError, did_you_mean, listed, quoted
-from evalreport.reading import classes, limits, names, numbers
-from evalreport.reading.cells import first_text
+from evalreport.common.errors import InputError, did_you_mean, listed, quoted
+from evalreport.common.wording import named
+from evalreport.reading import classes, numbers
 from evalreport.reading.roles import ModelColumns, Roles
 from evalreport.reading.slicing import observations_by_value
-from evalreport.wording import named
+from evalreport.sources import limits, names
+from evalreport.sources.cells import first_text
 
 FEW_CLASSES = 20
 _AMOUNT_WORDS = ("amount", "count", "demand", "forecast", "price", "qty", "quantity", "sales", "units")
 _CHOOSE = "Say which with --task multiclass or --task regression."
 
 
-def is_regression(roles: Roles, models: Sequence[ModelColumns]) -> bool:
+def holds_amounts(roles: Roles, models: Sequence[ModelColumns]) -> bool:
     survey, options, model = roles.survey, roles.options, models[0]
-    if options.task:
-        return options.task == "regression"
+    if roles.declared:
+        return roles.declared == "amounts"
     label, keys = survey[roles.label], classes.certain(roles.keys)
     if not label.numbers.readable:
         return label.counts is None or sum(classes.is_number(key) for key in keys) > max(
@@ -88,7 +89,7 @@ class Classes:
 def read_classes(
     roles: Roles, models: Sequence[ModelColumns], count: str | None, earlier: str | None
 ) -> Classes:
-    survey, speller, options = roles.survey, roles.speller, roles.options
+    survey, speller = roles.survey, roles.speller
     answer_columns = [model.predicted for model in models if model.predicted is not None]
     for name in (roles.label, *answer_columns):
         if survey[name].numbers.width > 1:
@@ -136,7 +137,7 @@ def read_classes(
         if not classes.certain([key])
     ]
 
-    binary = options.task == "binary" or (options.task is None and len(keys) <= 2)
+    binary = roles.declared == "two classes" or (roles.declared is None and len(keys) <= 2)
     if len(keys) > 2 and (binary or any(_is_lone_score(model, roles) for model in models)):
         raise _third_class(roles, keys, labels, shown)
     if binary:
@@ -155,7 +156,7 @@ def _refuse_what_are_no_classes(roles: Roles, actual: Sequence[str], predicted: 
     if actual[2:] and (marks := [key for key in marks if are_codes or len(key) > 2]):
         finder = partial(first_text, lambda text: roles.speller.key(text) in marks)
         raise source.refuse(label, finder, "is no class like the others. Correct it, or leave it blank.")
-    if roles.options.task:
+    if roles.declared:
         return
     if (
         actual[2:]

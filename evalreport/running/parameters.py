@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from evalreport.errors import InputError, nearest, quoted
+from evalreport.common.errors import InputError, nearest, quoted
 from evalreport.options import DEFAULT_OUTPUT, REPORT_SUFFIXES, SPECS, check_outputs, resolve
 
 

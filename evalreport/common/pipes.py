@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from evalreport.errors import InputError
+from evalreport.common.errors import InputError
 
 BLOCK = 1 << 20
 _SPOOLED = "EVALREPORT_SPOOLED_INPUT"

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from evalreport.common.wording import counted
 from evalreport.options import Options
-from evalreport.reading import names
-from evalreport.wording import counted
+from evalreport.sources import names
 
 Row = Sequence[str]
 HEADER_WITHIN = 100

@@ -1,0 +1,1 @@
+"""Errors, wording and file handling that every layer uses."""

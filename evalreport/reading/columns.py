@@ -1,0 +1,71 @@
+"""The columns with their roles, from which a task reads its outcome and its models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalreport.common.errors import InputError, quoted
+from evalreport.reading import outcome_classes
+from evalreport.reading.conversion import ClassReader, OutputReader
+from evalreport.reading.decoding import Predictions
+from evalreport.reading.outputs import OutputPlanner
+from evalreport.reading.roles import ModelColumns, OutcomeKind, Roles
+from evalreport.stats.rows import Model
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The surveyed outcome and each model's columns, before a task has been chosen."""
+
+    roles: Roles
+    models: Sequence[ModelColumns]
+    count: str | None
+    earlier_positive: str | None  # the positive class of the run that this one will be compared with
+
+    @cached_property
+    def classes(self) -> outcome_classes.Classes:
+        """The outcome read as classes."""
+        return outcome_classes.read_classes(self.roles, self.models, self.count, self.earlier_positive)
+
+    @cached_property
+    def outcome_kind(self) -> OutcomeKind:
+        """What the outcome holds, as declared or as its values show."""
+        if outcome_classes.holds_amounts(self.roles, self.models):
+            return "amounts"
+        return "two classes" if self.classes.binary else "classes"
+
+    def describe_outcome(self) -> str:
+        """Why the task was taken to be what it is."""
+        if self.outcome_kind == "amounts":
+            return f"{quoted(self.roles.label)} holds amounts"
+        return f"it has {len(self.classes.names):,} classes"
+
+
+def read_classes(columns: Columns) -> Predictions:
+    """An outcome of classes, and each model's scores or predicted classes."""
+    classes = columns.classes
+    planners = [OutputPlanner(columns.roles, classes, model) for model in columns.models]
+    outputs = [planner.plan() for planner in planners]
+    return Predictions(
+        outputs,
+        notes=[*classes.notes, *(note for planner in planners for note in planner.notes)],
+        classes=classes.names,
+        positive=classes.names[1] if classes.binary else None,
+        read_class=ClassReader(columns.roles.speller, classes.numbers),
+    )
+
+
+def read_amounts(columns: Columns) -> Predictions:
+    """An outcome of amounts, and one predicted number from each model."""
+    survey, options = columns.roles.survey, columns.roles.options
+    outputs, notes = [], []
+    for model in columns.models:
+        if len(model.scores) > 1 or (options.score and options.prediction):
+            raise InputError(
+                "A regression model has one column, its predicted number. Name it with --prediction alone."
+            )
+        name = model.columns[0]
+        notes += survey.require_scalars(name, "prediction")
+        outputs.append(OutputReader(Model(name, "number"), ((name, survey[name].mark),)))
+    notes += survey.require_scalars(columns.roles.label, "outcome")
+    return Predictions(outputs, notes, classes=[])

@@ -1,0 +1,167 @@
+"""Settles how a source is to be read: first which column has which role, then how each is decoded."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from evalreport.common.errors import InputError, quoted
+from evalreport.common.wording import named, series
+from evalreport.options import Options
+from evalreport.reading import numbers, roles
+from evalreport.reading.classes import Speller
+from evalreport.reading.columns import Columns
+from evalreport.reading.dates import read_calendar
+from evalreport.reading.decoding import KeyColumn, Predictions, RowDecoder
+from evalreport.reading.outcome import find_label
+from evalreport.reading.roles import MOST_LABELS, ModelColumns, OutcomeKind, Roles
+from evalreport.reading.slicing import all_values, read_slicer
+from evalreport.reading.survey import Survey
+from evalreport.sources import limits, names
+from evalreport.sources.cells import as_text, first
+from evalreport.sources.source import Source
+
+
+class Planner:
+    """Plans the reading of one source. `declared` is what --task says that the outcome holds."""
+
+    def __init__(self, source: Source, options: Options, declared: OutcomeKind | None) -> None:
+        self.source, self.options, self.declared = source, options, declared
+        _require_rows(source)
+        self.side = {
+            option: names.require(name, source.columns, f"--{option}")
+            for option in ("weight", "count", "cluster", "date")
+            if (name := getattr(options, option))
+        }
+        self.by = [names.require(name, source.columns, "--by") for name in options.by]
+        self.label = find_label(source, options, [*self.side.values(), *self.by])
+        self.kept_as_text = self.by + [self.side[role] for role in ("cluster", "date") if role in self.side]
+        source.as_written = self.kept_as_text
+        self.survey = Survey(source, options.decimal)
+        self.amount_notes: list[str] = []
+        self.candidates = self._candidates(set(as_text(source.sample[self.label]).to_pylist()))
+
+    @property
+    def width(self) -> int:
+        """About how many numbers each row will take."""
+        width = 0
+        for name in set(self.candidates):
+            values = numbers.parse(self.source.sample[name][:20], ".").values
+            width += values.shape[1] if values.ndim == 2 else 1
+        return width
+
+    def columns(self, *, bounded: bool, earlier_positive: str | None) -> Columns:
+        """Survey every row of the candidate columns, and assign them to models."""
+        side, survey = self.side, self.survey
+        most_values = limits.STREAMED_DISTINCT_VALUES if bounded else math.inf
+        spelled_out = dict.fromkeys(self.kept_as_text, most_values)
+        if "date" in side and side["date"] not in [*self.by, side.get("cluster")]:
+            spelled_out[side["date"]] = 0
+        survey.include(dict.fromkeys(self.candidates, MOST_LABELS) | spelled_out)
+        # Classes that the first rows lack may have score columns of their own.
+        survey.include(dict.fromkeys(self._candidates(set(survey[self.label].counts or ())), MOST_LABELS))
+        taken = [*side.values(), *(name for name in self.by if not names.is_plain(name))]
+        found = Roles(survey, self.options, self.label, self.speller, taken, self.declared)
+        models = found.models()
+        self._refuse_clashes(models)
+        for role in ("weight", "count"):
+            if role in side:
+                self.amount_notes += self._check_amounts(role)
+        return Columns(found, models, side.get("count"), earlier_positive)
+
+    def decoder(self, task: str, predictions: Predictions) -> RowDecoder:
+        """Add the side columns to what the task reads."""
+        side, survey = self.side, self.survey
+        notes = [*self._inferred(task, predictions), *self.source.notes, *self.amount_notes]
+        notes += predictions.notes
+        slicers, grouping_notes = [], []
+        for name in dict.fromkeys(self.by):
+            slicer, slicer_notes = read_slicer(survey, name, side.get("count"))
+            slicers.append(slicer)
+            grouping_notes += slicer_notes
+        calendar = None
+        if "date" in side:
+            calendar, date_notes = read_calendar(self.source, side["date"], self.options)
+            grouping_notes += date_notes
+        cluster = None
+        if "cluster" in side:
+            values, _ = all_values(survey, side["cluster"], "--cluster")
+            cluster = KeyColumn(side["cluster"], values.sort())
+            if cluster.values[0].as_py() == "":
+                notes.append(f"Rows with a blank {named(cluster.name)} form one cluster.")
+        return RowDecoder(
+            self.label,
+            predictions,
+            decimal_marks={name: column.mark for name, column in survey.columns.items()},
+            weight=side.get("weight"),
+            count=side.get("count"),
+            cluster=cluster,
+            slicers=slicers,
+            calendar=calendar,
+            notes=list(dict.fromkeys(notes + grouping_notes)),
+        )
+
+    def _candidates(self, labels: set[str]) -> list[str]:
+        self.speller = Speller.for_labels(labels, self.source.columns)
+        keys = [] if self.declared == "amounts" else list(self.speller.tally(dict.fromkeys(labels, 1)))
+        found = roles.columns_to_survey(self.source, self.options, self.label, keys, self.speller)
+        return [self.label, *self.side.values(), *self.by, *found]
+
+    def _refuse_clashes(self, models: Sequence[ModelColumns]) -> None:
+        outputs = [name for model in models for name in model.columns]
+        for name in (self.label, *outputs, *self.side.values(), *self.by):
+            if self.source.columns.count(name) > 1:
+                raise InputError(
+                    f"{self.source.name} has more than one column called {quoted(name)}. "
+                    "Rename or remove one."
+                )
+        if self.label in outputs:
+            raise InputError(
+                f"{quoted(self.label)} cannot be both the outcome and a model's output. Check --label."
+            )
+        if len({model.name for model in models}) < len(models):
+            raise InputError("The same column is given as two models. Give each model once.")
+
+    def _check_amounts(self, role: str) -> list[str]:
+        """Refuse impossible weights or counts. Returns notes on how they were read."""
+        name = self.side[role]
+        notes = self.survey.require_scalars(name, role)
+        column = self.survey[name]
+        must_be_whole = role == "count"
+
+        def first_wrong(cells: pa.Array) -> int | None:
+            values = numbers.parse(cells, column.mark).values
+            return first((values < 0) | ((np.floor(values) < values) & must_be_whole))
+
+        if column.numbers.low < 0 or (must_be_whole and not column.numbers.whole):
+            fixes = {
+                "weight": "Weights must be zero or more.",
+                "count": "Counts are whole and not negative; for fractions use --weight.",
+            }
+            raise self.source.refuse(name, first_wrong, f"cannot be a {role}. {fixes[role]}")
+        if 0 < column.numbers.high < 1 / limits.MAGNITUDE:
+            raise InputError(
+                f"The weights in {quoted(name)} are all under 1e-30. Scale them up; only their ratios matter."
+            )
+        return notes
+
+    def _inferred(self, task: str, predictions: Predictions) -> list[str]:
+        options, guesses = self.options, []
+        if not options.task:
+            guesses.append(f"the task is {task}")
+        if not options.label:
+            guesses.append(f"{named(self.label)} is the outcome")
+        if not (options.score or options.prediction):
+            columns = [named(name) for reader in predictions.outputs for name in reader.columns]
+            guesses.append(f"the model's output is in {series(columns)}")
+        return [f"Inferred from the file: {'; '.join(guesses)}."] if guesses else []
+
+
+def _require_rows(source: Source) -> None:
+    if any(map(len, source.sample.values())):
+        return
+    # Reading on finds a malformed first row, which deserves its own message.
+    if source.columns:
+        source.fold(source.columns[:1], len)
+    raise InputError(f"{source.name} has no rows, only column names. Check the step that writes it.")

@@ -1,0 +1,1 @@
+"""Running the notebook, and the starter project."""
