@@ -22,8 +22,14 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> object:
-    # Loaded on first use, so that the command line starts without Arrow or matplotlib.
-    if name not in _HOMES:
-        raise AttributeError(f"module 'evalreport' has no attribute {name!r}")
-    return getattr(import_module(f"evalreport.{_HOMES[name]}"), name)
+def __dir__() -> list[str]:
+    return sorted({*__all__, *(name for name in globals() if name.startswith("__"))})
+
+
+if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        # Loaded on first use, so that the command line starts without Arrow or matplotlib.
+        if name not in _HOMES:
+            raise AttributeError(f"module 'evalreport' has no attribute {name!r}")
+        return getattr(import_module(f"evalreport.{_HOMES[name]}"), name)

@@ -9,7 +9,7 @@ from evalreport.common.errors import InputError
 from evalreport.engines import Engine, memory
 from evalreport.engines.folding import FoldingEngine
 from evalreport.evaluation import Evaluation
-from evalreport.options import REPORT_SUFFIXES, Options, check_outputs, resolve
+from evalreport.options import REPORT_SUFFIXES, Options, check_outputs, resolve, takes_keywords_of
 from evalreport.reading.columns import read_amounts, read_classes
 from evalreport.reading.decoding import RowDecoder
 from evalreport.reading.planning import Planner
@@ -19,7 +19,8 @@ from evalreport.sources.source import Source, open_source
 from evalreport.sources.unpacking import Scratch
 
 
-def evaluate(source: Any = None, **options: Any) -> Evaluation:
+@takes_keywords_of(Options)
+def evaluate(source: object = None, **options: object) -> Evaluation:
     """Review a model's predictions.
 
     `source` is a path; a pandas, Polars, Arrow or Spark table; a dict of columns; or a pair of arrays,

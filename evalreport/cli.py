@@ -128,7 +128,9 @@ def _in_process(options: Options, outputs: list[str]) -> tuple[str, bool]:
     from evalreport.report.summary import terminal_summary
     from evalreport.result import failed_gates
 
-    result = evaluate(**options.given() | {"output": outputs})
+    keywords = options.given()
+    keywords["output"] = outputs
+    result = evaluate(**keywords)
     return terminal_summary(result), not failed_gates(result)
 
 

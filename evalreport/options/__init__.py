@@ -1,0 +1,19 @@
+"""Every option, once. Flags, notebook parameters, keywords and TOML keys all derive from `Options`."""
+
+from evalreport.options.declared import PERIODS, SPECS, Options
+from evalreport.options.keywords import takes_keywords_of
+from evalreport.options.option import flag
+from evalreport.options.outputs import DEFAULT_OUTPUT, REPORT_SUFFIXES, check_outputs
+from evalreport.options.resolving import resolve
+
+__all__ = [
+    "DEFAULT_OUTPUT",
+    "PERIODS",
+    "REPORT_SUFFIXES",
+    "SPECS",
+    "Options",
+    "check_outputs",
+    "flag",
+    "resolve",
+    "takes_keywords_of",
+]

@@ -1,0 +1,147 @@
+"""The list of options. To add one, add a field to `Options`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+from evalreport.common.errors import InputError
+from evalreport.options import values
+from evalreport.options.option import Option, flag
+
+PERIODS = ("day", "week", "month", "quarter", "year")
+_CLASSES = "binary multiclass"
+
+# What a caller may pass, then what the package reads. A table's columns may be named by number.
+Text = Option[str | None, str | None]
+Texts = Option[str | Iterable[str] | None, tuple[str, ...]]
+Name = Option[str | int | None, str | None]
+Names = Option[str | int | Iterable[str | int] | None, tuple[str, ...]]
+ClassName = Option[object, str | None]
+Number = Option[float | str | None, float | None]
+Numbers = Option[float | str | Iterable[float | str] | None, tuple[float, ...]]
+Volumes = Option[float | str | Iterable[float | str] | None, tuple[str, ...]]
+Path = Option[str | PathLike[str] | None, str | None]
+Paths = Option[str | PathLike[str] | Iterable[str | PathLike[str]] | None, tuple[str, ...]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The settings of one run. `resolve` also reads the config and checks them against each other."""
+
+    predictions: Path = Option(
+        "PATH", "The predictions: a file, a folder, a glob, or - for standard input.", values.path
+    )
+    output: Paths = Option(
+        "PATH",
+        "What to write, by suffix: .html, .pdf, .json, .md, .xml or .ipynb. Default report.html.",
+        values.path,
+        default=(),
+    )
+    label: Name = Option("COL", "The column with the true outcome.")
+    score: Names = Option(
+        "COL",
+        "One model's scores: a column, a pattern such as prob_{class}, or a comma-separated list in "
+        "the labels' sorted order. The first model is the reference.",
+        default=(),
+    )
+    prediction: Names = Option(
+        "COL", "One model's predicted class or number. Pairs up with --score in order.", default=()
+    )
+    task: Text = Option(
+        "TASK", "binary, multiclass or regression.", values.one_of("binary", "multiclass", "regression")
+    )
+    positive: ClassName = Option("VALUE", "The positive class.", only="binary")
+    score_kind: Text = Option(
+        "KIND",
+        "probability, percent, logit, rank, or confidence (in the predicted class).",
+        values.one_of("probability", "percent", "logit", "rank", "confidence"),
+        only=_CLASSES,
+    )
+    baseline: Number = Option(
+        "NUMBER",
+        "What the baseline predicts: the training positive rate or mean. Default: this file's own.",
+        values.number,
+        only="binary regression",
+    )
+    threshold: Numbers = Option(
+        "T",
+        "A row of the threshold table. The first is the operating threshold. Default 0.5, 0.3, 0.2, 0.1.",
+        values.number,
+        default=(),
+        only=_CLASSES,
+    )
+    top: Volumes = Option(
+        "K",
+        "A volume to act on, as a count or a share. Default 1%, 5%, 10%, 20%.",
+        values.volume,
+        default=(),
+        only="binary",
+    )
+    bins: Option[int | str | None, int] = Option(
+        "N", "Calibration bins. Default 10.", values.bins, default=10
+    )
+    level: Option[float | str | None, float] = Option(
+        "L", "The level of every interval. Default 0.95.", values.level, default=0.95
+    )
+    cost: Number = Option("C", "What each flag costs. Needs --value.", values.positive_number, only="binary")
+    value: Number = Option(
+        "V", "What each positive caught is worth. Needs --cost.", values.positive_number, only="binary"
+    )
+    by: Names = Option("COL", "Slice the results by this column.", default=())
+    date: Name = Option("COL", "Show results over time, by this column.")
+    period: Text = Option(
+        "UNIT", "day, week, month, quarter or year. Default: to suit the dates.", values.one_of(*PERIODS)
+    )
+    weight: Name = Option("COL", "Sampling or importance weights.")
+    count: Name = Option("COL", "Each row stands for this many identical rows.")
+    cluster: Name = Option("COL", "Rows that share a value are not independent.")
+    sheet: Name = Option("NAME", "The Excel sheet to read.")
+    delimiter: Text = Option("CHAR", "The field separator, if detected wrongly.", values.delimiter)
+    decimal: Text = Option("CHAR", "The decimal mark: a point or a comma.", values.one_of(".", ","))
+    encoding: Text = Option("NAME", "The text encoding, if detected wrongly.", values.encoding)
+    date_format: Text = Option("PATTERN", "How dates are written, such as %d/%m/%Y.", values.date_format)
+    gate: Texts = Option(
+        "RULE",
+        "A rule that must hold, such as 'roc_auc >= 0.75'. Exit 3 if it does not.",
+        values.gate,
+        default=(),
+    )
+    previous: Path = Option("RESULT.json", "Compare with this stored result.", values.path)
+    history: Path = Option("DIR", "Keep every run here, and compare with the last that passed.", values.path)
+    title: Text = Option("TEXT", "The report's title.")
+    config: Path = Option("FILE", "A TOML file of options. Flags override it.", values.path)
+    template: Path = Option("DIR", "A folder of templates, theme and logo to use first.", values.path)
+    engine: Text = Option(
+        "ENGINE",
+        "memory, stream or spark. Default: memory, or stream when the input would not fit.",
+        values.one_of("memory", "stream", "spark"),
+    )
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as plain values."""
+        given = {}
+        for name, option in SPECS.items():
+            value = getattr(self, name)
+            if value != option.default:
+                given[name] = list(value) if option.repeatable else value
+        return given
+
+    def check_task(self, task: str, why: str) -> None:
+        """Refuse options that do not apply to this task. `why` says how the task was decided."""
+        for name in self.given():
+            tasks = SPECS[name].tasks
+            if tasks and task not in tasks:
+                raise InputError(
+                    f"{flag(name)} applies to {' and '.join(tasks)} tasks, and this one is {task} ({why}). "
+                    f"Remove {flag(name)}, or correct the task with --task."
+                )
+        if task == "binary" and self.baseline is not None and not 0 < self.baseline < 1:
+            raise InputError(
+                f"--baseline is the training positive rate, between 0 and 1, not {self.baseline:g}."
+            )
+
+
+SPECS: dict[str, Option[object, object]] = {
+    name: option for name, option in vars(Options).items() if isinstance(option, Option)
+}

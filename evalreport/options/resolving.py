@@ -1,0 +1,121 @@
+"""From options as given, and the config file that they name, to checked `Options`."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from evalreport import rules
+from evalreport.common.errors import InputError, did_you_mean, quoted
+from evalreport.common.files import check_writable
+from evalreport.options import values
+from evalreport.options.declared import SPECS, Options
+from evalreport.options.option import flag, is_set
+from evalreport.options.outputs import REPORT_SUFFIXES, check_outputs
+
+RUN_OPTIONS = ("notebook", "no_notebook", "timeout", "quiet")
+
+
+def resolve(given: Mapping[str, object]) -> Options:
+    """Check options from any of the four places, over those of the config file that they name."""
+    parsed = _parse(given, where="")
+    if "config" in parsed:
+        config = Path(parsed.pop("config"))
+        parsed = _read_config(config) | parsed
+    options = Options(**parsed)
+    _check_costs(options)
+    _check_columns(options)
+    _check_earlier_runs(options)
+    if options.template and not Path(options.template).is_dir():
+        raise InputError(f"--template: there is no folder {options.template}. `evalreport init` makes one.")
+    if options.task:
+        options.check_task(options.task, "from --task")
+    check_outputs(options.output, (*REPORT_SUFFIXES, ".ipynb"), [options.predictions])
+    return options
+
+
+def _parse(given: Mapping[str, object], where: str) -> dict[str, Any]:
+    parsed = {}
+    for name, value in given.items():
+        if name in RUN_OPTIONS:
+            raise InputError(
+                f"{quoted(name)}{where} is about the run itself. Pass {flag(name)} to the command."
+            )
+        if name not in SPECS:
+            raise InputError(f"Unknown option {quoted(name)}{where}.{did_you_mean(name, SPECS, cutoff=0)}")
+        if is_set(value):
+            parsed[name] = SPECS[name].parse(value, where)
+    return parsed
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the config {path}: {error.strerror}. Check --config.") from None
+    except ValueError as error:
+        raise InputError(f"The config {path} is not valid TOML: {error}. Text needs quotes.") from None
+    parsed = _parse(table, where=f" in {path}")
+    if "config" in parsed:
+        raise InputError(f"{path} names another config. Put all the options in one file.")
+    for name, value in parsed.items():
+        if SPECS[name].read is not values.path or value == "-":
+            continue
+        if SPECS[name].repeatable:
+            parsed[name] = tuple(str(path.parent / item) for item in value)
+        else:
+            parsed[name] = str(path.parent / value)
+    return parsed
+
+
+def _check_costs(options: Options) -> None:
+    if (options.cost is None) != (options.value is None):
+        raise InputError(
+            "--cost and --value go together: what a flag costs, and what a positive caught is worth."
+        )
+    if options.cost and options.value and options.cost >= options.value:
+        raise InputError(
+            f"--cost {options.cost:g} is not below --value {options.value:g}, so no flag could ever pay. "
+            "Check whether the two are swapped."
+        )
+
+
+def _check_columns(options: Options) -> None:
+    for name in ("period", "date_format"):
+        if getattr(options, name) and not options.date:
+            raise InputError(f"{flag(name)} needs --date, the column that holds the dates.")
+    if options.score and options.prediction and len(options.score) != len(options.prediction):
+        raise InputError("--score and --prediction pair up in order. Give the same number of each.")
+    if options.score:  # models with scores of their own may share a predicted class
+        _check_distinct("score", options.score)
+    else:
+        _check_distinct("prediction", options.prediction)
+    _check_distinct("by", options.by)
+
+
+def _check_distinct(name: str, columns: tuple[str, ...]) -> None:
+    for column in columns:
+        if columns.count(column) > 1:
+            raise InputError(f"{flag(name)} names {quoted(column)} twice. Give it once.")
+
+
+def _check_earlier_runs(options: Options) -> None:
+    for rule in map(rules.parse, options.gate):
+        if rule.anchor == "previous" and not (options.previous or options.history):
+            raise InputError(
+                f"The gate {quoted(rule.text)} needs an earlier run. Add --previous or --history."
+            )
+    if options.previous:
+        previous = Path(options.previous)
+        if not previous.is_file():
+            raise InputError(
+                f"--previous: there is no file {options.previous}. Give a result written by -o NAME.json."
+            )
+        written = {Path(name).resolve() for name in options.output}
+        if options.gate and previous.resolve() in written:
+            raise InputError(
+                f"Writing {options.previous} would replace the --previous result even if a gate failed, "
+                "and a retry would then pass. Write to another name, or use --history."
+            )
+    if options.history:
+        check_writable(Path(options.history, "run.json"))

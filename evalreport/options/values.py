@@ -1,0 +1,106 @@
+"""Readers of one option value. Each returns it tidied, or raises a `ValueError` that says what it takes."""
+
+import codecs
+import math
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from evalreport import rules
+
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+
+
+def text(value: object) -> str:
+    """One value as text, since papermill turns `-p positive 1` into a number."""
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        raise ValueError("one name or value")
+    return str(value)
+
+
+def path(value: object) -> str:
+    """A path. In a config file it is relative to that file."""
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    return text(value)
+
+
+def number_that(allowed: Callable[[float], bool], expected: str) -> Callable[[object], float]:
+    """A reader of the finite numbers that are `allowed`, which `expected` describes."""
+
+    def read(value: Any) -> float:
+        try:
+            found = float(value)
+        except (TypeError, ValueError):
+            raise ValueError(expected) from None
+        if isinstance(value, bool) or not math.isfinite(found) or not allowed(found):
+            raise ValueError(expected)
+        return found
+
+    return read
+
+
+number = number_that(math.isfinite, "a number")
+positive_number = number_that(lambda n: 1e-30 < n < 1e30, "a number above 0")
+level = number_that(lambda n: 0.5 <= n <= 0.9999, "a level from 0.5 to 0.9999, such as 0.95")
+
+
+def bins(value: object) -> int:
+    """A number of calibration bins."""
+    read = number_that(lambda n: n in range(2, 101), "a whole number from 2 to 100")
+    return int(read(value))
+
+
+def volume(value: object) -> str:
+    """A count of rows, or a share of them with a percent sign."""
+    written = text(value).strip()
+    expected = "a count such as 500 or a share such as 10%"
+    if written.endswith("%"):
+        read_share = number_that(lambda n: 0 < n <= 100, expected)
+        return f"{read_share(written[:-1]):.10g}%"
+    read_count = number_that(lambda n: n >= 1 and n.is_integer(), expected)
+    return str(int(read_count(written)))
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    """A reader of these words, in either case."""
+
+    def read(value: object) -> str:
+        word = text(value).lower()
+        if word not in choices:
+            raise ValueError("one of " + ", ".join(map(repr, choices)))
+        return word
+
+    return read
+
+
+def delimiter(value: object) -> str:
+    """A field separator, as itself or by name."""
+    written = text(value)
+    character = _DELIMITERS.get(written.lower(), written)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
+        raise ValueError("one character, or one of tab, comma, semicolon, pipe and space")
+    return character
+
+
+def encoding(value: object) -> str:
+    """Python's own name for a text encoding."""
+    name = text(value)
+    try:
+        "".encode(name)  # refuses codecs that are not for text, such as hex
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError("the name of an encoding, such as utf-8, cp1252 or shift_jis") from None
+
+
+def date_format(value: object) -> str:
+    """A strptime pattern that has a year."""
+    pattern = text(value)
+    if "%y" not in pattern.lower() and "%F" not in pattern:
+        raise ValueError("a strptime pattern with a year, such as %d/%m/%Y")
+    return pattern
+
+
+def gate(value: object) -> str:
+    """A rule that the grammar of gates accepts."""
+    return rules.parse(text(value)).text
