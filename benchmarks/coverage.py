@@ -55,6 +55,8 @@ def readings(result: Evaluation) -> Iterator[tuple[str, Reading]]:
 
 @dataclass(frozen=True)
 class Coverage:
+    """How often one interval held the truth, in one scenario and at one size."""
+
     scenario: Scenario
     events: int
     interval: str
@@ -63,6 +65,7 @@ class Coverage:
 
 
 def study(scenario: Scenario, events: Sequence[int], runs: int) -> list[Coverage]:
+    """The coverage of every interval, taking a very large sample's values as the truth."""
     rng = np.random.default_rng(0)
     rows = min(scenario.rows_for(max(400 * max(events), 100_000)), 8_000_000)
     population = evaluate(scenario.draw(rng, rows, clusters=rows // 5), **scenario.options)
@@ -84,6 +87,7 @@ def study(scenario: Scenario, events: Sequence[int], runs: int) -> list[Coverage
 
 
 def table(found: Sequence[Coverage], events: Sequence[int]) -> Iterator[str]:
+    """The lines of a Markdown table of coverage by interval and size."""
     yield f"| Task | Interval | {' | '.join(f'{size:,}' for size in events)} |"
     yield "|---|---|" + "--:|" * len(events)
     for task, name in dict.fromkeys((c.scenario.task, c.interval) for c in found if c.events == events[-1]):
@@ -94,6 +98,7 @@ def table(found: Sequence[Coverage], events: Sequence[int]) -> Iterator[str]:
 
 
 def misses(found: Sequence[Coverage]) -> Iterator[str]:
+    """A line for each interval that covers too seldom or too often."""
     for c in found:
         if (c.events >= 30 and c.held < 0.92) or (c.events >= 300 and c.held > 0.975):
             yield (
@@ -103,6 +108,7 @@ def misses(found: Sequence[Coverage]) -> Iterator[str]:
 
 
 def main() -> None:
+    """Run the study and print its results."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--events", type=int, nargs="+", default=EVENTS)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 
 def write_report(predictions: str, output: str) -> None:
+    """Read the predictions and write a minimal report."""
     table = pyarrow.csv.read_csv(predictions)
     y, p = table["y"].to_numpy(), table["p"].to_numpy()
     found = np.cumsum(y[np.argsort(p)])

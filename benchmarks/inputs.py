@@ -53,6 +53,7 @@ KINDS: dict[str, Callable[[Generator, int], Columns]] = {
 
 
 def table_file(kind: str, rows: int, suffix: str = "csv") -> Path:
+    """The path of a generated table, which is written on first use."""
     path, rng = WORK / f"{kind}-{rows}.{suffix}", np.random.default_rng(0)
     if not path.exists():
         pieces = (pa.table(KINDS[kind](rng, min(PIECE, rows - start))) for start in range(0, rows, PIECE))

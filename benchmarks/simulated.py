@@ -14,6 +14,8 @@ CLASS_SHARES = np.array([0.1, 0.15, 0.25, 0.5])
 
 @dataclass(frozen=True)
 class Scenario:
+    """A population of outcomes and two models' predictions."""
+
     task: str
     auc: float = 0.8  # how well the first model separates any two classes
     prevalence: float = 0.1
@@ -28,10 +30,12 @@ class Scenario:
         return ", ".join(filter(None, [self.task, details[self.task], self.twist]))
 
     def rows_for(self, events: int) -> int:
+        """How many rows give about this many events."""
         return events if self.task == "regression" else round(events / self.prevalence)
 
     @property
     def options(self) -> dict[str, Any]:
+        """The keywords with which to evaluate a sample."""
         cost = min(0.5, 2 * self.prevalence)
         by_task: dict[str, dict[str, Any]] = {
             "binary": {"score": ["a", "b"], "cost": cost, "value": 1, "top": "10%", "positive": 1},
@@ -42,6 +46,7 @@ class Scenario:
         return {"label": "y", "task": self.task} | by_task[self.task] | sides.get(self.twist, {})
 
     def draw(self, rng: Generator, rows: int, clusters: int = 60) -> Columns:
+        """A sample of this many rows."""
         group = rng.integers(0, clusters, rows)
 
         def noise(*shape: int) -> Any:

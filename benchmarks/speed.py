@@ -38,6 +38,8 @@ Command = Sequence[object]
 
 @dataclass(frozen=True)
 class Cost:
+    """The time and memory of one run."""
+
     seconds: float
     megabytes: float  # the peak of the process and its children together
 
@@ -53,6 +55,7 @@ def _peak_memory(process: psutil.Process) -> int:
 
 
 def measure(command: Command) -> Cost:
+    """Run a command once."""
     with (WORK / "log.txt").open("w") as log, ThreadPoolExecutor(1) as pool:
         words, start = list(map(str, command)), time.perf_counter()
         process = subprocess.Popen(words, cwd=WORK, env=os.environ | ENVIRONMENT, stdout=log, stderr=log)
@@ -77,6 +80,7 @@ def side_by_side(title: str, commands: Mapping[str, Command], repeats: int) -> N
 
 
 def peer(name: str, predictions: Path) -> Command:
+    """The command that runs another tool, which is installed on first use."""
     folder = WORK / name
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
@@ -86,6 +90,7 @@ def peer(name: str, predictions: Path) -> Command:
 
 
 def floor(predictions: Path) -> Command:
+    """The command that runs a minimal report through papermill."""
     cells = [(HERE / "floor.py").read_text(), f"write_report({str(predictions)!r}, 'floor.html')"]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     nbformat.write(notebook, WORK / "floor.ipynb")
@@ -93,10 +98,12 @@ def floor(predictions: Path) -> Command:
 
 
 def build(predictions: Path, flags: str = "") -> Command:
+    """The command that runs evalreport."""
     return ["evalreport", "build", predictions, *flags.split()]
 
 
 def against_peers(rows: int, peers: Sequence[str]) -> dict[str, Command]:
+    """The commands to compare on a binary file of this size, by name."""
     path = table_file("binary", rows)
     ours = {
         "Floor": floor(path),
@@ -108,6 +115,7 @@ def against_peers(rows: int, peers: Sequence[str]) -> dict[str, Command]:
 
 
 def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, dict[str, Command]]]:
+    """Each table's title, and the commands in it."""
     for group, rows in (("small", 10**4), ("medium", 10**6), ("large", 10**7)):
         if group in groups:
             yield f"{rows:,} rows", against_peers(rows, peers)
@@ -134,6 +142,7 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
 
 
 def main() -> None:
+    """Run the benchmarks and print their tables."""
     groups = ["small", "medium", "large", "tasks", "stream"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)

@@ -7,10 +7,10 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
@@ -30,7 +30,7 @@ class Stopped(BaseException):
 
 
 class TimedOut(Stopped):
-    pass
+    """The run passed its --timeout."""
 
 
 @contextmanager
@@ -61,14 +61,18 @@ def _stoppable(timeout: float | None) -> Iterator[None]:
         signal.signal(signal.SIGTERM, earlier)
 
 
-def _flags(*names: str) -> Callable[[Command], Command]:
+def _flags(names: Sequence[str]) -> Callable[[Command], Command]:
+    """Give a command the flags of these options."""
+
     def decorate(command: Command) -> Command:
         for name in reversed(names):
-            spec, spellings = SPECS[name], ["-o"] * (name == "output") + [flag(name)]
-            text = spec.help + " Repeatable." * spec.repeatable
-            command = click.option(*spellings, metavar=spec.placeholder, multiple=spec.repeatable, help=text)(
-                command
-            )
+            option = SPECS[name]
+            spellings = ["-o", flag(name)] if name == "output" else [flag(name)]
+            text = option.help
+            if option.repeatable:
+                text += " Repeatable."
+            add = click.option(*spellings, metavar=option.placeholder, multiple=option.repeatable, help=text)
+            command = add(command)
         return command
 
     return decorate
@@ -85,7 +89,7 @@ def commands() -> None:
 
 @commands.command()
 @click.argument("predictions", required=False)
-@_flags(*(name for name in SPECS if name != "predictions"))
+@_flags([name for name in SPECS if name != "predictions"])
 @click.option(
     "--notebook",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -96,7 +100,9 @@ def commands() -> None:
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Give up after this long."
 )
 @_quiet
-def build(notebook: Path | None, no_notebook: bool, timeout: float | None, quiet: bool, **given: Any) -> None:
+def build(
+    notebook: Path | None, no_notebook: bool, timeout: float | None, quiet: bool, **given: object
+) -> None:
     """Review PREDICTIONS: a file, a folder, a glob, or - for standard input.
 
     Exit codes: 0 report written, 1 the run failed, 2 bad input, 3 report written and a gate failed.
@@ -107,9 +113,8 @@ def build(notebook: Path | None, no_notebook: bool, timeout: float | None, quiet
     if notebook and no_notebook:
         raise click.UsageError("--notebook and --no-notebook contradict each other. Give one.")
     outputs = list(options.output or [DEFAULT_OUTPUT])
-    check_outputs(
-        outputs, REPORT_SUFFIXES + (".ipynb",) * (not no_notebook), [options.predictions, str(notebook or "")]
-    )
+    suffixes = REPORT_SUFFIXES if no_notebook else (*REPORT_SUFFIXES, ".ipynb")
+    check_outputs(outputs, suffixes, [options.predictions, str(notebook or "")])
     os.environ[progress.SWITCH] = "1" if not quiet and progress.wanted() else "0"
     with _stoppable(timeout):
         if no_notebook:
@@ -146,11 +151,14 @@ def _in_kernel(options: Options, outputs: list[str], notebook: Path) -> tuple[st
             run.execute(spool(str(options.predictions), Path(folder)))
             receipt = run.receipt()
         except (RunError, TimedOut) as error:
-            cause = f"{error} in {run.place}." if isinstance(error, TimedOut) else str(error)
+            cause = str(error)
+            if isinstance(error, TimedOut):
+                cause += f" in {run.place}."
             kept = copies or [Path(outputs[0]).with_suffix(".failed.ipynb")]
             with suppress(OSError):
                 run.keep(kept)
-                cause += f"\nThe executed notebook is in {kept[0]}" * bool(run.executed)
+                if run.executed:
+                    cause += f"\nThe executed notebook is in {kept[0]}"
             raise RunError(cause) from None
         run.keep(copies)
     return receipt.summary, receipt.gates_passed
@@ -158,9 +166,9 @@ def _in_kernel(options: Options, outputs: list[str], notebook: Path) -> tuple[st
 
 @commands.command()
 @click.argument("result")
-@_flags("output", "template", "title")
+@_flags(["output", "template", "title"])
 @_quiet
-def render(result: str, quiet: bool, **given: Any) -> None:
+def render(result: str, quiet: bool, **given: object) -> None:
     """Render the stored RESULT again, without its data or a kernel."""
     from dataclasses import replace
 
@@ -170,8 +178,9 @@ def render(result: str, quiet: bool, **given: Any) -> None:
     options, stored = resolve(given), Result.load(result)
     outputs = options.output or [DEFAULT_OUTPUT]
     check_outputs(outputs, REPORT_SUFFIXES, [result])
-    with _stoppable(None):
-        Report(replace(stored, title=options.title or stored.title), template=options.template).save(*outputs)
+    titled = replace(stored, title=options.title or stored.title)
+    with _stoppable(timeout=None):
+        Report(titled, template=options.template).save(*outputs)
     if not quiet:
         click.echo(f"Wrote {', '.join(outputs)}")
 
@@ -193,6 +202,7 @@ def _fail(code: int, message: object) -> NoReturn:
 
 
 def main() -> None:
+    """Run a command, and turn each expected failure into a message and an exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

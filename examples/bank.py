@@ -14,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 
 def main() -> None:
+    """Fit on the bank's calls and write the predictions."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="bank-full.csv or bank-additional-full.csv, as UCI publishes it")
     parser.add_argument("predictions", help="the CSV to write")

@@ -15,12 +15,14 @@ HERE = Path(__file__).parent
 
 
 def digits() -> pd.DataFrame:
+    """Cross-validated class probabilities for the handwritten digits."""
     pixels, digit = load_digits(return_X_y=True)
     chances = cross_val_predict(LogisticRegression(max_iter=2000), pixels / 16, digit, method="predict_proba")
     return pd.DataFrame({"label": digit} | {f"prob_{n}": chances[:, n].round(8) for n in range(10)})
 
 
 def diabetes() -> pd.DataFrame:
+    """Two models' cross-validated predictions of the disease's progression."""
     scaled, progression = load_diabetes(return_X_y=True)
     models = {"ridge": RidgeCV(), "forest": RandomForestRegressor(min_samples_leaf=5, random_state=0)}
     predicted = {

@@ -1,3 +1,5 @@
+"""Evidently's classification report on a file of predictions."""
+
 import sys
 
 import pandas as pd

@@ -1,3 +1,5 @@
+"""sklearn-evaluation's report on a file of predictions."""
+
 import sys
 
 import numpy as np

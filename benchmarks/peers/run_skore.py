@@ -12,14 +12,19 @@ from skore import EstimatorReport
 
 
 class Stored(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """An estimator that repeats the stored predictions."""
+
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn nothing but the classes."""
         self.classes_ = np.array([0, 1])
         return self
 
     def predict_proba(self, X: Any) -> Any:
+        """The stored probabilities of both classes."""
         return np.column_stack([1 - X.p, X.p])
 
     def predict(self, X: Any) -> Any:
+        """The likelier class."""
         return (X.p.to_numpy() > 0.5).astype(int)
 
 

@@ -17,22 +17,30 @@ class RunError(Exception):
 
 
 def quoted(value: object) -> str:
+    """A user's value in quotes, cut short if it is long."""
     text = str(value)
-    return repr(text if len(text) <= 80 else text[:77] + "...")
+    if len(text) > 80:
+        text = text[:77] + "..."
+    return repr(text)
 
 
 def listed(values: Iterable[object], most: int = 30) -> str:
+    """Quoted values with commas between, and a count of those beyond `most`."""
     shown = [quoted(value) for value in values]
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+    text = ", ".join(shown[:most])
+    if len(shown) > most:
+        text += f" and {len(shown) - most:,} more"
+    return text
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known name that is most like this one, ignoring case, if any is close enough."""
     by_lower = {candidate.lower(): candidate for candidate in known}
     found = get_close_matches(name.lower(), by_lower, n=1, cutoff=cutoff)
     return by_lower[found[0]] if found else None
 
 
 def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence to append that suggests the nearest name, or nothing."""
     match = nearest(name, known, cutoff)
     return f" Did you mean {quoted(match)}?" if match else ""

@@ -14,10 +14,13 @@ RECEIPT = "application/vnd.evalreport.receipt"
 def shipped(folder: str) -> Path:
     """`templates` or `notebooks`: inside an installed wheel, or beside the package in a checkout."""
     package = Path(__file__).parents[1]
-    return package / folder if (package / folder).is_dir() else package.parent / folder
+    if (package / folder).is_dir():
+        return package / folder
+    return package.parent / folder
 
 
 def check_writable(path: Path) -> None:
+    """Refuse a path at which no file could be written, before any work is done."""
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())

@@ -15,17 +15,20 @@ _SPOOLED = "EVALREPORT_SPOOLED_INPUT"
 
 
 def blocks(file: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
+    """The rest of an open file, a block at a time."""
     while block := file.read(BLOCK):
         yield block
 
 
 def is_pipe(name: str) -> bool:
+    """Whether this name stands for input that can be read only once."""
     with suppress(OSError, ValueError):
         return name in ("-", "/dev/stdin") or name.startswith("/dev/fd/") or Path(name).is_fifo()
     return False
 
 
 def read(name: str) -> Iterator[bytes]:
+    """The blocks of a pipe, or of the copy that `spool` made of it."""
     name = os.environ.get(_SPOOLED, name)
     if name != "-":
         with Path(name).open("rb") as file:

@@ -11,13 +11,25 @@ SWITCH = "EVALREPORT_PROGRESS"
 
 
 def wanted() -> bool:
-    return os.environ[SWITCH] == "1" if SWITCH in os.environ else sys.stderr.isatty()
+    """Whether somebody is watching."""
+    if SWITCH in os.environ:
+        return os.environ[SWITCH] == "1"
+    return sys.stderr.isatty()
 
 
 @contextmanager
 def bar(description: str, total: int | None, unit: str = " rows") -> Iterator[Any]:
+    """A tqdm bar that appears after a second, and leaves nothing behind."""
     from tqdm import tqdm
 
-    style = {"unit": unit, "unit_scale": unit == " rows", "leave": False, "delay": 1, "mininterval": 0.3}
-    with tqdm(desc=description, total=total, disable=not wanted(), **style) as shown:
+    with tqdm(
+        desc=description,
+        total=total,
+        disable=not wanted(),
+        unit=unit,
+        unit_scale=unit == " rows",
+        leave=False,
+        delay=1,
+        mininterval=0.3,
+    ) as shown:
         yield shown

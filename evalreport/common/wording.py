@@ -17,8 +17,11 @@ def decimal(value: float | None, extra: int = 0) -> str:
         return f"{0:.{3 + extra}f}"
     if size < 1e-5 or size >= 100:
         return amount(value, extra)
-    gap = min(size, abs(1 - size)) if abs(1 - size) > 1e-7 else size
-    places = 3 if gap >= (0.01 if size < 0.5 else 0.001) or size > 1 else 1 - math.floor(math.log10(gap))
+    places = 3
+    if size < 0.01:
+        places = 1 - math.floor(math.log10(size))
+    elif 1e-7 < 1 - size < 0.001:
+        places = 1 - math.floor(math.log10(1 - size))
     return f"{value:.{places + extra}f}"
 
 
@@ -39,57 +42,87 @@ def percent(share: float | None, extra: int = 0) -> str:
     if share is None:
         return UNDEFINED
     gap = min(abs(share), abs(1 - share))
-    places = 1 if gap >= 0.005 or gap < 1e-9 else -1 - math.floor(math.log10(gap))
+    places = 1
+    if 1e-9 <= gap < 0.005:
+        places = -1 - math.floor(math.log10(gap))
     return f"{share * 100:,.{places + extra}f}%"
 
 
 def digits_to_tell(show: Callable[[float, int], str], *values: float | None) -> int:
     """How many extra digits keep these values from looking equal when they are not."""
     distinct = {float(f"{value:.12g}") for value in values if value is not None}
-    distinct = {0.0 if abs(value) < 1e-9 * max(map(abs, distinct)) else value for value in distinct}
-    return next((n for n in range(9) if len({show(value, n) for value in distinct}) == len(distinct)), 9)
+    negligible = 1e-9 * max(map(abs, distinct), default=0)
+    distinct = {0.0 if abs(value) < negligible else value for value in distinct}
+    for extra in range(9):
+        if len({show(value, extra) for value in distinct}) == len(distinct):
+            return extra
+    return 9
 
 
 def count(value: float | None) -> str:
     """Rows, or a sum of weights, which may be fractional."""
     if value is None:
         return UNDEFINED
-    return f"{round(value):,}" if abs(value - round(value)) < 1e-9 or abs(value) >= 100 else amount(value)
+    if abs(value - round(value)) < 1e-9 or abs(value) >= 100:
+        return f"{round(value):,}"
+    return amount(value)
 
 
 def plain(value: float | None) -> str:
     """A number that somebody chose, such as a threshold, without padding."""
-    return UNDEFINED if value is None else f"{value:,.10g}"
+    if value is None:
+        return UNDEFINED
+    return f"{value:,.10g}"
 
 
 def p_value(value: float | None) -> str:
-    return UNDEFINED if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+    """A p-value to three decimals, never shown as zero."""
+    if value is None:
+        return UNDEFINED
+    if value < 0.001:
+        return "<0.001"
+    return f"{value:.3f}"
 
 
 def counted(number: float, noun: str, plural: str = "") -> str:
-    return f"{count(number)} {noun if number == 1 else plural or noun + 's'}"
+    """A number with its noun, as in "1 row" or "2 rows"."""
+    if number != 1:
+        noun = plural or noun + "s"
+    return f"{count(number)} {noun}"
 
 
 def named(name: object) -> str:
+    """A user's name for something, in typographic quotes."""
     return f"“{name}”"
 
 
 def series(items: Sequence[str], most: int = 4) -> str:
     """Join as "a, b and c", closing with a count when there are too many."""
-    shown = list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    shown = list(items)
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(items) - most + 1:,} more"]
+    halves = [", ".join(shown[:-1]), *shown[-1:]]
+    return " and ".join(half for half in halves if half)
 
 
 def sentence(text: str) -> str:
+    """The text with a capital first letter."""
     return text[:1].upper() + text[1:]
 
 
 def inline(text: str) -> str:
     """The start of a sentence or a name, as it is written inside a sentence."""
-    is_proper = re.match(r"Brier|.[A-Z\d²]", text)
-    return text if is_proper else text[:1].lower() + text[1:]
+    if re.match(r"Brier|.[A-Z\d²]", text):  # a proper name or an abbreviation
+        return text
+    return text[:1].lower() + text[1:]
 
 
 def printable(text: str) -> str:
     """Spell out control characters, which would corrupt XML, steer a terminal or reorder a line."""
-    return _CONTROL.sub(lambda found: " " if found[0] in "\t\n\r" else ascii(found[0])[1:-1], text)
+    return _CONTROL.sub(_spelled_out, text)
+
+
+def _spelled_out(control: re.Match[str]) -> str:
+    if control[0] in "\t\n\r":
+        return " "
+    return ascii(control[0])[1:-1]

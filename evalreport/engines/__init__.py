@@ -21,15 +21,19 @@ Subset = tuple[int, int] | None  # a grouping and one of its groups, or None for
 class SummaryBudget:
     """How much one job's summaries may hold."""
 
-    bins: int | None = None  # in each tally; None keeps every distinct score
+    bins: int | None = None  # in each histogram; None keeps every distinct score
     cluster_sums: float = float("inf")
 
 
 class Engine(Protocol):
+    """Runs jobs. After a run, `dropped` tells which rows could not be used."""
+
     name: str
     dropped: Dropped
 
-    def budget(self, subsets: int, tallies: int) -> SummaryBudget: ...
+    def budget(self, subsets: int, histograms: int) -> SummaryBudget:
+        """What each job may hold, when this many subsets each keep this many histograms."""
+        ...
 
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
         """Each job's result. A subset without rows has none."""

@@ -24,21 +24,27 @@ def _summarise(
 
 
 class FoldingEngine:
-    def __init__(self, name: str, source: Source, decoder: RowDecoder) -> None:
-        self.name, self.source, self.decoder, self.dropped = name, source, decoder, Dropped()
+    """Summarises each batch of a source, and adds the summaries up."""
 
-    def budget(self, subsets: int, tallies: int) -> SummaryBudget:
-        bins = TOTAL_BINS // max(subsets * tallies, 1)
+    def __init__(self, name: str, source: Source, decoder: RowDecoder) -> None:
+        self.name = name
+        self.source = source
+        self.decoder = decoder
+        self.dropped = Dropped()
+
+    def budget(self, subsets: int, histograms: int) -> SummaryBudget:
+        """An equal share of a fixed total, so that memory does not grow with the rows."""
+        bins = TOTAL_BINS // max(subsets * histograms, 1)
         if bins < FEWEST_BINS:
             raise InputError(
-                f"--engine {self.name} cannot keep {subsets * tallies:,} score histograms (one per model, "
-                "class and "
-                "slice or period) in bounded memory. "
+                f"--engine {self.name} cannot keep {subsets * histograms:,} score histograms "
+                "(one per model, class and slice or period) in bounded memory. "
                 "Ask for fewer slices or a longer --period, or use --engine memory."
             )
         return SummaryBudget(min(bins, MOST_BINS), TOTAL_CLUSTER_SUMS / subsets)
 
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
+        """Each job's result. One pass over the source answers every job's next question."""
         results: dict[Subset, T] = {}
         questions = {subset: next(job) for subset, job in jobs.items()}
         while questions:

@@ -9,6 +9,7 @@ from evalreport.stats.rows import Rows
 
 
 def subsets(rows: Rows, wanted: Collection[Subset]) -> Iterator[tuple[Subset, Rows]]:
+    """Each wanted subset that has rows, with those rows in their given order."""
     plain = Rows(rows.y, rows.outputs, rows.weight, rows.count, rows.cluster)
     if None in wanted and len(rows):
         yield None, plain

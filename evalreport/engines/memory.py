@@ -20,17 +20,22 @@ T = TypeVar("T")
 
 
 def fits(rows: int, columns: int) -> bool:
+    """Whether a table of this size can be reviewed in the memory that is free."""
     import psutil
 
     free = psutil.virtual_memory().available
     # A container's limit is not what the machine reports.
     for limit in (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")):
-        if limit.is_file() and (text := limit.read_text().strip()).isdigit():
-            free = min(free, int(text))
+        if limit.is_file():
+            text = limit.read_text().strip()
+            if text.isdigit():
+                free = min(free, int(text))
     return bool(rows * 60 * columns < 0.6 * free)
 
 
 class MemoryEngine:
+    """Decodes the source once, and answers every question from those rows."""
+
     name = "memory"
 
     def __init__(self, source: LocalSource, decoder: RowDecoder) -> None:
@@ -42,10 +47,13 @@ class MemoryEngine:
         if decoder.predictions.positive is not None and len(self.rows.columns()) == 2:
             self.rows = _in_score_order(self.rows)
 
-    def budget(self, subsets: int, tallies: int) -> SummaryBudget:
+    def budget(self, subsets: int, histograms: int) -> SummaryBudget:
+        """No limit."""
         return SummaryBudget()
 
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
+        """Each job's result. Subsets run side by side, each to its end."""
+
         def finish(found: tuple[Subset, Rows]) -> tuple[Subset, T]:
             subset, rows = found
             try:
@@ -64,7 +72,8 @@ class MemoryEngine:
 
 
 def _joined(parts: list[Rows]) -> Rows:
-    pieces = zip(*(rows.columns() for rows in parts), strict=True)
+    columns = [rows.columns() for rows in parts]
+    pieces = zip(*columns, strict=True)
     return parts[0].map(lambda _: np.concatenate(next(pieces)))
 
 

@@ -4,33 +4,38 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evalreport.common import wording
 from evalreport.common.errors import InputError
 from evalreport.report.document import Block, Figures, Picture, Span, Table, Text
 
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode
+
 MOST_ROWS = 2000
 
 
 def blocks_of(title: str, content: Any) -> list[Block]:
+    """The blocks that show `content`. Its type is told by its methods, so no library need be loaded."""
     if isinstance(content, str):
         from markdown_it import MarkdownIt
         from markdown_it.tree import SyntaxTreeNode
 
-        return list(
-            _markdown(
-                SyntaxTreeNode(MarkdownIt("commonmark", {"html": False}).enable("table").parse(content))
-            )
-        )
-    if hasattr(figure := getattr(content, "figure", content), "savefig"):
+        parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+        return list(_markdown(SyntaxTreeNode(parser.parse(content))))
+    figure = getattr(content, "figure", content)
+    if hasattr(figure, "savefig"):
         from evalreport.report import charts
 
-        svg, png = (charts.export(figure, kind, bbox_inches="tight") for kind in ("svg", "png"))
+        svg = charts.export(figure, "svg", bbox_inches="tight")
+        png = charts.export(figure, "png", bbox_inches="tight")
         return [Figures([Picture(title, charts.compact(svg), png)])]
     table = content.to_pandas() if hasattr(content, "to_pandas") else content
     if hasattr(table, "iloc"):
-        return [_frame(title, table.to_frame() if table.ndim == 1 else table)]
+        if table.ndim == 1:
+            table = table.to_frame()
+        return [_frame(title, table)]
     raise InputError(
         f"report.add takes Markdown text, a DataFrame or a matplotlib figure, not a {type(content).__name__}."
     )
@@ -53,65 +58,70 @@ def _frame(title: str, frame: Any) -> Table:
             return str(value)
         # A number that somebody typed, such as a price, keeps its digits.
         number = float(value)
-        is_short = abs(number) >= 1e-4 and round(number, 4) == number
-        return f"{number:,.15g}" if is_short else wording.amount(number, extra=1)
+        if abs(number) >= 1e-4 and round(number, 4) == number:
+            return f"{number:,.15g}"
+        return wording.amount(number, extra=1)
 
-    header = [
-        " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame.columns
-    ]
+    header = [_heading(name) for name in frame.columns]
     align = "".join("n" if pandas.api.types.is_numeric_dtype(kind) else "l" for kind in frame.dtypes)
     return Table(
         title, header, align, [list(map(shown, row)) for row in frame.itertuples(index=False, name=None)]
     )
 
 
-def _spans(node: Any, style: Span) -> Iterator[Span]:
+def _heading(name: object) -> str:
+    if isinstance(name, tuple):  # the levels of a MultiIndex
+        return " ".join(map(str, name)).strip()
+    return str(name)
+
+
+def _spans(node: "SyntaxTreeNode", style: Span) -> Iterator[Span]:
     for child in node.children:
-        if child.type in ("text", "code_inline", "softbreak", "hardbreak"):
-            yield replace(
-                style,
-                text=child.content or " " * child.type.endswith("break"),
-                code=child.type == "code_inline",
-            )
+        if child.type in ("softbreak", "hardbreak"):
+            yield replace(style, text=" ")
+        elif child.type in ("text", "code_inline"):
+            yield replace(style, text=child.content, code=child.type == "code_inline")
         else:  # an image gives its description only, since the report loads nothing
             link = str(child.attrs.get("href", ""))
-            link = link if link.startswith(("https://", "http://", "mailto:")) else style.link
-            yield from _spans(
-                child,
-                Span(
-                    "",
-                    style.strong or child.type == "strong",
-                    style.emphasis or child.type == "em",
-                    link=link,
-                ),
-            )
+            if not link.startswith(("https://", "http://", "mailto:")):
+                link = style.link
+            strong = style.strong or child.type == "strong"
+            emphasis = style.emphasis or child.type == "em"
+            yield from _spans(child, Span("", strong, emphasis, link=link))
 
 
-def _markdown(parent: Any, depth: int = 0) -> Iterator[Block]:
+def _markdown(parent: "SyntaxTreeNode", depth: int = 0) -> Iterator[Block]:
     for node in parent.children:
-        if node.type in ("paragraph", "heading"):
-            yield Text(list(_spans(node, Span(""))), "heading" if node.type == "heading" else "body")
+        if node.type == "paragraph":
+            yield Text(list(_spans(node, Span(""))))
+        elif node.type == "heading":
+            yield Text(list(_spans(node, Span(""))), "heading")
         elif node.type in ("fence", "code_block"):
             yield Text([Span(node.content)], "code")
         elif node.type == "table":
-            header, *rows = [
-                ["".join(s.text for s in _spans(cell, Span(""))) for cell in row.children]
-                for part in node.children
-                for row in part.children
-            ]
-            align = "".join(
-                "n" if "right" in str(cell.attrs.get("style")) else "l"
-                for cell in node.children[0].children[0].children
-            )
-            yield Table("", header, align, rows)
+            yield _table(node)
         elif node.type.endswith("_list"):
-            for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
-                for at, block in enumerate(_markdown(item, depth + 1)):
-                    marker = "•" if node.type == "bullet_list" else f"{number}."
-                    yield (
-                        Text(block.spans, "item", marker, depth)
-                        if at == 0 and isinstance(block, Text) and block.role == "body"
-                        else block
-                    )
+            yield from _items(node, depth)
         else:
             yield from _markdown(node, depth)
+
+
+def _table(node: "SyntaxTreeNode") -> Table:
+    def words(cell: "SyntaxTreeNode") -> str:
+        return "".join(span.text for span in _spans(cell, Span("")))
+
+    header, *body = [row.children for part in node.children for row in part.children]
+    align = "".join("n" if "right" in str(cell.attrs.get("style")) else "l" for cell in header)
+    rows = [[words(cell) for cell in row] for row in body]
+    return Table("", [words(cell) for cell in header], align, rows)
+
+
+def _items(node: "SyntaxTreeNode", depth: int) -> Iterator[Block]:
+    first = int(node.attrs.get("start", 1))
+    for number, item in enumerate(node.children, first):
+        marker = "•" if node.type == "bullet_list" else f"{number}."
+        for at, block in enumerate(_markdown(item, depth + 1)):
+            if at == 0 and isinstance(block, Text) and block.role == "body":
+                yield Text(block.spans, "item", marker, depth)
+            else:
+                yield block

@@ -12,6 +12,8 @@ Tone = Literal["", "good", "care", "bad"]
 
 @dataclass(frozen=True)
 class Span:
+    """A run of text in one style."""
+
     text: str
     strong: bool = False
     emphasis: bool = False
@@ -21,6 +23,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph, heading, list item or piece of code."""
+
     kind: ClassVar[str] = "text"
     spans: Sequence[Span]
     role: Literal["body", "small", "heading", "item", "code"] = "body"
@@ -29,11 +33,16 @@ class Text:
 
 
 def text(content: str, role: Literal["body", "small", "heading", "item"] = "body") -> Text:
-    return Text([Span(content)], role, "•" * (role == "item"))
+    """A block of unstyled text."""
+    if role == "item":
+        return Text([Span(content)], role, marker="•")
+    return Text([Span(content)], role)
 
 
 @dataclass(frozen=True)
 class Cell:
+    """A table's cell. The note, such as an interval, is shown smaller."""
+
     text: str
     note: str = ""
     tone: Tone = ""
@@ -58,11 +67,14 @@ class Table:
 
     @property
     def cells(self) -> Sequence[Sequence[Cell]]:
+        """The rows, in which every string has become a `Cell`."""
         return self.rows  # type: ignore[return-value]
 
 
 @dataclass(frozen=True)
 class Axis:
+    """A chart's axis, of numbers or of names."""
+
     label: str
     percent: bool = False
     limits: tuple[float, float] | None = None
@@ -72,6 +84,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Series:
+    """A line or a set of points. `low` and `high` are the ends of each point's interval."""
+
     x: Sequence[float | None]
     y: Sequence[float | None]
     label: str = ""
@@ -85,6 +99,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Chart:
+    """What to draw, with `density` shaded behind the series."""
+
     title: str
     caption: str
     x: Axis
@@ -105,12 +121,16 @@ class Picture:
 
 @dataclass(frozen=True)
 class Figures:
+    """Charts that stand side by side where there is room."""
+
     kind: ClassVar[str] = "figures"
     charts: Sequence[Chart | Picture]
 
 
 @dataclass(frozen=True)
 class Alert:
+    """A finding as it is shown. `section` is the id of the section with its evidence."""
+
     label: str
     tone: Tone
     text: str
@@ -120,6 +140,8 @@ class Alert:
 
 @dataclass(frozen=True)
 class Alerts:
+    """A list of findings."""
+
     kind: ClassVar[str] = "alerts"
     items: Sequence[Alert]
 
@@ -141,6 +163,8 @@ Block = Text | Table | Figures | Alerts | Explorer
 
 @dataclass(frozen=True)
 class Section:
+    """A titled part of the report. The lead is its conclusion, and comes before the blocks."""
+
     id: str
     title: str
     lead: str
@@ -149,6 +173,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
+    """The whole report."""
+
     title: str
     facts: str
     footer: str
@@ -156,19 +182,25 @@ class Document:
 
 
 def made_printable(part: Any) -> Any:
+    """A copy of any part of a document, with control characters spelled out."""
     if isinstance(part, str):
         return printable(part)
     if isinstance(part, Text) and part.role == "code":
-        return replace(
-            part, spans=[Span("\n".join(map(printable, part.spans[0].text.expandtabs(4).splitlines())))]
-        )
+        lines = part.spans[0].text.expandtabs(4).splitlines()
+        return replace(part, spans=[Span("\n".join(map(printable, lines)))])
     if isinstance(part, Picture):
         return replace(part, title=printable(part.title))
     if is_dataclass(part) and not isinstance(part, type | Curve | Histogram):
-        return replace(part, **{f.name: made_printable(getattr(part, f.name)) for f in fields(part)})
-    return type(part)(map(made_printable, part)) if isinstance(part, list | tuple) else part
+        changed = {f.name: made_printable(getattr(part, f.name)) for f in fields(part)}
+        return replace(part, **changed)
+    if isinstance(part, list | tuple):
+        return type(part)(map(made_printable, part))
+    return part
 
 
 def figures_of(sections: Sequence[Section]) -> Iterator[Chart | Picture]:
+    """Every figure in these sections, in order."""
     for section in sections:
-        yield from (chart for block in section.blocks if isinstance(block, Figures) for chart in block.charts)
+        for block in section.blocks:
+            if isinstance(block, Figures):
+                yield from block.charts

@@ -6,11 +6,14 @@ from evalreport.report.document import Chart, Picture
 
 
 class Drawings:
+    """The figures of one report, in its colours."""
+
     def __init__(self, colours: Sequence[str]) -> None:
         self.colours = colours
         self._svg: dict[int, tuple[Chart, str]] = {}
 
     def svg(self, chart: Chart | Picture) -> str:
+        """The figure as an SVG element."""
         from evalreport.report import charts
 
         if isinstance(chart, Picture):
@@ -20,6 +23,9 @@ class Drawings:
         return self._svg[id(chart)][1]
 
     def png(self, chart: Chart | Picture) -> bytes:
+        """The figure as a PNG file."""
         from evalreport.report import charts
 
-        return chart.png if isinstance(chart, Picture) else charts.draw(chart, self.colours, "png")
+        if isinstance(chart, Picture):
+            return chart.png
+        return charts.draw(chart, self.colours, "png")

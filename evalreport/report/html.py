@@ -17,6 +17,7 @@ _NUMBER = re.compile(r"[-+]?[\d,]*\.?\d+(e-?\d+)?%?")
 
 
 def data_uri(kind: str, content: bytes) -> str:
+    """A link that holds its content, whose MIME type is `kind`."""
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
@@ -24,32 +25,36 @@ def _spreadsheet_safe(text: str, is_number: bool) -> str:
     """A spreadsheet would run a cell that starts like a formula, and turn a name such as 007 into 7."""
     if is_number and _NUMBER.fullmatch(text):
         return text.replace(",", "")
-    return "'" + text if re.match(r"\s*[-+=@]|0\d", text) else text
+    if re.match(r"\s*[-+=@]|0\d", text):
+        return "'" + text
+    return text
+
+
+def _csv_column(title: str, texts: list[str], is_number: bool) -> list[str]:
+    heading = _spreadsheet_safe(title, is_number=False)
+    return [heading] + [_spreadsheet_safe(text, is_number) for text in texts]
 
 
 def csv_link(table: Table) -> str:
-    noted = [any(row[at].note for row in table.cells) for at in range(len(table.header))]
-    header = [
-        text
-        for title, has_note in zip(table.header, noted, strict=True)
-        for text in [title, f"{title} (detail)"][: 1 + has_note]
-    ]
+    """A link that holds the table as CSV. The cells' notes get columns of their own."""
+    columns = []
+    for at, title in enumerate(table.header):
+        cells = [row[at] for row in table.cells]
+        is_number = table.align[at] == "n"
+        columns.append(_csv_column(title, [cell.text for cell in cells], is_number))
+        if any(cell.note for cell in cells):
+            columns.append(_csv_column(f"{title} (detail)", [cell.note for cell in cells], is_number))
+    rows = zip(*columns, strict=True)
     buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(_spreadsheet_safe(title, False) for title in header)
-    for row in table.cells:
-        columns = zip(row, noted, table.align, strict=True)
-        writer.writerow(
-            _spreadsheet_safe(text, align == "n")
-            for cell, has_note, align in columns
-            for text in [cell.text, cell.note][: 1 + has_note]
-        )
+    csv.writer(buffer).writerows(rows)
     return "data:text/csv;charset=utf-8," + quote("\ufeff" + buffer.getvalue(), safe=",:/=+()")
 
 
 def _explorer_data(explorer: Explorer) -> list[dict[str, object]]:
     def short(value: float) -> float:
-        return int(value) if value == int(value) else float(f"{value:.10g}")
+        if value == int(value):
+            return int(value)
+        return float(f"{value:.10g}")
 
     return [
         {
@@ -77,7 +82,9 @@ def render(document: Document, theme: Theme, drawings: Drawings, alone: Section 
         svg = re.sub(r"<[^<>]+>", lambda tag: re.sub(r'( id="|url\(#|href="#)', rf"\1{own}", tag[0]), svg)
         return Markup(svg.replace("<svg ", f'<svg role="img" aria-label="{description}" ', 1))
 
-    logo = data_uri(LOGO_TYPES[theme.logo.name], theme.logo.read_bytes()) if theme.logo else None
+    logo = None
+    if theme.logo:
+        logo = data_uri(LOGO_TYPES[theme.logo.name], theme.logo.read_bytes())
     return theme.render(
         "section.html.j2" if alone else "report.html.j2",
         document=document,

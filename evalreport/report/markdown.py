@@ -35,31 +35,52 @@ def escape(text: str) -> str:
 
 def _span(span: Span) -> str:
     text = escape(span.text)
-    mark = "*" * (span.emphasis + 2 * span.strong)
+    mark = ""
+    if span.emphasis:
+        mark += "*"
+    if span.strong:
+        mark += "**"
     text = re.sub(r"\S.*\S|\S", rf"{mark}\g<0>{mark}", text)
-    return f"[{text}](<{span.link}>)" if span.link else text
+    if span.link:
+        return f"[{text}](<{span.link}>)"
+    return text
 
 
 def _cell(cell: Cell) -> str:
-    return _span(Span(cell.text, strong=bool(cell.tone))) + (f" ({escape(cell.note)})" if cell.note else "")
+    text = _span(Span(cell.text, strong=bool(cell.tone)))
+    if cell.note:
+        text += f" ({escape(cell.note)})"
+    return text
+
+
+def _rule(title: str, cells: list[str], align: str) -> str:
+    """The line under a heading. Pandoc shares out the page's width by the lengths of these."""
+    longest = max(map(len, [title, *cells]))
+    dashes = "-" * (min(max(longest, 4), 32) + 3)
+    if align == "n":
+        return dashes + ":"
+    return ":" + dashes
 
 
 def _table(table: Table) -> Iterator[str]:
     body = [list(map(_cell, row)) for row in table.cells]
-    # Pandoc shares out the page's width by the length of the rules under the header.
-    widths = [
-        min(max(len(title), 4, *(len(row[at]) for row in body)), 32) + 3
-        for at, title in enumerate(table.header)
-    ]
     rules = [
-        "-" * width + ":" if align == "n" else ":" + "-" * width
-        for width, align in zip(widths, table.align, strict=True)
+        _rule(title, [row[at] for row in body], table.align[at]) for at, title in enumerate(table.header)
     ]
     if table.caption:
         yield f"### {escape(table.caption)}"
     yield "\n".join(f"| {' | '.join(row)} |" for row in [list(map(escape, table.header)), rules, *body])
     if table.note:
         yield escape(table.note)
+
+
+def _opening(text: Text) -> str:
+    if text.role == "heading":
+        return "### "
+    if text.role != "item":
+        return ""
+    marker = text.marker if "." in text.marker else "-"
+    return "    " * text.depth + marker + " "
 
 
 def _block(block: Block, drawings: Drawings | None) -> Iterator[str]:
@@ -70,25 +91,21 @@ def _block(block: Block, drawings: Drawings | None) -> Iterator[str]:
     elif isinstance(block, Text) and block.role == "code":
         yield "\\\n".join(escape(line).replace(" ", "\u00a0") for line in block.spans[0].text.splitlines())
     elif isinstance(block, Text):
-        start = {
-            "heading": "### ",
-            "item": "    " * block.depth + (f"{block.marker} " if "." in block.marker else "- "),
-        }
-        yield start.get(block.role, "") + "".join(map(_span, block.spans))
+        yield _opening(block) + "".join(map(_span, block.spans))
     elif isinstance(block, Figures) and drawings:
         for chart in block.charts:
-            caption, width = (
-                escape(f"{chart.title}. {chart.caption}".strip()),
-                "3.4in" if isinstance(chart, Chart) else "5.5in",
-            )
+            caption = escape(f"{chart.title}. {chart.caption}".strip())
+            width = "3.4in" if isinstance(chart, Chart) else "5.5in"
             yield f"![{caption}]({data_uri('image/png', drawings.png(chart))}){{width={width}}}"
 
 
 def blocks(items: Sequence[Block], drawings: Drawings | None = None) -> str:
+    """These blocks as Markdown. Without `drawings`, figures are left out."""
     return "\n\n".join(piece for block in items for piece in _block(block, drawings))
 
 
 def summary(document: Document, theme: Theme) -> str:
+    """The first screen and the table of metrics, laid out by report.md.j2."""
     by_id = {section.id: section for section in document.sections}
     metrics = by_id["metrics"].blocks[0]
     assert isinstance(metrics, Table)
@@ -105,6 +122,8 @@ def summary(document: Document, theme: Theme) -> str:
 
 
 def whole(document: Document, drawings: Drawings) -> str:
+    """Every section, with its figures embedded."""
+
     def section(part: Section) -> str:
         title, body = f"## {escape(part.title)}\n\n", blocks(part.blocks, drawings)
         return f"{title}{escape(part.lead)}\n\n{body.removeprefix('#' + title)}"

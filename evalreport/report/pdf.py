@@ -9,7 +9,6 @@ import tempfile
 import unicodedata
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any
 
 from evalreport.common.errors import InputError
 from evalreport.report.document import Chart, Document, Explorer, Picture, figures_of
@@ -19,7 +18,7 @@ from evalreport.report.theme import Theme
 BODY_FONT = "Libertinus Serif"  # comes with Typst
 
 
-def _as_data(part: Any, files: dict[int, str]) -> Any:
+def _as_data(part: object, files: dict[int, str]) -> object:
     if isinstance(part, Chart | Picture):
         return {
             "title": part.title,
@@ -38,41 +37,66 @@ def _as_data(part: Any, files: dict[int, str]) -> Any:
 
 def _fonts(text: str, bundled: Path) -> tuple[list[str], set[str]]:
     """Fonts on this machine for characters that the bundled ones lack, and the characters that none has."""
-    from matplotlib import font_manager, ft2font
+    from matplotlib import font_manager
 
     lacking = {c for c in set(text) if ord(c) > 0x17F and unicodedata.category(c) not in ("Cf", "Mn", "Zs")}
+    lacking -= _covered(lacking, bundled / "DejaVuSans.ttf")
     found: list[str] = []
-    for search in (
-        lambda: [str(bundled / "DejaVuSans.ttf")],
-        lambda: sorted(font_manager.findSystemFonts(), key=lambda p: ("Regular" not in p, p)),
-    ):
-        for path in search() if lacking else []:  # type: ignore[no-untyped-call]
-            try:
-                font = ft2font.FT2Font(path)
-            except (RuntimeError, OSError):
-                continue
-            if covered := {character for character in lacking if font.get_char_index(ord(character))}:
+    if lacking:
+        for path in sorted(font_manager.findSystemFonts(), key=lambda p: ("Regular" not in p, p)):
+            if covered := _covered(lacking, Path(path)):
                 found.append(path)
                 lacking -= covered
     return found, lacking
 
 
-def render(document: Document, theme: Theme, drawings: Drawings, created: str) -> bytes:
+def _covered(characters: set[str], path: Path) -> set[str]:
+    from matplotlib.ft2font import FT2Font
+
+    try:
+        font = FT2Font(str(path))
+    except (RuntimeError, OSError):
+        return set()
+    return {character for character in characters if font.get_char_index(ord(character))}
+
+
+def _in_body_font(svg: str) -> str:
+    """A chart's text in the font of the page, which runs smaller and so is enlarged."""
+    svg = re.sub(r"(<text [^>]*font-family: )[^;\"]*", rf"\1'{BODY_FONT}', 'DejaVu Sans'", svg)
+    return re.sub(
+        r'(<text style="font-size: )([\d.]+)', lambda size: f"{size[1]}{float(size[2]) * 1.15:g}", svg
+    )
+
+
+def _copy_fonts(text: str, folder: Path) -> None:
+    """Only the fonts that the text needs are offered, so that what else is installed changes no byte."""
     import matplotlib
-    import typst
 
     bundled = Path(matplotlib.get_data_path(), "fonts", "ttf")
+    needed, lacking = _fonts(text, bundled)
+    folder.mkdir()
+    for path in {*map(Path, needed), bundled / "DejaVuSans.ttf", bundled / "DejaVuSans-Bold.ttf"}:
+        shutil.copyfile(path, folder / path.name)
+    if lacking:
+        logging.getLogger("evalreport").warning(
+            "Warning: no font has %s, so the PDF shows boxes instead. Install one that does, such as Noto.",
+            ", ".join(f"{character} (U+{ord(character):04X})" for character in sorted(lacking)[:8]),
+        )
+
+
+def render(document: Document, theme: Theme, drawings: Drawings, created: str) -> bytes:
+    """The PDF's bytes, dated with the ISO time `created`."""
+    import typst
+
     with tempfile.TemporaryDirectory(prefix="evalreport-") as name:
-        folder, files, words = Path(name), {}, ""
+        folder = Path(name)
+        files = {}
+        words = ""
         for number, chart in enumerate(figures_of(document.sections)):
-            svg, files[id(chart)] = drawings.svg(chart), f"figure-{number}.svg"
+            svg = drawings.svg(chart)
             if isinstance(chart, Chart):
-                svg = re.sub(r"(<text [^>]*font-family: )[^;\"]*", rf"\1'{BODY_FONT}', 'DejaVu Sans'", svg)
-                svg = re.sub(
-                    r'(<text style="font-size: )([\d.]+)',
-                    lambda size: f"{size[1]}{float(size[2]) * 1.15:g}",
-                    svg,
-                )
+                svg = _in_body_font(svg)
+            files[id(chart)] = f"figure-{number}.svg"
             (folder / files[id(chart)]).write_text(svg, "utf-8")
             words += svg
         data = json.dumps(_as_data(document, files), ensure_ascii=False)
@@ -80,17 +104,7 @@ def render(document: Document, theme: Theme, drawings: Drawings, created: str) -
         (folder / "report.typ").write_text(theme.render("report.typ.j2", document=document), "utf-8")
         if theme.logo:
             shutil.copyfile(theme.logo, folder / theme.logo.name)
-        # Only named fonts are offered, so that what else is installed cannot change the bytes.
-        needed, lacking = _fonts(data + words, bundled)
-        (folder / "fonts").mkdir()
-        for path in {*map(Path, needed), bundled / "DejaVuSans.ttf", bundled / "DejaVuSans-Bold.ttf"}:
-            shutil.copyfile(path, folder / "fonts" / path.name)
-        if lacking:
-            logging.getLogger("evalreport").warning(
-                "Warning: no font has %s, so the PDF shows boxes instead. "
-                "Install one that does, such as Noto.",
-                ", ".join(f"{character} (U+{ord(character):04X})" for character in sorted(lacking)[:8]),
-            )
+        _copy_fonts(data + words, folder / "fonts")
         try:
             return typst.compile(
                 str(folder / "report.typ"),

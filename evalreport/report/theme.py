@@ -11,27 +11,35 @@ from evalreport.common.errors import InputError, did_you_mean, quoted
 from evalreport.common.files import shipped
 
 LOGO_TYPES = {"logo.svg": "image/svg+xml", "logo.png": "image/png", "logo.jpg": "image/jpeg"}
+_COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
+
+
+def _check_colours(accent: object, colours: object) -> None:
+    if isinstance(colours, list) and colours:
+        wrong = [colour for colour in (accent, *colours) if not _COLOUR.fullmatch(str(colour))]
+    else:
+        wrong = [colours]
+    if wrong:
+        raise InputError(
+            f'theme.toml: {quoted(wrong[0])} will not do. Write accent = "#1f5a96" and colours = ["#0072b2"].'
+        )
 
 
 class Theme:
+    """Colours, logo and templates, looked for in `folder` first."""
+
     def __init__(self, folder: str | Path | None) -> None:
-        if folder and not Path(folder).is_dir():
-            raise InputError(f"--template: there is no folder {folder}. `evalreport init` makes one.")
-        self.folders = [*([Path(folder)] if folder else []), shipped("templates")]
+        self.folders = [shipped("templates")]
+        if folder:
+            if not Path(folder).is_dir():
+                raise InputError(f"--template: there is no folder {folder}. `evalreport init` makes one.")
+            self.folders.insert(0, Path(folder))
         settings = self.settings("theme.toml")
-        self.accent, self.colours = settings["accent"], settings["colours"]
-        listed = (
-            [self.accent, *self.colours]
-            if isinstance(self.colours, list) and self.colours
-            else [self.colours]
-        )
-        for colour in listed:
-            if len(listed) < 2 or not re.fullmatch(r"#[0-9a-fA-F]{6}", str(colour)):
-                raise InputError(
-                    f"theme.toml: {quoted(colour)} will not do. "
-                    "Write accent = "  # 1f5a96" and colours = ["#0072b2"]."
-                )
-        self.logo = next((path for name in LOGO_TYPES if (path := self.folders[0] / name).is_file()), None)
+        self.accent: str = settings["accent"]
+        self.colours: list[str] = settings["colours"]
+        _check_colours(self.accent, self.colours)
+        logos = (self.folders[0] / name for name in LOGO_TYPES)
+        self.logo = next((path for path in logos if path.is_file()), None)
 
     def settings(self, name: str) -> dict[str, Any]:
         """A TOML file of the built-in folder, with the user's keys in place of its own."""
@@ -51,7 +59,8 @@ class Theme:
             merged |= own
         return merged
 
-    def render(self, name: str, **values: Any) -> str:
+    def render(self, name: str, **values: object) -> str:
+        """Fill in the template of this name."""
         built_in = jinja2.FileSystemLoader(self.folders[-1])
         environment = jinja2.Environment(
             # "builtin/" lets a template extend the one that it replaces.
@@ -63,17 +72,17 @@ class Theme:
             trim_blocks=True,
             lstrip_blocks=True,
             keep_trailing_newline=True,
-            **({"comment_start_string": "{##", "comment_end_string": "##}"} if ".typ" in name else {}),  # type: ignore[arg-type]
         )
+        if ".typ" in name:  # "{#" is common in Typst's own code
+            environment.comment_start_string = "{##"
+            environment.comment_end_string = "##}"
         environment.globals |= values | {"theme": self}
         try:
             return environment.get_template(name).render()
         except (jinja2.TemplateError, RecursionError) as error:
-            where = (
-                f"{error.filename}, line {error.lineno}"
-                if isinstance(error, jinja2.TemplateSyntaxError)
-                else name
-            )
+            where = name
+            if isinstance(error, jinja2.TemplateSyntaxError):
+                where = f"{error.filename}, line {error.lineno}"
             raise InputError(
                 f"The template {where} failed: {error}. Mend it; to build on the built-in one, "
                 f'start with {{% extends "builtin/{name}" %}}.'

@@ -21,6 +21,8 @@ LONGEST_SOCKET_FOLDER = 85
 
 @dataclass(frozen=True)
 class Receipt:
+    """What a finished notebook tells the command line."""
+
     summary: str
     gates_passed: bool
 
@@ -42,7 +44,8 @@ def _start_kernel(workspace: Path, environment: Mapping[str, str]) -> Any:
     if os.name == "posix" and len(os.fsencode(workspace)) < LONGEST_SOCKET_FOLDER:
         manager.transport, manager.ip = "ipc", str(workspace / "s")
     private = {"IPYTHONDIR": str(workspace / "ipython"), "TMPDIR": str(workspace)}
-    run_sync(manager.start_kernel)(env={**os.environ, **private, **environment}, stdout=sys.__stderr__)
+    variables = {**os.environ, **private, **environment}
+    run_sync(manager.start_kernel)(env=variables, stdout=sys.__stderr__)
     return manager
 
 
@@ -51,7 +54,8 @@ def _kill(pid: int) -> None:
     import psutil
 
     with suppress(psutil.NoSuchProcess):
-        family = [kernel := psutil.Process(pid), *kernel.children(recursive=True)]
+        kernel = psutil.Process(pid)
+        family = [kernel, *kernel.children(recursive=True)]
         for process in family:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
@@ -107,6 +111,7 @@ class Run:
                 self.error = error
 
     def execute(self, environment: Mapping[str, str]) -> None:
+        """Run the notebook with these extra environment variables, and leave no process behind."""
         # The kernel loads its libraries while this process loads papermill.
         manager = _start_kernel(self.workspace, environment)
         pid = manager.provisioner.pid
@@ -120,14 +125,13 @@ class Run:
             with suppress(OSError):
                 manager.provisioner.process.wait()
             folders = {Path(name).resolve().parent for name in self.parameters["output"]}
-            remove_drafts({*folders, Path(self.parameters.get("history", "."))}, pid)
+            folders.add(Path(self.parameters.get("history", ".")))
+            remove_drafts(folders, pid)
 
     def _outputs(self) -> list[Any]:
-        return [
-            output
-            for cell in (self.executed.cells if self.executed else [])
-            for output in cell.get("outputs", [])
-        ]
+        if not self.executed:
+            return []
+        return [output for cell in self.executed.cells for output in cell.get("outputs", [])]
 
     def receipt(self) -> Receipt:
         """What the notebook reported, if it ran to its end and wrote every file."""
@@ -147,13 +151,15 @@ class Run:
             if RECEIPT in output.get("data", ())
         ]
         written = {name for save in saves for name in save["written"]}
-        if not saves or not {str(Path(name).resolve()) for name in self.parameters["output"]} <= written:
+        asked = {str(Path(name).resolve()) for name in self.parameters["output"]}
+        if not saves or not asked <= written:
             raise RunError(
                 f"{self.path.name} ended without writing the report. It must call report.save(*output)."
             )
         return Receipt(saves[-1]["summary"], not error and all(save["gates_passed"] for save in saves))
 
     def keep(self, paths: Sequence[Path]) -> None:
+        """Write the notebook, as far as it ran, to each of these paths."""
         if self.executed:
             self.executed.metadata.papermill["input_path"] = self.path.name
             write_together(dict.fromkeys(paths, _as_bytes(self.executed)))

@@ -10,17 +10,15 @@ def write_starter(folder: Path, quarto: bool) -> dict[Path, bool]:
     """Each file, and whether it was written or was already there."""
     notebooks, templates = shipped("notebooks"), shipped("templates")
     starter = templates / "starter"
-    sources = {
-        "notebooks/report.ipynb": notebooks / "report.ipynb",
-        **({"notebooks/report.qmd": notebooks / "report.qmd"} if quarto else {}),
-        **{
-            f"templates/{name}": starter / name
-            for name in ("report.html.j2", "report.typ.j2", "report.md.j2")
-        },
-        **{f"templates/{name}": templates / name for name in ("theme.toml", "guide.toml")},
-        "evalreport.toml": starter / "evalreport.toml",
-        ".github/workflows/evalreport.yml": starter / "workflow.yml",
-    }
+    sources = {"notebooks/report.ipynb": notebooks / "report.ipynb"}
+    if quarto:
+        sources["notebooks/report.qmd"] = notebooks / "report.qmd"
+    for name in ("report.html.j2", "report.typ.j2", "report.md.j2"):
+        sources[f"templates/{name}"] = starter / name
+    for name in ("theme.toml", "guide.toml"):
+        sources[f"templates/{name}"] = templates / name
+    sources["evalreport.toml"] = starter / "evalreport.toml"
+    sources[".github/workflows/evalreport.yml"] = starter / "workflow.yml"
     new = {
         folder / name: source.read_bytes()
         for name, source in sources.items()

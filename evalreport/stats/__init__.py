@@ -1,1 +1,1 @@
-"""Pure NumPy: tallies, estimates and intervals. Nothing here knows a file or an option."""
+"""Pure NumPy: histograms, estimates and intervals. Nothing here knows a file or an option."""

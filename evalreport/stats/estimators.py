@@ -13,42 +13,55 @@ ONE_CLASS = "only one class occurs"
 
 
 def chance_of_truth(view: View) -> Array:
+    """The probability that each row's true class was given."""
     given = view.probability
-    return np.abs(given + (view.y - 1)) if given.ndim == 1 else given[np.arange(len(given)), view.y]
+    if given.ndim == 1:
+        return np.asarray(np.abs(given + (view.y - 1)))
+    return np.asarray(given[np.arange(len(given)), view.y])
 
 
 def log_loss(view: View) -> Array:
+    """Each row's logarithmic score (Good, 1952), clipped so that it is finite."""
     return np.asarray(-np.log(np.clip(view.once(chance_of_truth), EPSILON, 1 - EPSILON)))
 
 
 def certain_and_wrong(view: View) -> Array:
+    """Marks the rows whose log loss was clipped."""
     return np.asarray(view.once(chance_of_truth) < EPSILON)
 
 
 def brier(view: View) -> Array:
+    """Each row's Brier (1950) score: of the positive class for two classes, summed over more."""
     given = view.probability
     if given.ndim == 1:
         return np.asarray((given - view.y) ** 2)
-    return np.asarray(np.maximum(np.einsum("ij,ij->i", given, given) - 2 * view.once(chance_of_truth) + 1, 0))
+    squares = np.einsum("ij,ij->i", given, given)
+    return np.asarray(np.maximum(squares - 2 * view.once(chance_of_truth) + 1, 0))
 
 
 def probability(view: View) -> Array:
+    """Each row's predicted probability."""
     return view.probability
 
 
 def error(view: View) -> Array:
+    """Each row's prediction minus its outcome."""
     return np.asarray(view.score - view.y)
 
 
 def squared_error(view: View) -> Array:
+    """The square of each row's error."""
     return view.once(error) ** 2
 
 
 def absolute_error(view: View) -> Array:
+    """The size of each row's error."""
     return np.asarray(np.abs(view.once(error)))
 
 
 def mean_of(term: Term) -> Estimator:
+    """The estimator of a per-row term's weighted mean."""
+
     def estimate(summary: Summary) -> Estimate:
         mean, rows = summary.mean(term), summary.outcomes.informative.sum()
         scale = math.sqrt(rows / max(rows - 1, 1)) / summary.outcomes.total
@@ -58,12 +71,14 @@ def mean_of(term: Term) -> Estimator:
 
 
 def rmse(summary: Summary) -> Estimate:
+    """The root mean squared error, with influence values by the delta method."""
     squared = mean_of(squared_error)(summary)
     root = math.sqrt(squared.value)
     return Estimate(root, lambda view: squared.influence(view) / (2 * root or 1))
 
 
 def r2(summary: Summary) -> Estimate:
+    """The coefficient of determination: 1 minus the squared error over the outcome's variance."""
     mean, variance = summary.outcome_mean, summary.outcome_variance
     if not variance:
         raise Undefined("the outcome is constant")
@@ -74,6 +89,7 @@ def r2(summary: Summary) -> Estimate:
 
 
 def observed_expected(summary: Summary) -> Estimate:
+    """The positives observed, over the positives that the probabilities expect."""
     expected = summary.sums[probability]
     if expected < 1e-100:
         raise Undefined("every probability is zero")
@@ -97,6 +113,8 @@ def roc_auc(summary: Summary) -> Estimate:
 
 
 def average_precision(summary: Summary) -> Estimate:
+    """The area under the precision-recall curve, in steps and without interpolation."""
     if not summary.rankings:
         raise Undefined(ONE_CLASS)
-    return Estimate(*summary.rankings[1].average_precision(), float(summary.outcomes.effective[1]))
+    value, influence = summary.rankings[1].average_precision()
+    return Estimate(value, influence, trials=float(summary.outcomes.effective[1]))

@@ -12,10 +12,12 @@ ONE_BIN = 64
 
 
 def is_sorted(values: Array) -> bool:
+    """Whether the values never fall."""
     return bool((values[1:] >= values[:-1]).all())
 
 
 def sort_order(values: Array) -> Array:
+    """The positions that sort the values, with ties in any order."""
     # Timsort merges a few sorted runs in linear time; the default sort is quicker on the rest.
     few_runs = np.count_nonzero(values[1:] < values[:-1]) < 8
     return np.argsort(values, kind="stable" if few_runs else None)
@@ -37,9 +39,9 @@ def by_score(score: Array, hit: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Binning:
-    """How a bounded tally pools scores: by their leading bits, but never across a cut.
+    """How a bounded histogram pools scores: by their leading bits, but never across a cut.
 
-    A tally drops the fewest bits that leave it within `most_bins`. That depends only on the set of
+    A histogram drops the fewest bits that leave it within `most_bins`. That depends only on the set of
     scores, so batch size and row order cannot change the result.
     """
 
@@ -58,7 +60,8 @@ class Binning:
         starts = np.zeros(len(ordered) + 1, bool)
         if dropped < ONE_BIN:
             starts[1:-1] = changed >> np.uint64(dropped)
-        starts[np.searchsorted(ordered, self.cuts, "right")] = starts[0] = True
+        starts[0] = True
+        starts[np.searchsorted(ordered, self.cuts, "right")] = True
         return replace(self, dropped_bits=dropped), starts[:-1]
 
 
@@ -79,7 +82,9 @@ class ScoreHistogram:
         """Without `hit` all weight counts as negative, which is enough for quantiles."""
         if mass is not None and not mass.all():
             kept = mass > 0
-            score, hit, mass = score[kept], None if hit is None else hit[kept], mass[kept]
+            score, mass = score[kept], mass[kept]
+            if hit is not None:
+                hit = hit[kept]
         if hit is None:
             hit = np.zeros(len(score), bool)
         if mass is None:
@@ -91,7 +96,9 @@ class ScoreHistogram:
 
     def _pooled(self) -> "ScoreHistogram":
         if self.binning is None:
-            binning, is_start = None, np.append(True, self.low[1:] != self.low[:-1])[: len(self)]
+            binning = None
+            is_start = np.ones(len(self), bool)
+            is_start[1:] = self.low[1:] != self.low[:-1]
         else:
             binning, is_start = self.binning.split(self.low)
         if is_start.all():
@@ -122,17 +129,23 @@ class ScoreHistogram:
 
     @cached_property
     def fp(self) -> Array:
+        """Negative weight in bin i and above, laid out like `tp`."""
         return _from_top(self.negative)
 
     @property
     def weight(self) -> float:
+        """The weight of all rows."""
         return self.weight_from(0)
 
     @property
     def middle(self) -> Array:
-        return self.low if self.high is self.low else self.low + (self.high - self.low) / 2
+        """The midpoint of each bin's scores."""
+        if self.high is self.low:
+            return self.low
+        return np.asarray(self.low + (self.high - self.low) / 2)
 
     def weight_from(self, index: int) -> float:
+        """The weight in this bin and above."""
         return float(self.tp[index] + self.fp[index])
 
     def above(self, cut: float) -> tuple[float, float]:
@@ -167,5 +180,6 @@ def _sums(index: Array, weights: Array) -> Array:
 
 def _from_top(weights: Array) -> Array:
     sums = np.zeros(len(weights) + 1)
-    np.cumsum(weights[::-1], out=sums[-2::-1] if len(weights) else sums[:0])
+    if len(weights):
+        np.cumsum(weights[::-1], out=sums[-2::-1])
     return sums

@@ -12,6 +12,7 @@ FEW_EVENTS_FOR_LOGIT = 100
 
 
 def critical(level: float, degrees: float = math.inf) -> float:
+    """The two-sided critical value of Student's t, which is the normal one by default."""
     z = NormalDist().inv_cdf((1 + level) / 2)
     if degrees > 200:  # here the series for Student's t is good to six digits, and spares an import
         return z + (z**3 + z) / (4 * degrees) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * degrees**2)
@@ -21,6 +22,7 @@ def critical(level: float, degrees: float = math.inf) -> float:
 
 
 def two_sided_p(statistic: float, degrees: float = math.inf) -> float:
+    """The two-sided p-value of a t statistic."""
     if degrees > 1e5:
         return math.erfc(abs(statistic) / math.sqrt(2))
     from scipy.special import stdtr
@@ -40,10 +42,14 @@ class Evidence:
 
     @property
     def z(self) -> float:
-        return critical(self.level, self.noise.units - 1 if self.noise.clustered else math.inf)
+        """The critical value for score intervals: normal, or Student's when there are clusters."""
+        if self.noise.clustered:
+            return critical(self.level, self.noise.units - 1)
+        return critical(self.level)
 
     @property
     def t(self) -> float:
+        """Student's critical value, on the degrees of freedom of the standard error."""
         return critical(self.level, self.noise.degrees)
 
 
@@ -55,6 +61,7 @@ def _hull(*ranges: Range) -> Range:
 
 
 def wilson(rate: float, trials: float, z: float) -> Range:
+    """Wilson's (1927) score interval for a proportion."""
     if trials <= 0:
         return 0.0, 1.0
     pull = z * z / trials
@@ -63,6 +70,7 @@ def wilson(rate: float, trials: float, z: float) -> Range:
 
 
 def student(given: Evidence) -> Range:
+    """The symmetric interval from Student's t."""
     return given.value - given.t * given.noise.se, given.value + given.t * given.noise.se
 
 
@@ -73,12 +81,16 @@ def rate(given: Evidence) -> Range:
     if not varies:
         return wilson(value, min(given.trials, noise.units), given.z)
     trials = value * (1 - value) / noise.se**2
-    return wilson(value, min(trials, given.trials) if given.trials else trials, given.z)
+    if given.trials:
+        trials = min(trials, given.trials)
+    return wilson(value, trials, given.z)
 
 
 def mean_of_rates(given: Evidence) -> Range:
     """Rates far apart vary less than their mean suggests, so the trials are not capped."""
-    return rate(given if given.noise.se < 1e-12 else replace(given, trials=0.0))
+    if given.noise.se < 1e-12:
+        return rate(given)
+    return rate(replace(given, trials=0.0))
 
 
 def f1(given: Evidence) -> Range:
@@ -90,6 +102,7 @@ def f1(given: Evidence) -> Range:
 
 
 def correlation(given: Evidence) -> Range:
+    """For a value from -1 to 1, which is rescaled to a rate."""
     noise = replace(given.noise, se=given.noise.se / 2)
     low, high = mean_of_rates(replace(given, value=(given.value + 1) / 2, noise=noise))
     return 2 * low - 1, 2 * high - 1
@@ -114,22 +127,29 @@ def _newcombe(value: float, rows: Range, z: float) -> Range:
         inside = value
         for _ in range(45):
             middle = (inside + outside) / 2
-            inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+            if holds(middle):
+                inside = middle
+            else:
+                outside = middle
         return inside
 
     return edge(0.0), edge(1.0)
 
 
 def roc_auc(given: Evidence) -> Range:
-    interval, rows = _on_logit_scale(given), sorted(filter(None, given.class_rows))
+    """On the logit scale, and widened to Newcombe's interval when a class has few rows."""
+    interval = _on_logit_scale(given)
+    rows = sorted(size for size in given.class_rows if size)
     if rows[0] >= FEW_EVENTS_FOR_LOGIT and given.noise.se > 1e-12:
         return interval
     # A mean over classes is about as noisy as one comparison with this many rows on its smaller side.
     smaller = rows[0] if len(rows) == 2 else len(rows) ** 2 / sum(1 / size for size in rows)
-    return _hull(interval, _newcombe(given.value, (smaller, max(smaller, sum(rows) - smaller)), given.z))
+    larger = max(smaller, sum(rows) - smaller)
+    return _hull(interval, _newcombe(given.value, (smaller, larger), given.z))
 
 
 def average_precision(given: Evidence) -> Range:
+    """On the logit scale (Boyd, Eng and Page, 2013), and widened to Wilson's on few events."""
     interval = _on_logit_scale(given)
     if given.trials >= FEW_EVENTS_FOR_LOGIT and given.noise.se > 1e-12:
         return interval
@@ -157,6 +177,7 @@ def root(given: Evidence) -> Range:
 
 
 def positive_ratio(given: Evidence) -> Range:
+    """On the log scale, by the delta method."""
     if given.value < 1e-300:
         return 0.0, math.inf
     factor = math.exp(min(given.t * given.noise.se / given.value, 50))

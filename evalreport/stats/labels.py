@@ -53,14 +53,22 @@ def _average(summary: Summary, blend: float, shares: Array, by_support: bool = F
     scores = ratio(right, base)
     value = min(1.0, dot(shares, scores))
     by_right = ratio(shares, base)
-    by_actual = -by_right * scores * blend + by_support * (scores - value) / actual.sum()
+    by_actual = -by_right * scores * blend
+    if by_support:
+        by_actual += (scores - value) / actual.sum()
+    by_predicted = -by_right * scores * (1 - blend)
     rows = _effective_rows(summary, blend)
-    trials = 1 / float(ratio(shares**2, rows).sum()) if by_right.any() else 0.0
-    unseen = _unseen(scores, rows, shares) if np.count_nonzero(shares) > 1 else 0.0
-    return Estimate(value, _influence(by_right, by_actual, -by_right * scores * (1 - blend)), trials, unseen)
+    trials = unseen = 0.0
+    if by_right.any():
+        trials = 1 / float(ratio(shares**2, rows).sum())
+    if np.count_nonzero(shares) > 1:
+        unseen = _unseen(scores, rows, shares)
+    return Estimate(value, _influence(by_right, by_actual, by_predicted), trials, unseen)
 
 
 def of_class(index: int, blend: float, if_empty: str) -> Estimator:
+    """The precision, recall or F1 of one of two classes. `if_empty` is the reason when it is undefined."""
+
     def estimate(summary: Summary) -> Estimate:
         _, actual, predicted = _sums(summary)
         if not blend * actual[index] + (1 - blend) * predicted[index]:
@@ -71,24 +79,31 @@ def of_class(index: int, blend: float, if_empty: str) -> Estimator:
 
 
 def averaged(blend: float, how: Literal["micro", "macro", "weighted"]) -> Callable[[Summary], Estimate]:
+    """Precision, recall or F1 averaged over the classes, as scikit-learn defines each average."""
+
     def estimate(summary: Summary) -> Estimate:
         _, actual, predicted = _sums(summary)
-        shares = actual if how == "weighted" else actual + predicted > 0
-        return _average(summary, blend, shares / shares.sum(), by_support=how == "weighted")
+        if how == "weighted":
+            return _average(summary, blend, actual / actual.sum(), by_support=True)
+        occurs = actual + predicted > 0
+        return _average(summary, blend, occurs / occurs.sum())
 
     # With one answer per row, every micro average is the accuracy.
     return accuracy if how == "micro" else estimate
 
 
 def accuracy(summary: Summary) -> Estimate:
+    """The share of the weight that is predicted rightly."""
     right, actual, _ = _sums(summary)
     weight = float(actual.sum())
-    value, each = min(1.0, float(right.sum()) / weight), np.full(len(right), 1 / weight)
+    value = min(1.0, float(right.sum()) / weight)
+    each = np.full(len(right), 1 / weight)
     trials = weight**2 / float(summary.outcomes.squared_weight.sum())
     return Estimate(value, _influence(each, -value * each, 0 * each), trials)
 
 
 def balanced_accuracy(summary: Summary) -> Estimate:
+    """The mean recall of the classes that occur (Brodersen and others, 2010)."""
     occurs = summary.outcomes.weight > 0
     if occurs.sum() < 2:
         raise Undefined(ONE_CLASS)

@@ -20,16 +20,19 @@ WORKERS = 2
 
 def add(left: Any, right: Any) -> Any:
     """Add two summaries of the same shape. None is the summary of nothing."""
-    if left is None or right is None:
-        return right if left is None else left
+    if left is None:
+        return right
+    if right is None:
+        return left
     if isinstance(left, dict):
         return {key: add(left.get(key), right.get(key)) for key in left | right}
     if isinstance(left, list | tuple):
-        return type(left)(add(*pair) for pair in zip(left, right, strict=True))
+        return type(left)(add(one, other) for one, other in zip(left, right, strict=True))
     return left + right
 
 
 def total(parts: Iterable[T]) -> T:
+    """The sum of any number of summaries."""
     result: T = reduce(add, parts, None)
     return result
 
@@ -70,6 +73,7 @@ class Keyed:
 
     @classmethod
     def of(cls, keys: Array, columns: Iterable[Array | None], most_cells: float = np.inf) -> "Keyed":
+        """Sum each column by key. A column of None counts the rows."""
         if len(keys) and keys.max() < 8 * len(keys):  # counting is quicker than sorting
             occurs = np.bincount(keys) > 0
             distinct, index = np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[keys]
@@ -100,10 +104,9 @@ class Extent:
 
     @classmethod
     def of(cls, values: Array) -> "Extent":
-        low, high = (
-            np.fmin.reduce(values, None, initial=np.inf),
-            np.fmax.reduce(values, None, initial=-np.inf),
-        )
+        """The extent of an array of any shape."""
+        low = np.fmin.reduce(values, axis=None, initial=np.inf)
+        high = np.fmax.reduce(values, axis=None, initial=-np.inf)
         return cls(float(low), float(high))
 
     def __add__(self, other: "Extent") -> "Extent":

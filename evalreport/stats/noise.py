@@ -4,16 +4,19 @@ import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from evalreport.stats.merging import Additive, Keyed, add
+from evalreport.stats.merging import Keyed, add
 from evalreport.stats.rows import Array, Rows, dot
 from evalreport.stats.summary import ratio
 
 
 @dataclass(frozen=True)
 class Noise:
+    """An estimate's standard error, and what is known of the shape of its distribution."""
+
     se: float
     units: float  # independent rows or clusters
     clustered: bool = False
@@ -27,13 +30,17 @@ class Noise:
         return max(min(self.units - 1, 2 / max(self.kurtosis - 1 / self.units, 1e-12)), 1)
 
     def widened(self, extra: float) -> "Noise":
+        """With an independent standard error added."""
         return replace(self, se=math.hypot(self.se, extra))
 
 
 def _powers(values: Array, count: Array | None) -> Array:
+    """The sums of the first four powers."""
     squares = values * values
-    repeated = squares if count is None else squares * count
-    first = values.sum() if count is None else dot(values, count)
+    if count is None:
+        first, repeated = values.sum(), squares
+    else:
+        first, repeated = dot(values, count), squares * count
     return np.array([first, repeated.sum(), dot(repeated, values), dot(repeated, squares)])
 
 
@@ -49,6 +56,7 @@ class InfluenceMoments:
     def of(
         cls, influences: Iterable[tuple[Hashable, Array]], rows: Rows, most_cells: float
     ) -> "InfluenceMoments":
+        """Summarise named influence values, holding only one column of them at a time."""
         names = []
 
         def columns() -> Iterator[Array]:
@@ -60,15 +68,16 @@ class InfluenceMoments:
         if rows.cluster is None:
             sums = np.array([_powers(values, rows.count) for values in columns()])
         else:
-            sums = Keyed.of(
-                rows.cluster, chain((v * rows.repeats for v in columns()), [rows.mass]), most_cells
-            )
-        return cls(tuple(names), sums, len(rows) if rows.informative is None else rows.informative.sum())
+            repeated = (values * rows.repeats for values in columns())
+            sums = Keyed.of(rows.cluster, chain(repeated, [rows.mass]), most_cells)
+        informative = len(rows) if rows.informative is None else rows.informative.sum()
+        return cls(tuple(names), sums, informative)
 
     def __add__(self, other: "InfluenceMoments") -> "InfluenceMoments":
         return replace(self, sums=add(self.sums, other.sums), rows=self.rows + other.rows)
 
     def noise(self, name: Hashable) -> Noise:
+        """One statistic's noise, by the sandwich estimator (for clusters, Liang and Zeger, 1986)."""
         index = self.names.index(name)
         if isinstance(self.sums, Keyed):
             units = float(np.count_nonzero(self.sums.sums[-1]))  # a cluster without weight is none
@@ -76,79 +85,125 @@ class InfluenceMoments:
         else:
             units, powers, correction = float(self.rows), self.sums[index], 1.0
         first, second, third, fourth = map(float, powers)
-        skew, kurtosis = (third / second**1.5, fourth / second**2) if second > 1e-140 else (0.0, 0.0)
+        skew = kurtosis = 0.0
+        if second > 1e-140:
+            skew, kurtosis = third / second**1.5, fourth / second**2
         se = math.sqrt(second * correction)
-        return Noise(se, units, isinstance(self.sums, Keyed), skew, kurtosis, first)
+        return Noise(se, units, isinstance(self.sums, Keyed), skew, kurtosis, drift=first)
+
+
+class GroupSums(NamedTuple):
+    """Sums in each group, over rows with weight w and value x."""
+
+    observations: Array
+    informative: Array  # the observations whose weight is not zero
+    w: Array
+    wx: Array
+    w2: Array
+    w2x: Array
+    w2x2: Array
+    cubic: Array | None  # w³ times 1, x, x² and x³, kept only for the skew
 
 
 @dataclass(frozen=True)
-class GroupMeans(Additive):
+class GroupMeans:
     """The weighted mean of one quantity in each of several groups, with its noise."""
 
-    sums: Array
-    by_cluster: Keyed | None
+    sums: GroupSums
+    by_cluster: Keyed | None  # w and wx, for each cluster in each group
 
     @classmethod
     def of(
         cls, group: Array, values: Array, rows: Rows, groups: int, most_cells: float, with_skew: bool
     ) -> "GroupMeans":
-        group, values = group.astype(np.intp, copy=False), values.astype(float, copy=False)
+        """Summarise `values`, where `group` numbers each row's group from 0."""
+        group = group.astype(np.intp, copy=False)
+        values = values.astype(float, copy=False)
         known: dict[int, Array] = {}
 
         def summed(column: Array | None) -> Array:
             # Without weights several of the sums are one and the same.
             if id(column) not in known:
-                known[id(column)] = np.bincount(group, column, groups)
+                known[id(column)] = np.bincount(group, column, groups).astype(float)
             return known[id(column)]
 
-        weighted = rows.weighted(values)
-        twice = weighted if rows.weight is None else weighted * rows.weight
-        squares = twice * values
-        columns = [rows.count, rows.informative, rows.mass, weighted, rows.squared_weight, twice, squares]
-        if with_skew and rows.cluster is None:
-            cubic = [rows.squared_weight, twice, squares, squares * values]
-            columns += cubic if rows.weight is None else [rows.weight * column for column in cubic]
-        by_cluster = None
+        wx = rows.weighted(values)
+        w2x = wx if rows.weight is None else wx * rows.weight
+        w2x2 = w2x * values
+        cubic = by_cluster = None
         if rows.cluster is not None:
             keys = rows.cluster.astype(np.int64) * groups + group
-            by_cluster = Keyed.of(keys, [rows.mass, weighted], most_cells)
-        return cls(np.array([summed(column) for column in columns], dtype=float), by_cluster)
+            by_cluster = Keyed.of(keys, [rows.mass, wx], most_cells)
+        elif with_skew:
+            columns = [rows.squared_weight, w2x, w2x2, w2x2 * values]
+            if rows.weight is not None:
+                columns = [rows.weight * column for column in columns]
+            cubic = np.array([summed(column) for column in columns])
+        sums = GroupSums(
+            observations=summed(rows.count),
+            informative=summed(rows.informative),
+            w=summed(rows.mass),
+            wx=summed(wx),
+            w2=summed(rows.squared_weight),
+            w2x=summed(w2x),
+            w2x2=summed(w2x2),
+            cubic=cubic,
+        )
+        return cls(sums, by_cluster)
+
+    def __add__(self, other: "GroupMeans") -> "GroupMeans":
+        sums = GroupSums._make(map(add, self.sums, other.sums))
+        return GroupMeans(sums, add(self.by_cluster, other.by_cluster))
 
     @property
     def observations(self) -> Array:
-        return np.asarray(self.sums[0])
+        """The rows in each group, with their counts."""
+        return self.sums.observations
 
     @property
     def weight(self) -> Array:
-        return np.asarray(self.sums[2])
+        """The weight of each group."""
+        return self.sums.w
+
+    @property
+    def totals(self) -> Array:
+        """The weighted sum of the quantity in each group."""
+        return self.sums.wx
 
     @property
     def means(self) -> Array:
-        return ratio(self.sums[3], self.weight)
+        """The weighted mean in each group, or 0 in an empty one."""
+        return ratio(self.totals, self.weight)
 
     @property
     def trials(self) -> Array:
-        return ratio(self.weight**2, self.sums[4])
+        """Kish's (1965) effective number of rows in each group."""
+        return ratio(self.weight**2, self.sums.w2)
 
     def noises(self) -> list[Noise]:
-        means, groups, clustered = self.means, len(self.weight), self.by_cluster is not None
-        cubes: Array
+        """The sampling noise of each group's mean."""
+        sums, means, groups = self.sums, self.means, len(self.weight)
+        cubes: Array = np.zeros(groups)
         if self.by_cluster is None:
-            units, correction, cubes = self.sums[1], np.ones(groups), np.zeros(groups)
-            squares = np.maximum(self.sums[6] - 2 * means * self.sums[5] + means**2 * self.sums[4], 0)
-            if len(self.sums) > 7:
-                zeroth, first, second, third = self.sums[7:]
-                cubes = third - 3 * means * second + 3 * means**2 * first - means**3 * zeroth
+            units = sums.informative
+            correction = np.ones(groups)
+            squares = np.maximum(sums.w2x2 - 2 * means * sums.w2x + means**2 * sums.w2, 0)
+            if sums.cubic is not None:
+                w3, w3x, w3x2, w3x3 = sums.cubic
+                cubes = w3x3 - 3 * means * w3x2 + 3 * means**2 * w3x - means**3 * w3
             # Uneven weights leave fewer degrees of freedom, as heavy tails do.
             kurtosis = ratio(np.full(groups, 2.0), self.trials) + ratio(np.ones(groups), units)
         else:
-            group, (weight, weighted) = self.by_cluster.keys % groups, self.by_cluster.sums
-            units, residuals = np.bincount(group, weight > 0, groups), weighted - means[group] * weight
-            squares, cubes = (np.bincount(group, residuals**power, groups) * 1.0 for power in (2, 3))
-            correction, kurtosis = ratio(units, units - 1), np.zeros(groups)
-        errors, skews = (
-            ratio(np.sqrt(squares * correction), self.weight),
-            ratio(cubes, squares**1.5).clip(-1, 1),
-        )
-        columns = (column.tolist() for column in (errors, units, skews, kurtosis))
-        return [Noise(se, n, clustered, skew, tails) for se, n, skew, tails in zip(*columns, strict=True)]
+            group = self.by_cluster.keys % groups
+            w, wx = self.by_cluster.sums
+            units = np.bincount(group, w > 0, groups)
+            correction = ratio(units, units - 1)
+            residuals = wx - means[group] * w
+            squares = np.bincount(group, residuals**2, groups) * 1.0
+            cubes = np.bincount(group, residuals**3, groups) * 1.0
+            kurtosis = np.zeros(groups)
+        errors = ratio(np.sqrt(squares * correction), self.weight)
+        skews = ratio(cubes, squares**1.5).clip(-1, 1)
+        clustered = self.by_cluster is not None
+        each = zip(errors.tolist(), units.tolist(), skews.tolist(), kurtosis.tolist(), strict=True)
+        return [Noise(se, count, clustered, skew, tails) for se, count, skew, tails in each]

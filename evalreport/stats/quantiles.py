@@ -8,28 +8,30 @@ from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Array
 
 
-def equal_bins(tally: ScoreHistogram, bins: int, observations: int) -> Array:
+def equal_bins(histogram: ScoreHistogram, bins: int, observations: int) -> Array:
     """Each bin's highest score. On untied, unweighted scores these are the bins of `pandas.qcut`."""
-    row = tally.weight / observations
-    ends = {tally.reaching((k * (observations - 1) // bins + 1) * row) for k in range(1, bins + 1)}
-    ends.add(len(tally) - 1)
-    if len(ends) < bins:
-        ends = set(range(len(tally)) if len(tally) <= bins else _around_ties(tally, bins))
-    return tally.high[sorted(ends)]
+    row = histogram.weight / observations
+    ends = {histogram.reaching((k * (observations - 1) // bins + 1) * row) for k in range(1, bins + 1)}
+    ends.add(len(histogram) - 1)
+    if len(ends) < bins and len(histogram) <= bins:
+        ends = set(range(len(histogram)))
+    elif len(ends) < bins:
+        ends = set(_around_ties(histogram, bins))
+    return histogram.high[sorted(ends)]
 
 
-def _around_ties(tally: ScoreHistogram, bins: int) -> list[int]:
+def _around_ties(histogram: ScoreHistogram, bins: int) -> list[int]:
     """Give each heavy tie a bin of its own, and share the other bins among the scores between them."""
-    weights = tally.positive + tally.negative
-    heavy = np.flatnonzero(weights >= tally.weight / bins).tolist()
+    weights = histogram.positive + histogram.negative
+    heavy = np.flatnonzero(weights >= histogram.weight / bins).tolist()
     below = np.append(0, np.cumsum(weights))
-    light = tally.weight - weights[heavy].sum()
+    light = histogram.weight - weights[heavy].sum()
     ends = set(heavy)
-    for before, after in pairwise([-1, *heavy, len(tally)]):
+    for before, after in pairwise([-1, *heavy, len(histogram)]):
         start, stop = below[before + 1], below[after]
         if after > before + 1:
             parts = max(1, round((bins - len(heavy)) * (stop - start) / light))
-            ends |= {tally.reaching(start + (stop - start) * k / parts) for k in range(1, parts)}
+            ends |= {histogram.reaching(start + (stop - start) * k / parts) for k in range(1, parts)}
             ends.add(after - 1)
     kept = sorted(ends)
     while len(kept) > bins:

@@ -21,7 +21,10 @@ class Slots:
         self.low, self.high, self.target = np.append(low, np.inf), high, target
 
     def __call__(self, view: View) -> Array:
-        score = view.score if view.score.ndim == 1 else np.ascontiguousarray(view.score[:, self.target])
+        """Each row's slot."""
+        score = view.score
+        if score.ndim > 1:
+            score = np.ascontiguousarray(score[:, self.target])
         order = slice(None) if is_sorted(score) else sort_order(score)
         ordered = score[order]
         # Sorted searches in the part of the table that they span stay in the cache.
@@ -33,25 +36,31 @@ class Slots:
         return slots
 
     def influence(self, positive: Array, under: Array, tied: Array) -> Influence:
+        """The influence that has these values at each positive score, for each kind of row."""
         size = len(self.low)
         table = np.zeros(3 * size)
-        table[: size - 1], table[size::2], table[size + 1 : -1 : 2] = positive, under, tied
+        table[: size - 1] = positive
+        table[size::2] = under
+        table[size + 1 : -1 : 2] = tied
         return lambda view: table.take(view.once(self))
 
 
 class Ranking:
-    def __init__(self, tally: ScoreHistogram, target: int) -> None:
-        self.tally, self.at = tally, np.flatnonzero(tally.positive)
-        self.positives, self.negatives = float(tally.tp[0]), float(tally.fp[0])
-        self.slots = Slots(tally.low[self.at], tally.high[self.at], target)
+    """How well the scores in a histogram rank the class `target` above the rest."""
+
+    def __init__(self, histogram: ScoreHistogram, target: int) -> None:
+        self.histogram = histogram
+        self.at = np.flatnonzero(histogram.positive)  # the bins that hold a positive row
+        self.positives, self.negatives = float(histogram.tp[0]), float(histogram.fp[0])
+        self.slots = Slots(histogram.low[self.at], histogram.high[self.at], target)
 
     def roc_auc(self, positive_rows: float, negative_rows: float) -> tuple[float, Influence]:
         """The influence values are DeLong, DeLong and Clarke-Pearson's (1988) placements, centred."""
-        tally, at = self.tally, self.at
-        share = tally.positive[at] / self.positives
-        outranks = 1 - (tally.fp[at] - tally.negative[at] / 2) / self.negatives
-        value = float(np.clip(dot(tally.positive[at], outranks) / self.positives, 0, 1))
-        outranked = np.append(tally.tp[at] / self.positives, 0) - value
+        histogram, at = self.histogram, self.at
+        share = histogram.positive[at] / self.positives
+        outranks = 1 - (histogram.fp[at] - histogram.negative[at] / 2) / self.negatives
+        value = float(np.clip(dot(histogram.positive[at], outranks) / self.positives, 0, 1))
+        outranked = np.append(histogram.tp[at] / self.positives, 0) - value
         for_positive = _unbiased(positive_rows) / self.positives
         for_negative = _unbiased(negative_rows) / self.negatives
         return value, self.slots.influence(
@@ -61,12 +70,13 @@ class Ranking:
         )
 
     def average_precision(self) -> tuple[float, Influence]:
-        tally, at = self.tally, self.at
-        flagged = tally.tp[at] + tally.fp[at]
-        precision = tally.tp[at] / flagged
-        value = min(1.0, dot(tally.positive[at], precision) / self.positives)
+        """The mean, over positive rows, of the precision at their score."""
+        histogram, at = self.histogram, self.at
+        flagged = histogram.tp[at] + histogram.fp[at]
+        precision = histogram.tp[at] / flagged
+        value = min(1.0, dot(histogram.positive[at], precision) / self.positives)
         # A row moves the precision at every positive score that is not above its own.
-        pull = tally.positive[at] / self.positives / flagged
+        pull = histogram.positive[at] / self.positives / flagged
         lowered = np.append(0, -np.cumsum(pull * precision))
         raised = np.cumsum(pull * (1 - precision))
         return value, self.slots.influence(
@@ -75,4 +85,6 @@ class Ranking:
 
 
 def _unbiased(rows: float) -> float:
-    return float(np.sqrt(rows / (rows - 1))) if rows > 1 else 1.0
+    if rows <= 1:
+        return 1.0
+    return float(np.sqrt(rows / (rows - 1)))

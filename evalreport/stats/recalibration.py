@@ -1,5 +1,7 @@
 """Refitting the outcome on the probabilities: logistic for slope and intercept, isotonic for Brier."""
 
+import math
+
 import numpy as np
 
 from evalreport.stats.estimators import ONE_CLASS
@@ -15,23 +17,25 @@ def _log_odds(view: View) -> Array:
 
 
 def _points(summary: Summary) -> tuple[Array, Array, Array]:
-    """Log-odds, outcome and weight of the tally, pooled until a fit is quick."""
+    """Log-odds, outcome and weight of the histogram, pooled until a fit is quick."""
     if not summary.rankings:
         raise Undefined(ONE_CLASS)
-    tally = summary.histograms[1]
-    middle, blocks = tally.middle, []
-    step = -(-len(tally) // MOST_POINTS)
-    for first in range(0, len(tally), step * 256):
+    histogram = summary.histograms[1]
+    middle = histogram.middle
+    log_odds, outcomes, masses = [], [], []
+    step = math.ceil(len(histogram) / MOST_POINTS)
+    for first in range(0, len(histogram), step * 256):
         part = slice(first, first + step * 256)
         x = logit(summary.model.probability(middle[part]))
         starts = np.arange(0, len(x), step)
-        for y, weights in enumerate((tally.negative[part], tally.positive[part])):
+        for y, weights in enumerate((histogram.negative[part], histogram.positive[part])):
             weight = np.add.reduceat(weights, starts)
             kept = weight > 0
             mean = np.add.reduceat(x * weights, starts)[kept] / weight[kept] if step > 1 else x[kept]
-            blocks.append((mean, np.full(len(mean), y), weight[kept]))
-    x, outcome, weight = map(np.concatenate, zip(*blocks, strict=True))
-    return x, outcome, weight
+            log_odds.append(mean)
+            outcomes.append(np.full(len(mean), y))
+            masses.append(weight[kept])
+    return np.concatenate(log_odds), np.concatenate(outcomes), np.concatenate(masses)
 
 
 def _fit(design: Array, offset: Array, y: Array, weight: Array) -> tuple[Array, Array]:
@@ -89,26 +93,37 @@ def intercept(summary: Summary) -> Estimate:
     )
 
 
-def best_brier(tally: ScoreHistogram) -> float:
+def best_brier(histogram: ScoreHistogram) -> float:
     """The Brier score after isotonic recalibration (Dimitriadis, Gneiting and Jordan, 2021)."""
     # The fit can only step up at a bin that has positives and follows one that has negatives.
-    starts = np.flatnonzero(np.append(True, (tally.positive[1:] > 0) & (tally.negative[:-1] > 0)))
-    positive = np.add.reduceat(tally.positive, starts)
-    positive, weight = _pool_violators(positive, positive + np.add.reduceat(tally.negative, starts))
-    return dot(positive, np.maximum(1 - positive / weight, 0)) / tally.weight
+    starts = _starts((histogram.positive[1:] > 0) & (histogram.negative[:-1] > 0))
+    positive = np.add.reduceat(histogram.positive, starts)
+    negative = np.add.reduceat(histogram.negative, starts)
+    positive, weight = _pool_violators(positive, positive + negative)
+    return dot(positive, np.maximum(1 - positive / weight, 0)) / histogram.weight
+
+
+def _starts(breaks: Array) -> Array:
+    """Where each run starts, given whether there is a break after each item but the last."""
+    return np.append(0, np.flatnonzero(breaks) + 1)
 
 
 def _pool_violators(positive: Array, weight: Array) -> tuple[Array, Array]:
-    """Merge neighbours until the rate only rises. SciPy's version takes half a second to import."""
+    """Merge neighbours until the rate only rises (Ayer and others, 1955).
+
+    `scipy.optimize.isotonic_regression` does the same, but importing it would slow every run.
+    """
     before = np.inf
     while len(weight) < 0.9 * before:  # whole falling runs at a time, while that pays
         before, rate = len(weight), positive / weight
-        starts = np.flatnonzero(np.append(True, rate[1:] > rate[:-1]))
+        starts = _starts(rate[1:] > rate[:-1])
         positive, weight = np.add.reduceat(positive, starts), np.add.reduceat(weight, starts)
     pools: list[tuple[float, float]] = []
     for hits, rows in zip(positive.tolist(), weight.tolist(), strict=True):
         while pools and pools[-1][0] / pools[-1][1] >= hits / rows:
-            hits, rows = hits + pools[-1][0], rows + pools.pop()[1]
+            earlier_hits, earlier_rows = pools.pop()
+            hits += earlier_hits
+            rows += earlier_rows
         pools.append((hits, rows))
     positive, weight = np.array(pools).T
     return positive, weight

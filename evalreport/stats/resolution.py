@@ -1,4 +1,4 @@
-"""How much a bounded tally can be off, and finer bins for when that is too much."""
+"""How much a bounded histogram can be off, and finer bins for when that is too much."""
 
 from dataclasses import dataclass
 
@@ -20,50 +20,62 @@ class Bounds:
     rank: float = 0.0
 
     def __add__(self, other: "Bounds") -> "Bounds":
-        return Bounds(*map(max, vars(self).values(), vars(other).values()))
+        return Bounds(
+            max(self.roc_auc, other.roc_auc),
+            max(self.average_precision, other.average_precision),
+            max(self.rank, other.rank),
+        )
 
     @property
     def excess(self) -> float:
+        """The worst bound as a multiple of its tolerance. Above 1, the bins are too coarse."""
         ranking = max(self.roc_auc, self.average_precision)
         return max(ranking / RANKING_TOLERANCE, self.rank / RANK_TOLERANCE)
 
 
-def _errors_by_bin(tally: ScoreHistogram) -> tuple[Array, Array, Array]:
-    mixed = tally.low < tally.high
-    positive, negative = tally.positive * mixed, tally.negative * mixed
-    positives, negatives = tally.tp[0] or 1.0, tally.fp[0] or 1.0
+def _errors_by_bin(histogram: ScoreHistogram) -> tuple[Array, Array, Array]:
+    mixed = histogram.low < histogram.high
+    positive, negative = histogram.positive * mixed, histogram.negative * mixed
+    positives, negatives = histogram.tp[0] or 1.0, histogram.fp[0] or 1.0
     tiny = np.finfo(float).tiny
-    best = tally.tp[:-1] / (tally.tp[:-1] + tally.fp[1:] + tiny)
-    worst = 1 - tally.fp[:-1] / (tally.tp[1:] + tally.fp[:-1] + tiny)
+    best = histogram.tp[:-1] / (histogram.tp[:-1] + histogram.fp[1:] + tiny)
+    worst = 1 - histogram.fp[:-1] / (histogram.tp[1:] + histogram.fp[:-1] + tiny)
     return (
         (positive / positives) * (negative / negatives) / 2,
         positive / positives * np.abs(best - worst),
-        (positive + negative) / tally.weight,
+        (positive + negative) / histogram.weight,
     )
 
 
-def bounds(tally: ScoreHistogram) -> Bounds:
-    if tally.binning is None or not len(tally):
+def bounds(histogram: ScoreHistogram) -> Bounds:
+    """How far pooling can have moved this histogram's figures. All zero for an exact one."""
+    if histogram.binning is None or not len(histogram):
         return Bounds()
-    pairs, precision, share = _errors_by_bin(tally)
+    pairs, precision, share = _errors_by_bin(histogram)
     return Bounds(float(pairs.sum()), float(precision.sum()), float(share.max()))
 
 
-def refined(tally: ScoreHistogram, cuts: Array) -> Binning:
+def refined(histogram: ScoreHistogram, cuts: Array) -> Binning:
     """Spend the same number of bins where the error is. The given cuts stay."""
-    assert tally.binning is not None
-    pairs, precision, share = _errors_by_bin(tally)
+    assert histogram.binning is not None
+    pairs, precision, share = _errors_by_bin(histogram)
     # Splitting a bin k ways divides its error by k, so bins are best shared out by the error's root.
-    needs = [np.sqrt(pairs), np.sqrt(precision), share, (tally.positive + tally.negative) / tally.weight]
+    needs = [
+        np.sqrt(pairs),
+        np.sqrt(precision),
+        share,
+        (histogram.positive + histogram.negative) / histogram.weight,
+    ]
     need = sum(
         part / part.sum() * worth for part, worth in zip(needs, (3, 3, 2, 1), strict=True) if part.any()
     )
     reached = np.append(0, np.cumsum(need))
-    steps = np.linspace(0, reached[-1], tally.binning.most_bins, endpoint=False)
+    steps = np.linspace(0, reached[-1], histogram.binning.most_bins, endpoint=False)
     index = np.searchsorted(reached, steps, "right") - 1
     within = (steps - reached[index]) / (reached[index + 1] - reached[index])
-    inner = tally.low[index] + within * (tally.high[index] - tally.low[index])
+    inner = histogram.low[index] + within * (histogram.high[index] - histogram.low[index])
     # A bin that is cut more than once is also fenced off from its neighbours.
     crowded = np.unique(index[1:][index[1:] == index[:-1]])
-    fences = [np.nextafter(tally.low[crowded], -np.inf), tally.high[crowded]]
-    return Binning(tally.binning.most_bins, np.unique(np.concatenate([cuts, inner, *fences])), ONE_BIN)
+    below = np.nextafter(histogram.low[crowded], -np.inf)
+    all_cuts = np.unique(np.concatenate([cuts, inner, below, histogram.high[crowded]]))
+    return Binning(histogram.binning.most_bins, all_cuts, ONE_BIN)

@@ -19,15 +19,18 @@ CHUNK = 1 << 16
 
 
 def sigmoid(logits: Array) -> Array:
+    """Probabilities from log-odds, without overflow."""
     return np.asarray(1 / (1 + np.exp(-np.maximum(logits, -700))))
 
 
 def logit(probability: Array) -> Array:
+    """Log-odds from probabilities, which are clipped to keep them finite."""
     clipped = np.clip(probability, EPSILON, 1 - EPSILON)
     return np.asarray(np.log(clipped / (1 - clipped)))
 
 
 def dot(left: Array, right: Array) -> float:
+    """The inner product of two vectors."""
     # Not BLAS, whose rounding depends on how many threads it runs.
     return float(np.einsum("i,i", left, right))
 
@@ -43,16 +46,21 @@ class Model:
 
     @property
     def gives_probabilities(self) -> bool:
+        """Whether the scores can be read as probabilities."""
         return self.kind in ("probability", "logit")
 
     def cut(self, threshold: float) -> float:
         """The stored score that a row must exceed to be flagged at this threshold."""
         if self.kind == "logit":
-            inside = 0 < threshold < 1
-            threshold = math.log(threshold / (1 - threshold)) if inside else (threshold - 0.5) * math.inf
-        return float(np.float32(threshold)) if self.single_precision and abs(threshold) < 1e38 else threshold
+            if not 0 < threshold < 1:
+                return math.copysign(math.inf, threshold - 0.5)
+            threshold = math.log(threshold / (1 - threshold))
+        if self.single_precision and abs(threshold) < 1e38:
+            return float(np.float32(threshold))
+        return threshold
 
     def probability(self, score: Array) -> Array:
+        """The probabilities that these stored scores stand for."""
         return sigmoid(score) if self.kind == "logit" else score
 
 
@@ -80,31 +88,46 @@ class Rows:
 
     @cached_property
     def mass(self) -> Array | None:
-        if self.weight is None or self.count is None:
-            return self.count if self.weight is None else self.weight
+        """Each row's weight times its count."""
+        if self.weight is None:
+            return self.count
+        if self.count is None:
+            return self.weight
         return np.asarray(self.weight * self.count)
 
     @cached_property
     def squared_weight(self) -> Array | None:
-        return self.count if self.weight is None or self.mass is None else self.mass * self.weight
+        """Each row's squared weight times its count."""
+        if self.weight is None:
+            return self.count
+        return self.weighted(self.weight)
 
     @cached_property
     def informative(self) -> Array | None:
         """How many observations each row adds, where a weight of zero adds none."""
-        return self.count if self.weight is None else (self.weight > 0) * self.repeats
+        if self.weight is None:
+            return self.count
+        return (self.weight > 0) * self.repeats
 
     @property
     def repeats(self) -> Array | float:
+        """Each row's count, in a form that can always be multiplied by."""
         return 1.0 if self.count is None else self.count
 
     @property
     def observations(self) -> int:
-        return len(self) if self.count is None else int(self.count.sum())
+        """The number of rows, with their counts."""
+        if self.count is None:
+            return len(self)
+        return int(self.count.sum())
 
     def weighted(self, values: Array) -> Array:
+        """Per-row values times each row's mass."""
         return values if self.mass is None else values * self.mass
 
     def map(self, change: Callable[[Array], Array]) -> "Rows":
+        """The rows with `change` applied to every column."""
+
         def each(column: Array | None) -> Array | None:
             return None if column is None else change(column)
 
@@ -113,6 +136,7 @@ class Rows:
         return Rows(change(self.y), outputs, each(self.weight), each(self.count), each(self.cluster), groups)
 
     def take(self, index: Array | slice) -> "Rows":
+        """The rows at these positions."""
         return self.map(lambda column: column[index])
 
     def chunks(self) -> Iterator["Rows"]:
@@ -121,6 +145,7 @@ class Rows:
             yield self.take(slice(start, start + CHUNK))
 
     def columns(self) -> list[Array]:
+        """Every column, in the order in which `map` visits them."""
         found: list[Array] = []
 
         def note(column: Array) -> Array:
@@ -140,31 +165,40 @@ class View:
 
     @classmethod
     def constant(cls, rows: Rows, model: Model, value: Array) -> "View":
+        """The view of a baseline, which predicts `value` for every row."""
         predicted = np.full(len(rows), value.argmax()) if value.ndim else None
-        return cls(rows, model, Output(np.broadcast_to(value, (len(rows), *value.shape)), predicted))
+        shape = (len(rows), *value.shape)
+        return cls(rows, model, Output(np.broadcast_to(value, shape), predicted))
 
     @property
     def score(self) -> Array:
+        """The scores as stored, for a model that has them."""
         assert self.output.score is not None
         return self.output.score
 
     @cached_property
     def probability(self) -> Array:
+        """The scores as probabilities."""
         return self.model.probability(self.score)
 
     @cached_property
     def predicted(self) -> Array:
+        """Each row's predicted class: as given, or else by the model's threshold."""
         if self.output.predicted is not None:
             return self.output.predicted
         return (self.score > self.model.cut(self.model.threshold)).view(np.int8)
 
     @cached_property
     def correct(self) -> Array:
+        """Marks the rows whose class is predicted rightly."""
         return np.asarray(self.predicted == self.y)
 
     @cached_property
     def confidence(self) -> Array:
-        return self.score if self.score.ndim == 1 else self.score[np.arange(len(self.y)), self.predicted]
+        """The probability of each row's predicted class."""
+        if self.score.ndim == 1:
+            return self.score
+        return np.asarray(self.score[np.arange(len(self.y)), self.predicted])
 
     def once(self, compute: Callable[["View"], T]) -> T:
         """Share one per-row computation between the metrics that need it."""

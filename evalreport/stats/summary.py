@@ -40,19 +40,25 @@ class Outcomes(Additive):
 
     @classmethod
     def of(cls, rows: Rows, classes: int) -> "Outcomes":
+        """Summarise the outcomes of these rows."""
         index = rows.y.astype(np.intp) if classes > 1 else np.zeros(len(rows), np.intp)
         plain = np.bincount(index, minlength=classes) * 1.0
-        columns = (rows.informative, rows.mass, rows.squared_weight)
-        sums = (plain if column is None else np.bincount(index, column, classes) for column in columns)
-        return cls(rows.observations, *sums)
+
+        def summed(column: Array | None) -> Array:
+            return plain if column is None else np.bincount(index, column, classes)
+
+        return cls(
+            rows.observations, summed(rows.informative), summed(rows.mass), summed(rows.squared_weight)
+        )
 
     @property
     def total(self) -> float:
+        """The weight of all rows."""
         return float(self.weight.sum())
 
     @property
     def effective(self) -> Array:
-        """Kish's effective number of rows in each class."""
+        """Kish's (1965) effective number of rows in each class."""
         return ratio(self.weight**2, self.squared_weight)
 
     @property
@@ -62,7 +68,9 @@ class Outcomes(Additive):
 
     @property
     def rarest(self) -> int:
-        return int(min(self.events, *self.informative[self.informative > 0]))
+        """Rows of the smallest class that occurs, and no more than `events`."""
+        occurring = self.informative[self.informative > 0]
+        return int(min(self.events, occurring.min()))
 
 
 @dataclass(frozen=True)
@@ -75,13 +83,19 @@ class Confusion(Additive):
 
     @classmethod
     def of(cls, view: View, classes: int) -> "Confusion":
+        """Summarise one model's predicted classes."""
         index, rows = view.predicted.astype(np.intp), view.rows
-        columns = (rows.weighted(view.correct), rows.mass, rows.squared_weight)
-        return cls(*(np.bincount(index, column, classes) * 1.0 for column in columns))
+
+        def summed(column: Array | None) -> Array:
+            return np.bincount(index, column, classes) * 1.0
+
+        return cls(summed(rows.weighted(view.correct)), summed(rows.mass), summed(rows.squared_weight))
 
 
 @dataclass(frozen=True)
 class Summary:
+    """All that the estimators know of one model on one subset of the rows."""
+
     model: Model
     outcomes: Outcomes
     sums: dict[Term, float]
@@ -91,12 +105,17 @@ class Summary:
     outcome_variance: float = 0.0
 
     def mean(self, term: Term) -> float:
+        """The weighted mean of a term that was summed."""
         return self.sums[term] / self.outcomes.total
 
     @cached_property
     def rankings(self) -> dict[int, Ranking]:
-        both_sides = {k: t for k, t in self.histograms.items() if t.positive.any() and t.negative.any()}
-        return {k: Ranking(tally, k) for k, tally in both_sides.items()}
+        """The ranking of each class that has rows both in it and outside it."""
+        return {
+            target: Ranking(histogram, target)
+            for target, histogram in self.histograms.items()
+            if histogram.positive.any() and histogram.negative.any()
+        }
 
 
 def ratio(top: Array, bottom: Array) -> Array:
