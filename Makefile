@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-all lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/evalreport build --config examples/flights.toml
 
 test: .venv/.installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-all: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.installed-dev

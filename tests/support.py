@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evalreport import evaluate
+from evalreport import Report, evaluate
 
 ROOT = Path(__file__).parent.parent
-BIN = Path(sys.executable).parent
+BIN = Path(sysconfig.get_path("scripts"))
 HOSTILE = ["<script>alert(1)</script>", "$x^$", "#panic()", "{{ x }}", "=1+1", "a|b"]
 
 
@@ -54,6 +55,22 @@ def _with_sides(rng, **columns):
 TABLES = {"binary": binary, "multiclass": multiclass, "regression": regression}
 
 
+def difference(result, metric):
+    return next(found for found in result.comparisons if found.metric == metric)
+
+
+weighted = pytest.mark.parametrize("weight", [None, "w"])
+
+
+def tied(rows=2000):
+    table = binary(rows)
+    return table.assign(p=table.p.round(1).clip(0.02, 0.98))
+
+
+def first_screen(result):
+    return Report(result).section("summary")._repr_html_()
+
+
 def hostile_review(**options):
     """Names that each format would like to run, as models, classes, slices and title."""
     table = binary(1200)
@@ -91,6 +108,7 @@ def run(*command, env=None, **settings):
     """A program of this environment, with its output as text."""
     environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | (env or {})
     words = list(map(str, command))
+    words[0] = shutil.which(words[0], path=environment["PATH"]) or words[0]  # Windows searches our own PATH
     return subprocess.run(words, env=environment, capture_output=True, text=True, timeout=900, **settings)
 
 

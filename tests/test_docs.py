@@ -13,18 +13,32 @@ from evalreport.metrics import METRICS
 from evalreport.options import SPECS, flag
 from tests.support import BIN, ROOT, binary, cli, need_spark, quarto_environment, run
 
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "examples/README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 BLOCKS = [
     pytest.param(*block, id=f"{page.relative_to(ROOT)}-{at}")
     for page in PAGES
     for at, block in enumerate(
-        re.findall(r"(?ms)^```(sh|python|toml|cron|jinja)\n(.*?)^```", page.read_text())
+        re.findall(r"(?ms)^```(sh|python|toml|cron|jinja)\n(.*?)^```", page.read_text("utf-8"))
     )
 ]
 
 
 def page(name):
-    return (ROOT / "docs" / name).read_text()
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def without_running(line):
+    """Installs and benchmarks take minutes, and other tests or CI run them. Here they need only be valid."""
+    if line.startswith("make "):
+        return f"make -n -C '{ROOT}' {line.removeprefix('make ')}"
+    if "-m benchmarks." in line:
+        return f"(cd '{ROOT}' && {line.removeprefix('.venv/bin/')} --help)"
+    return "true" if line.startswith("pip install") else line
 
 
 def test_the_options_page_has_each_option_with_its_help():
@@ -40,8 +54,8 @@ def test_the_options_page_has_each_option_with_its_help():
 
 
 def test_the_methods_page_has_each_metric_and_finding():
-    source = "".join(path.read_text() for path in (ROOT / "evalreport/analysis").glob("*.py"))
-    codes = set(re.findall(r'"([a-z_]+)",\s+"(?:problem|warning|note)"', source)) - {"problem"}
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "evalreport").rglob("*.py"))
+    codes = set(re.findall(r'(?<!: )"([a-z_]+)",\s+"(?:problem|warning|note)"', source)) - {"problem"}
     assert len(codes) > 12
     assert [name for name in (*METRICS, *codes) if f"`{name}`" not in page("methods.md")] == []
 
@@ -60,22 +74,14 @@ def test_the_result_page_has_each_key():
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
     for target, _, anchor in (
-        link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", path.read_text())
+        link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", path.read_text("utf-8"))
     ):
         linked = path.parent / target if target else path
         assert linked.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text("utf-8").lower()
 
 
-def without_running(line):
-    """Installs and benchmarks take minutes, and other tests or CI run them. Here they need only be valid."""
-    if line.startswith("make "):
-        return f"make -n -C '{ROOT}' {line.removeprefix('make ')}"
-    if "-m benchmarks." in line:
-        return f"(cd '{ROOT}' && {line.removeprefix('.venv/bin/')} --help)"
-    return "true" if line.startswith("pip install") else line
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("language, code", BLOCKS)
 def test_each_example_runs(language, code, tmp_path):
     binary().rename(columns={"other": "challenger"}).to_csv("predictions.csv", index=False)
@@ -88,7 +94,7 @@ def test_each_example_runs(language, code, tmp_path):
     if language == "jinja":
         Path("report.html.j2").write_text(code)
         evaluate("predictions.csv", template=".", output="r.html")
-        assert "Internal use only" in Path("r.html").read_text()
+        assert "Internal use only" in Path("r.html").read_text("utf-8")
         return
     environment = quarto_environment() if "quarto render" in code else {}
     if language == "cron":

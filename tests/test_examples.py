@@ -5,9 +5,19 @@ import numpy as np
 import pytest
 
 from evalreport import evaluate
-from tests.support import ROOT, binary, run, values
+from tests.support import ROOT, binary, codes, difference, run, values
 
 
+def test_the_flights_example_tells_its_story():
+    result = evaluate(config=ROOT / "examples/flights.toml", output="r.md")
+    assert "base_rate_shift" in codes(result)
+    assert "ranking_dropped" not in codes(result)
+    assert "are one cluster" in Path("r.md").read_text("utf-8")
+    by_rows = evaluate(ROOT / "examples/flights.csv", label="late", score=["logistic", "boosted"])
+    assert [difference(r, "roc_auc").verdict for r in (by_rows, result)] == ["better", "unclear"]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, task", [("flights", "binary"), ("digits", "multiclass"), ("diabetes", "regression")]
 )
@@ -18,6 +28,7 @@ def test_each_example_builds(name, task):
     assert (ROOT / f"examples/{name}.csv").stat().st_size < 1_000_000
 
 
+@pytest.mark.slow
 def test_the_bank_script_leaves_out_the_call_duration():
     table = binary(1500)
     calls = table[["w"]].assign(

@@ -23,7 +23,6 @@ shell.run_cell("import evalreport")
 with provisionalcompleter():
     print(json.dumps([found.text for found in shell.Completer.completions(sys.argv[1], len(sys.argv[1]))]))
 """
-
 CALLS = """
 from pathlib import Path
 from typing import Any, assert_type
@@ -98,3 +97,14 @@ def test_help_and_usage_errors_load_no_numpy(arguments):
     done = run(sys.executable, "-X", "importtime", "-m", "evalreport", *arguments)
     assert "Usage: evalreport" in done.stdout + done.stderr
     assert "numpy" not in done.stderr
+
+
+def test_a_usage_error_needs_no_kernel_and_no_heavy_library(predictions):
+    done = run(sys.executable, "-X", "importtime", "-m", "evalreport", "build", predictions, "--bins", "1")
+    assert done.returncode == 2
+    assert not [name for name in ("numpy", "pyarrow", "papermill", "matplotlib") if name in done.stderr]
+
+
+def test_the_public_names():
+    released = {"evaluate", "Evaluation", "Report", "InputError", "GateError", "notebook_options"}
+    assert {name for name in evalreport.__all__ if hasattr(evalreport, name)} >= released

@@ -1,0 +1,101 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from evalreport import InputError, evaluate
+from evalreport.options import SPECS, flag
+from tests.support import ROOT, binary, cli, multiclass, regression
+
+
+def declared(source):
+    names = {}
+    exec(source, {}, names)
+    return set(names)
+
+
+def test_every_option_is_a_flag_and_a_parameter_of_both_notebooks():
+    cells = json.loads((ROOT / "notebooks/report.ipynb").read_text("utf-8"))["cells"]
+    (cell,) = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
+    assert declared("".join(cell["source"])) == set(SPECS)
+    assert declared(
+        (ROOT / "notebooks/report.qmd").read_text("utf-8").split("```")[1].removeprefix("{python}")
+    ) == set(SPECS)
+    shown = cli("build", "--help").stdout
+    assert [name for name in SPECS if flag(name) not in shown] == ["predictions"]
+
+
+@pytest.mark.slow
+def test_a_config_has_paths_relative_to_itself_and_flags_override_it():
+    Path("team").mkdir()
+    binary().to_csv("team/p.csv")
+    Path("team/c.toml").write_text(
+        'predictions = "p.csv"\noutput = "out/r.json"\nbins = 4\ntitle = "Ours"\ntop = [5, "1%"]'
+    )
+    assert cli("build", "--config", "team/c.toml", "--bins", 5).returncode == 0
+    result = json.loads(Path("team/out/r.json").read_text("utf-8"))
+    model = result["models"][0]
+    assert (result["title"], len(model["calibration"]), [top["rows"] for top in model["top"]]) == (
+        "Ours",
+        5,
+        [5, 20],
+    )
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("treshold = 0.2", "Did you mean 'threshold'"),
+        ("bins = ", "not valid TOML"),
+        ("timeout = 5", "--timeout"),
+        ("bins = [3]", "whole number"),
+    ],
+)
+def test_a_bad_config(text, message):
+    Path("c.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        evaluate(binary(), config="c.toml")
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"lable": "y"}, "Did you mean 'label'"),
+        ({"label": "why"}, "no column 'why'"),
+        ({"level": 95}, "such as 0.95"),
+        ({"threshold": 30}, "not a probability"),
+        ({"threshold": "nan"}, "a number"),
+        ({"top": 0.1}, "such as 10%"),
+        ({"baseline": 12}, "between 0 and 1"),
+        ({"cost": 1}, "go together"),
+        ({"cost": 5, "value": 1}, "swapped"),
+        ({"period": "month"}, "needs --date"),
+        ({"positive": "2"}, "not a class"),
+        ({"output": "r.docx"}, "unknown suffix"),
+        ({"score": ["p", "p"]}, "twice"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(binary(50), **options)
+
+
+def test_an_output_cannot_replace_the_input():
+    binary(50).to_json("p.json", orient="records")
+    with pytest.raises(InputError, match="overwrite an input"):
+        evaluate("p.json", output="./p.json")
+
+
+@pytest.mark.parametrize(
+    "make, options",
+    [
+        (regression, {"positive": "1"}),
+        (regression, {"threshold": 0.5}),
+        (regression, {"score_kind": "logit"}),
+        (multiclass, {"cost": 1, "value": 2}),
+        (multiclass, {"baseline": 0.2}),
+    ],
+)
+def test_an_option_that_does_not_fit_the_task_is_refused(make, options):
+    with pytest.raises(InputError, match=f"applies to .* this one is {make.__name__}"):
+        evaluate(make(), **options)

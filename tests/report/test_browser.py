@@ -1,0 +1,125 @@
+"""The HTML in headless Chromium."""
+
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+
+from evalreport import evaluate
+from evalreport.common.wording import count, percent
+from tests.support import binary, hostile_review, multiclass, program, regression
+
+pytestmark = pytest.mark.slow
+REVIEW = {"by": "region", "date": "day", "output": "r.html"}
+BUILDS = {
+    "binary": lambda: evaluate(binary(), cost=1, value=4, gate="roc_auc > 0.99", **REVIEW),
+    "multiclass": lambda: evaluate(
+        multiclass(classes=[f"{'long_name_' * 3}{n}" for n in range(20)]), **REVIEW
+    ),
+    "regression": lambda: evaluate(regression(), prediction=["pred", "other"], **REVIEW),
+    "hostile": lambda: hostile_review(output="r.html"),
+}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+def address():
+    return Path("r.html").absolute().as_uri()
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_the_page_is_self_contained_accessible_and_fits_a_phone(page, name):
+    BUILDS[name]()
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda happened: complaints.append(str(happened)))
+    page.goto(address())
+    assert (requests, complaints) == ([address()], [])
+    targets = page.eval_on_selector_all(
+        "a[href^='#']", "all => all.map(a => !!document.querySelector(a.hash))"
+    )
+    assert len(targets) > 6
+    assert all(targets)
+    for width in (1280, 375):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        found = Axe().run(page).response["violations"]
+        assert [
+            (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
+        ] == []
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_the_slider_agrees_with_python(page, weight):
+    table = binary()
+    evaluate(table, score=["p", "other"], weight=weight, output="r.html")
+    page.goto(address())
+    page.get_by_label("Cost of a flag").fill("2")
+    page.get_by_label("Value of a positive caught").fill("7")
+    seen = set()
+    for model, keys in (
+        ("p", ["ArrowLeft", "PageDown", "Home"]),
+        ("other", ["ArrowRight", "PageUp", "PageUp"]),
+    ):
+        page.locator("select").select_option(model)
+        for key in keys:
+            page.get_by_role("slider").press(key)
+            shown = dict(
+                page.eval_on_selector_all(
+                    "[data-shows]", "all => all.map(e => [e.dataset.shows, e.textContent])"
+                )
+            )
+            row = (
+                evaluate(table, score=model, weight=weight, threshold=shown["threshold"])
+                .models[0]
+                .thresholds[0]
+            )
+            expected = {name: count(getattr(row, name)) for name in ("tp", "fp", "fn", "tn")}
+            expected |= {
+                "flagged": percent(row.flagged_share),
+                "precision": percent(row.precision),
+                "recall": percent(row.recall),
+            }
+            assert {name: shown[name] for name in expected} == expected
+            assert shown["net"] == count(7 * row.tp - 2 * (row.tp + row.fp))
+            assert shown["sentence"].startswith("Of 1,000 rows")
+            seen.add(shown["threshold"])
+    assert len(seen) == 6
+
+
+def test_the_page_is_complete_without_scripts(browser):
+    evaluate(binary(), output="r.html")
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(address())
+        assert not page.locator("#explorer").is_visible()
+        assert page.get_by_role("group", name="Threshold table").locator("tbody tr").count() == 4
+
+
+def test_a_table_downloads(page):
+    row = evaluate(binary(), output="r.html").models[0].thresholds[0]
+    page.goto(address())
+    with page.expect_download() as download:
+        page.get_by_label("CSV of Threshold table").click()
+    assert download.value.path().read_text("utf-8-sig").splitlines()[1].endswith(f"{row.fn:.0f},{row.tn:.0f}")
+
+
+def test_print_hides_the_controls(page):
+    evaluate(binary(), output="r.html")
+    page.goto(address())
+    assert page.locator("#explorer").is_visible()
+    page.emulate_media(media="print")
+    assert not any(page.locator(part).first.is_visible() for part in ("#explorer", "nav", ".download"))

@@ -1,0 +1,73 @@
+"""What every format holds."""
+
+import csv
+import html
+import io
+import re
+from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from evalreport import evaluate
+from tests.report.support import page_text
+from tests.support import HOSTILE, binary, hostile_review, pdf_text
+
+
+@pytest.mark.slow
+def test_the_binary_report_has_every_part_in_html_and_pdf():
+    evaluate(binary(), output=["r.html", "r.pdf"])
+    parts = [
+        "Does it rank better than chance?",
+        "PR-AUC",
+        "sensitivity",
+        "true negative rate",
+        "Calibration by decile",
+        "Calibration slope",
+        "Threshold table",
+        "Confusion matrix",
+        "The top of the list",
+        "ROC curve",
+        "Scores by outcome",
+        "Decision curve",
+        "in the right order",
+        "Which metric answers which question",
+        "How this was computed",
+    ]
+    for text in (page_text("r.html"), pdf_text("r.pdf")):
+        assert [part for part in parts if part not in text] == []
+
+
+@pytest.mark.slow
+def test_users_text_stays_text_in_every_format():
+    hostile_review(output=["r.html", "r.pdf", "r.md", "r.xml"])
+    Path("md.html").write_text(MarkdownIt().enable("table").render(Path("r.md").read_text("utf-8")))
+    svg_text = html.unescape("".join(re.findall(r"<text[^>]*>([^<]*)", Path("r.html").read_text("utf-8"))))
+    gates = " ".join(case.get("name") for case in ElementTree.parse("r.xml").iter("testcase"))
+    for text in (page_text("r.html"), svg_text, pdf_text("r.pdf"), page_text("md.html"), gates):
+        assert [name for name in HOSTILE if name not in re.sub(r"(?<=\S)\n(?=\S)", "", text)] == []
+    assert Path("r.html").read_text("utf-8").count("<script") == 1
+
+
+def test_each_table_downloads_as_csv_whose_cells_run_no_formula():
+    hostile_review(output="r.html")
+    page = Path("r.html").read_text("utf-8")
+    files = re.findall(r'href="data:text/csv;charset=utf-8,([^"]*)"', page)
+    cells = {
+        cell
+        for file in files
+        for row in csv.reader(io.StringIO(unquote(html.unescape(file))))
+        for cell in row
+    }
+    assert len(files) == page.count("<table>")
+    assert {"'=1+1", "a|b"} <= cells
+    assert not [cell for cell in cells if re.match(r"[=@]|[-+](?![\d.]+(e-?\d+)?%?$)", cell)]
+
+
+def test_control_characters_are_spelled_out():
+    table = binary(200).assign(region="a\x1b[2J\x00\u202eb")
+    evaluate(table, by="region", title="t\x07", gate="rows > 1", output=["r.html", "r.xml", "r.pdf"])
+    assert r"a\x1b[2J\x00\u202eb" in page_text("r.html")
+    assert ElementTree.parse("r.xml").find("testsuite").get("name") == r"t\x07"

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from evalreport import Report, evaluate
+from tests.support import binary, sigmoid
+
+
+def test_costs_imply_the_operating_threshold_and_its_net_value():
+    table = binary()
+    model = evaluate(table, cost=0.3, value=1.5).models[0]
+    flagged = table[table.p > 0.2]
+    assert model.thresholds[0].threshold == model.decision.threshold == 0.2
+    assert model.decision.net_value == pytest.approx(1.5 * flagged.y.sum() - 0.3 * len(flagged))
+    assert model.decision.net_value_flag_all == pytest.approx(1.5 * table.y.sum() - 0.3 * 2000)
+    assert [choice.threshold for choice in model.decision.other_costs] == [0.1, 0.4]
+
+
+def test_miscalibrated_probabilities_get_a_best_observed_threshold():
+    table = binary(20_000)
+    result = evaluate(table.assign(p=sigmoid(np.log(table.p / (1 - table.p)) + 2)), cost=1, value=4)
+    decision = result.models[0].decision
+    assert decision.best_observed.threshold == pytest.approx(sigmoid(np.log(1 / 3) + 2), abs=0.07)
+    assert decision.net_value < decision.cross_fitted_value < decision.best_observed.net_value
+    assert "assumes calibration, which fails" in repr(Report(result).section("costs"))
+
+
+@pytest.mark.slow
+def test_cross_fitting_removes_the_flattery_of_choosing_on_the_same_rows():
+    rng = np.random.default_rng(0)
+    useless = ({"y": rng.random(200) < 0.25, "p": rng.random(200)} for _ in range(150))
+    found = [evaluate(table, cost=1, value=4).models[0].decision for table in useless]
+    assert np.mean([d.best_observed.net_value for d in found]) > 12
+    assert abs(np.mean([d.cross_fitted_value for d in found])) < 4

@@ -1,0 +1,143 @@
+"""Properties that hold for every metric in the registry, on small and awkward tables."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evalreport import Report, evaluate
+from evalreport.metrics import METRICS, for_task
+from tests.support import assert_close, values
+
+CHANCES = st.sampled_from([0.0, 1e-9, 0.1, 0.25, 0.5, 0.75, 1.0]) | st.integers(0, 1000).map(
+    lambda n: n / 1000
+)
+AMOUNTS = st.integers(-4000, 4000).map(lambda n: n / 8)
+SIDES = st.sampled_from([{}, {"weight": "n"}, {"cluster": "group"}, {"by": "group"}])
+FITTED = ("calibration_slope", "calibration_intercept")
+
+
+@st.composite
+def cases(draw):
+    task, rows = draw(st.sampled_from(["binary", "multiclass", "regression"])), draw(st.integers(1, 40))
+
+    def column(kind):
+        return draw(st.lists(kind, min_size=rows, max_size=rows))
+
+    if task == "binary":
+        table = {"y": column(st.integers(0, 1)), "p": column(CHANCES)}
+    elif task == "regression":
+        table = {"y": column(AMOUNTS), "pred": column(AMOUNTS)}
+    else:
+        odds = np.array([column(CHANCES) for _ in range(3)]) + 1e-6
+        table = {"y": column(st.integers(0, 2))} | {f"p_{k}": odds[k] / odds.sum(axis=0) for k in range(3)}
+    options = {"task": task} | ({"score": "p_{class}"} if task == "multiclass" else {})
+    sides = {"n": column(st.integers(1, 4)), "group": column(st.sampled_from("abc"))}
+    return pd.DataFrame(table | sides), options
+
+
+def measures(table, **options):
+    found = evaluate(table, **options).to_dict()["models"][0]["metrics"]
+    # With probabilities of exactly 0 or 1 a logistic fit is flat, so its last digits are free.
+    is_flat = "p" in table and (table.p - 0.5).abs().max() > 0.4999
+    return {key: measure for key, measure in found.items() if not (is_flat and key in FITTED)}
+
+
+def repeated(table):
+    return table.loc[table.index.repeat(table.n)]
+
+
+def assert_in_range(case, more):
+    table, options = case
+    result = evaluate(table, **options, **more)
+    json.dumps(result.to_dict(), allow_nan=False)
+    model = result.models[0]
+    assert list(model.metrics) == [metric.key for metric in for_task(result.task)]
+    assert sum(row.rows for row in model.calibration) == len(table)
+    for key, measure in model.metrics.items():
+        lowest, highest = METRICS[key].limits
+        if measure.value is None or measure.low is None:
+            assert measure.reason
+        else:
+            assert lowest <= measure.low <= measure.value <= measure.high <= highest, key
+
+
+@given(cases(), SIDES)
+@settings(max_examples=40)
+def test_each_metric_is_in_range_and_inside_its_interval_or_says_why_not(case, more):
+    assert_in_range(case, more)
+
+
+@pytest.mark.slow
+@given(cases(), SIDES)
+@settings(max_examples=300)
+def test_each_metric_is_in_range_on_many_more_tables(case, more):
+    assert_in_range(case, more)
+
+
+@pytest.mark.slow
+@given(cases(), st.randoms())
+def test_row_order_changes_nothing(case, random):
+    table, options = case
+    shuffled = table.iloc[random.sample(range(len(table)), len(table))]
+    assert_close(measures(shuffled, **options), measures(table, **options), 1e-6)
+
+
+@pytest.mark.slow
+@given(cases())
+def test_counts_equal_repeated_rows_in_values_and_intervals(case):
+    table, options = case
+    assert_close(measures(table, count="n", **options), measures(repeated(table), **options), 1e-6)
+
+
+@pytest.mark.slow
+@given(cases())
+def test_weights_equal_repeated_rows_in_values(case):
+    table, options = case
+    found, expected = measures(table, weight="n", **options), measures(repeated(table), **options)
+    assert_close(*({key: m["value"] for key, m in some.items()} for some in (found, expected)), 1e-6)
+
+
+@pytest.mark.slow
+@given(cases(), st.sampled_from([2**-20, 1024]))
+def test_the_scale_of_weights_changes_nothing(case, scale):
+    table, options = case
+    scaled = table.assign(n=table.n * scale)
+    assert_close(measures(scaled, weight="n", **options), measures(table, weight="n", **options), 1e-6)
+
+
+@pytest.mark.slow
+@given(cases())
+def test_a_slice_is_scored_like_a_file_of_its_rows(case):
+    table, options = case
+    piece = evaluate(table, by="group", **options).models[0].slices[0]
+    alone = values(evaluate(table[table.group == piece.value], **options))
+    assert_close(
+        *(
+            {k: v for k, v in some.items() if k not in FITTED}
+            for some in ({k: m.value for k, m in piece.metrics.items()}, alone)
+        )
+    )
+
+
+@pytest.mark.parametrize("no, yes", [("no", "yes"), (False, True), (-1, 1), (0.0, 1.0), ("N", "Y")])
+@given(st.lists(st.tuples(st.booleans(), CHANCES), min_size=2, max_size=20))
+@settings(max_examples=15)
+def test_the_spelling_of_labels_changes_nothing(no, yes, rows):
+    y, p = [0, 1, *(int(y) for y, _ in rows)], [0.2, 0.7, *(p for _, p in rows)]
+    assert values(evaluate({"y": [(no, yes)[v] for v in y], "p": p})) == values(evaluate({"y": y, "p": p}))
+
+
+@pytest.mark.slow
+@given(cases(), st.sampled_from([{}, {"cluster": "group"}, {"by": "group", "weight": "n"}]))
+@settings(max_examples=50)
+def test_every_result_renders_without_a_stray_none_or_nan(tmp_path, case, more):
+    table, options = case
+    costs = {"cost": 1, "value": 4} if options["task"] == "binary" else {}
+    report = Report(evaluate(table, **options, **more, **costs))
+    report.save("r.html", "r.md", "r.pdf")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert not [stray for stray in (" None.", " None ", ">nan", " nan", " inf ") if stray in page]
