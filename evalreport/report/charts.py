@@ -13,7 +13,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as DrawnAxis
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -229,7 +229,7 @@ def _tag(axes: Axes, chart: Chart) -> None:
 def _shade(axes: Axes, grid: Histogram, colour: str) -> None:
     counts = np.ma.masked_less_equal(np.array(grid.counts), 0)
     if counts.count():
-        ramp = LinearSegmentedColormap.from_list("", [(colour, 0.25), (colour, 1)])
+        ramp = LinearSegmentedColormap.from_list("", [to_rgba(colour, 0.25), to_rgba(colour, 1)])
         extent = (grid.edges[0], grid.edges[-1], grid.y_edges[0], grid.y_edges[-1])
         norm = LogNorm(counts.min(), max(counts.max(), 2 * counts.min()))
         # Enlarged here, since viewers differ on whether they blur a small image.
