@@ -10,7 +10,9 @@ from tests.support import codes, multiclass, values, weighted
 def test_each_class(weight):
     table = multiclass()
     predicted = table.filter(like="prob_").idxmax(axis=1).str.removeprefix("prob_")
-    expected = sk.precision_recall_fscore_support(table.y, predicted, sample_weight=weight and table.w)
+    expected = sk.precision_recall_fscore_support(
+        table.y, predicted, average=None, sample_weight=weight and table.w
+    )
     found = [
         (c.precision, c.recall, c.f1, c.support) for c in evaluate(table, weight=weight).models[0].classes
     ]
