@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evalreport.common.errors import InputError, quoted
-from evalreport.reading import outcome_classes
-from evalreport.reading.conversion import ClassReader, OutputReader
 from evalreport.reading.decoding import Predictions
-from evalreport.reading.outputs import OutputPlanner
+from evalreport.reading.models.conversion import ClassReader, OutputReader
+from evalreport.reading.models.meaning import OutputPlanner
+from evalreport.reading.outcomes import classes as outcome_classes
+from evalreport.reading.outcomes.amounts import holds_amounts
 from evalreport.reading.roles import ModelColumns, OutcomeKind, Roles
 from evalreport.stats.rows import Model
 
@@ -30,7 +31,7 @@ class Columns:
     @cached_property
     def outcome_kind(self) -> OutcomeKind:
         """What the outcome holds, as declared or as its values show."""
-        if outcome_classes.holds_amounts(self.roles, self.models):
+        if holds_amounts(self.roles, self.models):
             return "amounts"
         return "two classes" if self.classes.binary else "classes"
 

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalreport.reading import numbers
-from evalreport.reading.conversion import ClassReader, OutputReader
 from evalreport.reading.dates import Calendar
+from evalreport.reading.models.conversion import ClassReader, OutputReader
 from evalreport.reading.slicing import Slicer
+from evalreport.reading.values import numbers
 from evalreport.sources.cells import Batch, distinct
 from evalreport.stats.merging import Additive
 from evalreport.stats.rows import Array, Rows

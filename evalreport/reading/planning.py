@@ -6,19 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named, series
 from evalreport.options import Options
-from evalreport.reading import numbers, roles
-from evalreport.reading.classes import Speller
+from evalreport.reading import roles
 from evalreport.reading.columns import Columns
 from evalreport.reading.dates import read_calendar
 from evalreport.reading.decoding import KeyColumn, Predictions, RowDecoder
-from evalreport.reading.outcome import find_label
+from evalreport.reading.outcomes.column import find_label
 from evalreport.reading.roles import MOST_LABELS, ModelColumns, OutcomeKind, Roles
 from evalreport.reading.slicing import all_values, read_slicer
 from evalreport.reading.survey import Survey
-from evalreport.sources import limits, names
+from evalreport.reading.values import numbers
+from evalreport.reading.values.labels import Speller
+from evalreport.sources import limits
 from evalreport.sources.cells import as_text, first
 from evalreport.sources.source import Source
 

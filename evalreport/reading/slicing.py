@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named, plain
-from evalreport.reading import numbers
-from evalreport.reading.classes import merge_note, spelling
-from evalreport.reading.survey import Column, Survey
+from evalreport.reading.profiles import ColumnProfile
+from evalreport.reading.survey import Survey
+from evalreport.reading.values import labels, numbers
 from evalreport.sources import limits
 from evalreport.sources.cells import MISSING, Batch, distinct
 from evalreport.stats.histogram import Binning, ScoreHistogram
@@ -29,6 +29,8 @@ Kind = Literal["value", "range", "other", "missing"]
 
 @dataclass(frozen=True)
 class Slicer:
+    """Numbers the slices of one column: by `edges` if it has them, and otherwise by `values`."""
+
     column: str
     values: tuple[str, ...] = ()
     edges: tuple[float, ...] = ()
@@ -37,113 +39,126 @@ class Slicer:
 
     @property
     def names(self) -> list[tuple[str, Kind]]:
-        ends = list(map(plain, self.edges))
-        if not ends:
-            return [
-                *((value, "value") for value in self.values),
-                ("other", "other"),
-                ("(missing)", "missing"),
-            ]
-        ranges = [
-            f"up to {ends[0]}",
-            *(f"over {low} to {high}" for low, high in pairwise(ends)),
-            f"over {ends[-1]}",
-        ]
-        return [*((text, "range") for text in ranges), ("(missing)", "missing")]
+        """Each slice's name and kind, in the order of their numbers."""
+        slices: list[tuple[str, Kind]]
+        if self.edges:
+            slices = [(text, "range") for text in _range_names(self.edges)]
+        else:
+            slices = [(value, "value") for value in self.values]
+            slices.append(("other", "other"))
+        return [*slices, ("(missing)", "missing")]
 
     def index(self, batch: Batch) -> Array:
+        """Each row's slice."""
         if self.edges:
             values = numbers.parse(batch[self.column], self.mark).values
-            return np.where(
-                np.isnan(values), len(self.edges) + 1, np.searchsorted(self.edges, values)
-            ).astype(np.int16)
-        texts, index = distinct(batch[self.column])
-        found = pc.index_in(texts, pa.array(list(self.spellings), pa.string())).fill_null(-1).to_numpy()
-        return np.asarray(np.array([*self.spellings.values(), len(self.values)], np.int16)[found][index])
+            missing = len(self.edges) + 1
+            return np.where(np.isnan(values), missing, np.searchsorted(self.edges, values)).astype(np.int16)
+        texts, positions = distinct(batch[self.column])
+        other = len(self.values)
+        slice_numbers = np.array([*self.spellings.values(), other], np.int16)
+        spelled = pc.index_in(texts, pa.array(list(self.spellings), pa.string())).fill_null(-1).to_numpy()
+        return np.asarray(slice_numbers[spelled][positions])
+
+
+def read_slicer(survey: Survey, name: str, count: str | None) -> tuple[Slicer, list[str]]:
+    """The slices of a column, and notes on how they were made."""
+    column = survey[name]
+    if _holds_quantities(column):
+        slicer = Slicer(name, edges=_round_edges(_histogram(survey, name, count)), mark=column.mark)
+        return slicer, [f"{named(name)} is numeric, so it was cut into ranges of about equal size."]
+    all_values(survey, name, "--by")
+    return _by_value(name, column, survey.observations_by_value(name, count))
 
 
 def all_values(survey: Survey, name: str, flag: str) -> tuple[pa.Array, Array]:
+    """A column's different texts and their counts. Refuses a column that had too many to keep."""
     values = survey[name].values
     if values.texts is None:
         raise InputError(
             f"{flag} {quoted(name)} has over {limits.STREAMED_DISTINCT_VALUES:,} different values, "
-            "too many for "
-            "this engine to keep. Use a coarser column, or --engine memory."
+            "too many for this engine to keep. Use a coarser column, or --engine memory."
         )
     return values.texts, values.counts
 
 
-def _tally(name: str, mark: str, count: tuple[str, str] | None, batch: Batch) -> ScoreHistogram:
-    values = numbers.parse(batch[name], mark).values
+def _holds_quantities(column: ColumnProfile) -> bool:
+    """Many different numbers, and none with the leading zero of a code."""
+    if not column.numbers.are_scalars:
+        return False
+    if column.values.texts is None:
+        return True
+    filled = [text for text in column.values.texts[:2000].to_pylist() if text.lower() not in MISSING]
+    return len(filled) > MOST_VALUES and not any(re.match(r"0\d", text) for text in filled)
+
+
+def _range_names(edges: tuple[float, ...]) -> list[str]:
+    ends = [plain(edge) for edge in edges]
+    inner = [f"over {low} to {high}" for low, high in pairwise(ends)]
+    return [f"up to {ends[0]}", *inner, f"over {ends[-1]}"]
+
+
+def _histogram(survey: Survey, name: str, count: str | None) -> ScoreHistogram:
+    marks = {column: survey[column].mark for column in (name, count) if column}
+    histogram = survey.source.fold(list(marks), partial(_batch_histogram, name, count, marks))
+    assert histogram is not None
+    return histogram
+
+
+def _batch_histogram(name: str, count: str | None, marks: Mapping[str, str], batch: Batch) -> ScoreHistogram:
+    values = numbers.parse(batch[name], marks[name]).values
     known = ~np.isnan(values)
-    repeats = np.nan_to_num(numbers.parse(batch[count[0]], count[1]).values[known]) if count else None
+    repeats = None
+    if count:
+        repeats = np.nan_to_num(numbers.parse(batch[count], marks[count]).values[known])
     return ScoreHistogram.of(values[known], None, repeats, Binning(1 << 16))
 
 
-def _rows_by_value(name: str, count: tuple[str, str], batch: Batch) -> dict[str, float]:
-    texts, index = distinct(batch[name])
-    repeats = np.bincount(index, np.nan_to_num(numbers.parse(batch[count[0]], count[1]).values), len(texts))
-    totals: dict[str, float] = {}
-    for text, rows in zip(texts.to_pylist(), repeats.tolist(), strict=True):
-        totals[text] = totals.get(text, 0) + rows
-    return totals
-
-
-def observations_by_value(survey: Survey, name: str, count: str | None) -> dict[str, float]:
-    if not count:
-        return survey[name].counts or {}
-    return survey.source.fold([name, count], partial(_rows_by_value, name, (count, survey[count].mark))) or {}
-
-
-def _round_edges(tally: ScoreHistogram) -> tuple[float, ...]:
+def _round_edges(histogram: ScoreHistogram) -> tuple[float, ...]:
     """Edges with as few digits as keep the ranges near equal in size."""
-    exact = equal_bins(tally, RANGES, max(round(tally.weight), 1))[:-1].tolist() or [float(tally.high[-1])]
+    rows = max(round(histogram.weight), 1)
+    exact_edges = equal_bins(histogram, RANGES, rows)[:-1].tolist() or [float(histogram.high[-1])]
 
     def shortest(edge: float) -> float:
-        options = (float(f"{edge:.{digits}g}") for digits in range(2, 11))
-        near = (r for r in options if abs(sum(tally.above(r)) - sum(tally.above(edge))) <= tally.weight / 100)
-        return next(near, edge)
+        for digits in range(2, 11):
+            rounded = float(f"{edge:.{digits}g}")
+            moved = abs(sum(histogram.above(rounded)) - sum(histogram.above(edge)))
+            if moved <= histogram.weight / 100:
+                return rounded
+        return edge
 
-    return tuple(sorted(set(map(shortest, exact))))
-
-
-def read_slicer(survey: Survey, name: str, count: str | None) -> tuple[Slicer, list[str]]:
-    column = survey[name]
-    texts = column.values.texts
-    is_numeric = column.numbers.readable and column.numbers.widths == {1}
-    if is_numeric and texts is not None:
-        filled = [text for text in texts[:2000].to_pylist() if text.lower() not in MISSING]
-        is_numeric = len(filled) > MOST_VALUES and not any(re.match(r"0\d", text) for text in filled)
-    if is_numeric:
-        counted = (count, survey[count].mark) if count else None
-        tally = survey.source.fold(
-            [name, *filter(None, [count])], partial(_tally, name, column.mark, counted)
-        )
-        assert tally is not None
-        slicer = Slicer(name, edges=_round_edges(tally), mark=column.mark)
-        return slicer, [f"{named(name)} is numeric, so it was cut into ranges of about equal size."]
-    all_values(survey, name, "--by")
-    return _by_value(name, column, observations_by_value(survey, name, count))
+    return tuple(sorted({shortest(edge) for edge in exact_edges}))
 
 
-def _by_value(name: str, column: Column, rows: Mapping[str, float]) -> tuple[Slicer, list[str]]:
-    are_numbers = column.numbers.readable and column.numbers.widths == {1}
-    blanks = set(MISSING) if are_numbers else set(MISSING) - {"na", "n/a", "none"}
-    alike: dict[str, list[str]] = {}
-    for text in sorted(rows, key=lambda text: (-rows[text], text)):
-        key = spelling(text)
-        # The grades a and A may well differ; Bern and BERN do not.
-        alike.setdefault("" if key.lower() in blanks else key.casefold() if key[1:] else key, []).append(text)
+def _by_value(name: str, column: ColumnProfile, rows: Mapping[str, float]) -> tuple[Slicer, list[str]]:
+    alike = _spellings_by_key(rows, are_numbers=column.numbers.are_scalars)
     missing = alike.pop("", [])
     largest = sorted(alike.values(), key=lambda texts: (-sum(rows[text] for text in texts), texts[0]))
     kept = largest[:MOST_VALUES]
-    if are_numbers:
+    if column.numbers.are_scalars:
         kept.sort(key=lambda texts: numbers.parse(pa.array(texts[:1]), column.mark).values[0])
-    spellings = {text: at for at, texts in enumerate([*kept, [], missing]) for text in texts}
-    notes = merge_note(kept, f"value of {named(name)}")
+    spellings = {text: at for at, texts in enumerate(kept) for text in texts}
+    spellings |= dict.fromkeys(missing, len(kept) + 1)
+    notes = labels.merge_note(kept, f"value of {named(name)}")
     if len(largest) > MOST_VALUES:
         notes.append(
             f"{named(name)} has {len(largest):,} values; "
             f"all but the {MOST_VALUES} largest were pooled as “other”."
         )
-    return Slicer(name, tuple(texts[0] for texts in kept), spellings=spellings), notes
+    return Slicer(name, values=tuple(texts[0] for texts in kept), spellings=spellings), notes
+
+
+def _spellings_by_key(rows: Mapping[str, float], *, are_numbers: bool) -> dict[str, list[str]]:
+    """The spellings of each value, the commonest first. Those of a missing value have an empty key."""
+    blanks = set(MISSING)
+    if not are_numbers:
+        blanks -= {"na", "n/a", "none"}
+    alike: dict[str, list[str]] = {}
+    for text in sorted(rows, key=lambda text: (-rows[text], text)):
+        key = labels.spelling(text)
+        if key.lower() in blanks:
+            key = ""
+        elif len(key) > 1:  # the grades a and A may well differ; Bern and BERN do not
+            key = key.casefold()
+        alike.setdefault(key, []).append(text)
+    return alike

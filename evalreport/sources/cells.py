@@ -2,8 +2,8 @@
 
 import datetime
 import json
+import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,14 +18,16 @@ MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none"
 
 
 def is_text(column: pa.Array) -> bool:
+    """Whether the column is stored as plain strings."""
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
-def is_spark_vector(fields: Any) -> bool:
+def is_spark_vector(fields: Iterable[str]) -> bool:
+    """Whether a record with these fields is one of Spark's dense or sparse vectors."""
     return {"type", "values"} <= set(fields) <= {"type", "size", "indices", "values"}
 
 
-def simplified(column: Any) -> pa.Array:
+def simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """One contiguous array, without the wrapper types that compute functions do not take."""
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
@@ -35,23 +37,36 @@ def simplified(column: Any) -> pa.Array:
         return pa.DictionaryArray.from_arrays(column.indices, simplified(column.dictionary))
     if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
-    is_view = pa.types.is_string_view(column.type) or pa.types.is_null(column.type)
-    return column.cast(pa.string()) if is_view else column
+    if pa.types.is_string_view(column.type) or pa.types.is_null(column.type):
+        return column.cast(pa.string())
+    return column
 
 
 def cell_text(value: object) -> str:
-    if value is None or (isinstance(value, float) and value != value):
+    """A Python value as a text file would hold it."""
+    if value is None:
         return ""
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
+        return _float_text(value)
     if isinstance(value, datetime.date):
         return value.isoformat()
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
-    return json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, default=str)
+    return str(value)
+
+
+def _float_text(value: float) -> str:
+    if math.isnan(value):
+        return ""
+    if value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return repr(value)
 
 
 def text_array(values: Iterable[object]) -> pa.Array:
+    """Python values of any types as a column of text."""
     texts = [value if type(value) is str else cell_text(value) for value in values]
     try:
         return pa.array(texts, pa.string())
@@ -70,26 +85,53 @@ def as_text(column: pa.Array) -> pa.Array:
     return as_text(text_array(column.to_pylist()))
 
 
+def text_at(column: pa.Array, row: int) -> str:
+    """One cell as text."""
+    return str(as_text(column.slice(row, 1))[0].as_py())
+
+
+def to_numpy(column: pa.Array) -> Array:
+    """The column in NumPy, copied if need be. A missing number becomes NaN."""
+    return np.asarray(column.to_numpy(zero_copy_only=False))
+
+
+def any_match(texts: pa.Array, pattern: str) -> bool:
+    """Whether the regular expression is found in any cell."""
+    return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())
+
+
+def any_contains(texts: pa.Array, part: str) -> bool:
+    """Whether any cell contains this text."""
+    return bool(pc.any(pc.match_substring(texts, part)).as_py())
+
+
 def distinct(column: pa.Array) -> tuple[pa.Array, Array]:
     """The column's different values as text, and each row's position among them."""
     if pa.types.is_nested(column.type):
         column = as_text(column)
-    encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
-    texts, index = as_text(encoded.dictionary), encoded.indices
-    if index.null_count:
-        index, texts = index.cast(pa.int32()).fill_null(len(texts)), pa.concat_arrays([texts, pa.array([""])])
-    return texts, index.to_numpy()
+    if not pa.types.is_dictionary(column.type):
+        column = column.dictionary_encode()
+    texts = as_text(column.dictionary)
+    positions = column.indices
+    if positions.null_count:
+        positions = positions.cast(pa.int32()).fill_null(len(texts))
+        texts = pa.concat_arrays([texts, pa.array([""])])
+    return texts, positions.to_numpy()
 
 
 def translate(column: pa.Array, meaning: Callable[[str], float], dtype: type) -> Array:
     """Apply a Python function to each different value once."""
-    texts, index = distinct(column)
-    return np.array([meaning(text) for text in texts.to_pylist()], dtype)[index]
+    texts, positions = distinct(column)
+    return np.array([meaning(text) for text in texts.to_pylist()], dtype)[positions]
 
 
 def first(mask: Array | np.bool_) -> int | None:
-    return int(mask.argmax()) if mask.any() else None
+    """The first row that is true, if any is."""
+    if not mask.any():
+        return None
+    return int(mask.argmax())
 
 
 def first_text(matches: Callable[[str], bool], column: pa.Array) -> int | None:
+    """The first row whose text matches, if any does."""
     return first(translate(column, matches, bool))

@@ -4,101 +4,84 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
-from itertools import chain
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
 from evalreport.common.errors import InputError, RunError
 from evalreport.options import Options, flag
-from evalreport.sources import dialect, layout
-from evalreport.sources.cells import Batch, as_text, simplified
-from evalreport.sources.reader import BATCH_CELLS
-from evalreport.sources.source import Finder, Source
+from evalreport.sources.cells import Batch, simplified, text_at
+from evalreport.sources.formats import dialect, layout
+from evalreport.sources.formats.reader import BATCH_CELLS, SAMPLE_ROWS
+from evalreport.sources.source import Cell, Finder, Source
 from evalreport.stats.merging import total
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
 T = TypeVar("T")
 _USE_STREAM = "Use --engine stream, or load the table yourself and pass the DataFrame to evaluate()."
 
 
 def is_dataframe(table: object) -> bool:
+    """Whether this is a Spark DataFrame, without importing Spark."""
     return hasattr(table, "mapInArrow")
 
 
-def _regrouped(batches: Iterable[pa.RecordBatch], columns: Sequence[str]) -> Iterator[Batch]:
-    """Spark's batches are small, and each costs a merge."""
-    held: list[pa.RecordBatch] = []
-    for batch in chain(batches, [None]):
-        held += [batch] if batch is not None and batch.num_rows else []
-        if held and (batch is None or sum(part.nbytes for part in held) >= 8 * BATCH_CELLS):
-            table, held = pa.Table.from_batches(held), []
-            yield dict(zip(columns, map(simplified, table.columns), strict=True))
-
-
-def _on_executor(
-    columns: Sequence[str], summarise: Callable[[Batch], Any], batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    try:
-        summary = total(map(summarise, _regrouped(batches, columns)))
-    except InputError as error:
-        summary = error
-    yield pa.record_batch([pa.array([pickle.dumps(summary)], pa.binary())], ["summary"])
-
-
-def _first_cell(column: str, first_match: Finder, batch: Batch) -> dict[str, int]:
-    row = first_match(batch[column])
-    return {} if row is None else {as_text(batch[column].slice(row, 1))[0].as_py(): 1}
-
-
 class SparkSource(Source):
-    def __init__(self, frame: Any, name: str, delimiter: str | None = None) -> None:
-        self.name, self.delimiter, self.notes = name, delimiter, []
+    """A DataFrame whose rows stay on the executors."""
+
+    def __init__(self, frame: "DataFrame", name: str, delimiter: str | None = None) -> None:
+        self.name = name
+        self.delimiter = delimiter
+        self.notes = []
         self.columns = layout.column_names(frame.columns)
-        self.frame = frame.toDF(*(f"c{index}" for index in range(len(self.columns))))
-
-    def _select(self, columns: Sequence[str]) -> Any:
-        from pyspark.sql import functions
-        from pyspark.sql.types import UserDefinedType
-
-        picked = [self.frame.schema[self.columns.index(name)] for name in columns]
-        plain = (
-            functions.unwrap_udt(field.name)
-            if isinstance(field.dataType, UserDefinedType)
-            else functions.col(field.name)
-            for field in picked
-        )
-        return self.frame.select(*(column.alias(f"c{index}") for index, column in enumerate(plain)))
+        # Numbered names need no escaping, and cannot repeat.
+        numbered = [f"c{at}" for at in range(len(self.columns))]
+        self.frame = frame.toDF(*numbered)
 
     @cached_property
     def sample(self) -> Batch:
+        """The first rows, fetched to the driver."""
         columns = list(dict.fromkeys(self.columns))
-        table = self._guarded(lambda: self._select(columns).limit(1000).toArrow())
-        return dict(zip(columns, map(simplified, table.columns), strict=True))
+        with self._explaining_failure():
+            return _as_batch(self._select(columns).limit(SAMPLE_ROWS).toArrow(), columns)
 
     def fold(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T | None:
-        work = partial(_on_executor, list(columns), summarise)
+        """Summarises each partition on its executor, and adds the summaries up on the driver."""
+        work = partial(_summarise_partition, list(columns), summarise)
         summaries = self._select(columns).mapInArrow(lambda batches: work(batches), "summary binary")
+        with self._explaining_failure():
+            summed: T | None = total(map(_unpickled, _fetch(summaries)))
+        return summed
 
-        def arriving() -> Iterator[T]:
-            # Computed in parallel once, then fetched one at a time so that the driver holds few.
-            summaries.persist()
-            try:
-                summaries.count()
-                for row in summaries.toLocalIterator():
-                    if isinstance(summary := pickle.loads(row[0]), InputError):
-                        raise summary
-                    yield summary
-            finally:
-                summaries.unpersist()
+    def find(self, column: str, first_match: Finder) -> Cell | None:
+        """A matching cell. Spark's rows have no order, so its place is just the table."""
+        texts = self.fold([column], partial(_first_match_text, column, first_match))
+        if not texts:
+            return None
+        return Cell(self.name, min(texts))
 
-        return self._guarded(lambda: total(arriving()))
+    def _select(self, columns: Sequence[str]) -> "DataFrame":
+        from pyspark.sql import functions
+        from pyspark.sql.types import UserDefinedType
 
-    def _guarded(self, action: Callable[[], T]) -> T:
+        selected = []
+        for at, name in enumerate(columns):
+            field = self.frame.schema[self.columns.index(name)]
+            column = functions.col(field.name)
+            if isinstance(field.dataType, UserDefinedType):
+                column = functions.unwrap_udt(column)
+            selected.append(column.alias(f"c{at}"))
+        return self.frame.select(selected)
+
+    @contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
         try:
-            return action()
+            yield
         except InputError:
             raise
         except Exception as error:  # Spark's errors arrive under several unrelated types
@@ -109,11 +92,91 @@ class SparkSource(Source):
                 ) from None
             raise RunError(f"Spark failed: {text[:2000]}") from error
 
-    def find(self, column: str, first_match: Finder) -> tuple[str, str]:
-        return self.name, min(self.fold([column], partial(_first_cell, column, first_match)) or [""])
+
+def _fetch(summaries: "DataFrame") -> Iterator[bytes]:
+    """Computed in parallel once, then fetched one at a time so that the driver holds few."""
+    summaries.persist()
+    try:
+        summaries.count()
+        for row in summaries.toLocalIterator():
+            yield row.summary
+    finally:
+        summaries.unpersist()
 
 
-def _session(stack: ExitStack) -> Any:
+def _unpickled(content: bytes) -> Any:
+    """A partition's summary. A refusal on the executor is raised here."""
+    summary = pickle.loads(content)
+    if isinstance(summary, InputError):
+        raise summary
+    return summary
+
+
+def _summarise_partition(
+    columns: Sequence[str], summarise: Callable[[Batch], object], batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    try:
+        summary = total(summarise(_as_batch(table, columns)) for table in _regrouped(batches))
+    except InputError as error:
+        summary = error
+    yield pa.record_batch({"summary": pa.array([pickle.dumps(summary)], pa.binary())})
+
+
+def _regrouped(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Spark's batches are small, and each costs a merge."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        if batch.num_rows:
+            held.append(batch)
+        if held and sum(part.nbytes for part in held) >= 8 * BATCH_CELLS:
+            yield pa.Table.from_batches(held)
+            held = []
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _as_batch(table: pa.Table, columns: Sequence[str]) -> Batch:
+    return {name: simplified(column) for name, column in zip(columns, table.columns, strict=True)}
+
+
+def _first_match_text(column: str, first_match: Finder, batch: Batch) -> dict[str, int]:
+    """The matching cell's text as a count, which is a summary that adds."""
+    row = first_match(batch[column])
+    if row is None:
+        return {}
+    return {text_at(batch[column], row): 1}
+
+
+def open_spark(given: object, options: Options, stack: ExitStack) -> SparkSource:
+    """Open a Spark DataFrame, or a path that Spark reads. A session started here ends with the stack."""
+    for name in ("sheet", "encoding"):
+        if getattr(options, name):
+            raise InputError(
+                f"--engine spark reads no workbooks and only UTF-8, so it cannot honour {flag(name)}. "
+                f"{_USE_STREAM}"
+            )
+    if is_dataframe(given):
+        return SparkSource(given, "a Spark DataFrame")
+    if not isinstance(given, str | os.PathLike) or given == "-":
+        raise InputError(
+            "--engine spark reads a Spark DataFrame or a path. For anything else use --engine stream."
+        )
+    path = os.fspath(given)
+    name = PurePosixPath(path).name
+    session = _session(stack)
+    suffixes = set(PurePosixPath(_first_file(session, path).lower()).suffixes)
+    if suffixes & {".parquet", ".pq"}:
+        return SparkSource(session.read.parquet(path), name)
+    if suffixes & {".json", ".jsonl", ".ndjson"}:
+        return SparkSource(session.read.json(path, primitivesAsString=True, mode="FAILFAST"), name)
+    if suffixes & {".xlsx", ".xls", ".ods", ".zip", ".feather", ".arrow"}:
+        raise InputError(
+            f"--engine spark reads Parquet, JSON Lines and delimited text, not {name}. {_USE_STREAM}"
+        )
+    return _open_delimited(session, path, options, stack)
+
+
+def _session(stack: ExitStack) -> "SparkSession":
     try:
         from pyspark.sql import SparkSession
     except ImportError:
@@ -133,38 +196,21 @@ def _session(stack: ExitStack) -> Any:
     return session
 
 
-def open_spark(given: Any, options: Options, stack: ExitStack) -> SparkSource:
-    for name in ("sheet", "encoding"):
-        if getattr(options, name):
-            raise InputError(
-                f"--engine spark reads no workbooks and only UTF-8, so it cannot honour {flag(name)}. "
-                f"{_USE_STREAM}"
-            )
-    if is_dataframe(given):
-        return SparkSource(given, "a Spark DataFrame")
-    if not isinstance(given, str | os.PathLike) or given == "-":
-        raise InputError(
-            "--engine spark reads a Spark DataFrame or a path. For anything else use --engine stream."
-        )
-    path, session = os.fspath(given), _session(stack)
+def _first_file(session: "SparkSession", path: str) -> str:
     from pyspark.errors import AnalysisException
 
     try:
-        files = session.read.format("binaryFile").load(path).inputFiles()
+        files: list[str] = session.read.format("binaryFile").load(path).inputFiles()
     except AnalysisException:
         files = []
     if not files:
         raise InputError(f"Spark finds no file at {path}. Check the path.")
-    name, suffixes = PurePosixPath(path).name, set(PurePosixPath(min(files).lower()).suffixes)
-    if suffixes & {".parquet", ".pq"}:
-        return SparkSource(session.read.parquet(path), name)
-    if suffixes & {".json", ".jsonl", ".ndjson"}:
-        return SparkSource(session.read.json(path, primitivesAsString=True, mode="FAILFAST"), name)
-    if suffixes & {".xlsx", ".xls", ".ods", ".zip", ".feather", ".arrow"}:
-        raise InputError(
-            f"--engine spark reads Parquet, JSON Lines and delimited text, not {name}. {_USE_STREAM}"
-        )
-    start = "\n".join(row[0] for row in session.read.text(path).limit(200).collect())
+    return min(files)
+
+
+def _open_delimited(session: "SparkSession", path: str, options: Options, stack: ExitStack) -> SparkSource:
+    name = PurePosixPath(path).name
+    start = "\n".join(row.value for row in session.read.text(path).limit(200).collect())
     found = dialect.detect(start, name, options)
     if found.header_lines > 1 or "\ufffd" in start:
         raise InputError(
@@ -175,8 +221,16 @@ def open_spark(given: Any, options: Options, stack: ExitStack) -> SparkSource:
     pruning = "spark.sql.csv.parser.columnPruning.enabled"
     stack.callback(session.conf.set, pruning, session.conf.get(pruning))
     session.conf.set(pruning, "false")
-    settings = {"header": True, "escape": '"', "multiLine": True, "mode": "FAILFAST", "enforceSchema": False}
-    frame = session.read.csv(path, sep=found.delimiter, unescapedQuoteHandling="RAISE_ERROR", **settings)
+    frame = session.read.csv(
+        path,
+        sep=found.delimiter,
+        header=True,
+        escape='"',
+        multiLine=True,
+        mode="FAILFAST",
+        enforceSchema=False,
+        unescapedQuoteHandling="RAISE_ERROR",
+    )
     source = SparkSource(frame, name, found.delimiter)
     source.columns[: len(found.columns)] = found.columns  # Spark renames columns that share a name
     return source

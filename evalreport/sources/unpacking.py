@@ -1,37 +1,22 @@
-"""Getting at a file's content: compression, pipes and text encodings."""
+"""Getting at the plain files inside compressed ones."""
 
-import bz2
-import codecs
-import gzip
-import lzma
+import re
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from lzma import LZMAError
 from pathlib import Path
-from typing import Any
 
 from evalreport.common.errors import InputError
-from evalreport.common.pipes import BLOCK, blocks
+from evalreport.common.pipes import blocks
 from evalreport.sources import limits
+from evalreport.sources.files import NamedFile, is_hidden
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def head(path: Path, size: int) -> bytes:
-    with path.open("rb") as file:
-        return file.read(size)
-
-
-def is_hidden(name: str) -> bool:
-    """Markers and checksums that Spark, Hadoop and macOS leave beside the data, and notes on it."""
-    return any(part.startswith((".", "_", "README")) for part in Path(name).parts)
+ZIP_SIGNATURE = b"PK\x03\x04"
+_COMPRESSED = re.compile(rb"(?P<gz>\x1f\x8b)|(?P<bz2>BZh.1AY&SY)|(?P<xz>\xfd7zXZ)|(?P<zst>\x28\xb5\x2f\xfd)")
+_WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 
 
 class Scratch(ExitStack):
@@ -40,100 +25,79 @@ class Scratch(ExitStack):
     _folder: str | None = None
 
     def write(self, content: Iterable[bytes]) -> Path:
-        self._folder = self._folder or self.enter_context(tempfile.TemporaryDirectory(prefix="evalreport-"))
+        """A new temporary file with this content."""
+        if self._folder is None:
+            self._folder = self.enter_context(tempfile.TemporaryDirectory(prefix="evalreport-"))
         with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
             file.writelines(content)
         return Path(file.name)
 
 
-def _limited(content: Iterable[bytes], name: str, packed: int) -> Iterator[bytes]:
-    most = min(limits.UNPACKED_BYTES, max(limits.UNPACKED_FREE_BYTES, packed * limits.UNPACKED_RATIO))
+def head(path: Path, size: int) -> bytes:
+    """A file's first bytes."""
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def unpack(file: NamedFile, scratch: Scratch) -> list[NamedFile]:
+    """The plain files inside: just this one unless it is compressed."""
+    start = head(file.path, 10)
+    if signature := _COMPRESSED.match(start):
+        content = _within_limit(_decompressed(file, signature.lastgroup), file)
+        return [NamedFile(scratch.write(content), file.name)]
+    if not start.startswith(ZIP_SIGNATURE):
+        return [file]
+    try:
+        return _unzip(file, scratch)
+    except (EOFError, RuntimeError, LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        raise _damaged(file, error) from None
+
+
+def _decompressed(file: NamedFile, compression: str | None) -> Iterator[bytes]:
+    from xopen import xopen
+
+    try:
+        with xopen(file.path, "rb", threads=0, format=compression) as content:
+            yield from blocks(content)
+    except Exception as error:  # each codec has errors of its own
+        raise _damaged(file, error) from None
+
+
+def _within_limit(content: Iterable[bytes], packed: NamedFile) -> Iterator[bytes]:
+    room = _most_unpacked_bytes(packed, limits.UNPACKED_BYTES)
     for block in content:
-        if (most := most - len(block)) < 0:
+        room -= len(block)
+        if room < 0:
             raise InputError(
-                f"{name} unpacks to far more than a table of its size would. Unpack it yourself first."
+                f"{packed.name} unpacks to far more than a table of its size would. Unpack it yourself first."
             )
         yield block
 
 
-def unpack(path: Path, name: str, scratch: Scratch) -> list[tuple[Path, str]]:
-    """The plain files inside, with their names: just this one unless it is compressed."""
-    start, size = head(path, 10), path.stat().st_size
-    openers: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
-    opener = bz2.open if start[:3] + start[4:] == b"BZh1AY&SY" else None
-    try:
-        if opener := next((found for magic, found in openers.items() if start.startswith(magic)), opener):
-            with opener(path) as file:
-                return [(scratch.write(_limited(blocks(file), name, size)), name)]
-        if not start.startswith(b"PK\x03\x04"):
-            return [(path, name)]
-        with zipfile.ZipFile(path) as archive:
-            members = [m for m in archive.infolist() if not m.is_dir() and not is_hidden(m.filename)]
-            unpacked = sum(member.file_size for member in members)
-            is_workbook = not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
-            most = limits.WHOLE_FILE_BYTES if is_workbook else limits.UNPACKED_BYTES
-            if unpacked > min(most, max(limits.UNPACKED_FREE_BYTES, size * limits.UNPACKED_RATIO)):
-                raise InputError(
-                    f"{name} unpacks to {unpacked:,} bytes, over the limit. Give the table as CSV or Parquet."
-                )
-            if is_workbook:
-                return [(path, name)]
-            members.sort(key=lambda member: member.filename)
-            return [(scratch.write(blocks(archive.open(m))), f"{name}/{m.filename}") for m in members]
-    except (
-        EOFError,
-        RuntimeError,
-        gzip.BadGzipFile,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise InputError(
-            f"{name} is truncated, damaged or encrypted ({error}). Write or copy it again."
-        ) from None
+def _unzip(file: NamedFile, scratch: Scratch) -> list[NamedFile]:
+    """The archive's members. A workbook is an archive too, and stays whole."""
+    with zipfile.ZipFile(file.path) as archive:
+        members = [m for m in archive.infolist() if not m.is_dir() and not is_hidden(m.filename)]
+        is_workbook = not _WORKBOOK_MEMBERS.isdisjoint(archive.namelist())
+        ceiling = limits.WHOLE_FILE_BYTES if is_workbook else limits.UNPACKED_BYTES
+        size = sum(member.file_size for member in members)
+        if size > _most_unpacked_bytes(file, ceiling):
+            raise InputError(
+                f"{file.name} unpacks to {size:,} bytes, over the limit. Give the table as CSV or Parquet."
+            )
+        if is_workbook:
+            return [file]
+        unpacked = []
+        for member in sorted(members, key=lambda member: member.filename):
+            with archive.open(member) as content:
+                unpacked.append(NamedFile(scratch.write(blocks(content)), f"{file.name}/{member.filename}"))
+        return unpacked
 
 
-def _decoded(path: Path, encoding: str) -> Iterator[str]:
-    with path.open(encoding=encoding, newline="") as file:
-        while text := file.read(BLOCK):
-            yield text
+def _most_unpacked_bytes(packed: NamedFile, ceiling: int) -> int:
+    plausible = max(limits.UNPACKED_FREE_BYTES, packed.path.stat().st_size * limits.UNPACKED_RATIO)
+    return min(ceiling, plausible)
 
 
-def _is_utf8(path: Path) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        with path.open("rb") as file:
-            for block in blocks(file):
-                if not block.isascii() or decoder.getstate()[0]:
-                    decoder.decode(block)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _detect_encoding(path: Path) -> str:
-    start = head(path, 400)
-    if marked := next((encoding for mark, encoding in _BYTE_ORDER_MARKS if start.startswith(mark)), None):
-        return marked
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) // 4 > min(even, odd) * 4:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8" if start.startswith(codecs.BOM_UTF8) or _is_utf8(path) else "cp1252"
-
-
-def as_utf8(path: Path, name: str, encoding: str | None, scratch: Scratch) -> tuple[Path, list[str]]:
-    """A UTF-8 copy of a text file, or the file itself, and a note if its encoding was a guess."""
-    used = encoding or _detect_encoding(path)
-    checked = not encoding and not head(path, 3).startswith(codecs.BOM_UTF8)
-    if used == "utf-8" and (checked or _is_utf8(path)):
-        return path, []
-    try:
-        copy = scratch.write(text.encode() for text in _decoded(path, used))
-    except UnicodeError:
-        raise InputError(
-            f"{name} is not readable as {used} text. If it is text, name its encoding with --encoding; "
-            "otherwise it is truncated or in a format that evalreport does not read."
-        ) from None
-    shown = "Windows-1252" if used == "cp1252" else used.upper()
-    return copy, [] if encoding else [f"The text was read as {shown} (--encoding overrides this)."]
+def _damaged(file: NamedFile, error: Exception) -> InputError:
+    return InputError(f"{file.name} is truncated, damaged or encrypted ({error}). Write or copy it again.")

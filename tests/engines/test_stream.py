@@ -5,7 +5,7 @@ import pytest
 
 from evalreport import InputError, Report, evaluate
 from evalreport.engines import folding, memory
-from evalreport.sources import delimited, tables
+from evalreport.sources.formats import lines, reader
 from tests.engines.support import REVIEWS, SIDES, assert_agree
 from tests.support import TABLES, binary, multiclass, sigmoid
 
@@ -21,7 +21,7 @@ def test_stream(task, sides, monkeypatch):
     assert_agree(found, exact)
     assert "pooled close values" in Report(found).section("method")._repr_html_()
 
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1 << 20)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 1 << 20)
     table.sort_values(table.columns[1]).to_csv("sorted.csv", index=False)
     assert_agree(evaluate("sorted.csv", engine="stream", **options), exact)
 
@@ -36,7 +36,7 @@ def test_crowded_scores(spread):
 
 
 def test_with_few_distinct_scores_nothing_is_approximate(monkeypatch):
-    monkeypatch.setattr(tables, "BATCH_CELLS", 1)
+    monkeypatch.setattr(reader, "BATCH_CELLS", 1)
     table = binary(9000).round(3)
     found = evaluate(table, engine="stream")
     assert not any(found.run.error_bounds.values())
@@ -53,7 +53,7 @@ def test_an_input_that_would_not_fit_is_streamed(monkeypatch):
 def test_what_cannot_be_bounded_is_refused(monkeypatch):
     with pytest.raises(InputError, match="in bounded memory"):
         evaluate(multiclass(classes=list(map(str, range(30)))), date="day", period="day", engine="stream")
-    monkeypatch.setattr(tables, "BATCH_CELLS", 1)
+    monkeypatch.setattr(reader, "BATCH_CELLS", 1)
     monkeypatch.setattr(folding, "TOTAL_CLUSTER_SUMS", 1000)
     with pytest.raises(InputError, match="--cluster has too many"):
         evaluate(binary(5000).reset_index(), cluster="index", engine="stream")

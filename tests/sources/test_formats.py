@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from evalreport import InputError, evaluate
-from evalreport.sources import delimited
+from evalreport.sources.formats import delimited, lines
 from tests.support import binary, cli, values
 
 TABLE = binary(300)[["y", "p", "region"]].round(4)
@@ -38,6 +38,8 @@ WRITERS = {
     "p.csv.gz": lambda path: Path(path).write_bytes(gzip.compress(TEXT.encode())),
     "p.csv.bz2": lambda path: Path(path).write_bytes(bz2.compress(TEXT.encode())),
     "p.csv.xz": lambda path: Path(path).write_bytes(lzma.compress(TEXT.encode())),
+    "p.csv.zst": lambda path: Path(path).write_bytes(pa.compress(TEXT.encode(), "zstd", asbytes=True)),
+    "gzip-named.xz": lambda path: Path(path).write_bytes(gzip.compress(TEXT.encode())),
     "p.zip": zipped,
     "p.parquet": TABLE.to_parquet,
     "parquet-named.csv": TABLE.to_parquet,
@@ -111,6 +113,14 @@ def test_dialects(content, encoding):
     assert values(evaluate("p.csv")) == pytest.approx(EXPECTED)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("names", [("é", "ÄÖÜ"), ("€1", "£3")])
+def test_text_that_is_mostly_signs_and_accents(names, encoding):
+    rows = f"1,0.2,{names[0]}\n0,0.3,{names[1]}\n" * 40
+    Path("p.csv").write_bytes(f"y,p,r\n{rows}".encode(encoding))
+    assert {piece.value for piece in evaluate("p.csv", by="r").models[0].slices} == set(names)
+
+
 @pytest.mark.parametrize(
     "rows", ['"1,234.50",1200\n"2,000",1999.5', "1.234,50;1200\n2.000;1999,5", "1 234,5;1 200\n2 000;1 999,5"]
 )
@@ -157,7 +167,7 @@ def test_a_workbook_with_two_likely_sheets_needs_one_named():
     assert values(evaluate("p.xlsx", sheet="test")) == EXPECTED
 
 
-@pytest.mark.parametrize("mode", [[], ["--no-notebook"]])
+@pytest.mark.parametrize("mode", [pytest.param([], marks=pytest.mark.slow), ["--no-notebook"]])
 def test_standard_input(mode):
     assert cli("build", "-", "-o", "r.json", *mode, input=TEXT).returncode == 0
     assert json.loads(Path("r.json").read_text())["data"]["rows"] == 300
@@ -170,8 +180,8 @@ def test_a_late_fraction_in_a_column_of_whole_numbers_is_kept():
 
 def test_a_clean_file_never_reaches_the_slow_reader(monkeypatch):
     binary(5000).to_csv("p.csv", index=False, quoting=2)
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 20_000)
-    monkeypatch.setattr(delimited.Delimited, "_rows", None)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(delimited.DelimitedReader, "_rows", None)
     assert evaluate("p.csv", by="region").data.rows == 5000
 
 

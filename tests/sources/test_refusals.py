@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from evalreport import InputError, evaluate
-from evalreport.sources import delimited, limits
+from evalreport.sources import limits
+from evalreport.sources.formats import lines
 from tests.support import binary, cli
 
 GOOD = "y,p\n1,0.9\n0,0.2\n"
@@ -44,7 +45,7 @@ LONG = "y,p\n" + "".join(f"{n % 2},0.{n:05}\n" for n in range(3000))
     ids=lambda text: repr(text[-24:]),
 )
 def test_text(content, message, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 4096)
     Path("p.csv").write_bytes(content.encode())
     with pytest.raises(InputError, match=message):
         evaluate("p.csv")
@@ -66,6 +67,7 @@ def test_a_duplicated_column_that_is_not_in_use_is_harmless():
     assert evaluate("p.csv").data.rows == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "content, message",
     [
@@ -96,7 +98,7 @@ def test_weights_and_counts(option, cell):
         evaluate("p.csv", **{option: "w"})
 
 
-@pytest.mark.parametrize("mode", [[], ["--no-notebook"]])
+@pytest.mark.parametrize("mode", [pytest.param([], marks=pytest.mark.slow), ["--no-notebook"]])
 def test_the_command_gives_one_message_and_leaves_the_earlier_report(mode):
     Path("p.csv").write_text(GOOD + "1,high\n")
     Path("report.html").write_text("earlier")

@@ -14,60 +14,60 @@ PROBABILITY_WORDS = frozenset(["p", "prob", "probs", "proba", "probas", "probabi
 CONFIDENCE_WORDS = frozenset(["confidence", "conf"])
 LOGIT_WORDS = frozenset(["logit", "logits"])
 SCORE_WORDS = PROBABILITY_WORDS | CONFIDENCE_WORDS | LOGIT_WORDS | {"score", "scores"}
-PREDICTION_WORDS = frozenset(
-    [
-        "pred",
-        "preds",
-        "predict",
-        "predicted",
-        "prediction",
-        "predictions",
-        "hat",
-        "forecast",
-        "fitted",
-        "estimate",
-        "scored",
-    ]
-)
+_FORMS_OF_PREDICT = frozenset(["pred", "preds", "predict", "predicted", "prediction", "predictions"])
+PREDICTION_WORDS = _FORMS_OF_PREDICT | {"hat", "forecast", "fitted", "estimate", "scored"}
 OUTPUT_WORDS = SCORE_WORDS | PREDICTION_WORDS
+_ROLE_WORDS = OUTCOME_WORDS | OUTPUT_WORDS
 _FILLER = frozenset(["test", "val", "valid", "value", "values", "model"])
 # These say something about an outcome or an output, as in prediction_error, and are not the thing itself.
 _ABOUT = frozenset(["error", "err", "resid", "residual", "std", "se", "lower", "upper", "timestamp"])
+_LOOKALIKES = (("hat",), ("p", "value"), ("prediction", "id"))
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 @lru_cache(maxsize=1 << 16)
 def words(name: str) -> tuple[str, ...]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", name))
-    found: list[str] = []
-    for word in re.findall(r"\d+|[^\W\d_]+", spaced.casefold()):
-        joined = (n for n in range(1, len(word)) if {word[:n], word[n:]} <= OUTCOME_WORDS | OUTPUT_WORDS)
-        at = next(joined, 0) if len(word) < 24 and word != "pclass" else 0  # "ytrue", "groundtruth"
-        found += [word[:at], word[at:]] if at else [word]
-    return tuple(found)
+    """The words and numbers of a name, in lower case, whatever joins them."""
+    spaced = _CAMEL_CASE_BOUNDARY.sub(" ", unicodedata.normalize("NFKC", name))
+    runs = re.findall(r"\d+|[^\W\d_]+", spaced.casefold())
+    return tuple(word for run in runs for word in _split_compound(run))
+
+
+def _split_compound(run: str) -> list[str]:
+    """Part two known words that are written as one, such as "ytrue" and "groundtruth"."""
+    if len(run) < 24 and run != "pclass":
+        for at in range(1, len(run)):
+            if run[:at] in _ROLE_WORDS and run[at:] in _ROLE_WORDS:
+                return [run[:at], run[at:]]
+    return [run]
 
 
 def has(name: str, vocabulary: Iterable[str]) -> bool:
+    """Whether any word of the name is in the vocabulary."""
     return not set(words(name)).isdisjoint(vocabulary)
 
 
 def is_output(name: str) -> bool:
+    """Whether the name is one for a model's output."""
     if has(name, PROBABILITY_WORDS - {"p"}):
         return True
-    is_other = has(name, _ABOUT) or words(name) in (("hat",), ("p", "value"), ("prediction", "id"))
+    is_other = has(name, _ABOUT) or words(name) in _LOOKALIKES
     return has(name, OUTPUT_WORDS) and not is_other
 
 
 def is_outcome(name: str) -> bool:
+    """Whether the name is one for the true outcome."""
     return has(name, OUTCOME_WORDS) and not has(name, OUTPUT_WORDS | _ABOUT)
+
+
+def is_plain(name: str) -> bool:
+    """Whether the name is made only of known words."""
+    return set(words(name)) <= _ROLE_WORDS | _FILLER
 
 
 def plainest(names: Sequence[str]) -> list[str]:
     """Prefer names made only of known words: `score` is a model's output before `credit_score` is."""
     return [name for name in names if is_plain(name)] or list(names)
-
-
-def is_plain(name: str) -> bool:
-    return set(words(name)) <= OUTCOME_WORDS | OUTPUT_WORDS | _FILLER
 
 
 def _spelling(name: str) -> str:
@@ -78,12 +78,17 @@ def lookup(name: str, columns: Sequence[str]) -> str | None:
     """The column of that name, or the only one that differs from it in case and separators alone."""
     if name in columns:
         return name
-    alike = {column for column in columns if _spelling(column) == _spelling(name) != ""}
-    return alike.pop() if len(alike) == 1 else None
+    spelling = _spelling(name)
+    alike = {column for column in columns if _spelling(column) == spelling}
+    if spelling and len(alike) == 1:
+        return alike.pop()
+    return None
 
 
 def require(name: str, columns: Sequence[str], flag: str) -> str:
-    if (found := lookup(name, columns)) is None:
+    """Like `lookup`, but refuse a name that no column has."""
+    found = lookup(name, columns)
+    if found is None:
         raise InputError(
             f"{flag}: there is no column {quoted(name)}.{did_you_mean(name, columns)} "
             f"The columns are {listed(columns)}."

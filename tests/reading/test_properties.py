@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalreport import InputError, evaluate
-from evalreport.reading import numbers
+from evalreport.reading.values import numbers
 from tests.support import binary, values
 
 TABLE = binary(60).round(4)
@@ -61,6 +61,7 @@ def dialects(draw):
     return content.encode(pick("utf-8", "utf-8-sig", "utf-16", "cp1252"))
 
 
+@pytest.mark.slow
 @given(dialects())
 @settings(max_examples=400)
 def test_one_table_in_any_dialect(content):
@@ -79,6 +80,7 @@ def damaged(text, rng):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed",
     [
@@ -104,6 +106,7 @@ def test_fuzzed_files_give_a_result_or_a_refusal(seed):
     assert outcomes == {True, "refused"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed",
     ["[0.1, 0.9]", "array([1e-1 9e-1], dtype=float32)", "(2,[1],[1.0])", '{"type":1,"values":[0.5,0.5]}'],

@@ -1,0 +1,113 @@
+"""Which column holds the true outcome."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from evalreport.common import names
+from evalreport.common.errors import InputError, listed, quoted
+from evalreport.options import Options
+from evalreport.reading.values import labels, numbers
+from evalreport.sources.cells import Batch, as_text
+from evalreport.sources.source import Source
+from evalreport.stats.rows import Array
+
+# The words left out also mark an observation's number, a gold member or a ground floor.
+_SURE_WORDS = names.OUTCOME_WORDS - {"obs", "gold", "ground"}
+_NO_OUTCOME = ("id", "index", "weight", "weights", "count", "date", "fold")
+
+
+def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
+    """The column that --label names, or the only one whose name marks it as the outcome."""
+    if options.label:
+        return names.require(options.label, source.columns, "--label")
+    looked_up = (names.lookup(name, source.columns) for name in options.score + options.prediction)
+    outputs = [name for name in looked_up if name is not None]
+    free = [name for name in dict.fromkeys(source.columns) if name not in taken and name not in outputs]
+    if _has_pycaret_answers(source, free):
+        free.remove("Label")
+    found = _named_as_outcomes(source, free)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"The outcome could be any of {listed(found)}. Choose one with --label.")
+    if all(map(labels.is_number, source.columns)):
+        raise InputError(
+            f"{source.name} has no column names. Add a first line that gives them, such as: label,score"
+        )
+    message = (
+        "No column's name marks it as the true outcome. Name it with --label. "
+        f"The columns are {listed(source.columns)}."
+    )
+    if likeliest := _likeliest(source.sample, free, outputs):
+        message += f" The likeliest is {quoted(likeliest)}."
+    raise InputError(message)
+
+
+def _values(source: Source, name: str) -> set[str]:
+    return {labels.spelling(text).lower() for text in set(as_text(source.sample[name]).to_pylist())}
+
+
+def _has_pycaret_answers(source: Source, free: list[str]) -> bool:
+    """PyCaret 2 appends Label and Score, and its Label is the predicted class."""
+    if free[-2:] != ["Label", "Score"]:
+        return False
+    answers = _values(source, "Label")
+    return len(answers) > 1 and any(_values(source, name) == answers for name in free[:-2][-200:])
+
+
+def _named_as_outcomes(source: Source, free: Sequence[str]) -> list[str]:
+    found = list(filter(names.is_outcome, free))
+    # Beside a label that holds TRUE and FALSE, a column called TRUE has that class's scores.
+    held = {value for name in found[:20] for value in _values(source, name) - {name.lower(), "y"}}
+    found = [name for name in found if name.lower() not in held]
+    found = names.plainest([name for name in found if names.is_plain(name) or names.has(name, _SURE_WORDS)])
+    truths = [name for name in found if names.has(name, names.TRUTH_WORDS) and names.words(name) != ("obs",)]
+    true_scores = [name for name in free if names.words(name) in (("actual", "score"), ("true", "score"))]
+    return truths or found or true_scores
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """A column's first rows, as text and, if they can be, as numbers."""
+
+    texts: Array
+    amounts: Array | None
+
+    @classmethod
+    def of(cls, column: pa.Array) -> "_Sample":
+        texts = [text.lower() for text in as_text(column).to_pylist()]
+        if set(texts) <= set(labels.TRUTH):
+            return cls(np.array(texts), np.array([labels.TRUTH[text] for text in texts], float))
+        parsed = numbers.parse(column, ".")
+        if parsed.bad is None and parsed.values.ndim == 1:
+            return cls(np.array(texts), np.nan_to_num(parsed.values))
+        return cls(np.array(texts), None)
+
+    @property
+    def has_two_values(self) -> bool:
+        return len(set(self.texts)) == 2
+
+    def distance(self, output: "_Sample") -> float:
+        if self.amounts is None or output.amounts is None:
+            return float(np.mean(self.texts != output.texts))
+        if output.amounts.min() >= 0 and output.amounts.max() <= 1 and not self.has_two_values:
+            return 1.0
+        spread = np.ptp(self.amounts) + np.ptp(output.amounts) or 1
+        return float(np.abs(self.amounts - output.amounts).mean() / spread)
+
+
+def _likeliest(sample: Batch, free: Sequence[str], given_outputs: list[str]) -> str | None:
+    """The column nearest to a model's output. Without one, the first that has two values."""
+    outputs = (given_outputs + list(filter(names.is_output, free)))[:5]
+    others = [name for name in free if name and name not in outputs and not names.has(name, _NO_OUTCOME)]
+    output_samples = [_Sample.of(sample[name][:300]) for name in outputs]
+
+    def rank(name: str) -> tuple[float, bool]:
+        own = _Sample.of(sample[name][:300])
+        nearest = min(map(own.distance, output_samples), default=1)
+        return min(nearest, 0.99), not own.has_two_values
+
+    return min(others[-200:], key=rank, default=None)
