@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.simulated import Scenario
 from evalreport import Evaluation, evaluate
-from evalreport.metrics import METRICS
+from evalreport.review.registry import METRICS
 
 EVENTS = (10, 30, 300, 3000)
 WARNINGS = {"few_events", "few_clusters", "few_rows_dominate", "rough_intervals", "never_predicted"}

@@ -8,17 +8,17 @@ from evalreport.version import __version__
 
 if TYPE_CHECKING:
     from evalreport.api import evaluate
-    from evalreport.evaluation import Evaluation
-    from evalreport.report import Report
+    from evalreport.review.evaluation import Evaluation
+    from evalreport.review.report import Report
     from evalreport.running.parameters import notebook_options
 
 __all__ = ["Evaluation", "GateError", "InputError", "Report", "__version__", "evaluate", "notebook_options"]
 
 _HOMES = {
     "evaluate": "api",
-    "Evaluation": "evaluation",
+    "Evaluation": "review.evaluation",
     "notebook_options": "running.parameters",
-    "Report": "report",
+    "Report": "review.report",
 }
 
 

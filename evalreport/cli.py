@@ -130,8 +130,8 @@ def build(
 
 def _in_process(options: Options, outputs: list[str]) -> tuple[str, bool]:
     from evalreport.api import evaluate
-    from evalreport.report.summary import terminal_summary
     from evalreport.result import failed_gates
+    from evalreport.review.first_screen import terminal_summary
 
     keywords = options.given()
     keywords["output"] = outputs
@@ -172,10 +172,10 @@ def render(result: str, quiet: bool, **given: object) -> None:
     """Render the stored RESULT again, without its data or a kernel."""
     from dataclasses import replace
 
-    from evalreport.report import Report
-    from evalreport.result import Result
+    from evalreport.review.registry import load_result
+    from evalreport.review.report import Report
 
-    options, stored = resolve(given), Result.load(result)
+    options, stored = resolve(given), load_result(result)
     outputs = options.output or [DEFAULT_OUTPUT]
     check_outputs(outputs, REPORT_SUFFIXES, [result])
     titled = replace(stored, title=options.title or stored.title)

@@ -1,29 +1,23 @@
-"""The frozen result of an evaluation, and its JSON. docs/result.md describes each field.
+"""The frozen result of an evaluation. docs/result.md describes each field.
 
 Stored results must open in every later release: add fields with defaults, and rename or remove none.
 """
 
-import json
-from dataclasses import dataclass, field, fields
-from pathlib import Path
-from typing import Any, Literal, Self
-
-from evalreport.codec import decode, encode
-from evalreport.common.errors import InputError
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 SCHEMA_VERSION = 1
 Verdict = Literal["better", "worse", "unclear"]
 Severity = Literal["problem", "warning", "note"]
 Status = Literal["pass", "fail", "undefined", "skipped"]
+AnswerTone = Literal["good", "mixed", "bad", "unknown"]
 Number = float | None
-
-
-class NewerResultError(InputError):
-    """A later release wrote the result."""
 
 
 @dataclass(frozen=True)
 class Measure:
+    """A value with its interval and its verdict against the baseline, or the reason that it has none."""
+
     value: Number = None
     low: Number = None
     high: Number = None
@@ -37,6 +31,8 @@ class Measure:
 
 @dataclass(frozen=True)
 class Bin:
+    """Rows with similar predictions, and what came of them."""
+
     rows: int
     mean_predicted: float
     observed_rate: float
@@ -48,6 +44,8 @@ class Bin:
 
 @dataclass(frozen=True)
 class Threshold:
+    """What happens when the rows over one threshold are acted on."""
+
     threshold: Number
     flagged_share: float
     accuracy: Number
@@ -65,6 +63,8 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Top:
+    """The highest scores, up to a volume."""
+
     asked: str
     rows: float
     precision: float
@@ -77,6 +77,8 @@ class Top:
 
 @dataclass(frozen=True)
 class ClassScores:
+    """How one class fares against the rest."""
+
     name: str
     support: float
     predicted: float
@@ -89,6 +91,8 @@ class ClassScores:
 
 @dataclass(frozen=True)
 class Confused:
+    """A cell of the confusion matrix."""
+
     actual: str
     predicted: str
     rows: float
@@ -107,6 +111,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class Decision:
+    """What acting earns, given the cost of a flag and the value of a positive caught."""
+
     cost: float
     value: float
     threshold: Number
@@ -125,6 +131,8 @@ class Decision:
 
 @dataclass(frozen=True)
 class BrierParts:
+    """Brier score = miscalibration - discrimination + uncertainty."""
+
     miscalibration: float
     discrimination: float
     uncertainty: float
@@ -132,6 +140,8 @@ class BrierParts:
 
 @dataclass(frozen=True)
 class Slice:
+    """A model on the rows that share a value, or a range, of one column."""
+
     column: str
     value: str
     kind: Literal["value", "range", "other", "missing"]
@@ -145,6 +155,8 @@ class Slice:
 
 @dataclass(frozen=True)
 class Period:
+    """A model on the rows of one day, week, month, quarter or year."""
+
     period: str
     rows: int
     events: int
@@ -179,12 +191,16 @@ class Histogram:
 
 @dataclass(frozen=True)
 class ErrorQuantile:
+    """This share of the predictions is within this distance of the outcome."""
+
     share: float
     within: float
 
 
 @dataclass(frozen=True)
 class ModelResult:
+    """Everything about one model. What does not apply to its task stays empty."""
+
     name: str
     score_kind: str
     metrics: dict[str, Measure]
@@ -224,6 +240,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Finding:
+    """Something that needs attention, and what to do about it."""
+
     code: str
     severity: Severity
     text: str
@@ -233,7 +251,21 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """A row of the first screen."""
+
+    question: str
+    answer: str
+    tone: AnswerTone
+    evidence: str
+    model: str | None = None
+    descriptive: bool = False  # states a fact and passes no judgement
+
+
+@dataclass(frozen=True)
 class Gate:
+    """How one rule fared."""
+
     rule: str
     model: str | None
     status: Status
@@ -244,6 +276,8 @@ class Gate:
 
 @dataclass(frozen=True)
 class PastRun:
+    """An earlier run, with each model's headline metric."""
+
     created: str
     source: str
     rows: int
@@ -253,6 +287,8 @@ class PastRun:
 
 @dataclass(frozen=True)
 class Data:
+    """The rows that were reviewed, and what was assumed about them."""
+
     source: str
     sha256: str | None
     rows: int
@@ -272,11 +308,14 @@ class Data:
 
     @property
     def dropped_share(self) -> float:
+        """The share of the rows that lacked a value."""
         return self.rows_dropped / (self.rows + self.rows_dropped)
 
 
 @dataclass(frozen=True)
 class Run:
+    """How and when the result was made."""
+
     id: str
     created: str
     version: str
@@ -289,8 +328,10 @@ class Run:
 
 @dataclass(frozen=True)
 class Result:
+    """A whole review, which can be rendered without its data."""
+
     schema_version: int
-    task: Literal["binary", "multiclass", "regression"]
+    task: str
     title: str
     data: Data
     models: tuple[ModelResult, ...]
@@ -302,47 +343,7 @@ class Result:
     changes: tuple[Difference, ...] = ()
     history: tuple[PastRun, ...] = ()
 
-    def to_dict(self) -> dict[str, Any]:
-        """The result as plain dictionaries and lists, exactly as in its JSON."""
-        return {f.name: encode(getattr(self, f.name)) for f in fields(Result)}
-
-    @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Open a result written by this or any earlier release."""
-        try:
-            stored = json.loads(Path(path).read_text("utf-8-sig"))
-            version = stored.get("schema_version") if isinstance(stored, dict) else None
-            if not isinstance(version, int):
-                raise ValueError("it has no schema_version")
-            if version <= SCHEMA_VERSION:
-                result = decode(stored, Result, "result")
-                _check_complete(result)
-                return cls(**vars(result))
-        except OSError as error:
-            raise InputError(f"Cannot read the result {path}: {error.strerror}. Check the path.") from None
-        except (ValueError, RecursionError) as error:
-            raise InputError(
-                f"{path} is damaged or is not an evalreport result: {error}. "
-                "Build it again with -o NAME.json."
-            ) from None
-        raise NewerResultError(
-            f"{path} has the newer schema_version {version}. Upgrade evalreport to read it."
-        )
-
-
-def _check_complete(result: Result) -> None:
-    needed = "mae" if result.task == "regression" else "roc_auc"
-    if not (result.models and result.data.rows and result.data.weight and 0.5 <= result.run.level < 1):
-        raise ValueError("it lacks models, rows or a level")
-    for model in result.models:
-        if needed not in model.metrics or (result.task == "binary" and not model.thresholds):
-            raise ValueError(f"the model {model.name!r} lacks metrics or thresholds")
-
 
 def failed_gates(result: Result) -> list[Gate]:
+    """The gates that failed or could not be measured."""
     return [gate for gate in result.gates if gate.status in ("fail", "undefined")]
-
-
-def as_json(result: Result) -> bytes:
-    text = json.dumps(result.to_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-    return text.encode("utf-8", "backslashreplace")

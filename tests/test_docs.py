@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from evalreport import evaluate, result
-from evalreport.metrics import METRICS
 from evalreport.options import SPECS, flag
+from evalreport.review.registry import METRICS, tasks_that_take
 from tests.support import BIN, ROOT, binary, cli, need_spark, quarto_environment, run
 
 PAGES = [
@@ -46,7 +46,7 @@ def test_the_options_page_has_each_option_with_its_help():
     for name, spec in SPECS.items():
         row = (
             f"{flag(name)} {spec.placeholder}{' *' * spec.repeatable} | "
-            f"{spec.help} | {', '.join(spec.tasks) or 'all'} |"
+            f"{spec.help} | {', '.join(tasks_that_take(name)) or 'all'} |"
         )
         assert name == "predictions" or row.replace("'", "") in text.replace("'", "")
     real = "".join(cli(*command, "--help").stdout for command in ([], ["build"], ["init"]))
@@ -64,7 +64,7 @@ def test_the_result_page_has_each_key():
     shapes = [
         shape
         for shape in vars(result).values()
-        if is_dataclass(shape) and shape not in (result.Curve, result.Histogram)
+        if is_dataclass(shape) and shape not in (result.Curve, result.Histogram, result.Answer)
     ]
     assert {
         f.name for shape in shapes for f in fields(shape) if f"`{f.name}`" not in page("result.md")

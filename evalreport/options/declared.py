@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
-from evalreport.common.errors import InputError
 from evalreport.options import values
-from evalreport.options.option import Option, flag
+from evalreport.options.option import Option
 
 PERIODS = ("day", "week", "month", "quarter", "year")
-_CLASSES = "binary multiclass"
 
 # What a caller may pass, then what the package reads. A table's columns may be named by number.
 Text = Option[str | None, str | None]
@@ -48,35 +46,26 @@ class Options:
     prediction: Names = Option(
         "COL", "One model's predicted class or number. Pairs up with --score in order.", default=()
     )
-    task: Text = Option(
-        "TASK", "binary, multiclass or regression.", values.one_of("binary", "multiclass", "regression")
-    )
-    positive: ClassName = Option("VALUE", "The positive class.", only="binary")
+    task: Text = Option("TASK", "binary, multiclass or regression.", values.word)
+    positive: ClassName = Option("VALUE", "The positive class.")
     score_kind: Text = Option(
         "KIND",
         "probability, percent, logit, rank, or confidence (in the predicted class).",
         values.one_of("probability", "percent", "logit", "rank", "confidence"),
-        only=_CLASSES,
     )
     baseline: Number = Option(
         "NUMBER",
         "What the baseline predicts: the training positive rate or mean. Default: this file's own.",
         values.number,
-        only="binary regression",
     )
     threshold: Numbers = Option(
         "T",
         "A row of the threshold table. The first is the operating threshold. Default 0.5, 0.3, 0.2, 0.1.",
         values.number,
         default=(),
-        only=_CLASSES,
     )
     top: Volumes = Option(
-        "K",
-        "A volume to act on, as a count or a share. Default 1%, 5%, 10%, 20%.",
-        values.volume,
-        default=(),
-        only="binary",
+        "K", "A volume to act on, as a count or a share. Default 1%, 5%, 10%, 20%.", values.volume, default=()
     )
     bins: Option[int | str | None, int] = Option(
         "N", "Calibration bins. Default 10.", values.bins, default=10
@@ -84,10 +73,8 @@ class Options:
     level: Option[float | str | None, float] = Option(
         "L", "The level of every interval. Default 0.95.", values.level, default=0.95
     )
-    cost: Number = Option("C", "What each flag costs. Needs --value.", values.positive_number, only="binary")
-    value: Number = Option(
-        "V", "What each positive caught is worth. Needs --cost.", values.positive_number, only="binary"
-    )
+    cost: Number = Option("C", "What each flag costs. Needs --value.", values.positive_number)
+    value: Number = Option("V", "What each positive caught is worth. Needs --cost.", values.positive_number)
     by: Names = Option("COL", "Slice the results by this column.", default=())
     date: Name = Option("COL", "Show results over time, by this column.")
     period: Text = Option(
@@ -126,20 +113,6 @@ class Options:
             if value != option.default:
                 given[name] = list(value) if option.repeatable else value
         return given
-
-    def check_task(self, task: str, why: str) -> None:
-        """Refuse options that do not apply to this task. `why` says how the task was decided."""
-        for name in self.given():
-            tasks = SPECS[name].tasks
-            if tasks and task not in tasks:
-                raise InputError(
-                    f"{flag(name)} applies to {' and '.join(tasks)} tasks, and this one is {task} ({why}). "
-                    f"Remove {flag(name)}, or correct the task with --task."
-                )
-        if task == "binary" and self.baseline is not None and not 0 < self.baseline < 1:
-            raise InputError(
-                f"--baseline is the training positive rate, between 0 and 1, not {self.baseline:g}."
-            )
 
 
 SPECS: dict[str, Option[object, object]] = {

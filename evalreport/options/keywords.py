@@ -46,6 +46,4 @@ def _described(option: Option[object, object]) -> str:
     sentences = [option.help]
     if option.repeatable:
         sentences.append("One, or a list.")
-    if option.tasks:
-        sentences.append(f"For {' and '.join(option.tasks)} tasks.")
     return textwrap.indent(textwrap.fill(" ".join(sentences), 84, break_on_hyphens=False), "    ")

@@ -26,7 +26,7 @@ class Option(Generic[Accepted, Held]):
     """A field of `Options`. It is a descriptor, so that one declaration has two types.
 
     A caller may write `by="a"`, which is `Accepted`; the package reads `("a",)`, which is `Held`.
-    A default of `()` makes the option repeatable. `only` names the tasks that it applies to.
+    A default of `()` makes the option repeatable.
     """
 
     def __init__(
@@ -36,14 +36,12 @@ class Option(Generic[Accepted, Held]):
         read: Callable[[object], object] = values.text,
         *,
         default: object = None,
-        only: str = "",
     ) -> None:
         self.placeholder = placeholder
         self.help = help
         self.read = read
         self.default = default
         self.repeatable = default == ()
-        self.tasks = tuple(only.split())
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from evalreport import rules
 from evalreport.common.errors import InputError, did_you_mean, quoted
 from evalreport.common.files import check_writable
 from evalreport.options import values
@@ -28,8 +27,6 @@ def resolve(given: Mapping[str, object]) -> Options:
     _check_earlier_runs(options)
     if options.template and not Path(options.template).is_dir():
         raise InputError(f"--template: there is no folder {options.template}. `evalreport init` makes one.")
-    if options.task:
-        options.check_task(options.task, "from --task")
     check_outputs(options.output, (*REPORT_SUFFIXES, ".ipynb"), [options.predictions])
     return options
 
@@ -100,11 +97,6 @@ def _check_distinct(name: str, columns: tuple[str, ...]) -> None:
 
 
 def _check_earlier_runs(options: Options) -> None:
-    for rule in map(rules.parse, options.gate):
-        if rule.anchor == "previous" and not (options.previous or options.history):
-            raise InputError(
-                f"The gate {quoted(rule.text)} needs an earlier run. Add --previous or --history."
-            )
     if options.previous:
         previous = Path(options.previous)
         if not previous.is_file():

@@ -6,8 +6,6 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from evalreport import rules
-
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
 
@@ -16,6 +14,11 @@ def text(value: object) -> str:
     if isinstance(value, Iterable) and not isinstance(value, str):
         raise ValueError("one name or value")
     return str(value)
+
+
+def word(value: object) -> str:
+    """A word in either case."""
+    return text(value).lower()
 
 
 def path(value: object) -> str:
@@ -66,10 +69,9 @@ def one_of(*choices: str) -> Callable[[object], str]:
     """A reader of these words, in either case."""
 
     def read(value: object) -> str:
-        word = text(value).lower()
-        if word not in choices:
+        if word(value) not in choices:
             raise ValueError("one of " + ", ".join(map(repr, choices)))
-        return word
+        return word(value)
 
     return read
 
@@ -102,5 +104,5 @@ def date_format(value: object) -> str:
 
 
 def gate(value: object) -> str:
-    """A rule that the grammar of gates accepts."""
-    return rules.parse(text(value)).text
+    """A rule as it was written. The gates check it, since only they know their grammar."""
+    return text(value).strip()

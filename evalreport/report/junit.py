@@ -1,34 +1,39 @@
-"""Gates as JUnit XML, which CI systems show as tests."""
+"""JUnit XML, which CI systems show as tests."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from evalreport.common.wording import printable
-from evalreport.report.sections import gates
-from evalreport.result import Result, failed_gates
+from evalreport.result import Status
 
 
-def render(result: Result) -> bytes:
-    skipped = sum(gate.status == "skipped" for gate in result.gates)
+@dataclass(frozen=True)
+class Case:
+    """One test, with a short message and a full one."""
+
+    name: str
+    status: Status
+    message: str
+    detail: str
+
+
+def render(title: str, cases: Sequence[Case]) -> bytes:
+    """One suite. What could not be measured is a failure."""
     counts = {
-        "tests": len(result.gates),
-        "failures": len(failed_gates(result)),
-        "errors": 0,
-        "skipped": skipped,
+        "tests": str(len(cases)),
+        "failures": str(sum(case.status in ("fail", "undefined") for case in cases)),
+        "errors": "0",
+        "skipped": str(sum(case.status == "skipped" for case in cases)),
     }
     root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        root, "testsuite", {k: str(n) for k, n in counts.items()}, name=printable(result.title)
-    )
-    for gate in result.gates:
-        case = ElementTree.SubElement(
-            suite, "testcase", classname="evalreport", name=printable(gates.name(gate, result))
-        )
-        if gate.status == "pass":
-            ElementTree.SubElement(case, "system-out").text = printable(gate.reason)
-        else:
-            outcome = ElementTree.SubElement(
-                case, "skipped" if gate.status == "skipped" else "failure", message=printable(gate.reason)
-            )
-            outcome.text = printable(gates.line(gate, result))
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=printable(title))
+    for case in cases:
+        test = ElementTree.SubElement(suite, "testcase", classname="evalreport", name=printable(case.name))
+        if case.status == "pass":
+            ElementTree.SubElement(test, "system-out").text = printable(case.message)
+            continue
+        tag = "skipped" if case.status == "skipped" else "failure"
+        ElementTree.SubElement(test, tag, message=printable(case.message)).text = printable(case.detail)
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Task = Literal["binary", "multiclass", "regression"]
 Kind = Literal["probability", "logit", "rank", "confidence", "label", "number"]
 T = TypeVar("T")
 

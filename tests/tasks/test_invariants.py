@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalreport import Report, evaluate
-from evalreport.metrics import METRICS, for_task
+from evalreport.review.registry import BY_NAME, METRICS
 from tests.support import assert_close, values
 
 CHANCES = st.sampled_from([0.0, 1e-9, 0.1, 0.25, 0.5, 0.75, 1.0]) | st.integers(0, 1000).map(
@@ -55,7 +55,7 @@ def assert_in_range(case, more):
     result = evaluate(table, **options, **more)
     json.dumps(result.to_dict(), allow_nan=False)
     model = result.models[0]
-    assert list(model.metrics) == [metric.key for metric in for_task(result.task)]
+    assert list(model.metrics) == [metric.key for metric in BY_NAME[result.task].metrics]
     assert sum(row.rows for row in model.calibration) == len(table)
     for key, measure in model.metrics.items():
         lowest, highest = METRICS[key].limits

@@ -1,0 +1,18 @@
+"""One question a folder: what it measures, concludes and shows.
+
+A question that every task has in the same form is a line of `SHARED`. One that a task must shape, as it
+does calibration, is listed by that task.
+"""
+
+from evalreport.analyses import comparison, evidence, gates, guide, history, method, periods, slices
+
+SHARED = (
+    evidence.ANALYSIS,
+    comparison.ANALYSIS,
+    slices.ANALYSIS,
+    periods.ANALYSIS,
+    history.ANALYSIS,
+    gates.ANALYSIS,
+    guide.ANALYSIS,
+    method.ANALYSIS,
+)

@@ -1,0 +1,13 @@
+"""Does the model beat a constant guess? Every metric stands beside its baseline."""
+
+from collections.abc import Callable
+from functools import partial
+
+from evalreport.analyses.baseline import section
+from evalreport.core.analysis import Analysis, Check
+from evalreport.core.page import Page
+
+
+def analysis(*, describe: Callable[[Page], str], checks: tuple[Check, ...]) -> Analysis:
+    """The question for one task, which says what its baseline predicts and when a model falls short."""
+    return Analysis(name="metrics", checks=checks, section=partial(section.build, describe))

@@ -1,0 +1,40 @@
+"""The findings that a model is no better than a constant, or too good to be true."""
+
+from collections.abc import Iterator
+
+from evalreport.core.measured import Measured
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
+from evalreport.result import Finding, ModelResult
+
+TOO_GOOD = 0.995
+
+
+def beside_baseline(metric: Metric, model: ModelResult) -> str:
+    """A model's score and the baseline's, for a sentence."""
+    measure = model.metrics[metric.key]
+    own, baseline = metric.show_apart(measure.value, measure.baseline)
+    return f"{metric.inline} is {own}, and the baseline's is {baseline}"
+
+
+def no_better(model: ModelResult, text: str, next_step: str) -> Finding:
+    """The problem that a constant would do as well."""
+    return Finding("no_better_than_baseline", "problem", text, next_step, "metrics", model.name)
+
+
+def lacks_skill(metric: Metric, model: ModelResult) -> Finding:
+    """For a model whose headline metric is worse than the baseline's, or not shown to be better."""
+    evidence = beside_baseline(metric, model)
+    if model.metrics[metric.key].verdict == "worse":
+        text = f"The model is worse than a constant guess: {evidence}."
+        return no_better(model, text, "Do not act on it. Check its inputs.")
+    text = f"The model is not shown to beat a constant guess: {evidence}."
+    return no_better(model, text, "Do not act on it. Check its inputs, or test it on more rows.")
+
+
+def possible_leak(metric: Metric, overall: Measured, model: ModelResult) -> Iterator[Finding]:
+    """A score so near to 1 more often comes from a leak than from a good model."""
+    value = model.metrics[metric.key].value
+    if value is not None and value > TOO_GOOD and overall.outcomes.events >= EVENTS_FOR_A_VERDICT:
+        text = f"The result is suspiciously good: {metric.inline} is {metric.show(value)}."
+        advice = "Check that no input reveals the outcome, and that these rows were not used in training."
+        yield Finding("possible_leak", "warning", text, advice, "metrics", model.name)

@@ -1,0 +1,36 @@
+"""The section "Model comparison"."""
+
+from evalreport.analyses.comparison import differences
+from evalreport.analyses.comparison.conclusion import against_the_reference, conclusion
+from evalreport.core.page import Page, Row
+from evalreport.core.phrases import sentences
+from evalreport.report.document import Section, Table
+from evalreport.result import ModelResult
+
+
+def build(page: Page) -> Section:
+    """A table for each challenger."""
+    challengers = page.models[1:]
+    lead = " ".join(conclusion(page, model) for model in challengers)
+    return Section("comparison", "Model comparison", lead, [_table(page, model) for model in challengers])
+
+
+def _table(page: Page, model: ModelResult) -> Table:
+    own = against_the_reference(page, model)
+    rows: list[Row] = [
+        [page.task.metric(found.metric).name, *differences.cells(page, found)] for found in own
+    ]
+    thresholds = set(map(page.task.operating_threshold, page.models))
+    note = sentences(
+        ("Differences are paired on the same rows.", True),
+        ("ROC-AUC has DeLong's test.", any(page.task.metric(found.metric).delong for found in own)),
+        ("Metrics that need a threshold use each model's own, and these differ.", len(thresholds) > 1),
+        ("The p-values are not corrected for the number of metrics or models.", True),
+    )
+    return Table(
+        f"{model.name} minus {page.models[0].name}",
+        ["Metric", "Difference", page.interval, "p-value", "Verdict"],
+        "lnnnl",
+        rows,
+        note if model is page.models[-1] else "",
+    )

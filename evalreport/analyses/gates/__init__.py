@@ -1,0 +1,11 @@
+"""Should this build fail?"""
+
+from evalreport.analyses.gates import judge, section
+from evalreport.core.analysis import Analysis
+
+ANALYSIS = Analysis(
+    name="gates",
+    applies=lambda result: "gate" in result.run.options,
+    conclude=judge.conclude,
+    section=section.build,
+)

@@ -1,0 +1,64 @@
+"""The section "Which metric answers which question"."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from evalreport.common.errors import InputError, did_you_mean, quoted
+from evalreport.common.wording import plain
+from evalreport.core.page import Page, Row
+from evalreport.core.task import GuideReading
+from evalreport.report.document import Block, Section, Table, text
+from evalreport.report.theme import Theme
+from evalreport.result import Measure, ModelResult
+
+
+@dataclass(frozen=True)
+class _Entry:
+    question: str
+    metric: str
+    also: str
+
+
+@dataclass(frozen=True)
+class _Guide:
+    lead: str
+    questions: list[_Entry]
+    cautions: list[str]
+
+
+def build(page: Page) -> Section:
+    """The task's questions, each with its metric's value for the featured models."""
+    guide, models = _words(page), page.featured
+    rows: list[Row] = []
+    for entry in guide.questions:
+        readings = [_reading(page, entry.metric, model) for model in models]
+        values = [reading.value for reading in readings]
+        rows.append([entry.question, readings[0].name, *values, readings[0].baseline, entry.also])
+    names = [page.label(model, "This model") for model in models]
+    header = ["Question", "Look at", *names, "Baseline", "And also"]
+    align = "pl" + "n" * (len(models) + 1) + "p"
+    blocks: list[Block] = [Table("From question to metric", header, align, rows)]
+    blocks += [text(caution, "item") for caution in guide.cautions]
+    return Section("guide", "Which metric answers which question", guide.lead, blocks)
+
+
+def _words(page: Page) -> _Guide:
+    words = Theme(page.template).settings("guide.toml")
+    try:
+        return msgspec.convert(words[page.task.name], _Guide)
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f"guide.toml is incomplete ({error}). Each question needs question, metric and also."
+        ) from None
+
+
+def _reading(page: Page, key: str, model: ModelResult) -> GuideReading:
+    if own_reading := page.task.words.guide_readings.get(key):
+        return own_reading(page, model)
+    if key not in page.known_metrics:
+        hint = did_you_mean(key, page.known_metrics)
+        raise InputError(f"guide.toml names an unknown metric, {quoted(key)}.{hint}")
+    metric, measure = page.known_metrics[key], model.metrics.get(key, Measure())
+    baseline = metric.show(measure.baseline) if metric.target is None else f"ideal {plain(metric.target)}"
+    return GuideReading(metric.name, metric.show(measure.value), baseline)

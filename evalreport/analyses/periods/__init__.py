@@ -1,0 +1,12 @@
+"""Did the outcome's level move over time, or did the model decay?"""
+
+from evalreport.analyses.periods import answers, decay, section
+from evalreport.core.analysis import Analysis
+
+ANALYSIS = Analysis(
+    name="periods",
+    applies=lambda result: result.data.period is not None,
+    conclude=decay.conclude,
+    answers=answers.answers,
+    section=section.build,
+)

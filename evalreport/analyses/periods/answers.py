@@ -1,0 +1,70 @@
+"""What the periods add up to, for the first screen and the section's lead."""
+
+from collections.abc import Iterator
+
+from evalreport.common.wording import counted, sentence
+from evalreport.core import subgroup_tables
+from evalreport.core.page import Page
+from evalreport.result import Answer, Finding, ModelResult
+
+QUESTION = "Is it stable over time?"
+_ANSWERS = {
+    "ranking_dropped": "No, it got worse",
+    "calibration_drift": "No, it drifted",
+    "weak_period": "No, it had a bad spell",
+}
+
+
+def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
+    """Is it stable over time?"""
+    if not model.periods:
+        return
+    metric, values = page.headline(), _comparable_scores(page, model)
+    evidence = "No periods could be compared"
+    if len(values) > 1:
+        periods = counted(len(values), str(page.data.period))
+        evidence = (
+            f"{metric.name} between {metric.show(min(values))} and {metric.show(max(values))} over {periods}"
+        )
+    if own := _findings(page, model):
+        evidence = sentence(own[0].text.partition(": ")[2].partition(". ")[0].rstrip("."))
+        yield Answer(QUESTION, _ANSWERS[own[0].code], "bad", evidence)
+    elif page.finding("base_rate_shift", section="periods"):
+        yield Answer(QUESTION, f"The {page.task.level.noun} moves", "mixed", evidence)
+    elif len(values) > 1:
+        yield Answer(QUESTION, "No decay found", "good", evidence)
+    else:
+        yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
+
+
+def lead(page: Page) -> str:
+    """What the level did, and then what each model did."""
+    shift, level = page.finding("base_rate_shift", section="periods"), page.task.level.noun
+    comparable = len(_comparable_scores(page, page.models[0])) > 1
+    if not comparable and not shift:
+        needs = subgroup_tables.WHAT_A_COMPARISON_NEEDS
+        return f"No periods could be compared. {needs} A longer --period may give them."
+    findings = [finding for model in page.models for finding in _findings(page, model)]
+    said = [shift.text if shift else f"The {level} shows no clear shift."]
+    said += [page.about(finding.model, finding.text) for finding in findings]
+    skill = page.task.subgroups.skill
+    if all(finding.code == "calibration_drift" for finding in findings):
+        if comparable:
+            said.append(f"The {skill} shows no clear decay.")
+        else:
+            said.append(f"The periods are too small to judge the {skill}.")
+    if shift and page.data.classes:
+        said.append(f"Accuracy and log-loss move with the {level} even when the model is unchanged.")
+    return " ".join(said)
+
+
+def _comparable_scores(page: Page, model: ModelResult) -> list[float]:
+    """The headline value of each period that has the events and the interval to be compared."""
+    measures = subgroup_tables.plotted(page.headline(), model.periods)
+    return [measure.value for measure in measures if measure.value is not None and measure.low is not None]
+
+
+def _findings(page: Page, model: ModelResult) -> list[Finding]:
+    return [
+        found for found in page.result.findings if (found.section, found.model) == ("periods", model.name)
+    ]

@@ -1,0 +1,125 @@
+"""The section "Over time"."""
+
+from collections.abc import Iterator
+
+from evalreport.analyses.periods import answers
+from evalreport.common.wording import UNDEFINED, decimal
+from evalreport.core import subgroup_tables
+from evalreport.core.page import Page, Row
+from evalreport.core.phrases import between
+from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table
+from evalreport.result import BrierParts, ModelResult
+
+MOST_ROWS = 40
+
+
+def build(page: Page) -> Section | None:
+    """The level and the headline metric, each as a chart and a table."""
+    if not page.models[0].periods:
+        return None
+    charts = [chart for chart in (_level_chart(page), _score_chart(page)) if chart]
+    blocks: list[Block] = [Figures(charts), _score_table(page)]
+    if any(model.mean_predicted is not None for model in page.models):
+        blocks.append(_calibration_table(page))
+    return Section("periods", "Over time", answers.lead(page), blocks)
+
+
+def _time_axis(page: Page) -> Axis:
+    return Axis("", names=[period.period for period in page.models[0].periods])
+
+
+def _level_chart(page: Page) -> Chart:
+    level, periods = page.task.level, page.models[0].periods
+    steps = range(len(periods))
+    observed = Series(
+        steps,
+        [period.observed_rate for period in periods],
+        level.observed_label,
+        style="linked",
+        low=[period.low for period in periods],
+        high=[period.high for period in periods],
+    )
+    # Where what is observed depends on the model, the grey line is the first model's alone.
+    models = page.models[:1] if level.observed_metric else page.models
+    predicted = [
+        Series(
+            steps,
+            [period.mean_predicted for period in model.periods],
+            page.label(model, level.predicted_label),
+            model=index,
+            style="linked",
+        )
+        for index, model in enumerate(models)
+        if model.mean_predicted is not None
+    ]
+    return Chart(
+        "Predicted and observed over time",
+        "A gap between the lines is miscalibration in that period.",
+        x=_time_axis(page),
+        y=Axis("", percent=bool(page.data.classes)),
+        series=[observed, *predicted],
+    )
+
+
+def _score_chart(page: Page) -> Chart | None:
+    metric, lines = page.headline(), []
+    for index, model in enumerate(page.models):
+        measures = subgroup_tables.plotted(metric, model.periods)
+        lines.append(
+            Series(
+                range(len(measures)),
+                [measure.value for measure in measures],
+                page.label(model),
+                model=index,
+                style="linked",
+                low=[measure.low for measure in measures],
+                high=[measure.high for measure in measures],
+            )
+        )
+    if all(value is None for value in lines[0].y):
+        return None
+    caption = f"With its {page.interval}. {subgroup_tables.direction(metric)}"
+    return Chart(f"{metric.name} over time", caption, x=_time_axis(page), y=Axis(metric.name), series=lines)
+
+
+def _score_table(page: Page) -> Table:
+    periods = list(zip(*(model.periods for model in page.models), strict=True))
+    rows: list[Row] = [
+        [by_model[0].period, *subgroup_tables.cells(page, by_model)] for by_model in periods[-MOST_ROWS:]
+    ]
+    figures, note = subgroup_tables.header(page), subgroup_tables.note(page, "period")
+    if len(periods) > MOST_ROWS:
+        note += f" These are the last {MOST_ROWS} of {len(periods):,} periods; the result JSON has all."
+    header = [str(page.data.period).title(), *figures]
+    return Table("Results by period", header, "l" + "n" * len(figures), rows, note)
+
+
+def _calibration_table(page: Page) -> Table:
+    level, show = page.task.level, page.tabulate_level
+    with_parts = any(model.brier_parts for model in page.models)
+
+    def rows(model: ModelResult) -> Iterator[list[str]]:
+        if model.mean_predicted is None:
+            return
+        for period in model.periods[-MOST_ROWS:]:
+            row = [period.period, show(period.mean_predicted), show(period.observed_rate)]
+            row.append(between(period.low, period.high, show))
+            if with_parts:
+                row += _brier_cells(period.brier_parts)
+            yield row
+
+    figures, note = [level.predicted_label, level.observed_label, page.interval], ""
+    if with_parts:
+        figures += ["Miscalibration", "Discrimination", "Uncertainty"]
+        note = (
+            "The Brier score is miscalibration, less discrimination, plus uncertainty. "
+            "A moving base rate shows in the first and last; a decaying model loses discrimination."
+        )
+    header = [str(page.data.period).title(), *figures]
+    return page.by_model("Calibration by period", header, "l" + "n" * len(figures), rows, note)
+
+
+def _brier_cells(parts: BrierParts | None) -> list[str]:
+    if parts is None:
+        return [UNDEFINED] * 3
+    return [decimal(parts.miscalibration), decimal(parts.discrimination), decimal(parts.uncertainty)]

@@ -1,0 +1,79 @@
+"""The section "Slices"."""
+
+from collections.abc import Sequence
+
+from evalreport.analyses.slices import answers
+from evalreport.core import subgroup_tables
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT
+from evalreport.core.page import Page, Row
+from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
+from evalreport.result import Slice
+
+Column = Sequence[Sequence[Slice]]  # one column's slices, as each model has them
+_METHOD = (
+    "A slice is weak when it falls short of the other slices of its column by an amount that matters, "
+    "after Holm's correction for the number of slices. Slices of the outcome or of a score are not tested."
+)
+
+
+def build(page: Page) -> Section:
+    """A chart and a table for each column."""
+    columns = [
+        [[piece for piece in model.slices if piece.column == name] for model in page.models]
+        for name in dict.fromkeys(piece.column for piece in page.models[0].slices)
+    ]
+    charts = [chart for column in columns if (chart := _chart(page, column))]
+    # Charts stand in pairs, which look best when they are about as tall.
+    charts.sort(key=lambda chart: len(chart.y.names))
+    blocks: list[Block] = [Figures(charts)] if charts else []
+    blocks.append(text(f"{_METHOD} {subgroup_tables.note(page, 'slice')}", "small"))
+    blocks += [_table(page, column) for column in columns]
+    return Section("slices", "Slices", page.each(answers.lead), blocks)
+
+
+def _name(piece: Slice) -> str:
+    return "(other)" if piece.kind == "other" else piece.value
+
+
+def _table(page: Page, column: Column) -> Table:
+    rows: list[Row] = []
+    for by_model in zip(*column, strict=True):
+        remarks = []
+        for model, piece in zip(page.models, by_model, strict=True):
+            whose = f" for {model.name}" if page.several else ""
+            if piece.weak:
+                remarks.append(f"Weak{whose}: {piece.weakness}")
+        title = Cell(_name(by_model[0]), " · ".join(remarks), tone="bad" if remarks else "")
+        rows.append([title, *subgroup_tables.cells(page, by_model)])
+    name, figures = column[0][0].column, subgroup_tables.header(page)
+    return Table(f"By {name}", [name, *figures], "l" + "n" * len(figures), rows)
+
+
+def _chart(page: Page, column: Column) -> Chart | None:
+    metric, reference = page.headline(), page.models[0]
+    judged = [at for at, piece in enumerate(column[0]) if piece.events >= EVENTS_FOR_A_VERDICT]
+    if not judged:
+        return None
+    overall = reference.metrics[metric.key].value
+    series = [Series([overall, overall], [-1, len(judged)], style="dashed")]
+    for index, model in enumerate(page.models):
+        measures = [column[index][at].metrics[metric.key] for at in judged]
+        series.append(
+            Series(
+                [measure.value for measure in measures],
+                range(len(judged)),
+                page.label(model),
+                model=index,
+                style="dots",
+                low=[measure.low for measure in measures],
+                high=[measure.high for measure in measures],
+            )
+        )
+    whose = f" for {reference.name}" if page.several else ""
+    return Chart(
+        f"{metric.name} by {column[0][0].column}",
+        f"With {page.interval}s. The dashed line is all rows{whose}. {subgroup_tables.direction(metric)}",
+        x=Axis(metric.name),
+        y=Axis("", names=[_name(column[0][at]) for at in judged]),
+        series=series,
+    )

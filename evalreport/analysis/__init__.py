@@ -1,1 +1,0 @@
-"""One question a module. Each turns summaries into a part of the result."""

@@ -1,0 +1,37 @@
+"""A question that the review answers."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from evalreport.core.context import RunContext
+from evalreport.core.measured import Measured, Measurements, ModelScope
+from evalreport.core.page import Page
+from evalreport.core.passes import Question
+from evalreport.report.document import Section
+from evalreport.result import Answer, Finding, ModelResult, Result
+
+# Puts what a question found into the model's result.
+Update = Callable[[ModelResult], ModelResult]
+Check = Callable[[RunContext, Measured, ModelResult], Iterable[Finding]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """The steps of one question, in the order in which they run. It gives those that it needs."""
+
+    name: str  # also its section's
+
+    # Measuring: for each model, on all rows and on each slice and period.
+    derive: Callable[[ModelScope, ModelResult], ModelResult] | None = None  # from the first pass alone
+    ask: Callable[[ModelScope, ModelResult], Iterable[Question[Update]]] | None = None  # in further passes
+
+    # The remaining steps run only where it applies.
+    applies: Callable[[Result], bool] = lambda _: True
+
+    # Concluding: each analysis sees the result as the earlier ones left it.
+    checks: tuple[Check, ...] = ()  # of each model on all rows
+    conclude: Callable[[Result, Measurements], Result] | None = None
+
+    # Telling: from the result alone, so that a stored one needs no data.
+    answers: Callable[[Page, ModelResult], Iterable[Answer]] | None = None
+    section: Callable[[Page], Section | None] | None = None

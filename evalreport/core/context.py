@@ -1,0 +1,41 @@
+"""What every step of a run needs to know."""
+
+from dataclasses import dataclass, field
+
+from evalreport.core.task import Task
+from evalreport.engines import SummaryBudget
+from evalreport.options import Options
+from evalreport.stats.noise import GroupMeans
+from evalreport.stats.rows import Array, Model, Rows, View
+
+
+@dataclass(frozen=True)
+class RunContext:
+    """The task, the models and the options of one run."""
+
+    task: Task
+    classes: list[str]
+    models: list[Model]
+    options: Options
+    thresholds: list[tuple[float, ...]] = field(default_factory=list)  # of each model's threshold table
+    budget: SummaryBudget = field(default_factory=SummaryBudget)
+
+    @property
+    def level(self) -> float:
+        """The level of every interval."""
+        return self.options.level
+
+    @property
+    def alpha(self) -> float:
+        """The share of healthy files on which a test may raise an alarm."""
+        return 1 - self.options.level
+
+    def views(self, rows: Rows) -> list[View]:
+        """The rows as each model saw them."""
+        return [View(rows, model, output) for model, output in zip(self.models, rows.outputs, strict=True)]
+
+    def means(
+        self, group: Array, values: Array, rows: Rows, groups: int, *, with_skew: bool = False
+    ) -> GroupMeans:
+        """The mean of `values` in each of `groups` numbered groups, within the engine's budget."""
+        return GroupMeans.of(group, values, rows, groups, self.budget.cluster_sums, with_skew=with_skew)

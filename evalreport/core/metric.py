@@ -1,0 +1,82 @@
+"""A metric's declaration, which tables, gates, comparisons and the guide all read."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from evalreport.common import wording
+from evalreport.stats.estimators import Estimator
+from evalreport.stats.intervals import Interval
+from evalreport.stats.rows import Model
+from evalreport.stats.summary import Term
+
+EVENTS_FOR_A_VERDICT = 10
+EVENTS_TO_TRUST = 30
+UNBOUNDED = (-math.inf, math.inf)
+NOT_NEGATIVE = (0.0, math.inf)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """How one metric is estimated, judged and explained."""
+
+    key: str
+    name: str
+    also: str = ""  # its other names
+    meaning: str
+
+    needs: Literal["decisions", "scores", "probabilities", "numbers"]
+    estimate: Estimator
+    terms: tuple[Term, ...] = ()  # the per-row quantities whose sums `estimate` reads
+    interval: Interval
+    limits: tuple[float, float] = (0.0, 1.0)
+    in_units: bool = False  # of the outcome
+
+    best: Literal["high", "low"] | float = "high"  # a direction, or a target
+    baseline: Literal["mean", "median", "majority"] | float = "mean"  # a constant model, or a known score
+    verdict: Literal["always", "if the baseline flags", "never"] = "always"
+    judged_as: str = ""  # a metric that orders models the same way, whose verdict this one must share
+    by_class: bool = False  # a small class counts as much as a large one, so it limits the evidence
+    delong: bool = False  # differences get DeLong's test, with the normal distribution
+
+    in_main_table: bool = True
+    in_comparisons: bool = False  # the tables that set models, or runs, side by side
+
+    @property
+    def target(self) -> float | None:
+        """The ideal value, for a metric that can be off on either side."""
+        return None if isinstance(self.best, str) else self.best
+
+    @property
+    def sign(self) -> int:
+        """1 where higher is better, -1 where lower is, and 0 for a metric with a target."""
+        return {"high": 1, "low": -1}.get(str(self.best), 0)
+
+    @property
+    def inline(self) -> str:
+        """The name as it is written inside a sentence."""
+        return wording.inline(self.name)
+
+    def show(self, value: float | None, extra: int = 0) -> str:
+        """A value as text, with `extra` digits beyond the usual."""
+        show = wording.amount if self.in_units else wording.decimal
+        return show(value, extra)
+
+    def show_apart(self, *values: float | None, most: int = 9) -> list[str]:
+        """The values with enough digits, up to `most` extra, to keep unequal ones from looking equal."""
+        extra = min(self.digits_to_tell(*values), most)
+        return [self.show(value, extra) for value in values]
+
+    def digits_to_tell(self, *values: float | None) -> int:
+        """How many extra digits keep these values from looking equal when they are not."""
+        return wording.digits_to_tell(self.show, *values)
+
+    def why_unsupported(self, model: Model) -> str | None:
+        """Why this model's kind of output cannot give the metric, if it cannot."""
+        if self.needs in ("decisions", "numbers") or model.gives_probabilities:
+            return None
+        if model.kind == "rank":
+            return "the scores are not probabilities" if self.needs == "probabilities" else None
+        if model.kind == "confidence":
+            return "the input has predicted classes but no score for each class"
+        return "the input has predicted classes but no score"

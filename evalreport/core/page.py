@@ -1,0 +1,137 @@
+"""A result as the analyses tell it: with the phrases and table shapes that they share."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+
+from evalreport.common import wording
+from evalreport.common.wording import named
+from evalreport.core.metric import Metric
+from evalreport.core.phrases import VERDICT_CELLS, Show, between, shown
+from evalreport.core.task import Task
+from evalreport.report.document import Cell, Table
+from evalreport.result import Finding, ModelResult, Result
+
+Row = Sequence[Cell | str]
+
+
+class Page:
+    """One result and its task. The guide also needs the user's templates, and every task's metrics."""
+
+    def __init__(
+        self, result: Result, task: Task, template: str | None, known_metrics: Mapping[str, Metric]
+    ) -> None:
+        self.result, self.task, self.template, self.known_metrics = result, task, template, known_metrics
+        self.data, self.models, self.options = result.data, result.models, result.run.options
+        self.several = len(result.models) > 1
+        self.interval = f"{result.run.level * 100:g}% interval"
+        self.weighted = "weight" in self.options
+        self.size_header = "Weight" if self.weighted else "Rows"
+        self.rate = result.data.outcome.value or 0.0
+        self.positive = named(result.data.positive)
+
+    def headline(self, model: ModelResult | None = None) -> Metric:
+        """The headline metric of this model, or else of the first."""
+        return self.task.headline((model or self.models[0]).metrics)
+
+    @cached_property
+    def featured(self) -> list[ModelResult]:
+        """The reference, and the challenger that scores best."""
+        metric = self.headline()
+
+        def merit(model: ModelResult) -> tuple[bool, float]:
+            value = model.metrics[metric.key].value
+            return value is not None, (value or 0) * metric.sign
+
+        reference, *challengers = self.models
+        return [reference, max(challengers, key=merit)] if challengers else [reference]
+
+    @cached_property
+    def show_amount(self) -> Show:
+        """Shows amounts with enough digits to tell calibration bins apart, however far from zero they lie."""
+        means = [row.mean_predicted for row in self.models[0].calibration]
+        if not means:
+            return wording.amount
+        step = (max(means) - min(means)) / 30
+        extra = wording.digits_to_tell(wording.amount, min(means), min(means) + step)
+        return partial(wording.amount, extra=min(extra, 3))
+
+    def show_level(self, value: float | None) -> str:
+        """A rate or a mean, as a sentence has it."""
+        return wording.percent(value) if self.data.classes else self.show_amount(value)
+
+    def tabulate_level(self, value: float | None) -> str:
+        """A rate or a mean, as a table has it."""
+        return wording.decimal(value) if self.data.classes else self.show_amount(value)
+
+    def subject(self, model: ModelResult) -> str:
+        """How a sentence about this model starts."""
+        return named(model.name) if self.several else "The model"
+
+    def about(self, model: ModelResult | str | None, statement: str) -> str:
+        """The sentence, saying which model it is about if there is a choice."""
+        name = model.name if isinstance(model, ModelResult) else model
+        if not (self.several and name):
+            return statement
+        if statement.startswith("The model "):
+            return named(name) + statement.removeprefix("The model")
+        return f"For {named(name)}, {wording.inline(statement)}"
+
+    def titled(self, model: ModelResult, title: str) -> str:
+        """The title of one model's table or chart."""
+        return f"{title}: {model.name}" if self.several else title
+
+    def label(self, model: ModelResult, alone: str = "") -> str:
+        """A model's name in a legend or a header, which a lone model does not need."""
+        return model.name if self.several else alone
+
+    def each(
+        self, say: Callable[["Page", ModelResult], str], models: Sequence[ModelResult] | None = None
+    ) -> str:
+        """A sentence for each featured model among `models`, or else for the first of them."""
+        offered = self.models if models is None else models
+        featured = {model.name for model in self.featured}
+        chosen = [model for model in offered if model.name in featured] or offered[:1]
+        return " ".join(say(self, model) for model in chosen)
+
+    def finding(
+        self, code: str, model: ModelResult | None = None, section: str | None = None
+    ) -> Finding | None:
+        """The finding with this code about this model or about the data."""
+        owners = (model.name if model else None, None)
+        for finding in self.result.findings:
+            if finding.code == code and finding.model in owners and section in (None, finding.section):
+                return finding
+        return None
+
+    def evidence(self, key: str, model: ModelResult, baseline: str = "baseline") -> str:
+        """A metric with its interval and its baseline, which goes by the name given."""
+        metric, measure = self.task.metric(key), model.metrics[key]
+        if measure.value is None:
+            return wording.sentence(str(measure.reason))
+        show = shown(metric, measure)
+        said = f"{metric.name} {show(measure.value)}"
+        if measure.low is not None:
+            said += f" ({between(measure.low, measure.high, show)})"
+        said += f"; {baseline} {show(measure.baseline)}"
+        if measure.hindsight_verdict not in (None, measure.verdict):
+            verdict = VERDICT_CELLS[measure.hindsight_verdict].text.lower()
+            said += f". Against this file's own constant ({show(measure.hindsight_baseline)}): {verdict}"
+        return said
+
+    def by_model(
+        self,
+        caption: str,
+        header: Sequence[str],
+        align: str,
+        rows: Callable[[ModelResult], Iterable[Row]],
+        note: str = "",
+    ) -> Table:
+        """One table for all models, with a column that names them if there are several."""
+        if not self.several:
+            return Table(caption, header, align, list(rows(self.models[0])), note)
+        body: list[Row] = [
+            [Cell(model.name, ditto=at > 0), *row]
+            for model in self.models
+            for at, row in enumerate(rows(model))
+        ]
+        return Table(caption, ["Model", *header], "l" + align, body, note)

@@ -1,0 +1,58 @@
+"""How verdicts, intervals and measures are worded everywhere."""
+
+from collections.abc import Callable
+
+from evalreport.common import wording
+from evalreport.core.metric import Metric
+from evalreport.report.document import Cell
+from evalreport.result import Answer, AnswerTone, Measure, Verdict
+
+Show = Callable[[float | None], str]
+
+VERDICT_CELLS: dict[Verdict | None, Cell] = {
+    "better": Cell("Better", tone="good"),
+    "worse": Cell("Worse", tone="bad"),
+    "unclear": Cell("Cannot tell yet", tone="care"),
+    None: Cell("No\u00a0verdict"),
+}
+_ANSWERS: dict[Verdict | None, tuple[str, AnswerTone]] = {
+    "better": ("Yes", "good"),
+    "worse": ("No", "bad"),
+    "unclear": ("Cannot tell yet", "unknown"),
+    None: ("Too few to tell", "unknown"),
+}
+
+
+def answer_from(question: str, verdict: Verdict | None, evidence: str) -> Answer:
+    """The answer to a question that is put so that better means yes."""
+    word, tone = _ANSWERS[verdict]
+    return Answer(question, word, tone, evidence)
+
+
+def description(question: str, answer: str, evidence: str) -> Answer:
+    """An answer that states a fact and passes no judgement."""
+    return Answer(question, answer, "unknown", evidence, descriptive=True)
+
+
+def between(low: float | None, high: float | None, show: Show) -> str:
+    """An interval as text."""
+    if low is None or high is None:
+        return wording.UNDEFINED
+    return f"{show(low)} to {show(high)}"
+
+
+def shown(metric: Metric, measure: Measure) -> Show:
+    """Shows a measure's numbers with as many digits as it takes to see the verdict in them."""
+    needed = [
+        metric.digits_to_tell(measure.low, measure.high),
+        min(metric.digits_to_tell(measure.low, measure.value, measure.high), 1),
+    ]
+    if measure.verdict in ("better", "worse"):
+        needed.append(metric.digits_to_tell(measure.value, measure.baseline))
+    extra = min(max(needed), 4)
+    return lambda value: metric.show(value, extra)
+
+
+def sentences(*parts: tuple[str, object]) -> str:
+    """The sentences whose conditions hold, as one text."""
+    return " ".join(sentence for sentence, applies in parts if applies)

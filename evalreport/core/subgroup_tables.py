@@ -1,0 +1,77 @@
+"""The columns and dots that slices and periods have in common."""
+
+from collections.abc import Sequence
+
+from evalreport.common.wording import UNDEFINED, count
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
+from evalreport.core.page import Page
+from evalreport.core.phrases import between, sentences
+from evalreport.report.document import Cell
+from evalreport.result import Measure, Period, Slice
+
+Subgroup = Slice | Period
+WHAT_A_COMPARISON_NEEDS = (
+    f"A comparison needs two with at least {EVENTS_FOR_A_VERDICT} events each, from more than one cluster."
+)
+
+
+def shown_metrics(page: Page) -> list[Metric]:
+    """The headline metric, and for a single model two that complete the picture."""
+    if page.several:
+        return [page.headline()]
+    defined = [key for key in page.task.subgroups.shown if page.models[0].metrics[key].value is not None]
+    return [page.headline(), *map(page.task.metric, defined[:2])]
+
+
+def header(page: Page) -> list[str]:
+    """The titles over `cells`."""
+    sizes = ["Rows", "Events"] if page.task.subgroups.events else ["Rows"]
+    if page.several:
+        return sizes + [model.name for model in page.models]
+    return sizes + [metric.name for metric in shown_metrics(page)]
+
+
+def cells(page: Page, by_model: Sequence[Subgroup]) -> list[Cell]:
+    """The size and the scores of one slice or period, given as each model has it."""
+    row = [Cell(count(by_model[0].rows))]
+    if page.task.subgroups.events:
+        row.append(Cell(count(by_model[0].events)))
+    return row + [_cell(metric, subgroup) for subgroup in by_model for metric in shown_metrics(page)]
+
+
+def _cell(metric: Metric, subgroup: Subgroup) -> Cell:
+    measure = subgroup.metrics[metric.key]
+    if subgroup.events < EVENTS_FOR_A_VERDICT:
+        return Cell("too few rows" if subgroup.rows < 1000 else "too few events")
+    if measure.value is None:
+        return Cell(UNDEFINED)
+    note = between(measure.low, measure.high, metric.show)
+    if metric.sign and isinstance(metric.baseline, str):
+        note += f" · baseline {metric.show(measure.baseline)}"
+    return Cell(metric.show(measure.value), note)
+
+
+def note(page: Page, what: str) -> str:
+    """How to read `cells`, where each row is a `what`."""
+    metric, events = page.headline(), page.task.subgroups.events
+    chance = None if isinstance(metric.baseline, str) else metric.baseline
+    return sentences(
+        (f"Values are {metric.inline}.", page.several),
+        (f"Events are {events}.", events),
+        (f"Under each value is its {page.interval}.", True),
+        (f"Each baseline is the {what}'s own.", not page.several or chance is None),
+        (f"Chance has a {metric.inline} of {metric.show(chance)}.", chance is not None),
+    )
+
+
+def plotted(metric: Metric, subgroups: Sequence[Subgroup]) -> list[Measure]:
+    """Each subgroup's measure, left blank where it rests on too few events."""
+    return [
+        subgroup.metrics[metric.key] if subgroup.events >= EVENTS_FOR_A_VERDICT else Measure()
+        for subgroup in subgroups
+    ]
+
+
+def direction(metric: Metric) -> str:
+    """Which way is up, for a caption."""
+    return "Higher is better." if metric.sign > 0 else "Lower is better."

@@ -1,0 +1,114 @@
+"""A kind of prediction. Code outside a task's folder asks the task, and never compares its name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from evalreport.core.analysis import Analysis
+    from evalreport.core.context import RunContext
+    from evalreport.core.contrasts import Parts, Shortfall
+    from evalreport.core.histograms import HistogramRequest
+    from evalreport.core.measured import Measured
+    from evalreport.core.metric import Metric
+    from evalreport.core.page import Page
+    from evalreport.core.passes import Question
+    from evalreport.core.summaries import Baselines, OutcomeSummary, Summaries
+    from evalreport.engines import Engine, Job
+    from evalreport.reading.columns import Columns
+    from evalreport.reading.decoding import Predictions
+    from evalreport.reading.roles import OutcomeKind
+    from evalreport.result import Measure, ModelResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomeLevel:
+    """How high the outcome runs whatever the model says: a base rate, a class mix or a mean."""
+
+    noun: str
+    subject: str  # of a sentence; {} stands for a class
+    show: Callable[[float | None], str]
+    # Measures the one number that sums the level up. None where each class has a share instead.
+    measure: Callable[[RunContext, Summaries], Question[Measure]] | None
+    # The mean prediction is held against the level, or else against this metric.
+    observed_metric: str | None = None
+    predicted_label: str = "Predicted"
+    observed_label: str = "Observed"
+
+    def observed(self, outcome: Measure, metrics: Mapping[str, Measure]) -> Measure:
+        """What the mean prediction should equal."""
+        return metrics[self.observed_metric] if self.observed_metric else outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subgroups:
+    """How a task's slices and periods are shown and tested."""
+
+    shown: tuple[str, ...]  # the first two of these metrics that have a value stand beside the headline
+    events: str = ""  # what an event is, unless every row is one
+    skill: str  # what the headline metric measures
+    decay: str  # how a sentence starts that says it got worse
+    # Each way in which a slice can fall short, given the headline metric.
+    slice_tests: Callable[[Parts, Metric], Iterable[Shortfall]]
+    # Whether a lasting drop in the headline metric is a loss of skill, given the model's number and the
+    # periods before and after.
+    confirms_decay: Callable[[int, list[Measured], list[Measured]], bool] | None = None
+    # Evidence that the predictions have moved off the outcome's level, given the periods and their names.
+    drift: Callable[[Parts, list[str], Measured], str | None] | None = None
+
+
+class GuideReading(NamedTuple):
+    """A figure as the guide shows it."""
+
+    name: str
+    value: str
+    baseline: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskWords:
+    """What only the task can say on the first screen, in the guide and under the methods."""
+
+    outcome: Callable[[Page], str]
+    conclusion: Callable[[Page, ModelResult], str]
+    intervals: str
+    # Figures besides the metrics that guide.toml may name.
+    guide_readings: Mapping[str, Callable[[Page, ModelResult], GuideReading]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """How one kind of prediction is read, measured and questioned."""
+
+    name: str
+    options: tuple[str, ...]  # of those that not every task takes
+
+    outcome_kind: OutcomeKind
+    read: Callable[[Columns], Predictions]
+    # Checks the options against the models, and settles what must be known before the first pass.
+    prepare: Callable[[RunContext, Engine], RunContext] | None = None
+
+    metrics: tuple[Metric, ...]
+    headlines: tuple[str, ...]  # the metrics of telling outcomes apart, the best first
+    histograms: Callable[[RunContext, bool], list[HistogramRequest]]
+    baselines: Callable[[RunContext, OutcomeSummary], Job[Baselines]]
+    level: OutcomeLevel
+    # The threshold that turns a model's scores into the decisions that its metrics judge.
+    operating_threshold: Callable[[ModelResult], float | None] = lambda _: None
+    # Whether a stored model has what the task's own sections need, besides its metrics.
+    is_whole: Callable[[ModelResult], bool] = lambda _: True
+
+    analyses: tuple[Analysis, ...]  # its own, in the report's order; those of every task follow
+    subgroups: Subgroups
+    words: TaskWords
+
+    def metric(self, key: str) -> Metric:
+        """The metric with this key."""
+        return next(metric for metric in self.metrics if metric.key == key)
+
+    def headline(self, measures: Mapping[str, Measure]) -> Metric:
+        """The best measure of telling outcomes apart that the input supports."""
+        defined = (key for key in self.headlines if measures[key].value is not None)
+        return self.metric(next(defined, self.headlines[0]))

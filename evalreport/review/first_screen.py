@@ -1,0 +1,156 @@
+"""The first screen, and its short form for a terminal. Each analysis has decided its own part."""
+
+from collections.abc import Iterator
+
+from evalreport.analyses.comparison.conclusion import conclusion as compare
+from evalreport.analyses.gates import section as gates
+from evalreport.analyses.method.section import approximation
+from evalreport.common.wording import count, counted, named, printable, sentence, series
+from evalreport.core.page import Page, Row
+from evalreport.report.document import Alert, Alerts, Block, Cell, Section, Table, Tone, text
+from evalreport.result import Answer, Finding, ModelResult, Result, failed_gates
+from evalreport.review.registry import analyses_for, page_of
+
+SECTIONS = ("summary", "findings")
+MOST_ALERTS = 4
+_SEVERITY_TONES: dict[str, Tone] = {"problem": "bad", "warning": "care", "note": ""}
+_ANSWER_TONES: dict[str, Tone] = {"good": "good", "mixed": "care", "bad": "bad", "unknown": "care"}
+_NO_FINDINGS = (
+    "No check raised a finding. Whether the model is good enough depends on what its mistakes cost."
+)
+
+
+def facts(page: Page) -> str:
+    """The line under the title."""
+    rows = counted(page.data.rows, "row")
+    if page.data.clusters:
+        rows += f" in {counted(page.data.clusters, 'cluster')}"
+    parts = [page.data.source, rows, page.task.words.outcome(page)]
+    if page.weighted:
+        parts.append(f"weighted by {page.options['weight']}")
+    return " · ".join(parts)
+
+
+def sections(page: Page) -> Iterator[Section]:
+    """The first screen, and a further section if it has no room for every finding."""
+    blocks: list[Block] = []
+    if page.several:
+        blocks.append(text(page.task.words.conclusion(page, page.featured[1])))
+    if page.result.gates and not failed_gates(page.result):
+        blocks.append(Alerts([Alert("Gates", "good", gates.conclusion(page.result), section="gates")]))
+    blocks.append(_answers_side_by_side(page) if page.several else _answers_alone(page))
+    if about_clusters := _about_clusters(page):
+        blocks.append(text(about_clusters))
+
+    alerts = _alerts(page)
+    heading = "Needs attention" if any(alert.tone for alert in alerts) else "Worth knowing"
+    rest = alerts[MOST_ALERTS:] if len(alerts) > MOST_ALERTS + 1 else []
+    if rest:
+        alerts[MOST_ALERTS:] = [Alert("More", "", f"{len(rest)} further items follow.", section="findings")]
+    blocks += [text(heading, "heading"), Alerts(alerts)] if alerts else [text(_NO_FINDINGS)]
+    yield Section("summary", "Summary", _lead(page), blocks)
+    if rest:
+        yield Section(
+            "findings", "Further findings", f"{len(rest)} more items need attention.", [Alerts(rest)]
+        )
+
+
+def terminal_summary(result: Result) -> str:
+    """The first screen as plain text, with every finding, assumption and gate."""
+    page = page_of(result)
+    lines = [f"{result.title}: {facts(page)}", _lead(page)]
+    for model in page.featured:
+        answers = _answers(page, model)
+        width = max(map(len, answers))
+        lines += ["", model.name] if page.several else [""]
+        lines += [f"  {row.question:<{width}}  {row.answer}. {row.evidence}" for row in answers.values()]
+    notes = [
+        f"{sentence(found.severity)}: {page.about(found.model, found.text)}" for found in result.findings
+    ]
+    notes += [f"Assumed: {note}" for note in result.data.notes]
+    notes += filter(None, [_about_clusters(page), approximation(result)])
+    notes += [gates.line(gate, result) for gate in result.gates]
+    if notes:
+        lines += ["", *notes]
+    return "\n".join(map(printable, lines))
+
+
+def _lead(page: Page) -> str:
+    said = (
+        compare(page, page.featured[1]) if page.several else page.task.words.conclusion(page, page.models[0])
+    )
+    return f"{gates.conclusion(page.result)} {said}" if failed_gates(page.result) else said
+
+
+def _answers(page: Page, model: ModelResult) -> dict[str, Answer]:
+    answering = [analysis.answers for analysis in analyses_for(page.result) if analysis.answers]
+    return {answer.question: answer for answers in answering for answer in answers(page, model)}
+
+
+def _tone(answer: Answer) -> Tone:
+    return "" if answer.descriptive else _ANSWER_TONES[answer.tone]
+
+
+def _answers_alone(page: Page) -> Table:
+    rows: list[Row] = [
+        [answer.question, Cell(answer.answer, tone=_tone(answer)), answer.evidence]
+        for answer in _answers(page, page.models[0]).values()
+    ]
+    return Table("", ["Question", "Answer", "Evidence"], "llp", rows)
+
+
+def _answers_side_by_side(page: Page) -> Table:
+    def cell(answer: Answer | None) -> Cell:
+        return Cell(answer.answer, answer.evidence, _tone(answer)) if answer else Cell("Does not apply")
+
+    reference, challenger = (_answers(page, model) for model in page.featured)
+    rows: list[Row] = [
+        [question, cell(reference.get(question)), cell(challenger.get(question))]
+        for question in reference | challenger
+    ]
+    challengers, note = len(page.models) - 1, ""
+    if challengers > 1:
+        note = (
+            f"The reference, and the best of {challengers} challengers; "
+            "picking the best flatters it a little."
+        )
+    return Table("", ["Question", *(model.name for model in page.featured)], "lpp", rows, note)
+
+
+def _alerts(page: Page) -> list[Alert]:
+    """Failed gates, then findings. One that several models share is said once."""
+    alerts = [
+        Alert(
+            "Gate", "bad", f"{page.about(gate.model, sentence(gate.reason))} ({gate.rule}).", section="gates"
+        )
+        for gate in failed_gates(page.result)
+    ]
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in page.result.findings:
+        groups.setdefault((finding.code, finding.section), []).append(finding)
+    for first, *others in groups.values():
+        said = page.about(first.model, first.text)
+        if others:
+            said += f" Also raised for {series([named(finding.model) for finding in others])}."
+        tone = _SEVERITY_TONES[first.severity]
+        alerts.append(Alert(first.severity.title(), tone, said, first.next_step, first.section))
+    return alerts
+
+
+def _about_clusters(page: Page) -> str | None:
+    data, level = page.data, page.task.level
+    mean = level.observed(data.outcome, page.models[0].metrics)
+    if not (data.clusters and mean.se and mean.value is not None):
+        return None
+    said = (
+        f"Rows with the same {named(page.options['cluster'])} are one cluster, "
+        "and every interval allows for that."
+    )
+    variance = mean.value * (1 - mean.value) if data.outcome_sd is None else data.outcome_sd**2
+    worth = variance / mean.se**2
+    if worth > data.effective_rows / 1.5:
+        return said
+    what, rounded = level.observed_metric or level.noun, round(float(f"{worth:.2g}"))
+    return (
+        f"{said} For the {what}, these {count(data.rows)} rows are worth about {rounded:,} independent ones."
+    )

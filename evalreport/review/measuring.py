@@ -1,0 +1,140 @@
+"""Measures all rows in detail, and each slice and period in brief. They share every pass."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from evalreport.common.errors import InputError
+from evalreport.core.analysis import Update
+from evalreport.core.context import RunContext
+from evalreport.core.measured import Extent, Measured, MeasuredSlice, Measurements, ModelScope
+from evalreport.core.passes import Question, then, together
+from evalreport.core.past import Past
+from evalreport.core.scoring import Scores, score
+from evalreport.core.summaries import Summaries, summarise
+from evalreport.engines import Job, Subset
+from evalreport.result import Measure, ModelResult
+from evalreport.review.opening import Opened
+from evalreport.review.registry import analyses_of
+from evalreport.stats.merging import Keyed
+from evalreport.stats.rows import View
+
+# Puts what a question found into the subset's figures.
+Step = Callable[[Measured], Measured]
+
+
+def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
+    """Run every subset's job on the engine."""
+    decoder = opened.decoder
+    measured = opened.engine.run(_jobs(context, opened))
+    if None not in measured:
+        raise InputError(
+            f"{opened.source.name} has no rows left: "
+            "each lacks an outcome or a prediction, or has a count of 0. "
+            "Check the columns."
+        )
+    if not measured[None].outcomes.total:
+        raise InputError(f"Every weight in {context.options.weight!r} is zero. Check --weight.")
+    slices = [
+        MeasuredSlice(
+            slicer.column, value, kind, measured[grouping, at], slicer.column in decoder.scored_columns
+        )
+        for grouping, slicer in enumerate(decoder.slicers)
+        for at, (value, kind) in enumerate(slicer.names)
+        if (grouping, at) in measured
+    ]
+    calendar, names = len(decoder.slicers), decoder.calendar.names if decoder.calendar else []
+    periods = {name: measured[calendar, at] for at, name in enumerate(names) if (calendar, at) in measured}
+    return Measurements(context, measured[None], slices, periods, opened.engine.dropped, past)
+
+
+def _jobs(context: RunContext, opened: Opened) -> dict[Subset, Job[Measured]]:
+    def within_budget(subsets: int, *, in_detail: bool) -> RunContext:
+        histograms = len(context.task.histograms(context, in_detail))
+        return replace(context, budget=opened.engine.budget(subsets, histograms))
+
+    groupings = opened.decoder.groupings
+    whole = within_budget(1, in_detail=True)
+    part = within_budget(sum(len(grouping.names) for grouping in groupings) or 1, in_detail=False)
+    jobs: dict[Subset, Job[Measured]] = {None: _measure_subset(whole, "all rows")}
+    for number, grouping in enumerate(groupings):
+        extent: Extent = "period" if grouping is opened.decoder.calendar else "slice"
+        for at in range(len(grouping.names)):
+            jobs[number, at] = _measure_subset(part, extent)
+    return jobs
+
+
+def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
+    in_detail = extent == "all rows"
+    summaries = yield from summarise(context, in_detail=in_detail)
+    if not summaries.models:
+        return _without_weight(context, summaries)
+
+    # The metrics come first, so that every later step finds them in place.
+    questions: list[Question[Step]] = [
+        then(score(context, summaries, compare=in_detail), lambda scores: partial(_with_scores, scores)),
+        _count_clusters(),
+    ]
+    if measure_level := context.task.level.measure:
+        questions.append(
+            then(measure_level(context, summaries), lambda level: partial(replace, outcome=level))
+        )
+    models, analyses = [], analyses_of(context.task)
+    for index, described in enumerate(context.models):
+        scope = ModelScope(context, index, summaries, extent)
+        model = ModelResult(described.name, described.kind, metrics={})
+        for analysis in analyses:
+            if analysis.derive:
+                model = analysis.derive(scope, model)
+            if analysis.ask:
+                questions += [then(asked, partial(_for_model, index)) for asked in analysis.ask(scope, model)]
+        models.append(model)
+
+    measured = Measured(
+        summaries.outcomes,
+        outcome=Measure(reason="several classes have shares, not one rate"),
+        outcome_sd=None if context.classes else math.sqrt(summaries.models[0].outcome_variance),
+        clusters=None,
+        models=models,
+        comparisons=[],
+        bounds=summaries.bounds,
+    )
+    for step in (yield from together(context, questions)):
+        measured = step(measured)
+    return measured
+
+
+def _without_weight(context: RunContext, summaries: Summaries) -> Measured:
+    nothing = Measure(reason="every weight is zero")
+    blank = {metric.key: nothing for metric in context.task.metrics}
+    models = [ModelResult(model.name, model.kind, blank) for model in context.models]
+    return Measured(summaries.outcomes, nothing, None, None, models, [], summaries.bounds)
+
+
+def _with_scores(scores: Scores, measured: Measured) -> Measured:
+    models = [
+        replace(model, metrics=own) for model, own in zip(measured.models, scores.by_model, strict=True)
+    ]
+    return replace(measured, models=models, comparisons=scores.comparisons)
+
+
+def _for_model(index: int, update: Update) -> Step:
+    def step(measured: Measured) -> Measured:
+        models = list(measured.models)
+        models[index] = update(models[index])
+        return replace(measured, models=models)
+
+    return step
+
+
+def _count_clusters() -> Question[Step]:
+    def summarise(views: list[View]) -> Keyed | None:
+        rows = views[0].rows
+        return None if rows.cluster is None else Keyed.of(rows.cluster, [rows.mass])
+
+    weights = yield summarise
+    clusters = int(np.count_nonzero(weights.sums[0])) if weights else None
+    return partial(replace, clusters=clusters)

@@ -1,0 +1,130 @@
+"""A result's document, as users add to it, show it and save it."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from evalreport.analyses.gates.section import junit_cases
+from evalreport.common.errors import InputError, did_you_mean, listed
+from evalreport.common.files import RECEIPT, write_together
+from evalreport.options import REPORT_SUFFIXES, check_outputs
+from evalreport.report import additions, html, junit, markdown, pdf
+from evalreport.report.document import Document, Section, made_printable
+from evalreport.report.drawings import Drawings
+from evalreport.report.theme import Theme
+from evalreport.result import Result, failed_gates
+from evalreport.review import first_screen, registry
+from evalreport.storage import as_json
+from evalreport.tasks import TASKS
+
+_WITH_A_SECTION = [analysis for task in TASKS for analysis in registry.analyses_of(task) if analysis.section]
+SECTIONS = (*first_screen.SECTIONS, *dict.fromkeys(analysis.name for analysis in _WITH_A_SECTION))
+_CLOSING_SECTIONS = 2  # the guide and the methods stay last
+
+
+class Shown:
+    """Sections as a notebook displays them."""
+
+    def __init__(self, report: "Report", sections: list[Section]) -> None:
+        self._report, self._sections = report, sections
+
+    def _repr_html_(self) -> str:
+        report = self._report
+        document = report._document()
+        return "".join(
+            html.render(document, report._theme, report._drawings, part) for part in self._sections
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{section.title}: {section.lead}" for section in self._sections)
+
+
+class Report:
+    """The review of one result. `template` is a folder whose files replace the built-in ones."""
+
+    def __init__(self, result: Result, *, template: str | os.PathLike[str] | None = None) -> None:
+        folder = os.fspath(template) if template else getattr(result, "_template", None)
+        self._result, self._page, self._theme = result, registry.page_of(result, folder), Theme(folder)
+        self._drawings = Drawings(self._theme.colours)
+        sections = list(first_screen.sections(self._page))
+        for analysis in registry.analyses_for(result):
+            if analysis.section and (section := analysis.section(self._page)):
+                sections.append(section)
+        self._sections: list[Section] = made_printable(sections)
+
+    def add(self, title: str, content: object) -> Shown:
+        """Add Markdown, a DataFrame or a matplotlib figure. Additions with one title share a section."""
+        blocks = made_printable(additions.blocks_of(str(title), content))
+        title = made_printable(str(title))
+        for at, section in enumerate(self._sections):
+            if section.id.startswith("added") and section.title == title:
+                self._sections[at] = Section(section.id, title, "", [*section.blocks, *blocks])
+                break
+        else:
+            self._sections.insert(
+                -_CLOSING_SECTIONS, Section(f"added-{len(self._sections)}", title, "", blocks)
+            )
+        return Shown(self, [Section("", title, "", blocks)])
+
+    def section(self, *names: str) -> Shown:
+        """The named sections, for display in a notebook. Those that this report lacks show nothing."""
+        for name in names:
+            if name not in SECTIONS:
+                raise InputError(
+                    f"There is no section {name!r}.{did_you_mean(name, SECTIONS)} "
+                    f"The sections are {listed(SECTIONS)}."
+                )
+        return Shown(self, [section for section in self._sections if section.id in names])
+
+    def to_markdown(self) -> str:
+        """The whole report as Pandoc Markdown with its figures embedded, for Quarto."""
+        return markdown.whole(self._document(), self._drawings)
+
+    def save(self, *paths: str | os.PathLike[str]) -> None:
+        """Write each file in the format of its suffix. None is replaced unless all could be rendered."""
+        names = [os.fspath(path) for path in paths]
+        check_outputs(names, REPORT_SUFFIXES)
+        write_together({path: self._render(path.suffix.lower()) for path in map(Path, names)})
+        if _in_kernel():
+            self._publish_receipt(names)
+
+    def _publish_receipt(self, names: list[str]) -> None:
+        from IPython.display import publish_display_data
+
+        receipt = {
+            "written": [str(Path(name).resolve()) for name in names],
+            "summary": first_screen.terminal_summary(self._result),
+            "gates_passed": not failed_gates(self._result),
+        }
+        publish_display_data(
+            {"text/plain": f"Wrote {', '.join(names) or 'no file'}", RECEIPT: json.dumps(receipt)}
+        )
+
+    def _document(self) -> Document:
+        result = self._result
+        footer = f"evalreport {result.run.version} · {result.run.created[:10]}"
+        title, facts, footer = made_printable([result.title, first_screen.facts(self._page), footer])
+        return Document(title, facts, footer, self._sections)
+
+    def _render(self, suffix: str) -> bytes:
+        if suffix == ".json":
+            return as_json(self._result)
+        if suffix == ".xml":
+            return junit.render(self._result.title, junit_cases(self._result))
+        if suffix == ".pdf":
+            return pdf.render(self._document(), self._theme, self._drawings, self._result.run.created)
+        if suffix == ".md":
+            return markdown.summary(self._document(), self._theme).encode()
+        return html.render(self._document(), self._theme, self._drawings).encode()
+
+    def _repr_html_(self) -> str:
+        return Shown(self, self._sections)._repr_html_()
+
+
+def _in_kernel() -> bool:
+    if "ipykernel" not in sys.modules:
+        return False
+    from IPython import get_ipython
+
+    return hasattr(get_ipython(), "kernel")

@@ -1,0 +1,55 @@
+"""A result as JSON, and back."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NoReturn
+
+import msgspec
+
+from evalreport.common.errors import InputError
+from evalreport.result import SCHEMA_VERSION, Result
+
+
+class NewerResultError(InputError):
+    """A later release wrote the result."""
+
+
+def as_json(result: Result) -> bytes:
+    """Strict JSON, which is the same for the same result."""
+    parts = {part.name: getattr(result, part.name) for part in fields(Result)}
+    plain = msgspec.to_builtins(parts, enc_hook=lambda numpy_scalar: numpy_scalar.item())
+    text = json.dumps(plain, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    return text.encode("utf-8", "backslashreplace")
+
+
+def as_dict(result: Result) -> dict[str, Any]:
+    """Plain dictionaries and lists, exactly as in the JSON."""
+    return dict(json.loads(as_json(result)))
+
+
+def read(path: str | Path) -> Result:
+    """A stored result whose fields all have the right types."""
+    try:
+        stored = json.loads(Path(path).read_text("utf-8-sig"), parse_constant=_refuse_constant)
+        version = stored.get("schema_version") if isinstance(stored, dict) else None
+        if not isinstance(version, int):
+            raise ValueError("it has no schema_version")
+        if version <= SCHEMA_VERSION:
+            return msgspec.convert(stored, Result)
+    except OSError as error:
+        raise InputError(f"Cannot read the result {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise damaged(path, str(error)) from None
+    raise NewerResultError(f"{path} has the newer schema_version {version}. Upgrade evalreport to read it.")
+
+
+def damaged(path: str | Path, why: str) -> InputError:
+    """The refusal of a file that holds no whole result."""
+    return InputError(
+        f"{path} is damaged or is not an evalreport result: {why}. Build it again with -o NAME.json."
+    )
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a number")

@@ -1,0 +1,62 @@
+"""Two classes, one of them positive, and a score or a predicted class."""
+
+from functools import partial
+
+from evalreport.analyses import baseline
+from evalreport.common.wording import percent
+from evalreport.core.analysis import Analysis
+from evalreport.core.task import OutcomeLevel, Task, TaskWords
+from evalreport.reading.columns import read_classes
+from evalreport.tasks.binary import (
+    baselines,
+    calibration,
+    costs,
+    guide,
+    metrics,
+    ranking,
+    subgroups,
+    thresholds,
+)
+from evalreport.tasks.binary.ranking.answers import conclusion
+from evalreport.tasks.binary.thresholds.choosing import prepare
+from evalreport.tasks.classification import findings
+
+_ADVICE_ON_ACCURACY = "Judge by the ranking and by what a threshold catches."
+_CAVEATS = (findings.too_good, findings.clipped_probabilities, findings.high_auc_on_few_events)
+
+TASK = Task(
+    name="binary",
+    options=("positive", "score_kind", "baseline", "threshold", "top", "cost", "value"),
+    outcome_kind="two classes",
+    read=read_classes,
+    prepare=prepare,
+    metrics=metrics.METRICS,
+    headlines=("roc_auc", "balanced_accuracy"),
+    histograms=ranking.measure.histograms,
+    baselines=baselines.constants,
+    level=OutcomeLevel(noun="base rate", subject="rate of {}", show=percent, measure=baselines.base_rate),
+    operating_threshold=lambda model: model.thresholds[0].threshold,
+    is_whole=lambda model: bool(model.thresholds),
+    analyses=(
+        baseline.analysis(
+            describe=baselines.describe,
+            checks=(findings.skill, partial(findings.accuracy_is_base_rate, _ADVICE_ON_ACCURACY)),
+        ),
+        ranking.ANALYSIS,
+        calibration.ANALYSIS,
+        thresholds.ANALYSIS,
+        costs.ANALYSIS,
+        Analysis(name="caveats", checks=_CAVEATS),
+    ),
+    subgroups=subgroups.RULES,
+    words=TaskWords(
+        outcome=lambda page: f"{page.data.label} is {page.positive} in {percent(page.rate)}",
+        conclusion=conclusion,
+        intervals=(
+            "ROC-AUC has DeLong's interval and average precision a like one, both on the logit scale and "
+            "widened when events are few. Rates have Wilson's interval; "
+            "losses have Hall's correction for skew."
+        ),
+        guide_readings={"top": guide.top, "net_benefit": guide.net_benefit_at_the_threshold},
+    ),
+)

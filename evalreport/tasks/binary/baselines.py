@@ -1,0 +1,46 @@
+"""The base rate, and the constant models that predict it."""
+
+import numpy as np
+
+from evalreport.common.wording import percent, plain, series
+from evalreport.core.context import RunContext
+from evalreport.core.means import overall_mean
+from evalreport.core.page import Page
+from evalreport.core.passes import Question
+from evalreport.core.summaries import Baselines, OutcomeSummary, Summaries
+from evalreport.engines import Job
+from evalreport.result import Measure
+from evalreport.tasks.classification.baselines import constant, describe_majority, without_a_pass
+
+
+def base_rate(context: RunContext, summaries: Summaries) -> Question[Measure]:
+    """The share of the positive class."""
+    return overall_mean(context, 0, lambda view: view.y, is_rate=True)
+
+
+def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
+    """The file's own rate at the operating threshold and at a half, and the rate of --baseline."""
+    outcomes = outcome.outcomes
+    rate = np.asarray(outcomes.weight[1] / outcomes.total)
+    threshold = next((model.threshold for model in context.models if model.gives_probabilities), 0.5)
+    baselines = {
+        "mean": constant(context, outcomes, rate, threshold),
+        "majority": constant(context, outcomes, rate),
+    }
+    if outcome.given is not None:
+        baselines["given"] = constant(context, outcomes, np.asarray(outcome.given), threshold)
+    return without_a_pass(baselines)
+
+
+def describe(page: Page) -> str:
+    """What the baseline predicts, and where the models' decisions come from."""
+    if "baseline" in page.options:
+        predicts = f"{percent(page.options['baseline'])}, the given training rate"
+    else:
+        predicts = f"this file's own rate of {page.positive}, {percent(page.rate)}, which is hindsight"
+    said = f"The baseline always predicts {predicts}. {describe_majority(page)}"
+    thresholds = map(page.task.operating_threshold, page.models)
+    cuts = list(dict.fromkeys(plain(threshold) for threshold in thresholds if threshold is not None))
+    if cuts:
+        said += f" From accuracy down, a row is flagged when its score is over {series(cuts)}."
+    return said

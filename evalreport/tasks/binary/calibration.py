@@ -1,0 +1,105 @@
+"""Can the probabilities be used?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evalreport.analyses import calibration
+from evalreport.analyses.calibration.answers import averages
+from evalreport.analyses.calibration.bins import rate_bins
+from evalreport.analyses.calibration.findings import departs
+from evalreport.analyses.calibration.rules import CalibrationRules, Tolerance
+from evalreport.common.wording import decimal, percent
+from evalreport.core.analysis import Update
+from evalreport.core.context import RunContext
+from evalreport.core.measured import Measured, ModelScope
+from evalreport.core.page import Page
+from evalreport.core.passes import Question
+from evalreport.result import BrierParts, ModelResult
+from evalreport.stats import estimators, recalibration
+from evalreport.stats.summary import Summary
+from evalreport.tasks.classification.findings import count_clipped_rows
+
+
+def _derive(scope: ModelScope, model: ModelResult) -> ModelResult:
+    if not scope.model.gives_probabilities:
+        return model
+    parts = None if scope.extent == "slice" else _brier_parts(scope.summary)
+    return replace(model, mean_predicted=scope.summary.mean(estimators.probability), brier_parts=parts)
+
+
+def _brier_parts(summary: Summary) -> BrierParts:
+    rate = float(summary.outcomes.weight[1]) / summary.outcomes.total
+    uncertainty = rate * (1 - rate)
+    best = recalibration.best_brier(summary.histograms[1])
+    return BrierParts(
+        miscalibration=max(summary.mean(estimators.brier) - best, 0.0),
+        discrimination=max(uncertainty - best, 0.0),
+        uncertainty=uncertainty,
+    )
+
+
+def _ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
+    if scope.in_detail and scope.model.gives_probabilities:
+        yield count_clipped_rows(scope.index)
+        yield rate_bins(
+            scope,
+            scope.histogram(1),
+            order=lambda view: view.score,
+            predicted=lambda view: view.probability,
+            happened=lambda view: view.y,
+        )
+
+
+def _faults(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[str]:
+    seen, predicted = overall.outcome.value or 0, model.mean_predicted or 0
+    if departs(context, model.metrics["observed_expected"], 1, harmless=(0.9, 1.1)):
+        side = "low" if seen > predicted else "high"
+        yield f"run {side}, averaging {percent(predicted)} where {percent(seen)} occurred"
+    if departs(context, model.metrics["calibration_slope"], 1, harmless=(0.8, 1.25)):
+        slope = model.metrics["calibration_slope"].value or 0
+        yield f"are {_slope_in_words(slope)} (calibration slope {decimal(slope)}; 1 is ideal)"
+
+
+def _slope_in_words(slope: float) -> str:
+    if slope > 1:
+        return "too timid"
+    return "too extreme" if slope > 0 else "in reverse"
+
+
+def _advice(context: RunContext, model: ModelResult) -> str | None:
+    if departs(context, model.metrics["observed_expected"], 1, harmless=(2 / 3, 1.5)):
+        return (
+            "Class weights, resampling or a changed base rate are the likely cause. "
+            "Recalibrate on recent rows."
+        )
+    return None
+
+
+def _tolerances(page: Page, model: ModelResult) -> list[Tolerance]:
+    return [
+        Tolerance(model.metrics["observed_expected"], 0.8, 1.25),
+        Tolerance(model.metrics["calibration_slope"], 2 / 3, 1.5),
+    ]
+
+
+def _slope(model: ModelResult) -> str:
+    slope = model.metrics["calibration_slope"].value
+    return "" if slope is None else f"; slope {decimal(slope)}"
+
+
+_RULES = CalibrationRules(
+    faults=_faults,
+    advice=_advice,
+    tolerances=_tolerances,
+    subject="probabilities",
+    noun="probabilities",
+    question="Can the probabilities be used?",
+    no="Not as they are",
+    absent="There are none",
+    averages=averages,
+    evidence_of_fault=_slope,
+    predicted_axis="Predicted probability",
+    observed_axis="Observed rate",
+    axes_start_at_zero=True,
+)
+ANALYSIS = calibration.analysis(_RULES, derive=_derive, ask=_ask)

@@ -1,0 +1,28 @@
+"""The figures besides metrics that the guide to binary metrics points to."""
+
+from evalreport.common.wording import UNDEFINED, decimal, plain
+from evalreport.core.page import Page
+from evalreport.core.task import GuideReading
+from evalreport.result import ModelResult
+from evalreport.tasks.binary.ranking.answers import featured_top, volume
+from evalreport.tasks.binary.worth import net_benefit
+
+
+def top(page: Page, model: ModelResult) -> GuideReading:
+    """Precision at the top of the list, against the base rate."""
+    if not model.top:
+        return GuideReading("Precision in the top rows", UNDEFINED, decimal(page.rate))
+    featured = featured_top(page, model)
+    return GuideReading(
+        f"Precision in the {volume(page, featured)}", decimal(featured.precision), decimal(page.rate)
+    )
+
+
+def net_benefit_at_the_threshold(page: Page, model: ModelResult) -> GuideReading:
+    """Net benefit, against the better of flagging all and flagging none."""
+    row = model.thresholds[0]
+    if row.net_benefit is None or row.threshold is None:
+        return GuideReading("Net benefit", UNDEFINED, UNDEFINED)
+    flag_all = net_benefit(page.rate, 1 - page.rate, row.threshold)
+    name = f"Net benefit at {plain(row.threshold)}"
+    return GuideReading(name, decimal(row.net_benefit), decimal(max(flag_all, 0)))

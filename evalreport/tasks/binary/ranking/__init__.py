@@ -1,0 +1,8 @@
+"""Does the model put the positives first?"""
+
+from evalreport.core.analysis import Analysis
+from evalreport.tasks.binary.ranking import answers, measure, section
+
+ANALYSIS = Analysis(
+    name="ranking", derive=measure.derive, ask=measure.ask, answers=answers.answers, section=section.build
+)

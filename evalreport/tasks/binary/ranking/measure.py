@@ -1,0 +1,73 @@
+"""The scores by outcome, from which every ranking figure follows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from evalreport.core.analysis import Update
+from evalreport.core.context import RunContext
+from evalreport.core.histograms import HistogramRequest
+from evalreport.core.measured import ModelScope
+from evalreport.core.passes import Question
+from evalreport.result import Histogram, ModelResult
+from evalreport.stats.histogram import ScoreHistogram
+from evalreport.stats.rows import Model
+from evalreport.tasks.binary.ranking.top import top_lists
+from evalreport.tasks.binary.thresholds.choosing import exact_thresholds, score_request
+from evalreport.tasks.classification.thresholds import cuts
+
+STEPS = 40
+
+
+def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
+    """One for each model that has scores."""
+    requests = []
+    for index, model in enumerate(context.models):
+        if model.kind != "label":
+            request = score_request(index, gives_quantiles=in_detail)
+            exact = exact_thresholds(context, index) if in_detail else []
+            requests.append(replace(request, cuts=cuts(model, exact)))
+    return requests
+
+
+def derive(scope: ModelScope, model: ModelResult) -> ModelResult:
+    """Add the histogram that the report draws."""
+    if not (scope.in_detail and scope.has_histogram(1)):
+        return model
+    return replace(model, histograms={"scores": _scores_by_outcome(scope.model, scope.histogram(1))})
+
+
+def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
+    """The top of the list needs a pass for its intervals."""
+    if scope.in_detail and scope.has_histogram(1):
+        yield top_lists(scope)
+
+
+def _scores_by_outcome(model: Model, histogram: ScoreHistogram) -> Histogram:
+    edges = _edges(model, histogram)
+    cuts = [-np.inf, *map(model.cut, edges[1:-1]), np.inf]
+    above = np.array([histogram.above(cut) for cut in cuts])
+    above[0] = histogram.tp[0], histogram.fp[0]
+    positive, negative = np.maximum(-np.diff(above, axis=0), 0).T.tolist()
+    return Histogram(tuple(edges), (tuple(negative), tuple(positive)))
+
+
+def _edges(model: Model, histogram: ScoreHistogram) -> list[float]:
+    """The last step also holds any far tail, which would otherwise squeeze the rest into one bar."""
+    positives = histogram.tp[0]
+    top_positives = np.searchsorted(-histogram.tp[1:], -0.01 * positives) if positives else 0
+    ends = [histogram.quantile(0.001), max(histogram.quantile(0.999), histogram.high[top_positives])]
+    low, high = model.probability(np.array(ends)).tolist()
+    if model.kind == "rank":
+        high = high if high > low else low + max(1, abs(low))
+        return list(np.linspace(low, high, STEPS + 1).tolist())
+    if high > 0.5 or not high:
+        high = 1.0
+    even = np.linspace(0.0, high, STEPS + 1)
+    lowest, median = model.probability(
+        np.array([histogram.quantile(0.005), histogram.quantile(0.5)])
+    ).tolist()
+    if lowest > 0 and median < even[1]:  # even steps would put most rows in one bar
+        return list(np.geomspace(max(lowest, high * 1e-6), high, STEPS + 1).tolist())
+    return list(even.tolist())

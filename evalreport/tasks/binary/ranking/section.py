@@ -1,0 +1,56 @@
+"""The section "Ranking"."""
+
+from collections.abc import Iterator
+
+from evalreport.common.wording import amount, count, decimal, named, percent, sentence
+from evalreport.core.page import Page
+from evalreport.core.phrases import between
+from evalreport.report.document import Figures, Section, Table
+from evalreport.result import ModelResult
+from evalreport.tasks.binary.ranking import charts
+from evalreport.tasks.binary.ranking.answers import unweighted_volume
+from evalreport.tasks.binary.thresholds.charts import curves
+
+
+def build(page: Page) -> Section:
+    """The curves, and the top of the list."""
+    ranked = [model for model in page.models if model.metrics["roc_auc"].value is not None]
+    if not ranked:
+        why = page.models[0].metrics["roc_auc"].reason
+        return Section("ranking", "Ranking", f"Ranking cannot be judged, because {why}.")
+    distributions = [charts.scores_by_outcome(page, index, model) for index, model, _ in curves(page)]
+    figures = [charts.roc(page), charts.precision_and_recall(page)]
+    if len(distributions) % 2:  # charts stand in pairs
+        figures.append(charts.gains(page))
+    return Section("ranking", "Ranking", _lead(page, ranked), [Figures(figures + distributions), _top(page)])
+
+
+def _lead(page: Page, ranked: list[ModelResult]) -> str:
+    first, *others = ranked
+    subject = named(first.name) if page.several else "the model"
+    more = "".join(f"; {named(model.name)} {percent(model.metrics['roc_auc'].value)}" for model in others)
+    return (
+        f"Of all pairs of one {page.positive} row and one {named(page.data.classes[0])} row, {subject} puts "
+        f"{percent(first.metrics['roc_auc'].value)} in the right order{more}. "
+        "That share is the ROC-AUC, and chance gets half."
+    )
+
+
+def _top(page: Page) -> Table:
+    def rows(model: ModelResult) -> Iterator[list[str]]:
+        for top in model.top:
+            yield [
+                sentence(unweighted_volume(top)),
+                count(top.rows),
+                decimal(top.precision),
+                between(top.low, top.high, decimal),
+                decimal(top.recall),
+                amount(top.lift) + "×",
+            ]
+
+    header = ["Volume", page.size_header, "Precision", page.interval, "Recall", "Lift"]
+    note = (
+        f"Lift is precision over the base rate of {decimal(page.rate)}. "
+        "Scores tied at the boundary count in proportion."
+    )
+    return page.by_model("The top of the list", header, "lnnnnn", rows, note)

@@ -1,0 +1,85 @@
+"""Charts across thresholds."""
+
+from typing import NamedTuple
+
+from evalreport.core.page import Page
+from evalreport.report.document import Axis, Chart, Series
+from evalreport.result import Curve, ModelResult
+from evalreport.tasks.binary.worth import net_benefit
+
+
+class ModelCurve(NamedTuple):
+    """A model that has scores, with its number among the models."""
+
+    number: int
+    model: ModelResult
+    curve: Curve
+
+    def points(self) -> list[tuple[float, float, float]]:
+        """Each threshold, with the true and false positives above it."""
+        return list(zip(self.curve.threshold, self.curve.tp, self.curve.fp, strict=True))
+
+
+def curves(page: Page) -> list[ModelCurve]:
+    """Those of every model with scores."""
+    return [ModelCurve(index, model, model.curve) for index, model in enumerate(page.models) if model.curve]
+
+
+def probability_curves(page: Page) -> list[ModelCurve]:
+    """Those whose thresholds are probabilities, and so share an axis."""
+    return [drawn for drawn in curves(page) if drawn.model.score_kind != "rank"]
+
+
+def useful_range(page: Page) -> float:
+    """The highest threshold worth drawing: where few positives are left to flag."""
+    reach = [
+        threshold
+        for drawn in probability_curves(page)
+        for threshold, tp, _ in drawn.points()
+        if tp >= 0.1 * drawn.curve.positives
+    ]
+    return min(max([*reach, 2 * page.rate]) * 1.1, 0.95)
+
+
+def trade_off(page: Page, drawn: ModelCurve) -> Chart:
+    """Precision, recall and the share flagged, as one model's threshold moves."""
+    points = [(threshold, tp, tp + fp) for threshold, tp, fp in drawn.points() if tp + fp]
+    enough = min(10 / page.data.rows, 0.1) * page.data.weight
+    across = [threshold for threshold, _, _ in points]
+    precision = [tp / flagged if flagged >= enough else None for _, tp, flagged in points]
+    recall = [tp / drawn.curve.positives for _, tp, _ in points]
+    limits = None if drawn.model.score_kind == "rank" else (0, min(1.2 * useful_range(page), 1))
+    return Chart(
+        page.titled(drawn.model, "Moving the threshold"),
+        "A higher threshold means less work and fewer positives found. "
+        "Precision stops where too few rows are left.",
+        x=Axis("Threshold", limits=limits),
+        y=Axis("", percent=True, limits=(0, 1)),
+        series=[
+            Series(across, precision, "Precision", model=drawn.number),
+            Series(across, recall, "Recall", model=drawn.number, style="dashed"),
+            Series(across, [flagged / page.data.weight for _, _, flagged in points], "Flagged"),
+        ],
+    )
+
+
+def decision_curve(page: Page) -> Chart:
+    """Net benefit by threshold, beside flagging all and flagging none."""
+    end, rate, lines = useful_range(page), page.rate, []
+    for drawn in probability_curves(page):
+        points = [(threshold, tp, fp) for threshold, tp, fp in drawn.points() if threshold <= end]
+        across = [threshold for threshold, _, _ in points]
+        benefits = [net_benefit(tp, fp, threshold) / page.data.weight for threshold, tp, fp in points]
+        lines.append(Series(across, benefits, page.label(drawn.model, "Model"), model=drawn.number))
+    steps = [end * step / 100 for step in range(101)]
+    everyone = Series(
+        steps, [net_benefit(rate, 1 - rate, step) for step in steps], "Flag all", style="dashed"
+    )
+    return Chart(
+        "Decision curve",
+        "Net benefit is positives caught per row, less false alarms priced at the threshold's odds. "
+        "Acting on the model helps where it lies above both grey lines.",
+        x=Axis("Threshold (cost over value)", limits=(0, end)),
+        y=Axis("Net benefit", limits=(-0.25 * rate, 1.1 * rate)),
+        series=[everyone, Series([0, end], [0, 0], "Flag none"), *lines],
+    )

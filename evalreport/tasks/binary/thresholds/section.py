@@ -1,0 +1,81 @@
+"""The section "Thresholds"."""
+
+from collections.abc import Iterator
+
+from evalreport.common.wording import count, decimal, named, plain
+from evalreport.core.page import Page, Row
+from evalreport.report.document import Block, Cell, Chart, Explorer, Figures, Section, Table
+from evalreport.result import ModelResult
+from evalreport.tasks.binary.thresholds import answers, charts
+
+
+def build(page: Page) -> Section:
+    """The tables, and for scores, the slider and the charts."""
+    blocks: list[Block] = [_table(page), _confusion(page)]
+    lead = page.each(answers.lead)
+    if charts.curves(page):
+        lead += " The threshold is a business choice, not a property of the model."
+        blocks.append(_explorer(page))
+        if figures := list(_charts(page)):
+            blocks.append(Figures(figures))
+    return Section("thresholds", "Thresholds", lead, blocks)
+
+
+def _table(page: Page) -> Table:
+    def rows(model: ModelResult) -> Iterator[list[str]]:
+        for row in model.thresholds:
+            threshold = "as given" if row.threshold is None else plain(row.threshold)
+            rates = map(decimal, (row.flagged_share, row.precision, row.recall, row.specificity, row.f1))
+            counts = map(count, (row.tp, row.fp, row.fn, row.tn))
+            yield [threshold, *rates, *counts]
+
+    header = ["Threshold", "Flagged", "Precision", "Recall", "Specificity", "F1", "TP", "FP", "FN", "TN"]
+    as_weights = ", all as sums of weights" if page.weighted else ""
+    note = (
+        "A row is flagged when its score is over the threshold. "
+        "TP and FP are right and wrong flags; FN are missed positives, "
+        f"and TN negatives left alone{as_weights}."
+    )
+    if any(model.score_kind == "rank" for model in page.models) and "threshold" not in page.options:
+        note += " For scores that only rank, the thresholds flag about the top 10%, 20%, 30% and 50%."
+    return page.by_model("Threshold table", header, "l" + "n" * 9, rows, note)
+
+
+def _confusion(page: Page) -> Table:
+    negative, positive = page.data.classes
+
+    def rows(model: ModelResult) -> list[Row]:
+        row = model.thresholds[0]
+        return [
+            [named(positive), Cell(count(row.tp), "caught"), Cell(count(row.fn), "missed")],
+            [named(negative), Cell(count(row.fp), "false alarms"), Cell(count(row.tn), "rightly left")],
+        ]
+
+    caption = "Confusion matrix"
+    threshold, *others = set(map(page.task.operating_threshold, page.models))
+    if others:
+        caption += " at the first threshold"
+    elif threshold is not None:
+        caption += f" at {plain(threshold)}"
+    return page.by_model(caption, ["Actual", "Flagged", "Not flagged"], "lnn", rows)
+
+
+def _explorer(page: Page) -> Explorer:
+    curves = charts.curves(page)
+    return Explorer(
+        names=[model.name for _, model, _ in curves],
+        curves=[curve for _, _, curve in curves],
+        starts=[curve.threshold.index(model.thresholds[0].threshold) for _, model, curve in curves],
+        cost=page.options.get("cost"),
+        value=page.options.get("value"),
+    )
+
+
+def _charts(page: Page) -> Iterator[Chart]:
+    if not 0 < page.rate < 1:
+        return
+    first = charts.curves(page)[0]
+    if any(first.curve.tp):
+        yield charts.trade_off(page, first)
+    if charts.probability_curves(page):
+        yield charts.decision_curve(page)

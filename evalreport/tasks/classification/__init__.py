@@ -1,0 +1,1 @@
+"""What binary and multiclass tasks share. It is no task itself."""

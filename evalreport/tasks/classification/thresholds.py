@@ -1,0 +1,84 @@
+"""Choosing thresholds, and the counts above each. Flagging positives and withholding answers share this."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from evalreport.common.errors import InputError
+from evalreport.options import Options, flag
+from evalreport.result import Curve
+from evalreport.stats.histogram import ScoreHistogram
+from evalreport.stats.rows import Array, Model
+
+HUNDREDTHS = tuple(step / 100 for step in range(101))
+MOST_EXACT_POINTS = 200
+
+
+def require_a_scale(
+    options: Options, models: Sequence[Model], has: Callable[[Model], bool], what: str
+) -> None:
+    """Refuse thresholds and volumes where no model has the scores to apply them to."""
+    for name in ("threshold", "top"):
+        if getattr(options, name) and not any(map(has, models)):
+            raise InputError(f"{flag(name)} needs {what}, and the input has none. Remove it, or add --score.")
+
+
+def require_probabilities(thresholds: Sequence[float]) -> None:
+    """Refuse a threshold outside 0 to 1."""
+    for threshold in thresholds:
+        if not 0 <= threshold <= 1:
+            raise InputError(
+                f"--threshold {threshold:g} is not a probability. "
+                "Give a number from 0 to 1, such as 0.2, "
+                "or declare every score a rank with --score-kind rank."
+            )
+
+
+def cuts(model: Model, thresholds: Sequence[float]) -> Array:
+    """The thresholds as stored scores, in rising order."""
+    return np.unique([model.cut(threshold) for threshold in thresholds])
+
+
+def threshold_over(histogram: ScoreHistogram, index: int, model: Model) -> float:
+    """The shortest number that leaves this bin unflagged and flags the next."""
+    low = float(histogram.high[index])
+    high = float(histogram.low[index + 1]) if index + 1 < len(histogram) else low
+    own, middle = model.probability(np.array([low, low + (high - low) / 2])).tolist()
+    for digits in range(1, 17):
+        for start in (own, middle):
+            rounded = float(f"{start:.{digits}g}")
+            if model.cut(rounded) == low or low < model.cut(rounded) < high:
+                return rounded
+    return float(own)
+
+
+def share(part: float, whole: float) -> float | None:
+    """None where there is no whole."""
+    return min(part / whole, 1.0) if whole else None
+
+
+def curve(histogram: ScoreHistogram, model: Model, exact: Sequence[float]) -> Curve:
+    """Counts above the `exact` thresholds, and above enough others to draw a smooth line."""
+    points = {(threshold_over(histogram, end, model), end + 1) for end in _bins_to_draw(histogram)}
+    for threshold in exact:
+        points.add((threshold, int(np.searchsorted(histogram.high, model.cut(threshold), "right"))))
+    thresholds, starts = zip(*sorted(points), strict=True)
+    return Curve(
+        thresholds,
+        tp=tuple(histogram.tp[list(starts)].tolist()),
+        fp=tuple(histogram.fp[list(starts)].tolist()),
+        positives=float(histogram.tp[0]),
+        negatives=float(histogram.fp[0]),
+    )
+
+
+def _bins_to_draw(histogram: ScoreHistogram) -> set[int]:
+    """Even steps in rows and in positives, and finer ones at the top, where rare positives sit."""
+    last = len(histogram) - 1
+    if len(histogram) <= MOST_EXACT_POINTS:
+        return set(range(len(histogram)))
+    shares = [*np.linspace(0, 1, 101)[1:], *(1 - np.geomspace(1e-5, 0.05, 30))]
+    by_rows = {histogram.reaching(share * histogram.weight) for share in shares}
+    from_top = np.searchsorted(histogram.tp[:0:-1], np.linspace(0, histogram.tp[0], 51)[1:-1])
+    by_positives = np.clip(last - from_top, 0, last).tolist()
+    return {last, *by_rows, *by_positives}

@@ -1,0 +1,69 @@
+"""One of several classes, and a score for each, or a predicted class with or without its confidence."""
+
+from functools import partial
+
+from evalreport.analyses import baseline
+from evalreport.common.wording import percent
+from evalreport.core.analysis import Analysis
+from evalreport.core.task import OutcomeLevel, Task, TaskWords
+from evalreport.reading.columns import read_classes
+from evalreport.tasks.classification import findings
+from evalreport.tasks.multiclass import (
+    baselines,
+    calibration,
+    caveats,
+    classes,
+    metrics,
+    subgroups,
+    withholding,
+)
+from evalreport.tasks.multiclass.classes.answers import conclusion
+from evalreport.tasks.multiclass.histograms import histograms
+from evalreport.tasks.multiclass.withholding.measure import prepare
+
+_CAVEATS = (
+    caveats.too_good,
+    findings.clipped_probabilities,
+    caveats.never_predicted,
+    caveats.narrow_intervals,
+)
+
+TASK = Task(
+    name="multiclass",
+    options=("score_kind", "threshold"),
+    outcome_kind="classes",
+    read=read_classes,
+    prepare=prepare,
+    metrics=metrics.METRICS,
+    headlines=("roc_auc", "balanced_accuracy"),
+    histograms=histograms,
+    baselines=baselines.constants,
+    level=OutcomeLevel(
+        noun="class mix",
+        subject="share of {}",
+        show=percent,
+        measure=None,
+        observed_metric="accuracy",
+        predicted_label="Confidence",
+        observed_label="Accuracy",
+    ),
+    analyses=(
+        baseline.analysis(
+            describe=baselines.describe,
+            checks=(findings.skill, partial(findings.accuracy_is_base_rate, "Judge class by class.")),
+        ),
+        classes.ANALYSIS,
+        calibration.ANALYSIS,
+        withholding.ANALYSIS,
+        Analysis(name="caveats", checks=_CAVEATS),
+    ),
+    subgroups=subgroups.RULES,
+    words=TaskWords(
+        outcome=lambda page: f"{len(page.data.classes):,} classes of {page.data.label}",
+        conclusion=conclusion,
+        intervals=(
+            "ROC-AUC is the mean of each class against the rest, and the Brier score sums over classes. "
+            "Rates have Wilson's interval; losses have Hall's correction for skew."
+        ),
+    ),
+)

@@ -1,0 +1,24 @@
+"""How a multiclass model can fall short in a slice."""
+
+from collections.abc import Iterator
+
+from evalreport.core import contrasts
+from evalreport.core.contrasts import Parts, Shortfall
+from evalreport.core.metric import Metric
+from evalreport.core.task import Subgroups
+from evalreport.tasks.classification.metrics import BALANCED_ACCURACY
+
+
+def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
+    yield from contrasts.against_the_rest(parts, headline)
+    if headline.key != BALANCED_ACCURACY.key:
+        yield from contrasts.against_the_rest(parts, BALANCED_ACCURACY)
+
+
+RULES = Subgroups(
+    shown=("accuracy", "f1_macro"),
+    events="the rows of the second-largest class",
+    skill="ranking",
+    decay="The ranking decayed",
+    slice_tests=_slice_tests,
+)

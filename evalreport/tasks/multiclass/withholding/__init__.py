@@ -1,0 +1,6 @@
+"""What does the model gain by answering only when it is confident?"""
+
+from evalreport.core.analysis import Analysis
+from evalreport.tasks.multiclass.withholding import answers, measure, section
+
+ANALYSIS = Analysis(name="thresholds", derive=measure.derive, answers=answers.answers, section=section.build)

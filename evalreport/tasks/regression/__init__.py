@@ -1,0 +1,39 @@
+"""An amount, and a predicted number."""
+
+from evalreport.analyses import baseline
+from evalreport.common.wording import amount
+from evalreport.core.analysis import Analysis
+from evalreport.core.task import OutcomeLevel, Task, TaskWords
+from evalreport.reading.columns import read_amounts
+from evalreport.tasks.regression import baselines, calibration, errors, findings, metrics, subgroups
+from evalreport.tasks.regression.errors.answers import conclusion
+from evalreport.tasks.regression.histograms import histograms
+
+TASK = Task(
+    name="regression",
+    options=("baseline",),
+    outcome_kind="amounts",
+    read=read_amounts,
+    metrics=metrics.METRICS,
+    headlines=("mae",),
+    histograms=histograms,
+    baselines=baselines.constants,
+    level=OutcomeLevel(
+        noun="mean outcome", subject="mean outcome", show=amount, measure=baselines.mean_outcome
+    ),
+    analyses=(
+        baseline.analysis(describe=baselines.describe, checks=(findings.skill,)),
+        errors.ANALYSIS,
+        calibration.ANALYSIS,
+        Analysis(name="caveats", checks=(findings.too_good, findings.heavy_tails)),
+    ),
+    subgroups=subgroups.RULES,
+    words=TaskWords(
+        outcome=lambda page: f"mean {page.data.label} {amount(page.data.outcome.value)}",
+        conclusion=conclusion,
+        intervals=(
+            "Mean errors have Student's interval with Hall's correction for skew, "
+            "and RMSE the root of the interval for MSE."
+        ),
+    ),
+)

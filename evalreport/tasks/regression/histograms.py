@@ -1,0 +1,23 @@
+"""The histograms of a regression, which give its quantiles."""
+
+import numpy as np
+
+from evalreport.core.context import RunContext
+from evalreport.core.histograms import HistogramRequest, Key
+
+OUTCOME: Key = (0, "outcome")  # the same for every model
+
+
+def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
+    """The outcome's, for its median. On all rows also each model's predictions and absolute errors."""
+    requests = [HistogramRequest(key=OUTCOME, score=lambda view: view.y, gives_quantiles=True)]
+    if not in_detail:
+        return requests
+    for index in range(len(context.models)):
+        requests += [
+            HistogramRequest(key=(index, "prediction"), score=lambda view: view.score, gives_quantiles=True),
+            HistogramRequest(
+                key=(index, "error"), score=lambda view: np.abs(view.score - view.y), gives_quantiles=True
+            ),
+        ]
+    return requests

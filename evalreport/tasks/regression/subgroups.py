@@ -1,0 +1,68 @@
+"""How a regression can fall short in a slice, or decay and drift over time."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from evalreport.common.wording import amount
+from evalreport.core import contrasts
+from evalreport.core.contrasts import WEAK_BY, Parts, Shortfall
+from evalreport.core.inference import Uncertain, drop_matters
+from evalreport.core.measured import Measured
+from evalreport.core.metric import Metric
+from evalreport.core.task import Subgroups
+from evalreport.tasks.regression.metrics import BIAS
+
+
+def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
+    yield from contrasts.against_the_rest(parts, headline)
+    yield from _against_a_constant(parts, headline)
+
+
+def _against_a_constant(parts: Parts, metric: Metric) -> Iterator[Shortfall]:
+    """A small error is still a weakness where a constant would have a smaller one."""
+    for at, (own, _) in parts.testable(metric).items():
+        baseline = parts.measure(at, metric).baseline
+        if baseline and drop_matters(metric, own.value, baseline, WEAK_BY):
+            evidence = (
+                f"{metric.inline} {metric.show(own.value)} against "
+                f"{metric.show(baseline)} for a constant guess"
+            )
+            yield Shortfall(at, (own - Uncertain(baseline)).p_value, matters=True, evidence=evidence)
+
+
+def _scatter(index: int, periods: list[Measured]) -> float:
+    """The standard deviation of the errors around each period's own bias."""
+    scores = [period.models[index].metrics for period in periods]
+    variances = [(score["mse"].value or 0) - (score["bias"].value or 0) ** 2 for score in scores]
+    weights = [period.outcomes.total for period in periods]
+    return math.sqrt(max(np.average(variances, weights=weights), 0))
+
+
+def _scatter_grew(index: int, earlier: list[Measured], later: list[Measured]) -> bool:
+    """Errors also grow when the level moves and the model still tells high from low as well as ever."""
+    return _scatter(index, later) >= 1.1 * _scatter(index, earlier)
+
+
+def _drift(parts: Parts, names: list[str], overall: Measured) -> str | None:
+    size = 0.1 * (overall.outcome_sd or 0)
+    change = contrasts.lasting_change(
+        parts.testable(BIAS), lambda now, before: abs(now) > abs(before) + size, parts.context.alpha
+    )
+    if not change:
+        return None
+    return (
+        f"bias averages {amount(change.after)} from {names[change.first]} on, "
+        f"and {amount(change.before)} before"
+    )
+
+
+RULES = Subgroups(
+    shown=("rmse", "bias"),
+    skill="ability to tell high from low",
+    decay="The errors grew",
+    slice_tests=_slice_tests,
+    confirms_decay=_scatter_grew,
+    drift=_drift,
+)
