@@ -83,6 +83,9 @@ class Options:
     weight: Name = Option("COL", "Sampling or importance weights.")
     count: Name = Option("COL", "Each row stands for this many identical rows.")
     cluster: Name = Option("COL", "Rows that share a value are not independent.")
+    id: Names = Option(
+        "COL", "Identifies a row, so that runs on the same rows are compared as a pair.", default=()
+    )
     sheet: Name = Option("NAME", "The Excel sheet to read.")
     delimiter: Text = Option("CHAR", "The field separator, if detected wrongly.", values.delimiter)
     decimal: Text = Option("CHAR", "The decimal mark: a point or a comma.", values.one_of(".", ","))
@@ -92,6 +95,13 @@ class Options:
         "RULE",
         "A rule that must hold, such as 'roc_auc >= 0.75'. Exit 3 if it does not.",
         values.gate,
+        default=(),
+    )
+    margin: Texts = Option(
+        "METRIC=N",
+        "The smallest difference that matters, such as roc_auc=0.01 or mae=2%. "
+        "Default 0.005 on a 0-1 scale, otherwise 1%.",
+        values.margin,
         default=(),
     )
     previous: Path = Option("RESULT.json", "Compare with this stored result.", values.path)

@@ -106,3 +106,11 @@ def date_format(value: object) -> str:
 def gate(value: object) -> str:
     """A rule as it was written. The gates check it, since only they know their grammar."""
     return text(value).strip()
+
+
+def margin(value: object) -> str:
+    """A metric's key and an amount, or a share with a percent sign."""
+    key, _, size = "".join(word(value).split()).partition("=")
+    read = number_that(lambda n: n >= 0 and key != "", "METRIC=N, such as roc_auc=0.01 or mae=2%")
+    read(size.removesuffix("%"))
+    return f"{key}={size}"
