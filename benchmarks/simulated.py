@@ -20,6 +20,7 @@ class Scenario:
     auc: float = 0.8  # how well the first model separates any two classes
     prevalence: float = 0.1
     twist: str = ""  # tied, miscalibrated, weights, clusters or lognormal
+    blur: tuple[float, float] = (0.0, 0.5)  # the noise that each model adds to the signal
 
     def __str__(self) -> str:
         details = {
@@ -63,6 +64,10 @@ class Scenario:
     def _stretch(self) -> float:
         return 1.6 if self.twist == "miscalibrated" else 1.0
 
+    def _seen(self, signal: Any, noise: Any) -> list[tuple[Any, float]]:
+        """The signal as each model sees it, with its variance within a class."""
+        return [(signal + blur * noise() if blur else signal, 1 + blur**2) for blur in self.blur]
+
     def _binary(self, noise: Any) -> Columns:
         y = (noise() < NormalDist().inv_cdf(self.prevalence)).astype(np.int8)
         gap = math.sqrt(2) * NormalDist().inv_cdf(self.auc)
@@ -73,7 +78,8 @@ class Scenario:
             found = 1 / (1 + np.exp(-log_odds * self._stretch))
             return np.clip(np.round(found * 20) / 20, 0.01, 0.99) if self.twist == "tied" else found
 
-        return {"y": y, "a": chance(signal, 1), "b": chance(signal + 0.5 * noise(), 1.25)}
+        first, second = self._seen(signal, noise)
+        return {"y": y, "a": chance(*first), "b": chance(*second)}
 
     def _multiclass(self, noise: Any) -> Columns:
         cuts = [NormalDist().inv_cdf(share) for share in np.cumsum(CLASS_SHARES)[:-1]]
@@ -84,10 +90,12 @@ class Scenario:
             odds = np.exp((np.log(CLASS_SHARES) + gap * seen / variance) * self._stretch)
             return odds / odds.sum(axis=1, keepdims=True)
 
-        return {"y": y, "a": chances(signal, 1), "b": chances(signal + 0.5 * noise(classes), 1.25)}
+        first, second = self._seen(signal, lambda: noise(classes))
+        return {"y": y, "a": chances(*first), "b": chances(*second)}
 
     def _regression(self, noise: Any) -> Columns:
         signal, error = 2 * noise(), noise()
         if self.twist == "lognormal":
             error = (np.exp(error) - math.exp(0.5)) / 2
-        return {"y": signal + error, "a": signal, "b": signal + 0.5 * noise()}
+        (first, _), (second, _) = self._seen(signal, noise)
+        return {"y": signal + error, "a": first, "b": second}

@@ -10,6 +10,8 @@ SCHEMA_VERSION = 1
 Verdict = Literal["better", "worse", "unclear"]
 Severity = Literal["problem", "warning", "note"]
 Status = Literal["pass", "fail", "undefined", "skipped"]
+Conclusion = Literal["better", "worse", "same", "unclear"]
+ReferenceRole = Literal["pinned", "previous", "last passed"]
 AnswerTone = Literal["good", "mixed", "bad", "unknown"]
 Number = float | None
 
@@ -151,6 +153,9 @@ class Slice:
     tested: bool = False
     weak: bool = False
     weakness: str | None = None
+    looks_alike: str | None = None  # the evidence, if it trails only because its scores vary little
+    short_on: str | None = None  # the metric that either evidence is about
+    cleared: bool | None = None  # a large weakness is ruled out
 
 
 @dataclass(frozen=True)
@@ -236,6 +241,10 @@ class Difference:
     verdict: Verdict | None = None
     reference_value: Number = None
     reason: str | None = None
+    conclusion: Conclusion | None = None
+    margin: Number = None
+    rows_needed: int | None = None
+    paired: bool = False
 
 
 @dataclass(frozen=True)
@@ -248,6 +257,7 @@ class Finding:
     next_step: str
     section: str
     model: str | None = None
+    evidence: str | None = None  # the numbers alone, for sentences that cite the finding
 
 
 @dataclass(frozen=True)
@@ -283,6 +293,18 @@ class PastRun:
     rows: int
     passed: bool
     headline: dict[str, Measure]
+    role: ReferenceRole | None = None  # of the run that this one was compared with
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Sums over buckets of rows, from which a later run on the same rows gets a paired interval."""
+
+    by: Literal["id", "position"]
+    starts: bytes  # the first of the 256 hash values in each bucket
+    rows: bytes  # this and the rest: a little-endian float32 for each bucket
+    outcomes: bytes
+    influence: dict[str, dict[str, bytes]]  # by model and metric, in standard errors
 
 
 @dataclass(frozen=True)
@@ -305,6 +327,10 @@ class Data:
     clusters: int | None = None
     period: str | None = None
     notes: tuple[str, ...] = ()
+    dropped_weight_share: Number = None
+    dropped_class: str | None = None  # the one that lost the largest share
+    dropped_class_share: Number = None
+    copies: float = 1.0  # how often the average row stands in the file
 
     @property
     def dropped_share(self) -> float:
@@ -324,6 +350,8 @@ class Run:
     options: dict[str, Any]
     error_bounds: dict[str, float] = field(default_factory=dict)
     sequence: int = 0
+    after: tuple[str, ...] = ()  # the latest files in the history when it was stored
+    inputs: str | None = None  # a hash of the columns that were scored, and of the partition folders
 
 
 @dataclass(frozen=True)
@@ -342,6 +370,10 @@ class Result:
     previous: PastRun | None = None
     changes: tuple[Difference, ...] = ()
     history: tuple[PastRun, ...] = ()
+    since_start: tuple[Difference, ...] = ()
+    failing_since: str | None = None
+    answers: tuple[Answer, ...] = ()
+    pairing: Pairing | None = None
 
 
 def failed_gates(result: Result) -> list[Gate]:

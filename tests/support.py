@@ -141,3 +141,18 @@ def quarto_environment():
     listing = run("bash", "-c", f"{scripts} env -0", env={"CONDA_PREFIX": str(prefix)}).stdout
     found = dict(line.split("=", 1) for line in listing.split("\0") if "=" in line)
     return found | {"QUARTO_PYTHON": sys.executable, "PATH": f"{found['PATH']}{os.pathsep}{prefix / 'bin'}"}
+
+
+def blurred(table, by, seed=99):
+    """The binary table with noise of this size added to the log-odds of `p`."""
+    noise = np.random.default_rng(seed).normal(0, by, len(table))
+    return table.assign(p=sigmoid(np.log(table.p / (1 - table.p)) + noise))
+
+
+def finding(result, code):
+    return next(found for found in result.findings if found.code == code)
+
+
+def answer(result, words, model=0):
+    name = result.models[model].name
+    return next(found for found in result.answers if words in found.question and found.model == name)

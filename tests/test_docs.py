@@ -64,7 +64,7 @@ def test_the_result_page_has_each_key():
     shapes = [
         shape
         for shape in vars(result).values()
-        if is_dataclass(shape) and shape not in (result.Curve, result.Histogram, result.Answer)
+        if is_dataclass(shape) and shape not in (result.Curve, result.Histogram)
     ]
     assert {
         f.name for shape in shapes for f in fields(shape) if f"`{f.name}`" not in page("result.md")

@@ -11,6 +11,7 @@ SHARED = (
     comparison.ANALYSIS,
     slices.ANALYSIS,
     periods.ANALYSIS,
+    history.PAIRING,
     history.ANALYSIS,
     gates.ANALYSIS,
     guide.ANALYSIS,

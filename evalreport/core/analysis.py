@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from evalreport.core.context import RunContext
-from evalreport.core.measured import Measured, Measurements, ModelScope
+from evalreport.core.measured import Measured, Measurements, ModelScope, Probe
 from evalreport.core.page import Page
 from evalreport.core.passes import Question
 from evalreport.report.document import Section
@@ -24,6 +25,7 @@ class Analysis:
     # Measuring: for each model, on all rows and on each slice and period.
     derive: Callable[[ModelScope, ModelResult], ModelResult] | None = None  # from the first pass alone
     ask: Callable[[ModelScope, ModelResult], Iterable[Question[Update]]] | None = None  # in further passes
+    probes: tuple[Probe[Any], ...] = ()  # of the subset as a whole
 
     # The remaining steps run only where it applies.
     applies: Callable[[Result], bool] = lambda _: True

@@ -18,6 +18,7 @@ class RunContext:
     models: list[Model]
     options: Options
     thresholds: list[tuple[float, ...]] = field(default_factory=list)  # of each model's threshold table
+    rivals: tuple[int, ...] = (0,)  # the models that the others are compared with
     budget: SummaryBudget = field(default_factory=SummaryBudget)
 
     @property
@@ -29,6 +30,11 @@ class RunContext:
     def alpha(self) -> float:
         """The share of healthy files on which a test may raise an alarm."""
         return 1 - self.options.level
+
+    @property
+    def finding_alpha(self) -> float:
+        """Half of `alpha`: a review runs several findings' tests, and any one alarms a reader."""
+        return self.alpha / 2
 
     def views(self, rows: Rows) -> list[View]:
         """The rows as each model saw them."""

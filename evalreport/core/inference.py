@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from evalreport.core.metric import Metric
-from evalreport.result import Measure, Verdict
+from evalreport.result import Difference, Measure, Verdict
 from evalreport.stats.intervals import critical, two_sided_p
 
 
@@ -32,6 +32,20 @@ class Uncertain:
             return None
         z = critical(level)
         return cls(measure.value, (measure.value - measure.low) / z, (measure.high - measure.value) / z)
+
+    @classmethod
+    def of_difference(cls, found: Difference, level: float) -> "Uncertain | None":
+        """None for a difference without an interval."""
+        return cls.of(Measure(found.difference, found.low, found.high), level)
+
+    def inflated(self, variance_factor: float) -> "Uncertain":
+        """With this many times the variance."""
+        return Uncertain(
+            self.value, self.down * math.sqrt(variance_factor), self.up * math.sqrt(variance_factor)
+        )
+
+    def __neg__(self) -> "Uncertain":
+        return Uncertain(-self.value, self.up, self.down)
 
     def __sub__(self, other: "Uncertain") -> "Uncertain":
         return Uncertain(

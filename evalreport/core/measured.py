@@ -1,20 +1,32 @@
 """What analyses are handed: a model's summaries while measuring, and every subset's figures afterwards."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Generic, Literal, TypeVar, cast
 
 from evalreport.core.context import RunContext
+from evalreport.core.passes import Question
 from evalreport.core.past import Past
 from evalreport.core.summaries import Summaries
-from evalreport.reading.decoding import Dropped
+from evalreport.options import Options
+from evalreport.reading.decoding import Ledger
 from evalreport.reading.slicing import Kind
 from evalreport.result import Difference, Measure, ModelResult
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.resolution import Bounds
-from evalreport.stats.rows import Model
+from evalreport.stats.rows import Array, Model
 from evalreport.stats.summary import Outcomes, Summary
 
 Extent = Literal["all rows", "slice", "period"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Probe(Generic[T]):
+    """A question about a subset whose answer serves a conclusion, and is not itself stored."""
+
+    ask: Callable[[RunContext, Summaries, Extent], Question[T]]
+    wanted: Callable[[Options, Extent], bool]
 
 
 @dataclass(frozen=True)
@@ -59,8 +71,16 @@ class Measured:
     outcome_sd: float | None
     clusters: int | None
     models: list[ModelResult]
-    comparisons: list[Difference]
     bounds: Bounds
+    comparisons: list[Difference] = field(default_factory=list)
+    against_baseline: list[dict[str, Difference]] = field(default_factory=list)  # by model and metric
+    baseline_errors: dict[str, float] = field(default_factory=dict)  # of the baseline's own scores
+    bucket_sums: list[dict[str, Array]] = field(default_factory=list)  # of influence, by model and metric
+    probes: dict[object, object] = field(default_factory=dict)
+
+    def found(self, probe: Probe[T]) -> T | None:
+        """What a probe found, if it was wanted here."""
+        return cast("T | None", self.probes.get(probe))
 
 
 @dataclass(frozen=True)
@@ -82,5 +102,5 @@ class Measurements:
     overall: Measured
     slices: list[MeasuredSlice]
     periods: dict[str, Measured]  # oldest first
-    dropped: Dropped
+    ledger: Ledger
     past: Past

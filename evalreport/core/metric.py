@@ -8,7 +8,7 @@ from evalreport.common import wording
 from evalreport.stats.estimators import Estimator
 from evalreport.stats.intervals import Interval
 from evalreport.stats.rows import Model
-from evalreport.stats.summary import Term
+from evalreport.stats.summary import Outcomes, Term
 
 EVENTS_FOR_A_VERDICT = 10
 EVENTS_TO_TRUST = 30
@@ -37,6 +37,7 @@ class Metric:
     verdict: Literal["always", "if the baseline flags", "never"] = "always"
     judged_as: str = ""  # a metric that orders models the same way, whose verdict this one must share
     by_class: bool = False  # a small class counts as much as a large one, so it limits the evidence
+    follows_spread: bool = False  # is low on rows whose risks are alike, however good the model
     delong: bool = False  # differences get DeLong's test, with the normal distribution
 
     in_main_table: bool = True
@@ -51,6 +52,11 @@ class Metric:
     def sign(self) -> int:
         """1 where higher is better, -1 where lower is, and 0 for a metric with a target."""
         return {"high": 1, "low": -1}.get(str(self.best), 0)
+
+    @property
+    def can_run_away(self) -> bool:
+        """Whether a few rows can make it as bad as they like."""
+        return self.in_units or (self.sign != 0 and math.inf in map(abs, self.limits))
 
     @property
     def inline(self) -> str:
@@ -70,6 +76,10 @@ class Metric:
     def digits_to_tell(self, *values: float | None) -> int:
         """How many extra digits keep these values from looking equal when they are not."""
         return wording.digits_to_tell(self.show, *values)
+
+    def has_evidence(self, outcomes: Outcomes) -> bool:
+        """Whether there are enough events for a verdict."""
+        return (outcomes.rarest if self.by_class else outcomes.events) >= EVENTS_FOR_A_VERDICT
 
     def why_unsupported(self, model: Model) -> str | None:
         """Why this model's kind of output cannot give the metric, if it cannot."""

@@ -72,8 +72,6 @@ class Page:
         name = model.name if isinstance(model, ModelResult) else model
         if not (self.several and name):
             return statement
-        if statement.startswith("The model "):
-            return named(name) + statement.removeprefix("The model")
         return f"For {named(name)}, {wording.inline(statement)}"
 
     def titled(self, model: ModelResult, title: str) -> str:

@@ -15,28 +15,28 @@ WHAT_A_COMPARISON_NEEDS = (
 )
 
 
-def shown_metrics(page: Page) -> list[Metric]:
-    """The headline metric, and for a single model two that complete the picture."""
-    if page.several:
-        return [page.headline()]
+def shown_metrics(page: Page, also: Sequence[str] = ()) -> list[Metric]:
+    """The headline metric, for a single model two that complete the picture, and any `also` needed."""
     defined = [key for key in page.task.subgroups.shown if page.models[0].metrics[key].value is not None]
-    return [page.headline(), *map(page.task.metric, defined[:2])]
+    keys = [page.headline().key, *defined[: 0 if page.several else 2], *also]
+    return [page.task.metric(key) for key in dict.fromkeys(keys)]
 
 
-def header(page: Page) -> list[str]:
+def header(page: Page, metrics: Sequence[Metric]) -> list[str]:
     """The titles over `cells`."""
     sizes = ["Rows", "Events"] if page.task.subgroups.events else ["Rows"]
-    if page.several:
-        return sizes + [model.name for model in page.models]
-    return sizes + [metric.name for metric in shown_metrics(page)]
+    if not page.several:
+        return sizes + [metric.name for metric in metrics]
+    names = [model.name for model in page.models]
+    return sizes + names + [f"{metric.name}: {name}" for metric in metrics[1:] for name in names]
 
 
-def cells(page: Page, by_model: Sequence[Subgroup]) -> list[Cell]:
+def cells(page: Page, metrics: Sequence[Metric], by_model: Sequence[Subgroup]) -> list[Cell]:
     """The size and the scores of one slice or period, given as each model has it."""
     row = [Cell(count(by_model[0].rows))]
     if page.task.subgroups.events:
         row.append(Cell(count(by_model[0].events)))
-    return row + [_cell(metric, subgroup) for subgroup in by_model for metric in shown_metrics(page)]
+    return row + [_cell(metric, subgroup) for metric in metrics for subgroup in by_model]
 
 
 def _cell(metric: Metric, subgroup: Subgroup) -> Cell:
@@ -56,8 +56,9 @@ def note(page: Page, what: str) -> str:
     metric, events = page.headline(), page.task.subgroups.events
     chance = None if isinstance(metric.baseline, str) else metric.baseline
     return sentences(
-        (f"Values are {metric.inline}.", page.several),
+        (f"Values under a model's name are {metric.inline}.", page.several),
         (f"Events are {events}.", events),
+        (f"In an average over {what}s each counts by its {'events' if events else 'rows'}.", True),
         (f"Under each value is its {page.interval}.", True),
         (f"Each baseline is the {what}'s own.", not page.several or chance is None),
         (f"Chance has a {metric.inline} of {metric.show(chance)}.", chance is not None),

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from evalreport.reading.decoding import Predictions
     from evalreport.reading.roles import OutcomeKind
     from evalreport.result import Measure, ModelResult
+    from evalreport.stats.summary import Term
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,10 @@ class OutcomeLevel:
     show: Callable[[float | None], str]
     # Measures the one number that sums the level up. None where each class has a share instead.
     measure: Callable[[RunContext, Summaries], Question[Measure]] | None
+    # What copies of a row have in common besides their scores.
+    happened: Term
+    # What would move together on one day's rows if they shared a shock.
+    residuals: tuple[Term, ...]
     # The mean prediction is held against the level, or else against this metric.
     observed_metric: str | None = None
     predicted_label: str = "Predicted"
@@ -47,6 +52,8 @@ class Subgroups:
     """How a task's slices and periods are shown and tested."""
 
     shown: tuple[str, ...]  # the first two of these metrics that have a value stand beside the headline
+    # A slice loses to its baseline only if it does on the headline metric and on these too.
+    also_judged_by: tuple[str, ...] = ()
     events: str = ""  # what an event is, unless every row is one
     skill: str  # what the headline metric measures
     decay: str  # how a sentence starts that says it got worse
@@ -56,7 +63,7 @@ class Subgroups:
     # periods before and after.
     confirms_decay: Callable[[int, list[Measured], list[Measured]], bool] | None = None
     # Evidence that the predictions have moved off the outcome's level, given the periods and their names.
-    drift: Callable[[Parts, list[str], Measured], str | None] | None = None
+    drift: Callable[[Parts, list[str]], str | None] | None = None
 
 
 class GuideReading(NamedTuple):
@@ -100,6 +107,8 @@ class Task:
     # Whether a stored model has what the task's own sections need, besides its metrics.
     is_whole: Callable[[ModelResult], bool] = lambda _: True
 
+    # Findings that explain a model's others, which then share their advice.
+    root_causes: tuple[str, ...] = ()
     analyses: tuple[Analysis, ...]  # its own, in the report's order; those of every task follow
     subgroups: Subgroups
     words: TaskWords

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from evalreport.reading.decoding import Dropped
+from evalreport.reading.decoding import Ledger
 from evalreport.stats.rows import Rows
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Engine(Protocol):
     """Runs jobs. After a run, `dropped` tells which rows could not be used."""
 
     name: str
-    dropped: Dropped
+    ledger: Ledger
 
     def budget(self, subsets: int, histograms: int) -> SummaryBudget:
         """What each job may hold, when this many subsets each keep this many histograms."""

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from evalreport.common.errors import InputError
 from evalreport.engines import Job, Subset, Summarise, SummaryBudget
 from evalreport.engines.grouping import subsets
-from evalreport.reading.decoding import Dropped, RowDecoder
+from evalreport.reading.decoding import Ledger, RowDecoder
 from evalreport.sources.cells import Batch
 from evalreport.sources.source import Source
 
@@ -18,9 +18,9 @@ TOTAL_CLUSTER_SUMS = 12_000_000
 
 def _summarise(
     decoder: RowDecoder, questions: Mapping[Subset, Summarise], batch: Batch
-) -> tuple[Dropped, dict[Subset, Any]]:
-    rows, dropped = decoder.decode(batch)
-    return dropped, {subset: questions[subset](part) for subset, part in subsets(rows, questions)}
+) -> tuple[Ledger, dict[Subset, Any]]:
+    rows, ledger = decoder.decode(batch)
+    return ledger, {subset: questions[subset](part) for subset, part in subsets(rows, questions)}
 
 
 class FoldingEngine:
@@ -30,7 +30,7 @@ class FoldingEngine:
         self.name = name
         self.source = source
         self.decoder = decoder
-        self.dropped = Dropped()
+        self.ledger = Ledger()
 
     def budget(self, subsets: int, histograms: int) -> SummaryBudget:
         """An equal share of a fixed total, so that memory does not grow with the rows."""
@@ -49,7 +49,7 @@ class FoldingEngine:
         questions = {subset: next(job) for subset, job in jobs.items()}
         while questions:
             found = self.source.fold(self.decoder.columns, partial(_summarise, self.decoder, questions))
-            self.dropped, answers = found or (Dropped(), {})
+            self.ledger, answers = found or (Ledger(), {})
             del found
             questions = {}
             while answers:

@@ -1,6 +1,7 @@
 """Splitting rows into the subsets that jobs ask for."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ def subsets(rows: Rows, wanted: Collection[Subset]) -> Iterator[tuple[Subset, Ro
     """Each wanted subset that has rows, with those rows in their given order."""
     plain = Rows(rows.y, rows.outputs, rows.weight, rows.count, rows.cluster)
     if None in wanted and len(rows):
-        yield None, plain
+        yield None, replace(rows, groups=())
     for grouping in sorted({subset[0] for subset in wanted if subset}):
         groups = rows.groups[grouping]
         order = np.argsort(groups, kind="stable")

@@ -1,6 +1,7 @@
 """Holds every row, and so is exact."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,9 +13,10 @@ from evalreport.engines import Job, Subset, SummaryBudget
 from evalreport.engines.grouping import subsets
 from evalreport.reading.decoding import RowDecoder
 from evalreport.sources.source import LocalSource
+from evalreport.stats.buckets import MARK_BITS
 from evalreport.stats.histogram import by_score
 from evalreport.stats.merging import in_parallel, total
-from evalreport.stats.rows import Output, Rows
+from evalreport.stats.rows import Array, Output, Rows
 
 T = TypeVar("T")
 
@@ -40,11 +42,11 @@ class MemoryEngine:
 
     def __init__(self, source: LocalSource, decoder: RowDecoder) -> None:
         decoded = list(in_parallel(decoder.decode, source.drain(decoder.columns)))
-        self.dropped = total(dropped for _, dropped in decoded)
+        self.ledger = total(ledger for _, ledger in decoded)
         self.rows = _joined([rows for rows, _ in decoded])
         del decoded
         pa.default_memory_pool().release_unused()
-        if decoder.predictions.positive is not None and len(self.rows.columns()) == 2:
+        if decoder.predictions.positive is not None and len(replace(self.rows, mark=None).columns()) == 2:
             self.rows = _in_score_order(self.rows)
 
     def budget(self, subsets: int, histograms: int) -> SummaryBudget:
@@ -82,5 +84,23 @@ def _in_score_order(rows: Rows) -> Rows:
     score = rows.outputs[0].score
     if score is None:
         return rows
-    score, hit = by_score(score, rows.y == 1)
-    return Rows(hit.view(np.int8), (Output(score),))
+    is_positive = rows.y == 1
+    ordered, hit = by_score(score, is_positive)
+    mark = None
+    if rows.mark is not None:
+        mark = np.empty_like(rows.mark)
+        for before, after in ((is_positive, hit), (~is_positive, ~hit)):
+            mark[after] = _marks_in_score_order(score[before], rows.mark[before])
+    return Rows(hit.view(np.int8), (Output(ordered),), mark=mark)
+
+
+def _marks_in_score_order(score: Array, mark: Array) -> Array:
+    """Each mark rides in its score's last bits, which spares sorting positions. `score` is used up.
+
+    Scores that differ only in those bits may swap marks, and have the same influence for any purpose.
+    """
+    bits, last_bits = score.view(np.uint64), np.uint64(2**MARK_BITS - 1)
+    bits &= ~last_bits
+    bits |= mark
+    score.sort()
+    return np.asarray(bits.astype(mark.dtype) & mark.dtype.type(last_bits))

@@ -31,13 +31,15 @@ class Calendar:
     unit: str
     first: int  # periods are counted from 1970
     last: int
+    first_day: int
 
-    def index(self, batch: Batch) -> Array:
-        """Each row's period, or -1 if it has no date."""
+    def place(self, batch: Batch) -> tuple[Array, Array]:
+        """Each row's period, or -1 if it has no date, and its day, counted from 1, or 0."""
         found = days.parse(batch[self.column], self.date_format)
         dated = np.isfinite(found)
-        periods = _period_number(np.where(dated, found, 0).astype(np.int64), self.unit)
-        return np.where(dated, periods - self.first, -1).astype(np.int16)
+        day = np.where(dated, found, 0).astype(np.int64)
+        period = np.where(dated, _period_number(day, self.unit) - self.first, -1)
+        return period.astype(np.int16), np.where(dated, day - self.first_day + 1, 0).astype(np.int32)
 
     @property
     def names(self) -> list[str]:
@@ -94,7 +96,7 @@ def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar
         notes.append(f"Results are shown by {unit} (--period overrides this).")
     if len(dated) < len(found):
         notes.append("Rows without a date count in the totals but in no period.")
-    return Calendar(name, date_format, unit, start, end), notes
+    return Calendar(name, date_format, unit, start, end, first_day=int(dated[0])), notes
 
 
 def _choose_format(source: Source, name: str, seen: _DatesSeen) -> tuple[DateFormat, list[str]]:

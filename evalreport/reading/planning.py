@@ -37,9 +37,10 @@ class Planner:
             if (name := getattr(options, option))
         }
         self.by = [names.require(name, source.columns, "--by") for name in options.by]
-        self.label = find_label(source, options, [*self.side.values(), *self.by])
+        self.ids = [names.require(name, source.columns, "--id") for name in options.id]
+        self.label = find_label(source, options, [*self.side.values(), *self.by, *self.ids])
         self.kept_as_text = self.by + [self.side[role] for role in ("cluster", "date") if role in self.side]
-        source.as_written = self.kept_as_text
+        source.as_written = self.kept_as_text + self.ids
         self.survey = Survey(source, options.decimal)
         self.amount_notes: list[str] = []
         self.candidates = self._candidates(set(as_text(source.sample[self.label]).to_pylist()))
@@ -63,7 +64,7 @@ class Planner:
         survey.include(dict.fromkeys(self.candidates, MOST_LABELS) | spelled_out)
         # Classes that the first rows lack may have score columns of their own.
         survey.include(dict.fromkeys(self._candidates(set(survey[self.label].counts or ())), MOST_LABELS))
-        taken = [*side.values(), *(name for name in self.by if not names.is_plain(name))]
+        taken = [*side.values(), *self.ids, *(name for name in self.by if not names.is_plain(name))]
         found = Roles(survey, self.options, self.label, self.speller, taken, self.declared)
         models = found.models()
         self._refuse_clashes(models)
@@ -99,6 +100,7 @@ class Planner:
             weight=side.get("weight"),
             count=side.get("count"),
             cluster=cluster,
+            ids=self.ids,
             slicers=slicers,
             calendar=calendar,
             notes=list(dict.fromkeys(notes + grouping_notes)),
@@ -112,7 +114,7 @@ class Planner:
 
     def _refuse_clashes(self, models: Sequence[ModelColumns]) -> None:
         outputs = [name for model in models for name in model.columns]
-        for name in (self.label, *outputs, *self.side.values(), *self.by):
+        for name in (self.label, *outputs, *self.side.values(), *self.by, *self.ids):
             if self.source.columns.count(name) > 1:
                 raise InputError(
                     f"{self.source.name} has more than one column called {quoted(name)}. "

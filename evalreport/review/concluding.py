@@ -1,13 +1,19 @@
 """From the measurements to a result, to which each analysis adds its conclusions."""
 
+import datetime as dt
+import os
+from collections.abc import Iterator
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import get_args
 
+from evalreport.analyses.history import identity
+from evalreport.common.errors import InputError
 from evalreport.core.measured import Measurements
+from evalreport.core.task import Task
 from evalreport.result import SCHEMA_VERSION, Data, Finding, Result, Run, Severity
-from evalreport.review import identity
 from evalreport.review.opening import Opened
-from evalreport.review.registry import analyses_for
+from evalreport.review.registry import analyses_for, answers_of
 from evalreport.stats.resolution import Bounds
 from evalreport.version import __version__
 
@@ -24,7 +30,6 @@ def conclude(opened: Opened, measurements: Measurements) -> Result:
         data=_data(opened, measurements),
         models=tuple(overall.models),
         run=_run(opened, measurements),
-        comparisons=tuple(overall.comparisons),
     )
     result = replace(result, run=replace(result.run, id=identity.run_id(result)))
     for analysis in analyses_for(result):
@@ -37,13 +42,24 @@ def conclude(opened: Opened, measurements: Measurements) -> Result:
         result = replace(result, findings=(*result.findings, *found))
         if analysis.conclude:
             result = analysis.conclude(result, measurements)
+    result = replace(result, findings=tuple(_with_one_advice(context.task, _gravest_first(result))))
+    return replace(result, answers=answers_of(result))
+
+
+def _gravest_first(result: Result) -> list[Finding]:
     owners = [None, *(model.name for model in result.models)]
+    return sorted(
+        result.findings,
+        key=lambda found: (get_args(Severity).index(found.severity), owners.index(found.model)),
+    )
 
-    def place(finding: Finding) -> tuple[int, int]:
-        owner = len(owners) if finding.section == "history" else owners.index(finding.model)
-        return get_args(Severity).index(finding.severity), owner
 
-    return replace(result, findings=tuple(sorted(result.findings, key=place)))
+def _with_one_advice(task: Task, findings: list[Finding]) -> Iterator[Finding]:
+    """Advice on a symptom would contradict that on its cause."""
+    causes = {finding.model: finding for finding in findings if finding.code in task.root_causes}
+    for finding in findings:
+        cause = causes.get(finding.model)
+        yield replace(finding, next_step=cause.next_step) if cause else finding
 
 
 def _data(opened: Opened, measurements: Measurements) -> Data:
@@ -53,7 +69,7 @@ def _data(opened: Opened, measurements: Measurements) -> Data:
         source=opened.source.name,
         sha256=opened.source.checksum(),
         rows=outcomes.observations,
-        rows_dropped=measurements.dropped.rows,
+        rows_dropped=measurements.ledger.dropped.rows,
         label=decoder.label,
         positive=decoder.predictions.positive,
         classes=tuple(classes),
@@ -74,12 +90,28 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
     subsets = [measurements.overall, *(piece.measured for piece in measurements.slices)]
     subsets += measurements.periods.values()
     bounds = sum((subset.bounds for subset in subsets), Bounds())
+    stored = {name: value for name, value in options.given().items() if name not in _NOT_STORED}
+    # A result gets shared, and a full path tells of its owner's machine.
+    stored |= {name: Path(stored[name]).absolute().name for name in ("previous", "history") if name in stored}
     return Run(
         id="",
-        created=identity.created(),
+        created=_created(),
         version=__version__,
         engine=opened.engine.name,
         level=options.level,
-        options={name: value for name, value in options.given().items() if name not in _NOT_STORED},
+        options=stored,
+        inputs=identity.digest([opened.decoder.scored_columns, opened.source.partition_folders()]),
         error_bounds={} if opened.engine.name == "memory" else asdict(bounds),
     )
+
+
+def _created() -> str:
+    """Now, or the moment that SOURCE_DATE_EPOCH fixes."""
+    fixed = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        moment = dt.datetime.fromtimestamp(int(fixed), dt.UTC) if fixed else dt.datetime.now(dt.UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(
+            f"SOURCE_DATE_EPOCH must be whole seconds since 1970, not {fixed!r}. Correct or unset it."
+        ) from None
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -26,7 +26,7 @@ _BY_MODEL = (
     "slices",
     "periods",
 )
-_TABLES = (*_BY_MODEL, "comparisons", "changes", "findings", "gates")
+_TABLES = (*_BY_MODEL, "comparisons", "changes", "findings", "gates", "answers")
 # A slice's or a period's own keys, renamed where its metrics have the same.
 _BESIDE_METRICS = {
     "value": "slice",

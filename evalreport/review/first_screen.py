@@ -1,15 +1,16 @@
 """The first screen, and its short form for a terminal. Each analysis has decided its own part."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from evalreport.analyses.comparison.conclusion import conclusion as compare
+from evalreport.analyses.comparison.answers import conclusion as compare
 from evalreport.analyses.gates import section as gates
 from evalreport.analyses.method.section import approximation
 from evalreport.common.wording import count, counted, named, printable, sentence, series
 from evalreport.core.page import Page, Row
 from evalreport.report.document import Alert, Alerts, Block, Cell, Section, Table, Tone, text
 from evalreport.result import Answer, Finding, ModelResult, Result, failed_gates
-from evalreport.review.registry import analyses_for, page_of
+from evalreport.review.registry import answers_of, page_of
 
 SECTIONS = ("summary", "findings")
 MOST_ALERTS = 4
@@ -83,8 +84,9 @@ def _lead(page: Page) -> str:
 
 
 def _answers(page: Page, model: ModelResult) -> dict[str, Answer]:
-    answering = [analysis.answers for analysis in analyses_for(page.result) if analysis.answers]
-    return {answer.question: answer for answers in answering for answer in answers(page, model)}
+    # A result of the first release has none stored.
+    answers = page.result.answers or answers_of(page.result)
+    return {answer.question: answer for answer in answers if answer.model == model.name}
 
 
 def _tone(answer: Answer) -> Tone:
@@ -106,7 +108,7 @@ def _answers_side_by_side(page: Page) -> Table:
     reference, challenger = (_answers(page, model) for model in page.featured)
     rows: list[Row] = [
         [question, cell(reference.get(question)), cell(challenger.get(question))]
-        for question in reference | challenger
+        for question in challenger | reference
     ]
     challengers, note = len(page.models) - 1, ""
     if challengers > 1:
@@ -118,23 +120,38 @@ def _answers_side_by_side(page: Page) -> Table:
 
 
 def _alerts(page: Page) -> list[Alert]:
-    """Failed gates, then findings. One that several models share is said once."""
+    """Failed gates, then findings. Models share an alert only where its every word holds for each."""
     alerts = [
         Alert(
             "Gate", "bad", f"{page.about(gate.model, sentence(gate.reason))} ({gate.rule}).", section="gates"
         )
         for gate in failed_gates(page.result)
     ]
-    groups: dict[tuple[str, str], list[Finding]] = {}
+    shared: dict[Finding, list[str | None]] = {}
     for finding in page.result.findings:
-        groups.setdefault((finding.code, finding.section), []).append(finding)
-    for first, *others in groups.values():
-        said = page.about(first.model, first.text)
+        shared.setdefault(replace(finding, model=None), []).append(finding.model)
+    advised = set()
+    for finding in _each_kind_first(list(shared)):
+        first, *others = shared[finding]
+        said = page.about(first, finding.text)
         if others:
-            said += f" Also raised for {series([named(finding.model) for finding in others])}."
-        tone = _SEVERITY_TONES[first.severity]
-        alerts.append(Alert(first.severity.title(), tone, said, first.next_step, first.section))
+            said += f" So too for {series([named(model) for model in others])}."
+        advice = "" if finding.next_step in advised else finding.next_step
+        advised.add(finding.next_step)
+        alerts.append(
+            Alert(finding.severity.title(), _SEVERITY_TONES[finding.severity], said, advice, finding.section)
+        )
     return alerts
+
+
+def _each_kind_first(findings: list[Finding]) -> list[Finding]:
+    """Within a severity, so that many models with one fault cannot push another fault off the screen."""
+
+    def place(at: int) -> tuple[int, int]:
+        repeats = sum(earlier.code == findings[at].code for earlier in findings[:at])
+        return list(_SEVERITY_TONES).index(findings[at].severity), repeats
+
+    return [findings[at] for at in sorted(range(len(findings)), key=place)]
 
 
 def _about_clusters(page: Page) -> str | None:

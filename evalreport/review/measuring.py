@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from evalreport.analyses.gates.checks import rivals
 from evalreport.common.errors import InputError
 from evalreport.core.analysis import Update
 from evalreport.core.context import RunContext
@@ -28,7 +29,7 @@ Step = Callable[[Measured], Measured]
 
 def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
     """Run every subset's job on the engine."""
-    decoder = opened.decoder
+    decoder, context = opened.decoder, replace(context, rivals=rivals(context))
     measured = opened.engine.run(_jobs(context, opened))
     if None not in measured:
         raise InputError(
@@ -48,7 +49,7 @@ def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
     ]
     calendar, names = len(decoder.slicers), decoder.calendar.names if decoder.calendar else []
     periods = {name: measured[calendar, at] for at, name in enumerate(names) if (calendar, at) in measured}
-    return Measurements(context, measured[None], slices, periods, opened.engine.dropped, past)
+    return Measurements(context, measured[None], slices, periods, opened.engine.ledger, past)
 
 
 def _jobs(context: RunContext, opened: Opened) -> dict[Subset, Job[Measured]]:
@@ -68,14 +69,13 @@ def _jobs(context: RunContext, opened: Opened) -> dict[Subset, Job[Measured]]:
 
 
 def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
-    in_detail = extent == "all rows"
-    summaries = yield from summarise(context, in_detail=in_detail)
+    summaries = yield from summarise(context, in_detail=extent == "all rows")
     if not summaries.models:
         return _without_weight(context, summaries)
 
     # The metrics come first, so that every later step finds them in place.
     questions: list[Question[Step]] = [
-        then(score(context, summaries, compare=in_detail), lambda scores: partial(_with_scores, scores)),
+        then(score(context, summaries, extent), lambda scores: partial(_with_scores, scores)),
         _count_clusters(),
     ]
     if measure_level := context.task.level.measure:
@@ -83,6 +83,9 @@ def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
             then(measure_level(context, summaries), lambda level: partial(replace, outcome=level))
         )
     models, analyses = [], analyses_of(context.task)
+    for probe in dict.fromkeys(probe for analysis in analyses for probe in analysis.probes):
+        if probe.wanted(context.options, extent):
+            questions.append(then(probe.ask(context, summaries, extent), partial(_found_by, probe)))
     for index, described in enumerate(context.models):
         scope = ModelScope(context, index, summaries, extent)
         model = ModelResult(described.name, described.kind, metrics={})
@@ -99,7 +102,6 @@ def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
         outcome_sd=None if context.classes else math.sqrt(summaries.models[0].outcome_variance),
         clusters=None,
         models=models,
-        comparisons=[],
         bounds=summaries.bounds,
     )
     for step in (yield from together(context, questions)):
@@ -111,14 +113,25 @@ def _without_weight(context: RunContext, summaries: Summaries) -> Measured:
     nothing = Measure(reason="every weight is zero")
     blank = {metric.key: nothing for metric in context.task.metrics}
     models = [ModelResult(model.name, model.kind, blank) for model in context.models]
-    return Measured(summaries.outcomes, nothing, None, None, models, [], summaries.bounds)
+    return Measured(summaries.outcomes, nothing, None, None, models, summaries.bounds)
 
 
 def _with_scores(scores: Scores, measured: Measured) -> Measured:
     models = [
         replace(model, metrics=own) for model, own in zip(measured.models, scores.by_model, strict=True)
     ]
-    return replace(measured, models=models, comparisons=scores.comparisons)
+    return replace(
+        measured,
+        models=models,
+        comparisons=scores.comparisons,
+        against_baseline=scores.against_baseline,
+        baseline_errors=scores.baseline_errors,
+        bucket_sums=scores.bucket_sums,
+    )
+
+
+def _found_by(probe: object, answer: object) -> Step:
+    return lambda measured: replace(measured, probes={**measured.probes, probe: answer})
 
 
 def _for_model(index: int, update: Update) -> Step:

@@ -1,6 +1,7 @@
 """Looking tasks, metrics and analyses up, and checking what a user asked for against them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from evalreport import storage
@@ -10,7 +11,7 @@ from evalreport.core.analysis import Analysis
 from evalreport.core.page import Page
 from evalreport.core.task import Task
 from evalreport.options import Options, flag
-from evalreport.result import Result
+from evalreport.result import Answer, Result
 from evalreport.tasks import TASKS
 
 BY_NAME = {task.name: task for task in TASKS}
@@ -30,6 +31,16 @@ def analyses_for(result: Result) -> Iterator[Analysis]:
 def page_of(result: Result, template: str | None = None) -> Page:
     """The result as the analyses tell it."""
     return Page(result, BY_NAME[result.task], template, METRICS)
+
+
+def answers_of(result: Result) -> tuple[Answer, ...]:
+    """Every model's rows of the first screen."""
+    page, answers = page_of(result), []
+    for model in result.models:
+        for analysis in analyses_for(result):
+            if analysis.answers:
+                answers += [replace(answer, model=model.name) for answer in analysis.answers(page, model)]
+    return tuple(answers)
 
 
 def declared_task(options: Options) -> Task | None:

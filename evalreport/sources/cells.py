@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from evalreport.stats.rows import Array
 
 Batch = Mapping[str, pa.Array]
+# Under this key a batch of an ordered source holds one number: how many rows came before it.
+FIRST_ROW = "\0first row"
 
 # Spellings of "no value" in a column of numbers or dates, in lower case.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?", "\\n")

@@ -15,7 +15,7 @@ from evalreport.common import pipes, progress
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options
 from evalreport.sources import limits
-from evalreport.sources.cells import Batch, text_at
+from evalreport.sources.cells import FIRST_ROW, Batch, text_at
 from evalreport.sources.files import NamedFile, find_files, partition_values, sha256
 from evalreport.sources.formats.memory import open_table
 from evalreport.sources.formats.reader import FileReader, empty_error
@@ -59,6 +59,10 @@ class Source(ABC):
     def checksum(self) -> str | None:
         """The SHA-256 of the input, if it is in local files."""
         return None
+
+    def partition_folders(self) -> list[dict[str, str]]:
+        """What is part of the table, and is not covered by the checksum."""
+        return []
 
     def refuse(self, column: str, first_match: Finder, problem: str) -> InputError:
         """An error that names the first matching cell and its problem."""
@@ -112,6 +116,10 @@ class LocalSource(Source):
         self._checksum = pool.submit(sha256, files)
         pool.shutdown(wait=False)
 
+    def partition_folders(self) -> list[dict[str, str]]:
+        """The values that each file takes from its folders."""
+        return [partition.constants for partition in self.partitions if partition.constants]
+
     def checksum(self) -> str | None:
         """Waits for the checksum, which is computed while the rows are read."""
         return self._checksum.result()
@@ -156,11 +164,13 @@ class LocalSource(Source):
         return None
 
     def _read(self, columns: Sequence[str]) -> Iterator[Batch]:
+        rows_before = 0
         with progress.bar("Reading", self.estimated_rows) as bar:
             for partition in self.partitions:
                 for batch in partition.batches(columns, self.as_written):
                     bar.update(_rows_in(batch))
-                    yield batch
+                    yield {**batch, FIRST_ROW: pa.array([rows_before])}
+                    rows_before += _rows_in(batch)
 
     def _check_partitions(self) -> None:
         first = self.partitions[0]

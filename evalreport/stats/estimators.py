@@ -9,6 +9,7 @@ from evalreport.stats.rows import EPSILON, Array, View
 from evalreport.stats.summary import Estimate, Summary, Term, Undefined
 
 Estimator = Callable[[Summary], Estimate]
+HEAVY_NEGATIVES = 3
 ONE_CLASS = "only one class occurs"
 
 
@@ -116,5 +117,12 @@ def average_precision(summary: Summary) -> Estimate:
     """The area under the precision-recall curve, in steps and without interpolation."""
     if not summary.rankings:
         raise Undefined(ONE_CLASS)
-    value, influence = summary.rankings[1].average_precision()
-    return Estimate(value, influence, trials=float(summary.outcomes.effective[1]))
+    ranking, outcomes = summary.rankings[1], summary.outcomes
+    value, influence = ranking.average_precision()
+    # Where one negative outweighs many positives, the top of the list may hold none by luck. The value then
+    # runs high, and no row's influence shows it.
+    negative, positive = (outcomes.squared_weight / outcomes.weight).tolist()
+    unseen = 0.0
+    if negative > HEAVY_NEGATIVES * positive:
+        unseen = 0.75 * ranking.loss_to_one_more_negative(negative)  # the factor comes from simulation
+    return Estimate(value, influence, trials=float(outcomes.effective[1]), unseen=unseen)

@@ -83,6 +83,13 @@ class Ranking:
             (precision - value) / self.positives + raised, lowered, lowered[1:]
         )
 
+    def loss_to_one_more_negative(self, weight: float) -> float:
+        """How far average precision would fall if a negative of this weight topped the list."""
+        histogram, at = self.histogram, self.at
+        flagged = histogram.tp[at] + histogram.fp[at]
+        lost = histogram.tp[at] / flagged - histogram.tp[at] / (flagged + weight)
+        return dot(histogram.positive[at], lost) / self.positives
+
 
 def _unbiased(rows: float) -> float:
     if rows <= 1:

@@ -38,7 +38,7 @@ def _points(summary: Summary) -> tuple[Array, Array, Array]:
     return np.concatenate(log_odds), np.concatenate(outcomes), np.concatenate(masses)
 
 
-def _fit(design: Array, offset: Array, y: Array, weight: Array) -> tuple[Array, Array]:
+def logistic_fit(design: Array, offset: Array, y: Array, weight: Array) -> tuple[Array, Array]:
     """Logistic regression by damped Newton steps. Returns the coefficients and the inverse Hessian."""
 
     def deviance(coefficients: Array) -> float:
@@ -72,7 +72,7 @@ def slope(summary: Summary) -> Estimate:
     centre = dot(x, weight) / weight.sum()
     scale = float(np.sqrt(dot((x - centre) ** 2, weight) / weight.sum()))
     design = np.column_stack([np.ones(len(x)), (x - centre) / scale])
-    (level, steepness), inverse = _fit(design, np.zeros(len(x)), y, weight)
+    (level, steepness), inverse = logistic_fit(design, np.zeros(len(x)), y, weight)
 
     def influence(view: View) -> Array:
         standard = (view.once(_log_odds) - centre) / scale
@@ -85,7 +85,7 @@ def slope(summary: Summary) -> Estimate:
 def intercept(summary: Summary) -> Estimate:
     """The shift in log-odds that makes expected and observed positives agree."""
     x, y, weight = _points(summary)
-    (shift,), inverse = _fit(np.ones((len(x), 1)), x, y, weight)
+    (shift,), inverse = logistic_fit(np.ones((len(x), 1)), x, y, weight)
     return Estimate(
         float(shift),
         lambda view: (view.y - sigmoid(view.once(_log_odds) + shift)) * inverse[0, 0],

@@ -81,6 +81,9 @@ class Rows:
     count: Array | None = None
     cluster: Array | None = None
     groups: tuple[Array, ...] = ()
+    mark: Array | None = None  # see `buckets.marks`
+    identity: Array | None = None  # a hash of --id, or 0 for a blank one
+    day: Array | None = None  # counted from 1, or 0 for a row without a date
 
     def __len__(self) -> int:
         return len(self.y)
@@ -131,8 +134,17 @@ class Rows:
             return None if column is None else change(column)
 
         outputs = tuple(Output(each(output.score), each(output.predicted)) for output in self.outputs)
-        groups = tuple(map(change, self.groups))
-        return Rows(change(self.y), outputs, each(self.weight), each(self.count), each(self.cluster), groups)
+        return Rows(
+            change(self.y),
+            outputs,
+            weight=each(self.weight),
+            count=each(self.count),
+            cluster=each(self.cluster),
+            groups=tuple(map(change, self.groups)),
+            mark=each(self.mark),
+            identity=each(self.identity),
+            day=each(self.day),
+        )
 
     def take(self, index: Array | slice) -> "Rows":
         """The rows at these positions."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from evalreport.common.wording import p_value
+from evalreport.common.wording import count, p_value
 from evalreport.core.page import Page
 from evalreport.core.phrases import VERDICT_CELLS, between
 from evalreport.report.document import Cell
-from evalreport.result import Difference, ModelResult
+from evalreport.result import Conclusion, Difference, ModelResult
 
 
 def main_differences(page: Page, differences: Iterable[Difference], model: ModelResult) -> list[Difference]:
@@ -20,13 +20,29 @@ def main_differences(page: Page, differences: Iterable[Difference], model: Model
     ]
 
 
+def conclusion_of(found: Difference) -> Conclusion | None:
+    """None without the evidence for a verdict. A result of the first release has only its verdict."""
+    return found.verdict and (found.conclusion or found.verdict)
+
+
 def cells(page: Page, found: Difference) -> list[Cell | str]:
-    """The difference, its interval, its p-value and its verdict."""
+    """The difference, its interval, its p-value and its conclusion."""
     metric = page.task.metric(found.metric)
 
     def signed(value: float | None) -> str:
         sign = "+" if (value or 0) > 0 else ""
         return sign + metric.show(value)
 
-    interval = between(found.low, found.high, signed)
-    return [signed(found.difference), interval, p_value(found.p_value), VERDICT_CELLS[found.verdict]]
+    conclusion = conclusion_of(found)
+    if conclusion == "same":
+        judged = Cell("The same", f"within {metric.show(found.margin)}")
+    elif found.rows_needed:
+        judged = Cell("Cannot tell yet", f"needs about {count(found.rows_needed)} rows", tone="care")
+    else:
+        judged = VERDICT_CELLS[conclusion]
+    return [signed(found.difference), between(found.low, found.high, signed), p_value(found.p_value), judged]
+
+
+def what_would_settle(found: Difference) -> str:
+    """A sentence to follow an unclear conclusion. Empty if nothing is known."""
+    return f" About {count(found.rows_needed)} rows would settle it." if found.rows_needed else ""

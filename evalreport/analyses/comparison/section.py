@@ -1,7 +1,7 @@
 """The section "Model comparison"."""
 
 from evalreport.analyses.comparison import differences
-from evalreport.analyses.comparison.conclusion import against_the_reference, conclusion
+from evalreport.analyses.comparison.answers import against_the_reference, conclusion
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import sentences
 from evalreport.report.document import Section, Table
@@ -25,11 +25,17 @@ def _table(page: Page, model: ModelResult) -> Table:
         ("Differences are paired on the same rows.", True),
         ("ROC-AUC has DeLong's test.", any(page.task.metric(found.metric).delong for found in own)),
         ("Metrics that need a threshold use each model's own, and these differ.", len(thresholds) > 1),
+        (f"The intervals allow for each row standing {page.data.copies:.1f} times.", page.data.copies > 1),
+        ("“The same” means that the whole interval is within the smallest difference that matters.", True),
         ("The p-values are not corrected for the number of metrics or models.", True),
+        (
+            f"The conclusions have Holm's correction for {len(page.models) - 1} challengers.",
+            len(page.models) > 2,
+        ),
     )
     return Table(
         f"{model.name} minus {page.models[0].name}",
-        ["Metric", "Difference", page.interval, "p-value", "Verdict"],
+        ["Metric", "Difference", page.interval, "p-value", "Conclusion"],
         "lnnnl",
         rows,
         note if model is page.models[-1] else "",

@@ -1,17 +1,24 @@
-"""Can the rows carry the conclusions? Lost rows, few events and few clusters weaken every figure."""
+"""Can the rows carry the conclusions? Lost, few and dependent rows weaken every figure."""
 
 from dataclasses import replace
 
-from evalreport.analyses.evidence import dropped, size
+from evalreport.analyses.evidence import dependence, dropped, size
 from evalreport.core.analysis import Analysis
 from evalreport.core.measured import Measurements
 from evalreport.result import Result
 
 
 def _conclude(result: Result, measurements: Measurements) -> Result:
-    checks = (dropped.rows_dropped, size.few_events, size.few_clusters)
-    found = [finding for check in checks for finding in check(measurements)]
-    return replace(result, findings=(*result.findings, *found))
+    data = dropped.with_losses(result.data, measurements)
+    data = replace(data, copies=dependence.copies(measurements))
+    findings = (
+        *result.findings,
+        *dropped.rows_dropped(data),
+        *size.few_events(measurements),
+        *size.few_clusters(measurements),
+        *dependence.dependent_rows(measurements),
+    )
+    return replace(result, data=data, findings=findings)
 
 
-ANALYSIS = Analysis(name="evidence", conclude=_conclude)
+ANALYSIS = Analysis(name="evidence", probes=dependence.PROBES, conclude=_conclude)

@@ -5,7 +5,7 @@ from evalreport.core.analysis import Analysis
 
 ANALYSIS = Analysis(
     name="gates",
-    applies=lambda result: "gate" in result.run.options,
+    applies=lambda result: bool(result.gates) or "gate" in result.run.options,
     conclude=judge.conclude,
     section=section.build,
 )

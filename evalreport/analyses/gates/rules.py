@@ -4,8 +4,10 @@ import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, cast
 
 from evalreport.common.errors import InputError, quoted
+from evalreport.core.margins import Amount
 
 DATA_MEASURES = ("rows", "dropped_share")
 OPERATORS: dict[str, Callable[[float, float], bool]] = {
@@ -14,53 +16,135 @@ OPERATORS: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+Anchor = Literal["baseline", "previous"]
+End = Literal["value", "low", "high"]
+Demand = Literal["not worse", "within", "better"]
+
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?"
-_RULE = re.compile(
-    rf"""(?:(?P<model>.+):\s*)?(?P<metric>[\w-]+)(?:\.(?P<end>low|high))?
-    (?:\s+not\s+worse\s+than\s+previous
-      |\s*(?P<operator>[<>]=?)\s*
-       (?:(?P<number>[+-]?{_NUMBER})|(?P<anchor>baseline|previous)(?:\s*(?P<offset>[+-]\s*{_NUMBER}))?))""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_AMOUNT = rf"{_NUMBER}%?"
+_MODEL = r"(?:(?P<model>.+):\s*)?"
+_METRIC = rf"{_MODEL}(?P<metric>[\w-]+)(?:\.(?P<end>low|high))?"
+_TARGET = rf"(?:(?P<number>[+-]?{_AMOUNT})|(?P<anchor>baseline|previous)(?:\s*(?P<offset>[+-]\s*{_NUMBER}))?)"
+_LIMIT = rf"{_METRIC}\s*(?P<operator>[<>]=?)\s*{_TARGET}(?: in every (?P<column>.+))?"
+_CONTESTS: dict[Demand, str] = {
+    "not worse": rf"{_METRIC} not worse than (?P<other>.+?)(?: by (?P<amount>{_AMOUNT}))?",
+    "within": rf"{_METRIC} within (?P<amount>{_AMOUNT}) of (?P<other>.+)",
+    "better": rf"{_METRIC} better than (?P<other>.+)",
+}
 
 
 @dataclass(frozen=True)
-class Rule:
-    """One gate as it was written."""
+class Limit:
+    """METRIC OP TARGET, on all rows or in every slice of a column."""
 
     text: str
     model: str | None
     metric: str
-    end: str  # value, low or high
-    operator: str | None  # None means "not worse than previous"
-    anchor: str | None  # baseline or previous; None compares with `offset` alone
+    end: End
+    operator: str
+    anchor: Anchor | None  # None compares with `offset` alone
     offset: float
+    column: str | None
+
+
+@dataclass(frozen=True)
+class Contest:
+    """A metric against that of the baseline, the previous run or another model, allowing for noise."""
+
+    text: str
+    model: str | None
+    metric: str
+    demand: Demand
+    anchor: Anchor | None
+    rival: str | None  # the other model, if there is no anchor
+    allowance: Amount
+
+
+@dataclass(frozen=True)
+class NoProblems:
+    """No finding may be a problem."""
+
+    text: str
+    model: str | None
+
+
+Rule = Limit | Contest | NoProblems
 
 
 def parse(text: str) -> Rule:
     """A rule from its text, which need not yet fit any task."""
-    found = _RULE.fullmatch(text.strip())
-    if not found:
-        raise InputError(
-            f"Cannot read the gate {quoted(text)}. Write it like 'roc_auc >= 0.75', "
-            "'log_loss.high < baseline', 'mae <= previous + 5' or 'roc_auc not worse than previous'."
-        )
-    rule = Rule(
-        text.strip(),
-        found["model"] and found["model"].strip(),
-        found["metric"].lower(),
-        (found["end"] or "value").lower(),
-        found["operator"],
-        (found["anchor"] or "").lower() or (None if found["operator"] else "previous"),
-        float("".join((found["number"] or found["offset"] or "0").split())),
+    text = text.strip()
+    if found := _match(f"{_MODEL}no problems", text):
+        return NoProblems(text, _model(found))
+    if found := _match(_LIMIT, text):
+        return _limit(text, found)
+    for demand, pattern in _CONTESTS.items():
+        if found := _match(pattern, text):
+            return _contest(text, demand, found)
+    raise InputError(
+        f"Cannot read the gate {quoted(text)}. Write it like 'roc_auc >= 0.75', 'log_loss.high < baseline', "
+        "'recall >= 0.6 in every region', 'roc_auc not worse than previous by 0.01', "
+        "'new: mae within 2% of old', 'new: roc_auc better than old' or 'no problems'."
     )
-    if rule.metric in DATA_MEASURES and (
-        rule.end != "value" or rule.anchor == "baseline" or not rule.operator
-    ):
+
+
+def _match(pattern: str, text: str) -> re.Match[str] | None:
+    return re.fullmatch(pattern.replace(" ", r"\s+"), text, re.IGNORECASE)
+
+
+def _model(found: re.Match[str]) -> str | None:
+    return found["model"].strip() if found["model"] else None
+
+
+def _limit(text: str, found: re.Match[str]) -> Limit:
+    number = "".join((found["number"] or found["offset"] or "0").split())
+    rule = Limit(
+        text,
+        _model(found),
+        metric=found["metric"].lower(),
+        end=cast(End, (found["end"] or "value").lower()),
+        operator=found["operator"],
+        anchor=cast(Anchor, found["anchor"].lower()) if found["anchor"] else None,
+        offset=Amount.parse(number).size,
+        column=found["column"],
+    )
+    gate = f"The gate {quoted(text)}"
+    if number.endswith("%") and rule.metric != "dropped_share":
         raise InputError(
-            f"The gate {quoted(text)} cannot work: {rule.metric} has no interval or baseline. "
-            "Compare it with a number, as in 'rows >= 1000', or with 'previous'."
+            f"{gate} has a percentage. Write the number on the metric's own scale, such as 0.75."
         )
-    if not rule.operator and rule.end != "value":
-        raise InputError(f"The gate {quoted(text)} already allows for noise. Remove '.{rule.end}'.")
+    if rule.metric in DATA_MEASURES and (rule.end != "value" or rule.anchor == "baseline"):
+        raise _has_no_interval(text, rule.metric)
+    if rule.metric == "dropped_share" and rule.column:
+        raise InputError(f"{gate} cannot work: dropped rows belong to no slice. Remove 'in every'.")
+    if rule.metric == "dropped_share" and abs(rule.offset) > 1:
+        raise InputError(
+            f"{gate} compares a share with {rule.offset:g}, which is {rule.offset:.0%}. "
+            f"Write {rule.offset:g}% or {rule.offset / 100:g}."
+        )
     return rule
+
+
+def _contest(text: str, demand: Demand, found: re.Match[str]) -> Contest:
+    metric, other, gate = found["metric"].lower(), found["other"], f"The gate {quoted(text)}"
+    if metric in DATA_MEASURES:
+        raise _has_no_interval(text, metric)
+    if found["end"]:
+        raise InputError(f"{gate} already allows for noise. Remove '.{found['end']}'.")
+    if _match(".* in every .+", other):
+        raise InputError(
+            f"{gate} cannot work: 'in every' goes with a limit, "
+            "as in 'roc_auc.low > baseline in every region'."
+        )
+    anchor = cast(Anchor, other.lower()) if other.lower() in ("baseline", "previous") else None
+    # Quotes mark a model whose name is one of the two anchors.
+    rival = None if anchor else re.sub(r"""^(["'])(.+)\1$""", r"\2", other)
+    allowance = Amount.parse(found.groupdict().get("amount") or "0")
+    return Contest(text, _model(found), metric, demand, anchor, rival, allowance)
+
+
+def _has_no_interval(text: str, metric: str) -> InputError:
+    return InputError(
+        f"The gate {quoted(text)} cannot work: {metric} has no interval or baseline. "
+        "Compare it with a number, as in 'rows >= 1000', or with 'previous'."
+    )

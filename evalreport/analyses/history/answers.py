@@ -2,37 +2,52 @@
 
 from collections.abc import Iterator
 
+from evalreport.analyses.comparison.differences import conclusion_of
+from evalreport.analyses.history.reference import name_of
 from evalreport.common.wording import sentence
 from evalreport.core.page import Page
-from evalreport.core.phrases import description
-from evalreport.result import Answer, Difference, ModelResult
+from evalreport.result import Answer, AnswerTone, Conclusion, Difference, ModelResult
 
-QUESTION = "Has it changed since the previous run?"
+_ANSWERS: dict[Conclusion | None, tuple[str, AnswerTone]] = {
+    "better": ("Better", "good"),
+    "worse": ("Worse", "bad"),
+    "same": ("The same", "good"),
+    "unclear": ("Within noise", "unknown"),
+    None: ("Cannot tell", "unknown"),
+}
+
+
+def reference_name(page: Page) -> str:
+    """What a sentence calls the run that this one was compared with."""
+    return name_of(page.result.previous.role if page.result.previous else None)
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    """Has it changed since the previous run?"""
+    """Has it changed since the reference run?"""
     if not page.result.changes:
         return
-    verdict, evidence = _main_change(page, model).verdict, _movement(page, model)
-    if verdict == "better":
-        yield Answer(QUESTION, "Better", "good", evidence)
-    elif verdict == "worse":
-        yield Answer(QUESTION, "Worse", "bad", evidence)
-    elif verdict == "unclear":
-        yield description(QUESTION, "Within noise", evidence)
-    else:
-        yield Answer(QUESTION, "Cannot tell", "unknown", evidence)
+    conclusion, evidence = conclusion_of(_main_change(page, model)), _movement(page, model)
+    word, tone = _ANSWERS[conclusion]
+    if decline := page.finding("slow_decline", model):
+        evidence += f". Over all runs, {decline.evidence}"
+        word, tone = ("Worse" if conclusion == "worse" else "Slowly worse"), "bad"
+    if since := page.result.failing_since:
+        evidence += f". Runs have failed their gates since {since[:10]}"
+    yield Answer(f"Has it changed since {reference_name(page)}?", word, tone, evidence)
 
 
 def lead(page: Page, model: ModelResult) -> str:
-    """The same conclusion as a sentence."""
-    verdict, said = _main_change(page, model).verdict, _movement(page, model)
-    if verdict == "unclear":
+    """The same conclusion in sentences."""
+    change, said = _main_change(page, model), _movement(page, model)
+    conclusion = conclusion_of(change)
+    if conclusion == "same":
+        said += f", which is the same to within {page.headline(model).show(change.margin)}"
+    elif conclusion == "unclear":
         said += ", which is within noise"
-    elif verdict:
-        said += f", which is {verdict} beyond noise"
-    return page.about(model, f"{said}.")
+    elif conclusion:
+        said += f", which is {conclusion} beyond noise"
+    decline = page.finding("slow_decline", model)
+    return page.about(model, f"{said}. {decline.text}" if decline else f"{said}.")
 
 
 def _main_change(page: Page, model: ModelResult) -> Difference:

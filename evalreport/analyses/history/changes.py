@@ -1,52 +1,104 @@
 """Each metric now, minus what it was in an earlier run."""
 
+import math
 from dataclasses import replace
 
+from evalreport.analyses.history.pairing import Pair
 from evalreport.analyses.history.reference import counterpart
-from evalreport.core.inference import Uncertain, verdict
+from evalreport.core.gaps import Gap, Sides
+from evalreport.core.inference import Uncertain
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.task import Task
 from evalreport.result import Difference, Measure, ModelResult, Result
+from evalreport.stats.intervals import critical, two_sided_p
+from evalreport.stats.noise import Noise
 
 _OTHER_THRESHOLD = (
-    "the previous run used another threshold; pin a result made with this one, or start a new history"
+    "the earlier run used another threshold; pin a result made with this one, or start a new history"
 )
 
 
-def change(task: Task, metric: Metric, model: ModelResult, now: Result, then: Result) -> Difference:
-    """The two runs are taken as independent samples."""
+def change(
+    task: Task, metric: Metric, model: ModelResult, now: Result, then: Result, level: float | None = None
+) -> Gap:
+    """Paired if the runs have the same rows, and otherwise as independent samples."""
+    level = level or now.run.level
+
+    def unjudged(found: Difference, reason: str | None) -> Gap:
+        return Gap(metric, replace(found, reason=reason), None, now.data.rows, level)
+
     earlier = counterpart(model, now, then)
     if earlier is None:
-        return Difference(model.name, "", metric.key, reason="the previous run has no model of this name")
+        return unjudged(Difference(model.name, "", metric.key), "the earlier run has no model of this name")
     new = model.metrics[metric.key]
     old = earlier.metrics.get(metric.key, Measure(reason="it was not measured"))
     found = Difference(model.name, earlier.name, metric.key, reference_value=old.value)
     if new.value is None:
-        return replace(found, reason=new.reason)
+        return unjudged(found, new.reason)
     if old.value is None:
-        return replace(found, reason=f"in the previous run {old.reason}")
-    rules = {_flagging_rule(task, now, model), _flagging_rule(task, then, earlier)} - {None}
-    if metric.needs == "decisions" and len(rules) > 1:
-        return replace(found, reference_value=None, reason=_OTHER_THRESHOLD)
-    level = now.run.level
-    after, before = Uncertain.of(new, level), Uncertain.of(old, then.run.level)
+        return unjudged(found, f"in the earlier run {old.reason}")
+    if not flags_alike(task, metric, model, now, then):
+        return unjudged(replace(found, reference_value=None), _OTHER_THRESHOLD)
+    found = replace(found, difference=new.value - old.value)
+    after, before = estimate(new, now), estimate(old, then)
     if after is None or before is None:
-        return replace(found, difference=new.value - old.value, reason="one of the runs has no interval")
-    gap = after - before
-    low, high = gap.interval(level)
-    found = replace(found, difference=gap.value, low=low, high=high, p_value=gap.p_value)
+        return unjudged(found, "one of the runs has no interval")
+
+    pair = Pair.of(now, then)
+    noise = pair.noise(metric.key, (model.name, new), (earlier.name, old)) if pair else None
+    if pair and noise:
+        # Rows that share an id share a bucket, but copies in different places do not.
+        copies = now.data.copies if pair.now.by == "position" else 1
+        noise = replace(noise, se=noise.se * math.sqrt(copies)).widened(_one_more_row(metric, new, now))
+        found = _paired(found, noise, level)
+    else:
+        low, high = (after - before).interval(level)
+        found = replace(found, low=low, high=high, p_value=(after - before).p_value)
     if min(now.data.events, then.data.events) < EVENTS_FOR_A_VERDICT:
-        return replace(found, reason=f"one of the runs has under {EVENTS_FOR_A_VERDICT} events")
-    if metric.target is None:
-        return replace(found, verdict=verdict(low, high, metric.sign))
-    # Better means nearer the target, on whichever side.
-    further_off = _distance(after, metric.target) - _distance(before, metric.target)
-    low, high = further_off.interval(level)
-    return replace(found, verdict=verdict(low, high, sign=-1))
+        return unjudged(found, f"one of the runs has under {EVENTS_FOR_A_VERDICT} events")
+    sides = Sides(after, before, now.data.effective_rows / then.data.effective_rows)
+    return Gap.of(metric, found, sides, now.data.rows, level)
 
 
-def _distance(estimate: Uncertain, target: float) -> Uncertain:
-    return estimate - Uncertain(target) if estimate.value > target else Uncertain(target) - estimate
+def estimate(measure: Measure, result: Result) -> Uncertain | None:
+    """A run's own score, allowing for any copies among its rows."""
+    found = Uncertain.of(measure, result.run.level)
+    return found.inflated(result.data.copies) if found else None
+
+
+def flags_alike(task: Task, metric: Metric, model: ModelResult, now: Result, then: Result) -> bool:
+    """Whether a metric of decisions means the same in both runs."""
+    earlier = counterpart(model, now, then)
+    if metric.needs != "decisions" or earlier is None:
+        return True
+    return len({_flagging_rule(task, now, model), _flagging_rule(task, then, earlier)} - {None}) < 2
+
+
+def _paired(found: Difference, noise: Noise, level: float) -> Difference:
+    assert found.difference is not None
+    # Adding the same numbers in another order must not make equal scores look apart.
+    is_dust = abs(found.difference) <= 1e-9 * abs(found.reference_value or 0)
+    difference = 0.0 if is_dust else found.difference
+    half = critical(level, noise.units - 1) * noise.se
+    p_value = two_sided_p(difference / noise.se, noise.units - 1) if noise.se else float(is_dust)
+    return replace(
+        found,
+        difference=difference,
+        low=difference - half,
+        high=difference + half,
+        p_value=p_value,
+        paired=True,
+    )
+
+
+def _one_more_row(metric: Metric, measure: Measure, result: Result) -> float:
+    """Runs that disagree on few rows, or none, may still differ: allow for one more row each way."""
+    if metric.needs != "decisions":
+        return 0.0
+    rate, trials = abs(measure.value or 0), float(result.data.events)
+    if measure.se and 0 < rate < 1:
+        trials = rate * (1 - rate) / measure.se**2
+    return math.sqrt(2) / max(trials, 1)
 
 
 def _flagging_rule(task: Task, result: Result, model: ModelResult) -> tuple[str, float] | str | None:

@@ -3,33 +3,53 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evalreport.analyses.history import decline
 from evalreport.analyses.history.changes import change
-from evalreport.analyses.history.reference import class_keys, counterpart, find_reference
+from evalreport.analyses.history.reference import Reference, class_keys, counterpart, find_reference, name_of
 from evalreport.analyses.periods import base_rate
 from evalreport.analyses.periods.decay import RANKING_DROP, RETRAIN
-from evalreport.common.wording import counted, named, series
+from evalreport.common.wording import counted, named, sentence, series
+from evalreport.core.context import RunContext
+from evalreport.core.gaps import Gap
 from evalreport.core.inference import Uncertain, drop_matters, shift_matters
+from evalreport.core.margins import margin_for
 from evalreport.core.measured import Measurements
 from evalreport.core.task import Task
-from evalreport.result import Finding, Measure, PastRun, Result, failed_gates
+from evalreport.result import Difference, Finding, Measure, ModelResult, PastRun, Result, failed_gates
 
 TREND_RUNS = 60
+LOSS_CREEP = 1.05
 
 
 def conclude(now: Result, measurements: Measurements) -> Result:
     """Add the trend, the changes since the reference run, and the findings about them."""
-    task, reference = measurements.context.task, find_reference(now, measurements.past)
-    findings, then = list(now.findings), reference.run
-    if reference.unusable:
-        findings.append(_unusable(reference.unusable))
-    now = replace(now, history=tuple(_past_run(task, now, run) for run in reference.usable[-TREND_RUNS:]))
-    if then:
-        changes = [change(task, metric, model, now, then) for model in now.models for metric in task.metrics]
-        now = replace(now, previous=_past_run(task, now, then), changes=tuple(changes))
-        findings += _previous_differs(now, then)
-        findings += _dropped(task, now)
-        findings += _shift(task, now, then)
-    return replace(now, findings=tuple(findings))
+    context, reference = measurements.context, find_reference(now, measurements.past)
+    task, then, findings = context.task, reference.run, list(now.findings)
+    findings += _unusable(reference)
+    trend = tuple(_past_run(task, now, run) for run in reference.usable[-TREND_RUNS:])
+    now = replace(now, history=trend, failing_since=reference.failing_since)
+    if then is None:
+        return replace(now, findings=tuple(findings))
+
+    name, changes, since_start = name_of(reference.role), list[Difference](), list[Difference]()
+    findings += _previous_differs(now, then, name)
+    for model in now.models:
+        steps = {metric.key: change(task, metric, model, now, then) for metric in task.metrics}
+        changes += [step.concluded(margin_for(context, step, now.data.outcome_sd)) for step in steps.values()]
+        step = steps[task.headline(model.metrics).key]
+        findings += _dropped(step, model, name)
+        if whole := decline.since_the_start(task, step.metric, model, now, reference.first_runs):
+            since_start.append(whole.judged)
+            if _has_crept(whole, model) and not decline.is_sudden(step, whole):
+                findings.append(decline.slow_decline(whole, model))
+    findings += _shift(context, now, then, name)
+    return replace(
+        now,
+        previous=replace(_past_run(task, now, then), role=reference.role),
+        changes=tuple(changes),
+        since_start=tuple(since_start),
+        findings=tuple(findings),
+    )
 
 
 def _past_run(task: Task, now: Result, then: Result) -> PastRun:
@@ -40,13 +60,19 @@ def _past_run(task: Task, now: Result, then: Result) -> PastRun:
     return PastRun(then.run.created, then.data.source, then.data.rows, not failed_gates(then), headlines)
 
 
-def _unusable(files: list[str]) -> Finding:
+def _unusable(reference: Reference) -> Iterator[Finding]:
+    if not reference.unusable:
+        return
+    files = reference.unusable
     text = f"The history holds {counted(len(files), 'result')} that could not be used: {series(files)}."
     advice = "Move such files out of the history folder."
-    return Finding("history_unusable", "warning", text, advice, "history")
+    if reference.may_be_newer:
+        text += " That may include the last run that passed, so nothing was compared."
+        advice = "Restore the file, or move it out of the history folder to compare with an older run."
+    yield Finding("history_unusable", "warning", text, advice, "history")
 
 
-def _previous_differs(now: Result, then: Result) -> Iterator[Finding]:
+def _previous_differs(now: Result, then: Result, name: str) -> Iterator[Finding]:
     ways = []
     if now.data.label != then.data.label:
         ways.append(f"its outcome column was {named(then.data.label)}")
@@ -55,22 +81,29 @@ def _previous_differs(now: Result, then: Result) -> Iterator[Finding]:
     if now.run.options.get("weight") != then.run.options.get("weight"):
         ways.append("it was weighted differently")
     if ways:
-        text = f"The previous run may not measure the same thing: {series(ways)}."
+        text = f"{sentence(name)} may not measure the same thing: {series(ways)}."
         advice = "Check that before trusting the changes."
         yield Finding("previous_differs", "warning", text, advice, "history")
 
 
-def _dropped(task: Task, now: Result) -> Iterator[Finding]:
-    for model in now.models:
-        metric = task.headline(model.metrics)
-        found = next(one for one in now.changes if (one.model, one.metric) == (model.name, metric.key))
-        new, old = model.metrics[metric.key].value or 0, found.reference_value or 0
-        if found.verdict == "worse" and drop_matters(metric, new, old, RANKING_DROP):
-            text = (
-                "The model is worse than in the previous run: "
-                f"{metric.inline} went from {metric.show(old)} to {metric.show(new)}."
-            )
-            yield Finding("ranking_dropped", "problem", text, RETRAIN, "history", model.name)
+def _values(gap: Gap, model: ModelResult) -> tuple[float, float]:
+    return model.metrics[gap.metric.key].value or 0, gap.difference.reference_value or 0
+
+
+def _dropped(step: Gap, model: ModelResult, name: str) -> Iterator[Finding]:
+    metric, (new, old) = step.metric, _values(step, model)
+    if step.judged.verdict == "worse" and drop_matters(metric, new, old, RANKING_DROP):
+        text = (
+            f"The model is worse than in {name}: "
+            f"{metric.inline} went from {metric.show(old)} to {metric.show(new)}."
+        )
+        yield Finding("ranking_dropped", "problem", text, RETRAIN, "history", model.name)
+
+
+def _has_crept(whole: Gap, model: ModelResult) -> bool:
+    new, old = _values(whole, model)
+    matters = old - new >= RANKING_DROP if whole.metric.sign > 0 else new >= LOSS_CREEP * old
+    return whole.judged.verdict == "worse" and matters
 
 
 def _levels(task: Task, result: Result) -> dict[str, Measure]:
@@ -81,19 +114,21 @@ def _levels(task: Task, result: Result) -> dict[str, Measure]:
     return base_rate.class_shares(data.classes, data.class_weights, trials, result.run.level)
 
 
-def _shift(task: Task, now: Result, then: Result) -> Iterator[Finding]:
+def _shift(context: RunContext, now: Result, then: Result, name: str) -> Iterator[Finding]:
     """The clearest move of the outcome's level, with Bonferroni's correction over the classes."""
-    earlier = {name.casefold(): measure for name, measure in _levels(task, then).items()}
+    task = context.task
+    earlier = {subject.casefold(): measure for subject, measure in _levels(task, then).items()}
     shifts = []
-    for name, measure in _levels(task, now).items():
+    for subject, measure in _levels(task, now).items():
         after = Uncertain.of(measure, now.run.level)
-        before = Uncertain.of(earlier.get(name.casefold(), Measure()), then.run.level)
+        before = Uncertain.of(earlier.get(subject.casefold(), Measure()), then.run.level)
         if after and before and shift_matters(after.value, before.value, then.data.outcome_sd):
-            shifts.append(((after - before).p_value, name, after.value, before.value))
+            moved = after.inflated(now.data.copies) - before.inflated(then.data.copies)
+            shifts.append((moved.p_value, subject, after.value, before.value))
     if not shifts:
         return
-    p_value, name, new, old = min(shifts)
-    if p_value * len(earlier) < 1 - now.run.level:
-        subject, show = task.level.subject.format(named(name)), task.level.show
-        text = f"The {subject} went from {show(old)} in the previous run to {show(new)}."
+    p_value, subject, new, old = min(shifts)
+    if p_value * len(earlier) < context.finding_alpha:
+        level, show = task.level.subject.format(named(subject)), task.level.show
+        text = f"The {level} went from {show(old)} in {name} to {show(new)}."
         yield Finding("base_rate_shift", "warning", text, base_rate.RECALIBRATE, "history")

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from evalreport.analyses.history.identity import is_same_run
+from evalreport.analyses.history.reference import uncleared
 from evalreport.common.errors import InputError
 from evalreport.common.files import write_together
 from evalreport.core.past import Past
@@ -12,6 +14,7 @@ from evalreport.result import Result, failed_gates
 from evalreport.storage import NewerResultError, as_json
 
 NEWER = "from a newer release"
+RUNS_REMEMBERED = 10
 
 
 def load_past(options: Options, load: Callable[[str | Path], Result]) -> Past:
@@ -32,12 +35,26 @@ def load_past(options: Options, load: Callable[[str | Path], Result]) -> Past:
 
 def record(result: Result, past: Past, folder: str) -> None:
     """Keep this run, in place of an earlier record of it unless that says more."""
-    stored, path = list(past.runs.values()), Path(folder, f"{result.run.id}.json")
-    own = next((run for run in stored if run.run.id == result.run.id), None)
-    if past.unreadable.get(path) == NEWER:
+    own_path = next((path for path, run in past.runs.items() if is_same_run(run, result)), None)
+    path = Path(folder, own_path.name if own_path else f"{result.run.id}.json")
+    if path.name in (unread.name for unread, why in past.unreadable.items() if why == NEWER):
         return
-    # A run that passed has served as a reference, and only passing a gate clears one that failed.
-    if own and own.gates and (not result.gates or (failed_gates(result) and not failed_gates(own))):
+    if own_path is None:
+        sequence = 1 + max((run.run.sequence for run in past.runs.values()), default=0)
+        earlier = [*list(past.runs)[-RUNS_REMEMBERED:], *past.unreadable]
+        run = replace(result.run, sequence=sequence, after=tuple(file.stem for file in earlier))
+        write_together({path: as_json(replace(result, run=run, history=()))})
         return
-    sequence = own.run.sequence if own else 1 + max((run.run.sequence for run in stored), default=0)
-    write_together({path: as_json(replace(result, run=replace(result.run, sequence=sequence), history=()))})
+    own = past.runs[own_path]
+    has_passed = own.gates and not failed_gates(own)
+    # A run that passed has served as a reference, and stays one.
+    if (own.gates and not result.gates) or (has_passed and failed_gates(result)):
+        return
+    # Only passing a rule clears its failure, so those that were not tried again stay on record.
+    retried = failed_gates(result)
+    gates = (
+        *result.gates,
+        *(gate for gate in uncleared(own, result) if gate.rule not in {g.rule for g in retried}),
+    )
+    run = replace(result.run, sequence=own.run.sequence, after=own.run.after)
+    write_together({path: as_json(replace(result, run=run, gates=gates, history=()))})

@@ -2,9 +2,11 @@
 
 from evalreport.analyses.periods import answers, decay, section
 from evalreport.core.analysis import Analysis
+from evalreport.core.look_alikes import SKETCHES
 
 ANALYSIS = Analysis(
     name="periods",
+    probes=(SKETCHES,),
     applies=lambda result: result.data.period is not None,
     conclude=decay.conclude,
     answers=answers.answers,

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 from evalreport.common.wording import counted, sentence
 from evalreport.core import subgroup_tables
+from evalreport.core.contrasts import rules_out_a_large_drop
+from evalreport.core.inference import Uncertain, Weighted, pooled
 from evalreport.core.page import Page
-from evalreport.result import Answer, Finding, ModelResult
+from evalreport.result import Answer, AnswerTone, Finding, ModelResult
 
 QUESTION = "Is it stable over time?"
-_ANSWERS = {
-    "ranking_dropped": "No, it got worse",
-    "calibration_drift": "No, it drifted",
-    "weak_period": "No, it had a bad spell",
+_ANSWERS: dict[str, tuple[str, AnswerTone]] = {
+    "ranking_dropped": ("No, it got worse", "bad"),
+    "calibration_drift": ("No, it drifted", "bad"),
+    "weak_period": ("No, it had a bad spell", "bad"),
+    "rows_look_alike": ("No, the rows grew alike", "mixed"),
 }
 
 
@@ -27,12 +30,16 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
             f"{metric.name} between {metric.show(min(values))} and {metric.show(max(values))} over {periods}"
         )
     if own := _findings(page, model):
-        evidence = sentence(own[0].text.partition(": ")[2].partition(". ")[0].rstrip("."))
-        yield Answer(QUESTION, _ANSWERS[own[0].code], "bad", evidence)
+        word, tone = _ANSWERS[own[0].code]
+        yield Answer(QUESTION, word, tone, sentence(own[0].evidence or own[0].text.rstrip(".")))
     elif page.finding("base_rate_shift", section="periods"):
         yield Answer(QUESTION, f"The {page.task.level.noun} moves", "mixed", evidence)
-    elif len(values) > 1:
+    elif len(values) > 1 and _had_power(page, model):
         yield Answer(QUESTION, "No decay found", "good", evidence)
+    elif len(values) > 1:
+        yield Answer(
+            QUESTION, "Cannot tell yet", "unknown", f"{evidence}; too few rows to rule out a large decay"
+        )
     else:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
 
@@ -62,6 +69,16 @@ def _comparable_scores(page: Page, model: ModelResult) -> list[float]:
     """The headline value of each period that has the events and the interval to be compared."""
     measures = subgroup_tables.plotted(page.headline(), model.periods)
     return [measure.value for measure in measures if measure.value is not None and measure.low is not None]
+
+
+def _had_power(page: Page, model: ModelResult) -> bool:
+    """Whether the later half of the periods would have shown a large drop from the earlier half."""
+    metric, level, scores = page.headline(), page.result.run.level, []
+    for period, measure in zip(model.periods, subgroup_tables.plotted(metric, model.periods), strict=True):
+        if estimate := Uncertain.of(measure, level):
+            scores.append(Weighted(estimate.inflated(page.data.copies), period.events))
+    half = len(scores) // 2
+    return rules_out_a_large_drop(metric, pooled(scores[half:]), pooled(scores[:half]), level)
 
 
 def _findings(page: Page, model: ModelResult) -> list[Finding]:

@@ -47,11 +47,11 @@ class _Shift:
     by_period: dict[str, float]
 
 
-def shift(measurements: Measurements) -> Finding | None:
+def shift(measurements: Measurements, variance_factor: float) -> Finding | None:
     """Each period against the rest, with Holm's correction over periods and classes."""
     context = measurements.context
-    tests = _tests(measurements)
-    significant = holm([test.p_value for test in tests], context.alpha)
+    tests = _tests(measurements, variance_factor)
+    significant = holm([test.p_value for test in tests], context.finding_alpha)
     found = [test for test, passed in zip(tests, significant, strict=True) if passed and test.matters]
     if not found:
         return None
@@ -65,7 +65,7 @@ def shift(measurements: Measurements) -> Finding | None:
     return Finding("base_rate_shift", "warning", text, RECALIBRATE, "periods")
 
 
-def _tests(measurements: Measurements) -> list[_Shift]:
+def _tests(measurements: Measurements, variance_factor: float) -> list[_Shift]:
     context, overall = measurements.context, measurements.overall
     usable = [
         (name, period, _levels(context, period))
@@ -77,7 +77,7 @@ def _tests(measurements: Measurements) -> list[_Shift]:
         scores = {}
         for number, (_, period, levels) in enumerate(usable):
             if estimate := Uncertain.of(levels[subject], context.level):
-                scores[number] = Weighted(estimate, period.outcomes.total)
+                scores[number] = Weighted(estimate.inflated(variance_factor), period.outcomes.total)
         events = overall.outcomes.events if context.task.level.measure else overall.outcomes.informative[at]
         if events < FEWEST_EVENTS_A_PERIOD * len(scores):
             continue

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from evalreport.analyses.evidence.dependence import daily_dispersion
 from evalreport.analyses.periods import base_rate
 from evalreport.common.wording import series
 from evalreport.core import contrasts
 from evalreport.core.contrasts import Parts
 from evalreport.core.inference import drop_matters
+from evalreport.core.look_alikes import rows_look_alike
 from evalreport.core.measured import Measured, Measurements
 from evalreport.core.metric import Metric
 from evalreport.core.task import Task
@@ -19,17 +21,26 @@ RETRAIN = "Look for a change in the inputs or the population, and retrain if it 
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Give each model its table of periods, and the gravest finding about them."""
     context, names = measurements.context, list(measurements.periods)
-    shift = base_rate.shift(measurements)
+    numbered = dict(enumerate(measurements.periods.values()))
+    # A shock that a day's rows share moves their level, and hardly their order.
+    for_levels = max(result.data.copies, daily_dispersion(measurements))
+    shift = base_rate.shift(measurements, for_levels)
     models, findings = [], [shift]
     for index, model in enumerate(result.models):
         table = [_row(context.task, index, name, period) for name, period in measurements.periods.items()]
         models.append(replace(model, periods=tuple(table)))
-        parts = Parts(context, index, dict(enumerate(measurements.periods.values())))
+        parts = Parts(context, index, numbered, measurements.overall, "period", result.data.copies)
+        for_level = replace(parts, variance_factor=for_levels)
         metric = context.task.headline(model.metrics)
-        finding = _decay(parts, names, metric)
-        if not finding and not shift:  # a moving level explains a drift, and has the same remedy
-            finding = _drift(parts, names, measurements.overall)
-        findings.append(finding or _bad_spell(parts, names, metric))
+        parts = for_level if metric.in_units else parts
+        # A moving level explains a drift, and has the same remedy.
+        candidates = [
+            _decay(parts, names, metric),
+            None if shift else _drift(for_level, names),
+            _bad_spell(parts, names, metric),
+        ]
+        found = [finding for finding in candidates if finding]
+        findings.append(min(found, key=lambda finding: finding.severity == "note", default=None))
     return replace(result, models=tuple(models), findings=(*result.findings, *filter(None, findings)))
 
 
@@ -61,33 +72,47 @@ def _decay(parts: Parts, names: list[str], metric: Metric) -> Finding | None:
     )
     if not drop:
         return None
-    earlier = [parts.measured[at] for at in scores if at < drop.first]
-    later = [parts.measured[at] for at in scores if at >= drop.first]
-    if rules.confirms_decay and not rules.confirms_decay(parts.index, earlier, later):
+    earlier, later = [at for at in scores if at < drop.first], [at for at in scores if at >= drop.first]
+    before, after = [parts.measured[at] for at in earlier], [parts.measured[at] for at in later]
+    if rules.confirms_decay and not rules.confirms_decay(parts.index, before, after):
         return None
-    text = (
-        f"{rules.decay}: {metric.inline} averages {metric.show(drop.after)} from {names[drop.first]} on, "
-        f"and {metric.show(drop.before)} before."
+    evidence = (
+        f"{metric.inline} averages {metric.show(drop.after)} from {names[drop.first]} on, "
+        f"and {metric.show(drop.before)} before"
     )
-    return Finding("ranking_dropped", "problem", text, RETRAIN, "periods", context.models[parts.index].name)
+    model = context.models[parts.index].name
+    if (implied := parts.look_alike(metric, later, earlier)) is not None:
+        evidence += f"; the later scores imply {metric.show(implied)}"
+        return rows_look_alike(
+            f"The later rows look alike to the model: {evidence}.", "periods", model, evidence
+        )
+    return Finding(
+        "ranking_dropped", "problem", f"{rules.decay}: {evidence}.", RETRAIN, "periods", model, evidence
+    )
 
 
-def _drift(parts: Parts, names: list[str], overall: Measured) -> Finding | None:
+def _drift(parts: Parts, names: list[str]) -> Finding | None:
     find_drift = parts.context.task.subgroups.drift
-    evidence = find_drift(parts, names, overall) if find_drift else None
+    evidence = find_drift(parts, names) if find_drift else None
     if not evidence:
         return None
     text, model = f"The predictions drifted: {evidence}.", parts.context.models[parts.index].name
-    return Finding("calibration_drift", "warning", text, base_rate.RECALIBRATE, "periods", model)
+    return Finding("calibration_drift", "warning", text, base_rate.RECALIBRATE, "periods", model, evidence)
 
 
 def _bad_spell(parts: Parts, names: list[str], metric: Metric) -> Finding | None:
-    weak = contrasts.weaknesses(list(contrasts.against_the_rest(parts, metric)), parts.context.alpha)
-    if not weak:
+    tests, model = list(contrasts.against_the_rest(parts, metric)), parts.context.models[parts.index].name
+    short = list(contrasts.weaknesses(tests, parts.context.finding_alpha).values())
+    if not short:
         return None
-    worst, *others = weak.values()
-    text = f"The model had a bad spell: in {names[worst.part]}, {worst.evidence}."
+    worst, *others = [test for test in short if not test.looks_alike] or short
+    evidence = f"in {names[worst.part]}, {worst.evidence}"
+    if worst.looks_alike:
+        return rows_look_alike(
+            f"For a spell the rows looked alike to the model: {evidence}.", "periods", model, evidence
+        )
+    text = f"The model had a bad spell: {evidence}."
     if others:
         text += f" It was also weak in {series([names[test.part] for test in others], 3)}."
     advice = "Find out what was different then, and whether it can happen again."
-    return Finding("weak_period", "warning", text, advice, "periods", parts.context.models[parts.index].name)
+    return Finding("weak_period", "warning", text, advice, "periods", model, evidence)

@@ -84,10 +84,12 @@ def _score_chart(page: Page) -> Chart | None:
 
 def _score_table(page: Page) -> Table:
     periods = list(zip(*(model.periods for model in page.models), strict=True))
+    metrics = subgroup_tables.shown_metrics(page)
     rows: list[Row] = [
-        [by_model[0].period, *subgroup_tables.cells(page, by_model)] for by_model in periods[-MOST_ROWS:]
+        [by_model[0].period, *subgroup_tables.cells(page, metrics, by_model)]
+        for by_model in periods[-MOST_ROWS:]
     ]
-    figures, note = subgroup_tables.header(page), subgroup_tables.note(page, "period")
+    figures, note = subgroup_tables.header(page, metrics), subgroup_tables.note(page, "period")
     if len(periods) > MOST_ROWS:
         note += f" These are the last {MOST_ROWS} of {len(periods):,} periods; the result JSON has all."
     header = [str(page.data.period).title(), *figures]

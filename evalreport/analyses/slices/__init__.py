@@ -1,12 +1,21 @@
-"""Where is the model weak?"""
+"""Where is the model weak, and do the slices tell the same story as the total?"""
 
-from evalreport.analyses.slices import answers, section, weakness
+from evalreport.analyses.slices import answers, disagreement, section, weakness
 from evalreport.core.analysis import Analysis
+from evalreport.core.look_alikes import SKETCHES
+from evalreport.core.measured import Measurements
+from evalreport.result import Result
+
+
+def _conclude(result: Result, measurements: Measurements) -> Result:
+    return disagreement.conclude(weakness.conclude(result, measurements), measurements)
+
 
 ANALYSIS = Analysis(
     name="slices",
+    probes=(SKETCHES,),
     applies=lambda result: "by" in result.run.options,
-    conclude=weakness.conclude,
+    conclude=_conclude,
     answers=answers.answers,
     section=section.build,
 )

@@ -11,8 +11,9 @@ from evalreport.result import Slice
 
 Column = Sequence[Sequence[Slice]]  # one column's slices, as each model has them
 _METHOD = (
-    "A slice is weak when it falls short of the other slices of its column by an amount that matters, "
-    "after Holm's correction for the number of slices. Slices of the outcome or of a score are not tested."
+    "A slice is weak when it falls short of its own baseline, or of the other slices of its column, by an "
+    "amount that matters, after Holm's correction for the number of slices. "
+    "Slices of the outcome or of a score are not tested."
 )
 
 
@@ -37,15 +38,21 @@ def _name(piece: Slice) -> str:
 
 def _table(page: Page, column: Column) -> Table:
     rows: list[Row] = []
+    # Every number that a remark cites must be in the table.
+    cited = [piece.short_on for pieces in column for piece in pieces if piece.short_on]
+    metrics = subgroup_tables.shown_metrics(page, also=cited)
     for by_model in zip(*column, strict=True):
         remarks = []
         for model, piece in zip(page.models, by_model, strict=True):
             whose = f" for {model.name}" if page.several else ""
             if piece.weak:
                 remarks.append(f"Weak{whose}: {piece.weakness}")
-        title = Cell(_name(by_model[0]), " · ".join(remarks), tone="bad" if remarks else "")
-        rows.append([title, *subgroup_tables.cells(page, by_model)])
-    name, figures = column[0][0].column, subgroup_tables.header(page)
+            elif piece.looks_alike:
+                remarks.append(f"Rows look alike{whose}: {piece.looks_alike}")
+        is_weak = any(piece.weak for piece in by_model)
+        title = Cell(_name(by_model[0]), " · ".join(remarks), tone="bad" if is_weak else "")
+        rows.append([title, *subgroup_tables.cells(page, metrics, by_model)])
+    name, figures = column[0][0].column, subgroup_tables.header(page, metrics)
     return Table(f"By {name}", [name, *figures], "l" + "n" * len(figures), rows)
 
 

@@ -18,11 +18,17 @@ from evalreport.tasks.binary import (
     thresholds,
 )
 from evalreport.tasks.binary.ranking.answers import conclusion
+from evalreport.tasks.binary.ranking.findings import heavy_negatives
 from evalreport.tasks.binary.thresholds.choosing import prepare
 from evalreport.tasks.classification import findings
 
 _ADVICE_ON_ACCURACY = "Judge by the ranking and by what a threshold catches."
-_CAVEATS = (findings.too_good, findings.clipped_probabilities, findings.high_auc_on_few_events)
+_CAVEATS = (
+    findings.too_good,
+    findings.clipped_probabilities,
+    findings.high_auc_on_few_events,
+    heavy_negatives,
+)
 
 TASK = Task(
     name="binary",
@@ -34,9 +40,17 @@ TASK = Task(
     headlines=("roc_auc", "balanced_accuracy"),
     histograms=ranking.measure.histograms,
     baselines=baselines.constants,
-    level=OutcomeLevel(noun="base rate", subject="rate of {}", show=percent, measure=baselines.base_rate),
+    level=OutcomeLevel(
+        noun="base rate",
+        subject="rate of {}",
+        show=percent,
+        measure=baselines.base_rate,
+        happened=lambda view: view.y,
+        residuals=(calibration.residual,),
+    ),
     operating_threshold=lambda model: model.thresholds[0].threshold,
     is_whole=lambda model: bool(model.thresholds),
+    root_causes=("reversed_scores",),
     analyses=(
         baseline.analysis(
             describe=baselines.describe,

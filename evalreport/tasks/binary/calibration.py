@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from evalreport.analyses import calibration
 from evalreport.analyses.calibration.answers import averages
 from evalreport.analyses.calibration.bins import rate_bins
@@ -16,8 +18,14 @@ from evalreport.core.page import Page
 from evalreport.core.passes import Question
 from evalreport.result import BrierParts, ModelResult
 from evalreport.stats import estimators, recalibration
+from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import Summary
 from evalreport.tasks.classification.findings import count_clipped_rows
+
+
+def residual(view: View) -> Array:
+    """The outcome, less its probability if the model gives one."""
+    return np.asarray(view.y - view.probability) if view.model.gives_probabilities else view.y
 
 
 def _derive(scope: ModelScope, model: ModelResult) -> ModelResult:

@@ -6,7 +6,6 @@ from evalreport.common.wording import percent
 from evalreport.core import contrasts
 from evalreport.core.contrasts import Parts, Shortfall
 from evalreport.core.inference import Uncertain
-from evalreport.core.measured import Measured
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.task import Subgroups
 from evalreport.tasks.binary.metrics import OBSERVED_EXPECTED
@@ -16,6 +15,7 @@ CALIBRATION_FACTOR = 1.25
 
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
     yield from contrasts.against_the_rest(parts, headline)
+    yield from contrasts.against_a_constant(parts, [headline])
     yield from _calibration_against_the_rest(parts)
     yield from _events_that_never_came(parts)
 
@@ -38,9 +38,11 @@ def _calibration_against_the_rest(parts: Parts) -> Iterator[Shortfall]:
     for at, own, rest in contrasts.each_and_the_rest(parts.testable(OBSERVED_EXPECTED)):
         evidence = (
             f"{_per_hundred(own.value)} positives per 100 predicted, "
-            f"against {_per_hundred(rest.value)} in the rest"
+            f"where the other slices average {_per_hundred(rest.value)}"
         )
-        yield Shortfall(at, (own - rest).p_value, _is_further_off(own.value, rest.value), evidence)
+        yield Shortfall(
+            at, OBSERVED_EXPECTED, (own - rest).p_value, _is_further_off(own.value, rest.value), evidence
+        )
 
 
 def _events_that_never_came(parts: Parts) -> Iterator[Shortfall]:
@@ -53,11 +55,15 @@ def _events_that_never_came(parts: Parts) -> Iterator[Shortfall]:
         rare, promised = (seen.value, predicted) if seen.value < 0.5 else (1 - seen.value, 1 - predicted)
         if promised > 3 * rare and promised * part.outcomes.effective.sum() >= 2 * EVENTS_FOR_A_VERDICT:
             evidence = f"{percent(seen.value)} positive where {percent(predicted)} was predicted"
-            yield Shortfall(at, (seen - Uncertain(predicted)).p_value, matters=True, evidence=evidence)
+            yield Shortfall(
+                at, OBSERVED_EXPECTED, (seen - Uncertain(predicted)).p_value, matters=True, evidence=evidence
+            )
 
 
-def _drift(parts: Parts, names: list[str], overall: Measured) -> str | None:
-    change = contrasts.lasting_change(parts.testable(OBSERVED_EXPECTED), _is_further_off, parts.context.alpha)
+def _drift(parts: Parts, names: list[str]) -> str | None:
+    change = contrasts.lasting_change(
+        parts.testable(OBSERVED_EXPECTED), _is_further_off, parts.context.finding_alpha
+    )
     if not change:
         return None
     return (

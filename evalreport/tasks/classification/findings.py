@@ -10,7 +10,7 @@ from evalreport.core.analysis import Update
 from evalreport.core.context import RunContext
 from evalreport.core.measured import Measured
 from evalreport.core.passes import Question
-from evalreport.result import Finding, ModelResult
+from evalreport.result import Finding, Measure, ModelResult
 from evalreport.stats import estimators
 from evalreport.stats.rows import View
 from evalreport.tasks.classification.metrics import BRIER, LOG_LOSS
@@ -20,10 +20,15 @@ SMALL_GAIN_IN_ACCURACY = 0.02
 
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Does it point the right way, tell the classes apart, and give probabilities that beat a constant?"""
-    metric = context.task.headline(model.metrics)
+    # One tiny class withholds the headline's verdict, and must not hide a model that is no good.
+    keys = [context.task.headline(model.metrics).key, "mcc", "accuracy"]
+    judged = (key for key in keys if model.metrics.get(key, Measure()).verdict)
+    metric = context.task.metric(next(judged, keys[0]))
     main = model.metrics[metric.key]
-    if main.high is not None and main.baseline is not None and main.high < main.baseline:
-        text = f"The model points the wrong way: {beside_baseline(metric, model)}."
+    if _points_the_wrong_way(context, model):
+        text = (
+            f"The model points the wrong way: {beside_baseline(context.task.headline(model.metrics), model)}."
+        )
         advice = "Check --positive and the score column: the scores may belong to another class."
         yield Finding("reversed_scores", "problem", text, advice, "metrics", model.name)
     worse = [loss for loss in (LOG_LOSS, BRIER) if model.metrics[loss.key].verdict == "worse"]
@@ -34,12 +39,17 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
         yield no_better(model, text, "Use the scores only to rank until they are recalibrated.")
 
 
+def _points_the_wrong_way(context: RunContext, model: ModelResult) -> bool:
+    main = model.metrics[context.task.headline(model.metrics).key]
+    return main.high is not None and main.baseline is not None and main.high < main.baseline
+
+
 def accuracy_is_base_rate(
     advice: str, context: RunContext, overall: Measured, model: ModelResult
 ) -> Iterator[Finding]:
     """A high accuracy flatters a model when one class is common."""
     accuracy = model.metrics["accuracy"]
-    if accuracy.value is None or accuracy.baseline is None:
+    if accuracy.value is None or accuracy.baseline is None or _points_the_wrong_way(context, model):
         return
     if accuracy.value - accuracy.baseline < SMALL_GAIN_IN_ACCURACY - 1e-12:
         majority = named(context.classes[int(overall.outcomes.weight.argmax())])
@@ -56,7 +66,7 @@ def too_good(context: RunContext, overall: Measured, model: ModelResult) -> Iter
 
 
 def count_clipped_rows(index: int) -> Question[Update]:
-    """The rows in which what happened was given no chance."""
+    """The rows in which what happened was given next to no chance."""
 
     def summarise(views: list[View]) -> int:
         clipped, counts = estimators.certain_and_wrong(views[index]), views[index].rows.informative
@@ -70,10 +80,13 @@ def clipped_probabilities(context: RunContext, overall: Measured, model: ModelRe
     """Log-loss then depends on where it was clipped."""
     if model.clipped_rows:
         text = (
-            f"In {counted(model.clipped_rows, 'row')} the model gave what happened a probability of 0. "
-            "Log-loss is finite only because it was clipped."
+            f"In {counted(model.clipped_rows, 'row')} the model gave "
+            "what happened a probability under 1e-15. "
+            "Log-loss was clipped there, so it understates the loss."
         )
-        advice = "Export unrounded probabilities, or rely on the Brier score."
+        advice = (
+            "If the probabilities were rounded, export them unrounded. Otherwise rely on the Brier score."
+        )
         yield Finding("clipped_probabilities", "warning", text, advice, "metrics", model.name)
 
 

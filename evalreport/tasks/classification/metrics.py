@@ -13,6 +13,7 @@ ROC_AUC = Metric(
     interval=intervals.roc_auc,
     baseline=0.5,
     by_class=True,
+    follows_spread=True,
     delong=True,
     in_comparisons=True,
 )

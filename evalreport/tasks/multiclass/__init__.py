@@ -43,10 +43,13 @@ TASK = Task(
         subject="share of {}",
         show=percent,
         measure=None,
+        happened=lambda view: view.correct,
+        residuals=(lambda view: view.correct, lambda view: view.y),  # the class's number follows the mix
         observed_metric="accuracy",
         predicted_label="Confidence",
         observed_label="Accuracy",
     ),
+    root_causes=("reversed_scores",),
     analyses=(
         baseline.analysis(
             describe=baselines.describe,

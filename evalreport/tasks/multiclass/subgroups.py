@@ -12,7 +12,8 @@ from evalreport.tasks.classification.metrics import BALANCED_ACCURACY
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
     yield from contrasts.against_the_rest(parts, headline)
     if headline.key != BALANCED_ACCURACY.key:
-        yield from contrasts.against_the_rest(parts, BALANCED_ACCURACY)
+        yield from contrasts.against_the_rest(parts, BALANCED_ACCURACY, ranking=headline)
+    yield from contrasts.against_a_constant(parts, [headline])
 
 
 RULES = Subgroups(

@@ -1,10 +1,13 @@
 """An amount, and a predicted number."""
 
+import numpy as np
+
 from evalreport.analyses import baseline
 from evalreport.common.wording import amount
 from evalreport.core.analysis import Analysis
 from evalreport.core.task import OutcomeLevel, Task, TaskWords
 from evalreport.reading.columns import read_amounts
+from evalreport.stats import estimators
 from evalreport.tasks.regression import baselines, calibration, errors, findings, metrics, subgroups
 from evalreport.tasks.regression.errors.answers import conclusion
 from evalreport.tasks.regression.histograms import histograms
@@ -19,7 +22,13 @@ TASK = Task(
     histograms=histograms,
     baselines=baselines.constants,
     level=OutcomeLevel(
-        noun="mean outcome", subject="mean outcome", show=amount, measure=baselines.mean_outcome
+        noun="mean outcome",
+        subject="mean outcome",
+        show=amount,
+        measure=baselines.mean_outcome,
+        # Exact hits are alike, or a near-perfect model's ties would pass for copies.
+        happened=lambda view: np.where(view.y == view.score, 0, view.y),
+        residuals=(estimators.error,),
     ),
     analyses=(
         baseline.analysis(describe=baselines.describe, checks=(findings.skill,)),

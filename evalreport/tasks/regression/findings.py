@@ -2,24 +2,37 @@
 
 from collections.abc import Iterator
 
-from evalreport.analyses.baseline.findings import beside_baseline, lacks_skill, no_better, possible_leak
+from evalreport.analyses.baseline.findings import beside_baseline, lacks_skill, possible_leak
 from evalreport.analyses.evidence.size import rough_intervals
 from evalreport.common.wording import percent
 from evalreport.core.context import RunContext
 from evalreport.core.measured import Measured
-from evalreport.core.metric import EVENTS_FOR_A_VERDICT
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.result import Finding, ModelResult
 from evalreport.tasks.regression.metrics import MAE, R2, RMSE
 
 
+def aims_at(model: ModelResult) -> Metric | None:
+    """The one of MAE and RMSE on which the model beats its baseline, if it loses on the other."""
+    verdicts = {model.metrics[metric.key].verdict: metric for metric in (MAE, RMSE)}
+    return verdicts["better"] if set(verdicts) == {"better", "worse"} else None
+
+
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
-    """Does it beat a constant?"""
+    """MAE rewards the median and RMSE the mean, so a model is condemned only if it wins on neither."""
     by_mae, by_rmse = model.metrics["mae"].verdict, model.metrics["rmse"].verdict
-    if by_mae == "worse" or (by_mae == "unclear" and by_rmse != "better"):
-        yield lacks_skill(MAE, model)
-    elif by_rmse == "worse":
-        text = f"On large errors the model is worse than a constant guess: {beside_baseline(RMSE, model)}."
-        yield no_better(model, text, "Inspect the largest errors.")
+    evidence = f"{beside_baseline(MAE, model)}; {beside_baseline(RMSE, model)}"
+    if aims_at(model) is RMSE:
+        text = f"The model suits the mean, and not the typical row: {evidence}."
+        advice = "Use it for totals and expected values, and judge it by RMSE."
+        yield Finding("suits_one_loss", "note", text, advice, "metrics", model.name)
+    elif aims_at(model) is MAE:
+        text = f"The model suits the typical row, and not the mean: {evidence}."
+        advice = "Do not use it for totals. If it was meant for them, inspect the largest errors."
+        yield Finding("suits_one_loss", "warning", text, advice, "metrics", model.name)
+    elif by_mae and "better" not in (by_mae, by_rmse):
+        # Being worse on one of the two may be no fault, so the kinder verdict is told.
+        yield lacks_skill(RMSE if (by_mae, by_rmse) == ("worse", "unclear") else MAE, model)
 
 
 def too_good(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:

@@ -7,29 +7,17 @@ import numpy as np
 
 from evalreport.common.wording import amount
 from evalreport.core import contrasts
-from evalreport.core.contrasts import WEAK_BY, Parts, Shortfall
-from evalreport.core.inference import Uncertain, drop_matters
+from evalreport.core.contrasts import Parts, Shortfall
 from evalreport.core.measured import Measured
 from evalreport.core.metric import Metric
 from evalreport.core.task import Subgroups
-from evalreport.tasks.regression.metrics import BIAS
+from evalreport.tasks.regression.metrics import BIAS, RMSE
 
 
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
     yield from contrasts.against_the_rest(parts, headline)
-    yield from _against_a_constant(parts, headline)
-
-
-def _against_a_constant(parts: Parts, metric: Metric) -> Iterator[Shortfall]:
-    """A small error is still a weakness where a constant would have a smaller one."""
-    for at, (own, _) in parts.testable(metric).items():
-        baseline = parts.measure(at, metric).baseline
-        if baseline and drop_matters(metric, own.value, baseline, WEAK_BY):
-            evidence = (
-                f"{metric.inline} {metric.show(own.value)} against "
-                f"{metric.show(baseline)} for a constant guess"
-            )
-            yield Shortfall(at, (own - Uncertain(baseline)).p_value, matters=True, evidence=evidence)
+    # MAE rewards the median and RMSE the mean, and a model may aim at either.
+    yield from contrasts.against_a_constant(parts, [headline, RMSE])
 
 
 def _scatter(index: int, periods: list[Measured]) -> float:
@@ -45,10 +33,10 @@ def _scatter_grew(index: int, earlier: list[Measured], later: list[Measured]) ->
     return _scatter(index, later) >= 1.1 * _scatter(index, earlier)
 
 
-def _drift(parts: Parts, names: list[str], overall: Measured) -> str | None:
-    size = 0.1 * (overall.outcome_sd or 0)
+def _drift(parts: Parts, names: list[str]) -> str | None:
+    size = 0.1 * (parts.overall.outcome_sd or 0)
     change = contrasts.lasting_change(
-        parts.testable(BIAS), lambda now, before: abs(now) > abs(before) + size, parts.context.alpha
+        parts.testable(BIAS), lambda now, before: abs(now) > abs(before) + size, parts.context.finding_alpha
     )
     if not change:
         return None
@@ -60,6 +48,7 @@ def _drift(parts: Parts, names: list[str], overall: Measured) -> str | None:
 
 RULES = Subgroups(
     shown=("rmse", "bias"),
+    also_judged_by=("rmse",),
     skill="ability to tell high from low",
     decay="The errors grew",
     slice_tests=_slice_tests,

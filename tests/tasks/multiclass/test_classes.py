@@ -22,7 +22,7 @@ def test_each_class(weight):
 def test_the_class_behind_disagreeing_averages_is_named():
     result = evaluate({"y": list("ab" * 45 + "c" * 10), "pred": list("ab" * 45 + "ab" * 4 + "ac")})
     assert (
-        "do worse than the others. The gap comes mostly from “c”."
+        "The gap comes mostly from “c” (F1 0.182 on 10.0% of the rows)."
         in Report(result).section("classes")._repr_html_()
     )
 

@@ -81,9 +81,19 @@ def why_averages_disagree(page: Page, model: ModelResult) -> str | None:
         extra_weight = 1 / len(seen) - (row.support + row.predicted) / (2 * page.data.weight)
         pulls[row.name] = ((row.f1 or 0) - micro) * extra_weight / (macro - micro)
     strongest_first = sorted(pulls, key=lambda name: -pulls[name])
-    causes = [named(name) for name in strongest_first if pulls[name] >= max(pulls.values()) / 3]
+    by_name = {row.name: row for row in seen}
+    causes = [
+        _cause(page, by_name[name]) for name in strongest_first if pulls[name] >= max(pulls.values()) / 3
+    ]
     return (
-        f"The averages disagree (macro F1 {decimal(macro)}, micro {decimal(micro)}) because classes that are "
-        f"rare or rarely predicted do {'worse' if macro < micro else 'better'} than the others. "
+        f"The averages disagree (macro F1 {decimal(macro)}, "
+        f"micro {decimal(micro)}) because macro counts each "
+        f"class equally, and micro each row. "
         f"The gap comes mostly from {series(causes)}."
+    )
+
+
+def _cause(page: Page, row: ClassScores) -> str:
+    return (
+        f"{named(row.name)} (F1 {decimal(row.f1)} on {percent(row.support / page.data.weight)} of the rows)"
     )

@@ -6,6 +6,8 @@ from evalreport.common.wording import amount, percent
 from evalreport.core.page import Page
 from evalreport.core.phrases import answer_from, description
 from evalreport.result import Answer, ModelResult
+from evalreport.tasks.regression.findings import aims_at
+from evalreport.tasks.regression.metrics import RMSE
 
 _AGAINST_A_CONSTANT = {"worse": "which is worse than", "unclear": "which is not shown to beat"}
 
@@ -19,6 +21,14 @@ def conclusion(page: Page, model: ModelResult) -> str:
     """The sentence that opens the report."""
     mae = model.metrics["mae"]
     said = f"{page.subject(model)} misses by {amount(mae.value)} on average"
+    if aims_at(model) is RMSE:
+        rmse = model.metrics["rmse"]
+        own, baseline = RMSE.show_apart(rmse.value, rmse.baseline)
+        return (
+            f"{page.subject(model)} predicts the mean better than a constant does: "
+            f"RMSE {own} against {baseline}. "
+            "For the typical row, a constant is closer."
+        )
     if mae.verdict == "better" and mae.baseline:
         said += f", {percent(1 - (mae.value or 0) / mae.baseline)} less than"
         if mae.hindsight_verdict in ("worse", "unclear"):
@@ -30,9 +40,12 @@ def conclusion(page: Page, model: ModelResult) -> str:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it beat a constant, also on large misses, and how far off is it?"""
-    questions = {"mae": "Does it beat a constant guess?", "rmse": "Also when large misses count more?"}
-    for key, question in questions.items():
-        yield answer_from(question, model.metrics[key].verdict, page.evidence(key, model))
+    questions = {"mae": "Does it beat a constant guess?", "rmse": "And when large misses count more?"}
+    if aims_at(model) is RMSE:
+        yield Answer(questions["mae"], "Only as a mean", "mixed", page.evidence("mae", model))
+    else:
+        yield answer_from(questions["mae"], model.metrics["mae"].verdict, page.evidence("mae", model))
+    yield answer_from(questions["rmse"], model.metrics["rmse"].verdict, page.evidence("rmse", model))
     evidence = f"Half are within {within(model, 0.5)}, and 99% within {within(model, 0.99)}"
     yield description("How far off are its predictions?", f"90% within {within(model, 0.9)}", evidence)
 

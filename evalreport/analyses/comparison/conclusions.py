@@ -1,0 +1,48 @@
+"""Better, worse, the same for any purpose, or unclear until there are so many rows."""
+
+from dataclasses import replace
+
+from evalreport.core.gaps import Gap, Sides
+from evalreport.core.inference import Uncertain, holm
+from evalreport.core.margins import margin_for
+from evalreport.core.measured import Measurements
+from evalreport.core.metric import Metric
+from evalreport.result import Difference, Result
+
+
+def gap_between(result: Result, measurements: Measurements, metric: Metric, model: str, other: str) -> Gap:
+    """One model minus another, which must be the first or one that a gate names."""
+    overall, level = measurements.overall, result.run.level
+    found = next(
+        c for c in overall.comparisons if (c.model, c.reference, c.metric) == (model, other, metric.key)
+    )
+    measures = {each.name: Uncertain.of(each.metrics[metric.key], level) for each in overall.models}
+    sides = Sides.of(measures[model], measures[other]) if metric.has_evidence(overall.outcomes) else None
+    return Gap.of(metric, allowing_for_copies(found, result), sides, result.data.rows, level)
+
+
+def allowing_for_copies(found: Difference, result: Result) -> Difference:
+    """Repeated rows add no evidence, so the interval widens."""
+    level, estimate = result.run.level, Uncertain.of_difference(found, result.run.level)
+    if estimate is None or result.data.copies == 1:
+        return found
+    widened = estimate.inflated(result.data.copies)
+    low, high = widened.interval(level)
+    return replace(found, low=low, high=high, p_value=widened.p_value)
+
+
+def conclude(result: Result, measurements: Measurements) -> Result:
+    """Each challenger against the first model, with Holm's correction over the challengers."""
+    context = measurements.context
+    reference, *challengers = (model.name for model in result.models)
+    concluded = {}
+    for metric in context.task.metrics:
+        gaps = [gap_between(result, measurements, metric, name, reference) for name in challengers]
+        survivors = holm([gap.gain.p_value if gap.gain else 1.0 for gap in gaps], context.alpha)
+        for name, gap, survives in zip(challengers, gaps, survivors, strict=True):
+            margin = margin_for(context, gap, result.data.outcome_sd)
+            found = gap.concluded(margin, tests=len(gaps), survives=survives)
+            # Between models, a metric with a target has never had a verdict.
+            concluded[name, metric.key] = found if metric.sign else replace(found, verdict=None)
+    comparisons = [concluded[name, metric.key] for name in challengers for metric in context.task.metrics]
+    return replace(result, comparisons=tuple(comparisons))

@@ -1,0 +1,124 @@
+"""Rules that allow for noise: not worse than, within a margin of, and better than."""
+
+from dataclasses import replace
+
+from evalreport.analyses.comparison.conclusions import allowing_for_copies, gap_between
+from evalreport.analyses.gates.outcome import Case, Outcome
+from evalreport.analyses.gates.rules import Contest
+from evalreport.analyses.history import decline
+from evalreport.analyses.history.changes import change
+from evalreport.analyses.history.reference import name_of
+from evalreport.common.wording import count, named
+from evalreport.core.contrasts import WEAK_BY
+from evalreport.core.gaps import Gap, Sides
+from evalreport.core.inference import Uncertain
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
+from evalreport.result import Difference, Finding, ModelResult
+
+LARGE_GROWTH = 0.2  # of a loss
+
+
+def on_model(rule: Contest, case: Case, model: ModelResult) -> Outcome:
+    """`not worse` fails only on evidence of a loss. The other two pass only on evidence."""
+    metric, measure = case.task.metric(rule.metric), model.metrics[rule.metric]
+    if measure.value is None:
+        return Outcome("undefined", str(measure.reason))
+    if rule.anchor == "previous" and case.reference.run is None:
+        return case.without_previous(measure.value)
+    gap, other = _gap(rule, case, metric, model)
+    found = gap.difference
+    if gap.gain is None or found.reference_value is None:
+        why = found.reason or f"a verdict needs {EVENTS_FOR_A_VERDICT} events"
+        return Outcome("undefined", why, measure.value, found.reference_value)
+    own, others = metric.show_apart(measure.value, found.reference_value)
+    allowance = rule.allowance.of(found.reference_value)
+    numbers = f"{metric.inline} is {own}, against {others} {other}"
+    if found.paired and rule.anchor == "previous":
+        numbers += " on the same rows"
+    if rule.demand == "not worse":
+        outcome = _not_worse(rule, gap, allowance, numbers, model)
+        if rule.anchor == "previous":
+            outcome = _with_slow_decline(rule, case, gap, model, outcome)
+    else:
+        outcome = _shown(rule, gap, allowance, numbers)
+    return replace(outcome, observed=measure.value, target=found.reference_value)
+
+
+def _gap(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> tuple[Gap, str]:
+    """The difference, and where a sentence says that the other score comes from."""
+    result = case.result
+    if rule.rival is not None:
+        return gap_between(
+            result, case.measurements, metric, model.name, rule.rival
+        ), f"for {named(rule.rival)}"
+    if rule.anchor == "previous" and case.reference.run:
+        return change(
+            case.task, metric, model, result, case.reference.run
+        ), f"in {name_of(case.reference.role)}"
+    overall, level, measure = case.measurements.overall, result.run.level, model.metrics[metric.key]
+    index = [each.name for each in result.models].index(model.name)
+    found = overall.against_baseline[index].get(metric.key)
+    if found is None:
+        why = measure.reason or f"{metric.inline} gets no verdict against a constant guess here"
+        found = Difference(model.name, "baseline", metric.key, reference_value=measure.baseline, reason=why)
+    error = overall.baseline_errors.get(metric.key, 0.0)
+    sides = Sides.of(Uncertain.of(measure, level), Uncertain(measure.baseline or 0, error, error))
+    return Gap.of(
+        metric, allowing_for_copies(found, result), sides, result.data.rows, level
+    ), "for the baseline"
+
+
+def _not_worse(rule: Contest, gap: Gap, allowance: float, numbers: str, model: ModelResult) -> Outcome:
+    assert gap.gain
+    metric, (_, high) = gap.metric, gap.gain.interval(gap.level)
+    if high < -allowance:
+        allowed = f", where {metric.show(allowance)} is allowed" if allowance else ""
+        return Outcome("fail", f"{numbers}; that is worse by at least {metric.show(-high)}{allowed}")
+    smallest_seen = metric.show(allowance + high - gap.gain.value)
+    passed = Outcome("pass", f"{numbers}; the smallest worsening this test could see is {smallest_seen}")
+    is_loss = metric.limits[1] > 2 or metric.sign < 0
+    large = LARGE_GROWTH * abs(gap.difference.reference_value or 0) if is_loss else WEAK_BY
+    if not metric.sign or -gap.gain.value <= allowance + large:
+        return passed
+    text = (
+        f"The gate {named(rule.text)} passed only because these rows cannot show the drop: "
+        f"{numbers}, and it could see no worsening under {smallest_seen}."
+    )
+    rows = replace(gap, gain=-gap.gain).rows_to_show_gain_over(allowance)
+    advice = f"Test on about {count(rows)} rows, or use a 'within' rule, which passes only on evidence."
+    return replace(
+        passed, findings=(Finding("gate_cannot_see", "warning", text, advice, "gates", model.name),)
+    )
+
+
+def _with_slow_decline(rule: Contest, case: Case, step: Gap, model: ModelResult, outcome: Outcome) -> Outcome:
+    whole = decline.since_the_start(case.task, step.metric, model, case.result, case.reference.first_runs)
+    if whole is None or whole.gain is None or outcome.status == "fail":
+        return outcome
+    _, high = whole.gain.interval(whole.level)
+    if high >= -rule.allowance.of(whole.difference.reference_value or 0):
+        return outcome
+    finding = decline.slow_decline(whole, model)
+    return Outcome(
+        "fail", f"the last step is within noise or allowed, but {finding.evidence}", findings=(finding,)
+    )
+
+
+def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str) -> Outcome:
+    assert gap.gain
+    metric, (low, high) = gap.metric, gap.gain.interval(gap.level)
+    if low > 0:
+        return Outcome("pass", f"{numbers}; that is better by at least {metric.show(low)}")
+    if rule.demand == "within" and low >= -allowance:
+        return Outcome("pass", f"{numbers}; that is at most {metric.show(abs(low))} worse")
+    said = f"{numbers}; it is not shown to be better"
+    if high < -allowance:
+        return Outcome(
+            "fail", f"{numbers}; that is worse by at least {metric.show(-high)}, so more rows will not help"
+        )
+    if rule.demand == "within":
+        could_be, allowed = metric.show_apart(-low, allowance)
+        said = f"{numbers}; it could be {could_be} worse, where {allowed} is allowed"
+    rows = gap.rows_to_show_gain_over(-allowance)
+    remedy = f"about {count(rows)} rows would settle it" if rows else "more rows are unlikely to help"
+    return Outcome("fail", f"{said}, and {remedy}")

@@ -1,0 +1,130 @@
+"""Rules of the form METRIC OP TARGET."""
+
+from dataclasses import replace
+
+from evalreport.analyses.gates.outcome import Case, Outcome
+from evalreport.analyses.gates.rules import OPERATORS, Limit
+from evalreport.analyses.history.changes import flags_alike
+from evalreport.analyses.history.reference import counterpart
+from evalreport.common import names
+from evalreport.common.wording import count, counted, digits_to_tell, named, percent, series
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
+from evalreport.result import Measure, ModelResult, Slice
+
+MOST_NAMED = 22  # every slice of a column
+_NEEDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
+_ENDS = {"value": "", "low": "the low end of ", "high": "the high end of "}
+
+
+def on_data(rule: Limit, case: Case) -> Outcome:
+    """For `rows` and `dropped_share`."""
+    observed, then = getattr(case.result.data, rule.metric), case.reference.run
+    if rule.anchor and then is None:
+        return case.without_previous(observed)
+    if rule.column:
+        return _in_every_slice(rule, case, case.result.models[0])
+    target = rule.offset + (getattr(then.data, rule.metric) if rule.anchor and then else 0)
+    if rule.metric == "rows":
+        return _held(rule, observed, target, f"the number of rows is {count(observed)}", count(target))
+    extra = digits_to_tell(percent, observed, target)
+    return _held(
+        rule,
+        observed,
+        target,
+        f"the share of rows dropped is {percent(observed, extra)}",
+        percent(target, extra),
+    )
+
+
+def on_model(rule: Limit, case: Case, model: ModelResult) -> Outcome:
+    """For a metric, on all rows or in every slice."""
+    metric, measure, then = case.task.metric(rule.metric), model.metrics[rule.metric], case.reference.run
+    observed = getattr(measure, rule.end)
+    if observed is None:
+        return Outcome("undefined", str(measure.reason))
+    if rule.anchor == "previous" and then is None:
+        return case.without_previous(observed)
+    if rule.column:
+        return _in_every_slice(rule, case, model)
+    if rule.anchor != "previous":
+        return _on_measure(rule, metric, measure, previous=None)
+    change = next(c for c in case.result.changes if (c.model, c.metric) == (model.name, rule.metric))
+    if change.reference_value is None:
+        return Outcome("undefined", str(change.reason), observed)
+    return _on_measure(rule, metric, measure, change.reference_value)
+
+
+def _held(rule: Limit, observed: float, target: float, seen: str, needed: str) -> Outcome:
+    # Without the rounding, 0.7 + 0.1 would fail to be at least 0.8.
+    holds = OPERATORS[rule.operator](float(f"{observed:.13g}"), float(f"{target:.13g}"))
+    return Outcome(
+        "pass" if holds else "fail", f"{seen} and must be {_NEEDS[rule.operator]} {needed}", observed, target
+    )
+
+
+def _on_measure(rule: Limit, metric: Metric, measure: Measure, previous: float | None) -> Outcome:
+    observed = getattr(measure, rule.end)
+    anchor = {None: 0.0, "baseline": measure.baseline, "previous": previous}[rule.anchor]
+    if observed is None or anchor is None:
+        return Outcome("undefined", str(measure.reason), observed)
+    seen, needed = metric.show_apart(observed, anchor + rule.offset)
+    return _held(rule, observed, anchor + rule.offset, f"{_ENDS[rule.end]}{metric.inline} is {seen}", needed)
+
+
+def _on_slice(rule: Limit, case: Case, model: ModelResult, piece: Slice) -> Outcome:
+    earlier = _earlier_slice(case, model, piece) if rule.anchor == "previous" else None
+    if rule.anchor == "previous" and earlier is None:
+        return Outcome("undefined", "the earlier run lacks it")
+    if rule.metric == "rows":
+        target = rule.offset + (earlier.rows if earlier else 0)
+        return _held(rule, piece.rows, target, f"the number of rows is {count(piece.rows)}", count(target))
+    metric, measure, then = case.task.metric(rule.metric), piece.metrics[rule.metric], case.reference.run
+    previous = None
+    if earlier and then and flags_alike(case.task, metric, model, case.result, then):
+        previous = earlier.metrics.get(rule.metric, Measure()).value
+    outcome = _on_measure(rule, metric, measure, previous)
+    if piece.events >= EVENTS_FOR_A_VERDICT:
+        return outcome
+    # Few events do not excuse a slice whose whole interval breaks the rule, such as one full of false alarms.
+    kindest = _on_measure(
+        replace(rule, end="high" if ">" in rule.operator else "low"), metric, measure, previous
+    )
+    if kindest.status == "fail" and piece.rows >= EVENTS_FOR_A_VERDICT:
+        return outcome
+    return Outcome("undefined", "too small")
+
+
+def _earlier_slice(case: Case, model: ModelResult, piece: Slice) -> Slice | None:
+    earlier = counterpart(model, case.result, case.reference.run) if case.reference.run else None
+    same = (piece.column, piece.value, piece.kind)
+    return next(
+        (old for old in (earlier.slices if earlier else ()) if (old.column, old.value, old.kind) == same),
+        None,
+    )
+
+
+def _in_every_slice(rule: Limit, case: Case, model: ModelResult) -> Outcome:
+    """One gate, whose numbers are those of the slice that is nearest to breaking it, or furthest past."""
+    column = names.lookup(str(rule.column), list({piece.column for piece in model.slices}))
+    outcomes = [
+        (named(piece.value), _on_slice(rule, case, model, piece))
+        for piece in model.slices
+        if piece.column == column
+    ]
+    unjudged = [name for name, outcome in outcomes if outcome.status == "undefined"]
+    judged = [(name, outcome) for name, outcome in outcomes if outcome.status != "undefined"]
+    left_out = f"too few events or no value to judge {series(unjudged, MOST_NAMED)}"
+    if not judged:
+        return Outcome("undefined", left_out)
+    direction = 1 if ">" in rule.operator else -1
+    judged.sort(key=lambda pair: direction * ((pair[1].observed or 0) - (pair[1].target or 0)))
+    (name, worst), broken = judged[0], [name for name, outcome in judged if outcome.status == "fail"]
+    if broken:
+        reason = f"in {column} {name}, {worst.reason}"
+        if len(broken) > 1:
+            reason += f"; it also fails in {series(broken[1:], MOST_NAMED)}"
+    else:
+        reason = (
+            f"it holds in {counted(len(judged), 'slice')} of {column}; in the closest, {name}, {worst.reason}"
+        )
+    return replace(worst, reason=f"{reason}; {left_out}" if unjudged else reason)

@@ -1,0 +1,198 @@
+"""One metric with its interval, baseline and verdict, and its paired differences."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+
+from evalreport.core.context import RunContext
+from evalreport.core.inference import verdict
+from evalreport.core.means import NO_INTERVAL
+from evalreport.core.measured import Extent
+from evalreport.core.metric import Metric
+from evalreport.core.summaries import Baseline, Summaries
+from evalreport.result import Difference, Measure, Verdict
+from evalreport.stats import intervals
+from evalreport.stats.intervals import Evidence
+from evalreport.stats.noise import InfluenceMoments, Noise
+from evalreport.stats.rows import Array, View
+from evalreport.stats.summary import Estimate, Summary, Term, Undefined
+
+Influences = Iterator[tuple[Hashable, Array]]
+
+
+def _estimate(metric: Metric, summary: Summary) -> Estimate | str:
+    """The estimate, or why there is none."""
+    try:
+        return metric.why_unsupported(summary.model) or metric.estimate(summary)
+    except Undefined as why:
+        return str(why)
+
+
+@dataclass(frozen=True)
+class _Rival:
+    """A baseline's score on one metric."""
+
+    value: float | None
+    influence: Term | None = None  # None for a score that is known exactly
+    judges: bool = True
+    reason: str | None = None
+
+    @classmethod
+    def of(cls, metric: Metric, baseline: Baseline) -> "_Rival":
+        estimate = _estimate(metric, baseline.summary)
+        if isinstance(estimate, str):
+            return cls(None, judges=False, reason=f"for the baseline, {estimate}")
+        confusion = baseline.summary.confusion
+        flags = confusion is not None and confusion.predicted[1] > 0
+        is_fair = metric.verdict == "always" or (metric.verdict == "if the baseline flags" and flags)
+        if metric.sign and is_fair:
+            return cls(_unsigned_zero(estimate.value), baseline.on_rows(estimate.influence))
+        return cls(_unsigned_zero(estimate.value), judges=False)
+
+
+def _rivals(metric: Metric, summaries: Summaries) -> list[_Rival]:
+    """The baseline to judge by, followed by the hindsight one when --baseline replaced it."""
+    if not isinstance(metric.baseline, str):
+        return [_Rival(metric.baseline)]
+    names: list[str] = [metric.baseline]
+    if "given" in summaries.baselines and metric.baseline != "majority":
+        names.insert(0, "given")
+    return [_Rival.of(metric, summaries.baselines[name]) for name in names]
+
+
+def _unsigned_zero(value: float) -> float:
+    return value + 0.0
+
+
+def _gap(value: float, other: float, noise: Noise, level: float) -> Evidence:
+    """A difference, without the rounding error that would make equal scores look apart."""
+    dust = 1e-12 * max(abs(value), abs(other))
+    difference = value - other if abs(value - other) > dust else 0.0
+    return Evidence(difference, noise if noise.se > dust else replace(noise, se=0), level)
+
+
+class Scorer:
+    """One metric, for every model and its baselines."""
+
+    def __init__(self, context: RunContext, metric: Metric, summaries: Summaries, extent: Extent) -> None:
+        self.context, self.metric, self.outcomes, self.extent = context, metric, summaries.outcomes, extent
+        self.estimates = [_estimate(metric, summary) for summary in summaries.models]
+        self.rivals = _rivals(metric, summaries)
+        self.has_evidence = metric.has_evidence(self.outcomes)
+        others: tuple[int, ...] = ()
+        if extent == "all rows":
+            others = context.rivals
+        elif extent == "slice" and metric.key in context.task.headlines:
+            others = (0,)
+        self.pairs = [
+            (index, other) for other in others for index in range(len(self.estimates)) if index != other
+        ]
+
+    def influences(self, views: list[View]) -> dict[int, Array]:
+        """Of the score of each model that has one."""
+        return {
+            index: estimate.influence(views[index])
+            for index, estimate in enumerate(self.estimates)
+            if isinstance(estimate, Estimate)
+        }
+
+    def with_differences(self, own: dict[int, Array], view: View) -> Influences:
+        """The models' influences by name, and those of their differences from baselines and other models."""
+        if not own:
+            return
+        key = self.metric.key
+        rivals = {at: rival.influence(view) for at, rival in enumerate(self.rivals) if rival.influence}
+        if 0 in rivals and self.extent == "all rows" and self.metric.can_run_away:
+            yield (key, "baseline"), rivals[0]
+        for index, values in own.items():
+            yield (key, index), values
+            for at, rival_values in rivals.items():
+                yield (key, index, "baseline", at), values - rival_values
+        for index, other in self.pairs:
+            if index in own and other in own:
+                yield (key, index, "model", other), own[index] - own[other]
+
+    def measure(self, index: int, moments: InfluenceMoments) -> Measure:
+        """One model's value, interval and verdicts."""
+        metric, estimate, baseline = self.metric, self.estimates[index], self.rivals[0]
+        if isinstance(estimate, str):
+            return Measure(reason=estimate)
+        noise = moments.noise((metric.key, index))
+        value = _unsigned_zero(estimate.value + noise.drift * estimate.approximate)
+        if noise.units < 2:
+            return Measure(value, baseline=baseline.value, reason=NO_INTERVAL)
+        class_rows = tuple(self.outcomes.effective.tolist())
+        widened = noise.widened(estimate.unseen)
+        low, high = metric.interval(Evidence(value, widened, self.context.level, estimate.trials, class_rows))
+        low = min(max(low, metric.limits[0]), value)
+        high = max(min(high, metric.limits[1]), value)
+        if not math.isfinite(high - low):
+            return Measure(value, baseline=baseline.value, reason="with no positives there is no interval")
+        measure = Measure(value, low, high, noise.se, baseline.value, reason=baseline.reason)
+
+        def judged(at: int) -> Verdict | None:
+            gap = self.against_baseline(index, measure, moments, at)
+            return gap.verdict if gap else None
+
+        measure = replace(measure, verdict=judged(0))
+        if len(self.rivals) == 1:
+            return measure
+        return replace(measure, hindsight_baseline=self.rivals[1].value, hindsight_verdict=judged(1))
+
+    def against_baseline(
+        self, index: int, measure: Measure, moments: InfluenceMoments, at: int = 0
+    ) -> Difference | None:
+        """A model minus one of its baselines, where that deserves a verdict."""
+        metric, rival, estimate = self.metric, self.rivals[at], self.estimates[index]
+        if rival.value is None or not rival.judges or not self.has_evidence or isinstance(estimate, str):
+            return None
+        if measure.value is None or measure.low is None or measure.high is None:
+            return None
+        if rival.influence is None:
+            difference, low, high = (
+                measure.value - rival.value,
+                measure.low - rival.value,
+                measure.high - rival.value,
+            )
+        else:
+            noise = moments.noise((metric.key, index, "baseline", at)).widened(estimate.unseen)
+            gap = _gap(measure.value, rival.value, noise, self.context.level)
+            difference, (low, high) = gap.value, intervals.skewed(gap)
+        name, judged = self.context.models[index].name, verdict(low, high, metric.sign)
+        return Difference(
+            name, "baseline", metric.key, difference, low, high, verdict=judged, reference_value=rival.value
+        )
+
+    def difference(
+        self, index: int, other: int, measures: list[Measure], moments: InfluenceMoments
+    ) -> Difference:
+        """One model minus another, paired on the same rows."""
+        metric, models, own, reference = self.metric, self.context.models, measures[index], measures[other]
+        blank = Difference(
+            models[index].name, models[other].name, metric.key, reference_value=reference.value, paired=True
+        )
+        if own.value is None or reference.value is None:
+            return replace(blank, reason=own.reason if own.value is None else reference.reason)
+        gap = _gap(own.value, reference.value, self._paired_noise(index, other, moments), self.context.level)
+        noise = gap.noise
+        if noise.units < 2:
+            return replace(blank, difference=gap.value, reason=NO_INTERVAL)
+        if not noise.se:
+            low, high, p_value = gap.value, gap.value, float(gap.value == 0)
+        elif metric.delong:
+            low, high = gap.value - gap.z * noise.se, gap.value + gap.z * noise.se
+            degrees = noise.units - 1 if noise.clustered else math.inf
+            p_value = intervals.two_sided_p(gap.value / noise.se, degrees)
+        else:
+            low, high = intervals.skewed(gap)
+            p_value = intervals.skewed_p(gap)
+        return replace(blank, difference=gap.value, low=low, high=high, p_value=p_value)
+
+    def _paired_noise(self, index: int, other: int, moments: InfluenceMoments) -> Noise:
+        own, reference = self.estimates[index], self.estimates[other]
+        assert isinstance(own, Estimate) and isinstance(reference, Estimate)
+        # Models that disagree on few rows, or none, may still differ: allow for one more row each way.
+        trials = min(own.trials, reference.trials) if self.metric.needs == "decisions" else 0
+        one_more_row = math.sqrt(2) / trials if trials else 0
+        unseen = math.hypot(own.unseen, reference.unseen, one_more_row)
+        return moments.noise((self.metric.key, index, "model", other)).widened(unseen)

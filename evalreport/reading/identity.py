@@ -1,0 +1,41 @@
+"""Which row is which: by the columns of --id, or else by its place in the table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalreport.sources.cells import FIRST_ROW, Batch, as_text, distinct
+from evalreport.stats.buckets import scrambled
+from evalreport.stats.rows import Array
+
+
+def of_ids(batch: Batch, columns: Sequence[str]) -> Array:
+    """A hash of each row's id, or 0 where it is blank. 7.0 is the id 7, and 007 is another."""
+    hashes, is_blank = np.zeros(len(batch[columns[0]]), np.uint64), np.True_
+    for name in columns:
+        texts = pc.replace_substring_regex(as_text(batch[name]), r"^(-?\d+)\.0+$", r"\1")
+        hashes = scrambled(hashes ^ _hashed(texts))
+        is_blank = is_blank & pc.equal(texts, "").to_numpy(zero_copy_only=False)
+    return np.where(is_blank, np.uint64(0), hashes)
+
+
+def of_places(batch: Batch, rows: int) -> Array | None:
+    """A hash of each row's place, if the source keeps its rows in order."""
+    if FIRST_ROW not in batch:
+        return None
+    first = batch[FIRST_ROW][0].as_py()
+    return scrambled(np.arange(first, first + rows))
+
+
+def of_values(column: pa.Array) -> Array:
+    """A hash of each cell of a column with many repeats."""
+    texts, positions = distinct(column)
+    return np.asarray(_hashed(texts)[positions])
+
+
+def _hashed(texts: pa.Array) -> Array:
+    from pandas.util import hash_array
+
+    return np.asarray(hash_array(texts.to_numpy(zero_copy_only=False), categorize=False))

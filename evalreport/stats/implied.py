@@ -1,0 +1,77 @@
+"""The ROC-AUC that a set of scores would have if they meant what they mean over all rows.
+
+Rows whose risks are alike cannot be ranked well even by their true probabilities, so a low ROC-AUC alone
+does not show a weak model (Vergouwe, Moons and Steyerberg, 2010).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from evalreport.stats.histogram import ScoreHistogram
+from evalreport.stats.recalibration import logistic_fit
+from evalreport.stats.rows import Array, Model, dot, logit, sigmoid
+from evalreport.stats.summary import Undefined
+
+STEPS = 64
+Recalibration = Callable[[Array], Array]  # from stored scores to probabilities
+
+
+@dataclass(frozen=True)
+class ScoreSketch:
+    """A histogram in about a hundred steps, each at its median score."""
+
+    score: Array
+    positive: Array
+    negative: Array
+
+    @classmethod
+    def of(cls, histogram: ScoreHistogram) -> "ScoreSketch":
+        """Even steps in weight and in positives, so that rare positives are resolved too."""
+        # Both fall with the score, so their negatives can be searched.
+        weight, positives = -(histogram.tp + histogram.fp), -histogram.tp
+        cuts = [np.searchsorted(above, np.linspace(above[0], 0, STEPS + 1)) for above in (weight, positives)]
+        edges = np.unique(np.concatenate([[0, len(histogram)], *cuts]))
+        middles = np.searchsorted(weight, (weight[edges[:-1]] + weight[edges[1:]]) / 2, "right") - 1
+        middles = middles.clip(edges[:-1], edges[1:] - 1)
+        return cls(histogram.high[middles], -np.diff(histogram.tp[edges]), -np.diff(histogram.fp[edges]))
+
+    @property
+    def weight(self) -> Array:
+        """Of each step."""
+        return np.asarray(self.positive + self.negative)
+
+
+def recalibration(sketch: ScoreSketch, model: Model) -> Recalibration:
+    """A logistic fit on the log-odds, or for scores that only rank, on them and their normal scores."""
+    weight = sketch.weight
+    ranks = ((np.cumsum(weight) - weight / 2) / weight.sum()).clip(1e-9, 1 - 1e-9)
+    normal_scores = [NormalDist().inv_cdf(rank) for rank in ranks.tolist()]
+    span = float(np.ptp(sketch.score))
+    if not span:
+        raise Undefined("the scores are constant")
+
+    def design(score: Array) -> Array:
+        if model.gives_probabilities:
+            return np.column_stack([np.ones(len(score)), logit(model.probability(score))])
+        scaled = (score - sketch.score[0]) / span
+        return np.column_stack([np.ones(len(score)), scaled, np.interp(score, sketch.score, normal_scores)])
+
+    both_outcomes = np.tile(design(sketch.score), (2, 1))
+    y = np.repeat([0, 1], len(weight))
+    coefficients, _ = logistic_fit(
+        both_outcomes, np.zeros(len(y)), y, np.append(sketch.negative, sketch.positive)
+    )
+    return lambda score: sigmoid(design(score) @ coefficients)
+
+
+def implied_auc(sketch: ScoreSketch, recalibrated: Recalibration) -> float:
+    """The ROC-AUC of these scores against outcomes drawn from their recalibrated probabilities."""
+    positive = sketch.weight * recalibrated(sketch.score)
+    negative = sketch.weight - positive
+    pairs = float(positive.sum() * negative.sum())
+    if pairs <= 0:
+        raise Undefined("the scores promise only one class")
+    return dot(positive, np.cumsum(negative) - negative / 2) / pairs

@@ -1,0 +1,164 @@
+"""Files on which the obvious conclusion is wrong."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import average_precision_score
+
+from evalreport import Report, evaluate
+from tests.support import TABLES, answer, binary, blurred, codes, difference, finding, regression, sigmoid
+
+
+def shops(inside, seed=0):
+    """The shop decides most of the risk. Within one, `p` follows the rest with this slope."""
+    rng = np.random.default_rng(seed)
+    shop, own = rng.integers(-1, 2, 6000), rng.normal(size=6000)
+    y = rng.random(6000) < sigmoid(2.5 * shop + own)
+    return pd.DataFrame(
+        {"y": y, "shop": shop, "p": sigmoid(2.5 * shop + inside * own), "local": sigmoid(own)}
+    )
+
+
+def test_a_good_total_over_slices_that_are_all_reversed():
+    result = evaluate(shops(-0.5), by="shop", gate="no problems")
+    assert result.models[0].metrics["roc_auc"].verdict == "better"
+    assert (finding(result, "slices_disagree").severity, result.gates[0].status) == ("problem", "fail")
+    assert all(piece.weak for piece in result.models[0].slices)
+    assert answer(result, "weak anywhere").tone == "bad"
+    assert "slices_disagree" not in codes(evaluate(shops(1), by="shop"))
+
+
+def test_a_good_total_over_slices_that_are_all_coin_tosses():
+    table = blurred(shops(0), 0.7)
+    assert finding(evaluate(table, by="shop"), "slices_disagree").severity == "warning"
+
+
+def test_a_challenger_that_is_better_overall_and_worse_in_every_slice():
+    result = evaluate(blurred(shops(0.3), 0.5), score=["local", "p"], by="shop")
+    assert difference(result, "roc_auc").verdict == "better"
+    assert "But within the slices of “shop” it is worse" in repr(Report(result).section("summary"))
+    assert answer(result, "better than “local”", model=1).tone == "mixed"
+
+
+def test_none_found_needs_the_power_to_have_found_one():
+    assert answer(evaluate(binary(20_000), by="region"), "weak anywhere").answer == "None found"
+    assert answer(evaluate(binary(400), by="region"), "weak anywhere").answer == "Cannot tell yet"
+    assert answer(evaluate(binary(20_000), date="day"), "stable").answer == "No decay found"
+    assert answer(evaluate(binary(300), date="day"), "stable").answer == "Cannot tell yet"
+
+
+def test_no_slice_of_a_useless_model_is_good_news():
+    table = binary(20_000).assign(p=lambda t: np.roll(t.p, 1))
+    assert answer(evaluate(table, by="region"), "weak anywhere").tone != "good"
+
+
+def narrowed(rows, spread=0.3):
+    table, rng = binary(12_000), np.random.default_rng(1)
+    chosen = rows(table)
+    table.loc[chosen, "p"] = sigmoid(rng.normal(-1, spread, chosen.sum()))
+    return table.assign(y=rng.random(len(table)) < table.p)
+
+
+@pytest.mark.parametrize("as_ranks", [False, True])
+@pytest.mark.parametrize(
+    "rows, options, blame",
+    [
+        (lambda t: t.region == "C", {"by": "region"}, "weak_slice"),
+        (lambda t: t.day >= "2024-05", {"date": "day"}, "ranking_dropped"),
+    ],
+)
+def test_true_probabilities_over_a_narrow_range_are_not_blamed(rows, options, blame, as_ranks):
+    table = narrowed(rows)
+    result = evaluate(table.assign(p=table.p * 900) if as_ranks else table, **options)
+    assert (blame in codes(result), finding(result, "rows_look_alike").severity) == (False, "note")
+    assert "mixed" in {row.tone for row in result.answers}
+    # A score that is stuck at one value is an outage, however well it is calibrated.
+    assert blame in codes(evaluate(narrowed(rows, spread=0), **options))
+
+
+def test_narrow_scores_do_not_excuse_a_slice_that_is_also_reversed():
+    table = narrowed(lambda t: t.region == "C", spread=0.5)
+    table.loc[table.region == "C", "p"] = sigmoid(-2 - np.log(table.p / (1 - table.p)))
+    assert [piece.value for piece in evaluate(table, by="region").models[0].slices if piece.weak] == ["C"]
+
+
+def claims():
+    rng = np.random.default_rng(0)
+    chance = sigmoid(rng.normal(-2.5, 1, 8000))
+    y = (rng.random(8000) < chance) * rng.gamma(2, 250, 8000)
+    return pd.DataFrame({"y": y, "pred": (500 * chance).round(), "region": rng.choice(list("AB"), 8000)})
+
+
+def test_the_true_mean_of_a_mostly_zero_amount_is_not_condemned():
+    result = evaluate(claims(), by="region", gate="no problems")
+    assert [result.models[0].metrics[key].verdict for key in ("mae", "rmse")] == ["worse", "better"]
+    assert (result.gates[0].status, codes(result) & {"weak_slice", "slices_disagree", "dependent_rows"}) == (
+        "pass",
+        set(),
+    )
+    assert "suits the mean" in finding(result, "suits_one_loss").text
+    assert "no_better_than_baseline" in codes(evaluate(claims().assign(pred=lambda t: np.roll(t.pred, 1))))
+
+
+def test_larger_errors_on_larger_amounts_are_explained():
+    table = regression(6000)
+    table.loc[table.region == "A", ["y", "pred"]] *= 10
+    assert "so does the error of a constant guess" in repr(
+        Report(evaluate(table, by="region")).section("slices")
+    )
+
+
+@pytest.mark.parametrize("task", TABLES)
+def test_copied_rows_are_noticed_and_a_cluster_settles_them(task):
+    table = pd.concat([TABLES[task](700).reset_index()] * 3).sample(frac=1, random_state=0)
+    for options in ({}, {"id": "index"}, {"engine": "stream"}):
+        result = evaluate(table, **options)
+        assert result.data.copies == pytest.approx(3, abs=0.1)
+        assert "--cluster" in finding(result, "dependent_rows").next_step
+    assert "dependent_rows" not in codes(evaluate(table, cluster="index"))
+
+
+@pytest.mark.parametrize("task", TABLES)
+@pytest.mark.parametrize("digits", [1, 2, 3])
+def test_tied_scores_are_no_copies(task, digits):
+    table = TABLES[task](3000)
+    outputs = table.filter(regex="^(p|pred|prob_.*)$").columns
+    assert evaluate(table.round(dict.fromkeys(outputs, digits + (task == "multiclass")))).data.copies == 1
+
+
+def test_copies_add_no_certainty_to_a_comparison():
+    table = binary(600)
+    once, often = (
+        difference(evaluate(pd.concat([table] * n), score=["p", "other"]), "roc_auc") for n in (1, 6)
+    )
+    assert often.high - often.low == pytest.approx(once.high - once.low, rel=0.03)
+
+
+def shocked(shocks):
+    table, rng = binary(12_000), np.random.default_rng(1)
+    day = pd.factorize(table.day, sort=True)[0]
+    return table.assign(y=rng.random(12_000) < sigmoid(np.log(table.p / (1 - table.p)) + shocks[day]))
+
+
+def test_days_that_share_a_shock_are_told_from_a_level_that_moved():
+    daily = evaluate(shocked(np.random.default_rng(2).normal(0, 0.7, 182)), date="day")
+    assert "--cluster day" in finding(daily, "dependent_rows").next_step
+    assert "base_rate_shift" not in codes(daily)
+    moved = codes(evaluate(shocked(1.5 * (np.arange(182) > 90)), date="day"))
+    assert ("dependent_rows" in moved, "base_rate_shift" in moved) == (False, True)
+
+
+def test_average_precision_with_few_heavy_negatives():
+    rng = np.random.default_rng(0)
+
+    def sample(positives, negatives, weight):
+        score = np.append(rng.normal(1.8, 1, positives), rng.normal(0, 1, negatives))
+        y = np.repeat([1, 0], [positives, negatives])
+        return {"y": y, "score": score, "w": np.where(y, 1, weight)}
+
+    large = sample(40_000, 200_000, 10)
+    truth = average_precision_score(large["y"], large["score"], sample_weight=large["w"])
+    results = [evaluate(sample(200, 100, 100), weight="w") for _ in range(20)]
+    measures = [result.models[0].metrics["average_precision"] for result in results]
+    assert sum(measure.low <= truth <= measure.high for measure in measures) >= 18
+    assert sum("heavy_negatives" in codes(result) for result in results) >= 15

@@ -1,0 +1,155 @@
+"""Which run is the reference, and what a history remembers."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from evalreport import Report, evaluate
+from tests.support import ROOT, answer, binary, blurred, codes, multiclass
+
+RULE = "roc_auc not worse than previous"
+
+
+def run(seed, blur=0.0, **options):
+    blurred(binary(2000, seed), blur)[["y", "p"]].to_csv(f"{seed}.csv", index=False)
+    return evaluate(f"{seed}.csv", history="runs", **{"gate": RULE} | options)
+
+
+def files():
+    return sorted(Path("runs").iterdir())
+
+
+def damage(result):
+    Path("runs", f"{result.run.id}.json").write_text("{", "utf-8")
+
+
+def test_a_slide_whose_every_step_is_within_noise():
+    table, rng, results = binary(2000), np.random.default_rng(0), []
+    for step in range(9):
+        # The same rows in a new order each time, so that only the planted decline differs between runs.
+        results.append(
+            evaluate(
+                blurred(table, 0.5 * step**0.6).sample(frac=1, random_state=rng), history="runs", gate=RULE
+            )
+        )
+    first_failure = next(result for result in results if result.gates[0].status == "fail")
+    assert first_failure.changes[0].verdict == "unclear"
+    assert "history's start" in first_failure.gates[0].reason
+    assert ("slow_decline" in codes(first_failure), answer(first_failure, "changed").answer) == (
+        True,
+        "Slowly worse",
+    )
+    assert (results[-1].gates[0].status, "slow_decline" in codes(results[-1])) == ("fail", True)
+
+
+def test_steps_that_a_tolerance_allows_cannot_add_up_for_ever():
+    table, rule = binary(2000), "log_loss not worse than previous by 5%"
+    statuses = [
+        evaluate(blurred(table, 0.4 * step**0.5), history="runs", gate=rule).gates[0].status
+        for step in range(10)
+    ]
+    assert (statuses[:3], statuses[-1]) == (["skipped", "pass", "pass"], "fail")
+
+
+def test_one_sudden_drop_is_no_slow_decline():
+    for seed in range(4):
+        assert not codes(run(seed)) & {"slow_decline"}
+    assert codes(run(4, blur=3)) & {"slow_decline", "ranking_dropped"} == {"ranking_dropped"}
+
+
+@pytest.mark.parametrize("options", [{}, {"bins": 5}])
+def test_passing_another_gate_does_not_clear_a_failure(options):
+    run(0)
+    run(1, blur=3)
+    run(1, blur=3, gate="roc_auc > 0.99", **options)
+    assert run(1, blur=3, gate="rows > 10", **options).gates[0].status == "pass"
+    later = run(2, blur=3)
+    assert (later.previous.source, later.gates[0].status) == ("0.csv", "fail")
+
+
+def test_passing_the_same_gate_does():
+    table = binary()
+    table.loc[:99, "p"] = np.nan
+    table.to_csv("gaps.csv")
+    assert evaluate("gaps.csv", history="runs", gate="roc_auc > 0.5").gates[0].status == "undefined"
+    evaluate("gaps.csv", history="runs", gate=["ROC_AUC>0.5", "dropped_share <= 10%"])
+    assert run(1).previous.source == "gaps.csv"
+
+
+def test_a_damaged_newest_run_leaves_the_gate_undefined_until_it_is_moved():
+    run(0)
+    damage(newest := run(1))
+    for _ in range(2):
+        gate = run(2).gates[0]
+        assert (gate.status, newest.run.id in gate.reason) == ("undefined", True)
+    assert run(3).gates[0].status == "undefined"
+    Path("runs", f"{newest.run.id}.json").unlink()
+    assert run(2).gates[0].status == "pass"
+
+
+def test_a_damaged_older_run_is_only_a_warning():
+    oldest = run(0)
+    run(1)
+    damage(oldest)
+    result = run(2)
+    assert (result.gates[0].status, result.previous.source, "history_unusable" in codes(result)) == (
+        "pass",
+        "1.csv",
+        True,
+    )
+
+
+def test_the_page_says_which_run_and_since_when(monkeypatch):
+    def on(day, *arguments):
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", str(86_400 * day))
+        return run(day, *arguments)
+
+    on(0)
+    assert answer(on(1, 3), "changed").question == "Has it changed since the previous run?"
+    on(2, 3)
+    result = on(3, 3)
+    row = answer(result, "changed")
+    assert row.question == "Has it changed since the last run that passed?"
+    assert "failed their gates since 1970-01-02" in row.evidence
+    assert "previous run" not in Report(result).to_markdown()
+
+
+def test_another_task_or_partition_is_another_run():
+    Path("n.csv").write_text("y,pred\n" + "".join(f"{n % 3},{n % 4 % 3}\n" for n in range(40)), "utf-8")
+    for task in ("multiclass", "regression"):
+        evaluate("n.csv", history="runs", task=task)
+    for month in (1, 2):
+        Path(f"table/month={month}").mkdir(parents=True)
+        binary(50).to_csv(f"table/month={month}/part.csv", index=False)
+        evaluate("table", history="runs", by="month")
+        shutil.rmtree("table")
+    assert len(files()) == 4
+
+
+def test_naming_an_inferred_column_is_the_same_run():
+    table = multiclass(200)
+    chances = table.filter(like="prob_")
+    guesses = table[["y"]].assign(pred=chances.idxmax(axis=1).str[5:], confidence=chances.max(axis=1))
+    guesses.to_csv("p.csv")
+    guesses[["y", "pred"]].to_csv("q.csv")
+    for name, named in (
+        ("p.csv", {"score": "confidence", "prediction": "pred"}),
+        ("q.csv", {"prediction": "pred"}),
+    ):
+        assert evaluate(name).run.id == evaluate(name, label="y", task="multiclass", **named).run.id
+
+
+def test_a_run_that_the_first_release_stored_is_recognised():
+    shutil.copytree(ROOT / "tests/fixtures/v1-history/runs", "runs")
+    before = files()
+    result = evaluate(ROOT / "tests/fixtures/v1-history/p.csv", history="runs", gate=RULE)
+    assert (result.gates[0].status, files()) == ("skipped", before)
+
+
+def test_no_full_path_is_stored(tmp_path):
+    run(0, output="r.json")
+    stored = evaluate("0.csv", history=tmp_path / "runs", previous=tmp_path / "r.json").to_dict()
+    assert tmp_path.name not in json.dumps(stored)
