@@ -15,6 +15,7 @@ from typing import Any
 from evalreport.common import progress
 from evalreport.common.errors import InputError, RunError
 from evalreport.common.files import RECEIPT, remove_drafts, write_together
+from evalreport.running.parameters import as_parameters
 
 LONGEST_SOCKET_FOLDER = 85
 
@@ -102,7 +103,7 @@ class Run:
 
             try:
                 papermill.execute_notebook(
-                    str(copy).replace("{", "{{").replace("}", "}}"), None, self.parameters,
+                    str(copy).replace("{", "{{").replace("}", "}}"), None, as_parameters(self.parameters),
                     kernel_name="python3", language="python", progress_bar=False, stderr_file=sys.stderr,
                     request_save_on_cell_execute=False, km=manager, on_cell_start=on_cell_start,
                     on_notebook_start=lambda notebook: setattr(self, "executed", notebook),

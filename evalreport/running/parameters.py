@@ -1,14 +1,36 @@
-"""Reads a notebook's parameters, under papermill or Quarto."""
+"""Reads a notebook's parameters, under papermill or Quarto.
+
+A team's notebook outlives the release that wrote it, and may have a variable of its own with the name of a
+later option. So a variable is an option only if the first release had it, or the notebook says that it is.
+"""
 
 import ast
-from collections.abc import Mapping, Sequence
+import builtins
+from collections.abc import Collection, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from evalreport.common.errors import InputError, nearest, quoted
+from evalreport.common.errors import InputError, did_you_mean, nearest, quoted
 from evalreport.options import DEFAULT_OUTPUT, REPORT_SUFFIXES, SPECS, check_outputs, resolve
 
+# The options of the first release, which are variables in every notebook. Never add to them.
+IN_EVERY_NOTEBOOK = (
+    "predictions", "output", "config", "template", "title", "label", "score", "prediction", "task",
+    "positive", "score_kind", "weight", "count", "cluster", "baseline", "threshold", "top", "bins", "level",
+    "cost", "value", "by", "date", "period", "gate", "previous", "history", "sheet", "delimiter", "decimal",
+    "encoding", "date_format", "engine",
+)  # fmt: skip
+_FROM_COMMAND = "evalreport_options"  # the parameter that holds the later options of `evalreport build`
+_SET_ASIDE = "_evalreport_set_aside"  # the variable that holds parameters with the names of builtins
 _INJECTED = ("# parameters\n", "# injected parameters\n")  # how papermill and Quarto start their cell
+
+
+def as_parameters(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options as papermill can give them to a notebook of any release, without overwriting its variables."""
+    parameters = {name: value for name, value in options.items() if name in IN_EVERY_NOTEBOOK}
+    if later := {name: value for name, value in options.items() if name not in IN_EVERY_NOTEBOOK}:
+        parameters[_FROM_COMMAND] = later
+    return parameters
 
 
 def _assigned(cell: str) -> set[str]:
@@ -18,29 +40,49 @@ def _assigned(cell: str) -> set[str]:
     return set()
 
 
-def _check_spelling(cells: Sequence[str]) -> None:
-    """Look for a near miss among the parameters that the latest injected cell sets."""
+def _check_spelling(cells: Sequence[str], names: Collection[str]) -> None:
+    """Look for a near miss of these names among the parameters that the latest injected cell sets."""
     injected = [cell for cell in cells if cell.lower().startswith(_INJECTED)]
     if not injected:
         return
     latest = injected[-1]
     declared = {name for cell in cells if cell != latest for name in _assigned(cell)}
     for name in sorted(_assigned(latest) - declared - set(SPECS)):
-        if meant := nearest(name, SPECS, cutoff=0.7):
+        if meant := nearest(name, names, cutoff=0.7):
             raise InputError(
                 f"Unknown parameter {quoted(name)}. Did you mean {quoted(meant)}? "
                 "If it is one of your own, declare it in the notebook's parameters cell."
             )
 
 
-def notebook_options(variables: Mapping[str, Any]) -> dict[str, Any]:
+def _set_builtins_free(variables: MutableMapping[str, Any], names: Collection[str]) -> None:
+    """Move a parameter such as `id` aside, where it hides no builtin and a rerun of the cell finds it."""
+    for name in names:
+        if name in variables and hasattr(builtins, name):
+            variables.setdefault(_SET_ASIDE, {})[name] = variables.pop(name)
+
+
+def notebook_options(variables: Mapping[str, Any], *, also: Collection[str] = ()) -> dict[str, Any]:
     """The options among a notebook's `globals()`, checked and merged with its config.
+
+    `also` names the options, newer than the first release, that this notebook has as parameters. Any other
+    new option comes from `evalreport build` or the config, and a variable of that name is left alone.
 
     papermill only warns about a parameter that the notebook does not declare. One that is nearly an
     option's name is an error here, since the report would be built without it.
     """
-    _check_spelling(variables.get("_ih", []))
-    options = resolve({name: variables.get(name) for name in SPECS}).given()
+    for name in also:
+        if name not in SPECS:
+            hint = did_you_mean(name, SPECS) or " Remove it, or upgrade evalreport."
+            raise InputError(f"`also` lists {quoted(name)}, which is not an option.{hint}")
+    names = (*IN_EVERY_NOTEBOOK, *also)
+    _check_spelling(variables.get("_ih", []), names)
+    from_command = variables.get(_FROM_COMMAND, {})
+    values = {**variables.get(_SET_ASIDE, {}), **variables}
+    options = resolve({name: values.get(name) for name in names} | from_command).given()
+    if isinstance(variables, MutableMapping):
+        variables.update({name: from_command[name] for name in also if name in from_command})
+        _set_builtins_free(variables, also)
     if variables.get("output") == []:  # no file at all, as when only the executed notebook is wanted
         options["output"] = []
     options.setdefault("output", [DEFAULT_OUTPUT])
