@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from evalreport.common import progress
+from evalreport.common import cgroups, progress
 from evalreport.engines import Job, Subset, SummaryBudget
 from evalreport.engines.grouping import subsets
 from evalreport.reading.decoding import RowDecoder
@@ -25,13 +24,7 @@ def fits(rows: int, columns: int) -> bool:
     """Whether a table of this size can be reviewed in the memory that is free."""
     import psutil
 
-    free = psutil.virtual_memory().available
-    # A container's limit is not what the machine reports.
-    for limit in (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")):
-        if limit.is_file():
-            text = limit.read_text().strip()
-            if text.isdigit():
-                free = min(free, int(text))
+    free = min([psutil.virtual_memory().available, *cgroups.memory_limits()])
     return bool(rows * 60 * columns < 0.6 * free)
 
 
