@@ -7,15 +7,27 @@ on:
   workflow_dispatch:
 
 permissions:
-  contents: read
+  contents: write # to keep the history, which pull requests only read
+
+env:
+  # Every run is kept on this branch, one file each. Delete the branch to start afresh.
+  HISTORY_BRANCH: evalreport-history
+
+# Runs that write the history take turns.
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event_name == 'pull_request' && github.ref || 'history' }}
+
+defaults:
+  run:
+    shell: bash
 
 jobs:
   review:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
 
@@ -26,11 +38,22 @@ jobs:
         run: pip install "${EVALREPORT_SOURCE:?Set this repository variable to the git URL of evalreport}"
 
       - name: Restore earlier runs
-        uses: actions/cache/restore@v4
-        with:
-          path: history
-          key: evalreport-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: evalreport-
+        id: restore
+        run: |
+          # Exit code 2 means that the branch does not exist. Any other failure is no first run.
+          status=0
+          git ls-remote --exit-code origin "refs/heads/$HISTORY_BRANCH" || status=$?
+          if [ "$status" = 0 ]; then
+            git fetch --depth 1 origin "refs/heads/$HISTORY_BRANCH"
+            git worktree add --detach history FETCH_HEAD
+          elif [ "$status" = 2 ]; then
+            echo "::notice::There is no branch $HISTORY_BRANCH, so this is the first run."
+            git worktree add --detach --no-checkout history
+            git -C history switch --orphan "$HISTORY_BRANCH"
+          else
+            echo "::error::Cannot read the branch $HISTORY_BRANCH, which holds the earlier runs."
+            exit "$status"
+          fi
 
       # Add the step that writes predictions.csv here.
 
@@ -43,14 +66,23 @@ jobs:
 
       - name: Upload the report
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: model-review
           path: out/
 
       - name: Keep this run
-        if: ${{ !cancelled() && github.event_name != 'pull_request' }}
-        uses: actions/cache/save@v4
-        with:
-          path: history
-          key: evalreport-${{ github.run_id }}-${{ github.run_attempt }}
+        # Also after a failed gate. A run that broke has added nothing.
+        if: ${{ !cancelled() && steps.restore.outcome == 'success' && github.event_name != 'pull_request' }}
+        working-directory: history
+        env:
+          GIT_AUTHOR_NAME: evalreport
+          GIT_AUTHOR_EMAIL: evalreport@example.invalid
+          GIT_COMMITTER_NAME: evalreport
+          GIT_COMMITTER_EMAIL: evalreport@example.invalid
+        run: |
+          git add --all
+          if ! git diff --cached --quiet; then
+            git commit --message "Keep run $GITHUB_RUN_ID"
+            git push origin "HEAD:refs/heads/$HISTORY_BRANCH"
+          fi

@@ -1,14 +1,100 @@
 """`init`, and the workflow that it writes."""
 
+import shutil
 from pathlib import Path
 
 import nbformat
 import pytest
 import yaml
 
-from tests.support import cli, pdf_text, program, run
+from evalreport import Evaluation
+from tests.support import binary, cli, pdf_text, program, run
 
 WORKFLOW = Path(".github/workflows/evalreport.yml")
+
+
+def steps(checkout):
+    workflow = yaml.safe_load((checkout / WORKFLOW).read_text("utf-8"))
+    return {
+        step.get("name"): step | {"env": workflow["env"] | step.get("env", {})}
+        for step in workflow["jobs"]["review"]["steps"]
+    }
+
+
+def run_step(name, checkout):
+    step = steps(checkout)[name]
+    variables = step["env"] | {"GITHUB_STEP_SUMMARY": "step.md", "GITHUB_RUN_ID": "1"}
+    folder = checkout / step.get("working-directory", "")
+    return run("bash", "-eo", "pipefail", "-c", step["run"], env=variables, cwd=folder)
+
+
+def git(*words):
+    done = run(program("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid", *words)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def fresh_checkout():
+    """Gives a new shallow clone of a bare repository that holds the starter project."""
+    cli("init", "project")
+    Path("project/evalreport.toml").write_text(
+        'predictions = "p.csv"\noutput = "out/r.json"\nhistory = "history"\n'
+        'gate = "roc_auc not worse than previous"'
+    )
+    git("init", "project")
+    git("-C", "project", "add", ".")
+    git("-C", "project", "commit", "-m", "Start")
+    git("clone", "--bare", "project", "origin.git")
+
+    def clone(name):
+        git("clone", "--depth", "1", Path("origin.git").absolute().as_uri(), name)
+        return Path(name)
+
+    return clone
+
+
+@pytest.mark.slow
+def test_the_history_lasts_on_a_branch_with_its_failed_runs(fresh_checkout):
+    reversed_scores = binary(600, 1).assign(p=lambda table: 1 - table.p)
+    weeks = [(binary(600), 0, "skipped"), (reversed_scores, 3, "fail"), (binary(600), 0, "skipped")]
+    for week, (table, code, status) in enumerate(weeks):
+        checkout = fresh_checkout(f"week-{week}")
+        table.to_csv(checkout / "p.csv", index=False)
+        done = [
+            run_step(name, checkout) for name in ("Restore earlier runs", "Build the report", "Keep this run")
+        ]
+        assert [step.returncode for step in done] == [0, code, 0], [step.stderr for step in done]
+        assert ("first run" in done[0].stdout) == (week == 0)
+        assert Evaluation.load(checkout / "out/r.json").gates[0].status == status
+    kept = git("-C", "origin.git", "ls-tree", "-r", "--name-only", "evalreport-history").split()
+    assert [Path(name).suffix for name in kept] == [".json", ".json"]
+    assert git("-C", "origin.git", "log", "--format=%s", "HEAD") == "Start\n"
+
+
+@pytest.mark.slow
+def test_a_first_run_that_broke_keeps_nothing(fresh_checkout):
+    checkout = fresh_checkout("broken")
+    done = [
+        run_step(name, checkout) for name in ("Restore earlier runs", "Build the report", "Keep this run")
+    ]
+    assert [step.returncode for step in done] == [0, 2, 0]
+    assert "evalreport-history" not in git("-C", "origin.git", "branch")
+
+
+@pytest.mark.slow
+def test_a_history_that_cannot_be_fetched_is_no_first_run(fresh_checkout):
+    checkout = fresh_checkout("cut-off")
+    shutil.rmtree("origin.git")
+    done = run_step("Restore earlier runs", checkout)
+    assert (done.returncode, "Cannot read the branch" in done.stdout) == (128, True)
+    assert not (checkout / "history").exists()
+
+
+def test_pull_requests_read_the_history_and_do_not_write_it():
+    cli("init")
+    assert "if" not in steps(Path())["Restore earlier runs"]
+    assert "github.event_name != 'pull_request'" in steps(Path())["Keep this run"]["if"]
 
 
 def test_init_overwrites_nothing():
@@ -34,12 +120,8 @@ def test_the_workflows_commands_run_a_teams_own_notebook(predictions):
         -2, nbformat.v4.new_code_cell('report.add("Ours", result.table("top")[["asked", "lift"]])')
     )
     nbformat.write(notebook, "notebooks/report.ipynb")
-    steps = {
-        step.get("name"): step.get("run")
-        for step in yaml.safe_load(WORKFLOW.read_text("utf-8"))["jobs"]["review"]["steps"]
-    }
     for name in ("Build the report", "Show the summary"):
-        assert run("bash", "-ec", steps[name], env={"GITHUB_STEP_SUMMARY": "step.md"}).returncode == 0
+        assert run_step(name, Path()).returncode == 0
     assert "The gate passed" in Path("step.md").read_text("utf-8")
     assert "<h2>Ours</h2>" in Path("out/report.html").read_text("utf-8")
     assert "asked lift" in pdf_text("out/report.pdf")
