@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 from xml.etree import ElementTree
 
 from evalreport.common.wording import printable
@@ -18,6 +19,16 @@ class Case:
     detail: str
 
 
+def _distinct_names(cases: Sequence[Case]) -> list[str]:
+    """A repeated name is numbered, since CI systems keep one test of each name and may drop the failure."""
+    names: list[str] = []
+    for case in cases:
+        name = printable(case.name)
+        numbered = (f"{name} ({number})" for number in count(2))
+        names.append(next(free for free in chain([name], numbered) if free not in names))
+    return names
+
+
 def render(title: str, cases: Sequence[Case]) -> bytes:
     """One suite. What could not be measured is a failure."""
     counts = {
@@ -28,8 +39,8 @@ def render(title: str, cases: Sequence[Case]) -> bytes:
     }
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", counts, name=printable(title))
-    for case in cases:
-        test = ElementTree.SubElement(suite, "testcase", classname="evalreport", name=printable(case.name))
+    for case, name in zip(cases, _distinct_names(cases), strict=True):
+        test = ElementTree.SubElement(suite, "testcase", classname="evalreport", name=name)
         if case.status == "pass":
             ElementTree.SubElement(test, "system-out").text = printable(case.message)
             continue
