@@ -5,10 +5,10 @@ import io
 import os
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -17,8 +17,12 @@ import click
 from evalreport.common import progress
 from evalreport.common.errors import InputError, RunError
 from evalreport.common.files import shipped
-from evalreport.common.wording import printable
+from evalreport.common.pipes import spool
+from evalreport.common.wording import for_terminal
 from evalreport.options import DEFAULT_OUTPUT, REPORT_SUFFIXES, SPECS, Options, check_outputs, flag, resolve
+from evalreport.running import child, direct
+from evalreport.running.notebook import Receipt, Run
+from evalreport.running.workspace import workspace
 from evalreport.version import __version__
 
 RUN_FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
@@ -95,7 +99,7 @@ def commands() -> None:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Run this notebook instead of the built-in one.",
 )
-@click.option("--no-notebook", is_flag=True, help="Get the same result in this process, without a kernel.")
+@click.option("--no-notebook", is_flag=True, help="Get the same result without a kernel.")
 @click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Give up after this long."
 )
@@ -116,52 +120,44 @@ def build(
     suffixes = REPORT_SUFFIXES if no_notebook else (*REPORT_SUFFIXES, ".ipynb")
     check_outputs(outputs, suffixes, [options.predictions, str(notebook or "")])
     os.environ[progress.SWITCH] = "1" if not quiet and progress.wanted() else "0"
-    with _stoppable(timeout):
+    with _stoppable(timeout), workspace() as folder:
+        environment = spool(options.predictions, folder)
         if no_notebook:
-            summary, passed = _in_process(options, outputs)
+            work = partial(direct.build, options.given() | {"output": outputs})
+            receipt = child.call(work, folder, environment, outputs, options.history)
         else:
-            summary, passed = _in_kernel(options, outputs, notebook or shipped("notebooks") / "report.ipynb")
+            path = notebook or shipped("notebooks") / "report.ipynb"
+            receipt = _in_kernel(options, outputs, path, folder, environment)
     if not quiet:
-        click.echo(f"{summary}\n\nWrote {', '.join(map(os.path.normpath, outputs))}")
-    if not passed:
+        click.echo(f"{receipt.summary}\n\nWrote {', '.join(map(os.path.normpath, outputs))}")
+    if not receipt.gates_passed:
         click.echo("A gate failed or could not be measured. The report has the details.", err=True)
         sys.exit(GATE_FAILED)
 
 
-def _in_process(options: Options, outputs: list[str]) -> tuple[str, bool]:
-    from evalreport.api import evaluate
-    from evalreport.result import failed_gates
-    from evalreport.review.first_screen import terminal_summary
-
-    keywords = options.given()
-    keywords["output"] = outputs
-    result = evaluate(**keywords)
-    return terminal_summary(result), not failed_gates(result)
-
-
-def _in_kernel(options: Options, outputs: list[str], notebook: Path) -> tuple[str, bool]:
-    from evalreport.common.pipes import spool
-    from evalreport.running.notebook import Run
-
+def _in_kernel(
+    options: Options, outputs: list[str], notebook: Path, folder: Path, environment: dict[str, str]
+) -> Receipt:
     copies = [Path(name) for name in outputs if name.lower().endswith(".ipynb")]
     parameters = options.given() | {"output": [name for name in outputs if Path(name) not in copies]}
-    with tempfile.TemporaryDirectory(prefix="evalreport-", ignore_cleanup_errors=True) as folder:
-        run = Run(notebook, parameters, Path(folder))
-        try:
-            run.execute(spool(str(options.predictions), Path(folder)))
+    run = Run(notebook, parameters, folder)
+    try:
+        with run.kernel(environment):
+            run.execute()
             receipt = run.receipt()
-        except (RunError, TimedOut) as error:
-            cause = str(error)
-            if isinstance(error, TimedOut):
-                cause += f" in {run.place}."
-            kept = copies or [Path(outputs[0]).with_suffix(".failed.ipynb")]
-            with suppress(OSError):
-                run.keep(kept)
-                if run.executed:
-                    cause += f"\nThe executed notebook is in {kept[0]}"
-            raise RunError(cause) from None
-        run.keep(copies)
-    return receipt.summary, receipt.gates_passed
+            run.keep(copies)
+            run.record()
+    except (RunError, TimedOut) as error:
+        cause = str(error)
+        if isinstance(error, TimedOut):
+            cause += f" in {run.place}."
+        kept = copies or [Path(outputs[0]).with_suffix(".failed.ipynb")]
+        with suppress(OSError):
+            run.keep(kept)
+            if run.executed:
+                cause += f"\nThe executed notebook is in {kept[0]}"
+        raise RunError(cause) from None
+    return receipt
 
 
 @commands.command()
@@ -170,17 +166,12 @@ def _in_kernel(options: Options, outputs: list[str], notebook: Path) -> tuple[st
 @_quiet
 def render(result: str, quiet: bool, **given: object) -> None:
     """Render the stored RESULT again, without its data or a kernel."""
-    from dataclasses import replace
-
-    from evalreport.review.registry import load_result
-    from evalreport.review.report import Report
-
-    options, stored = resolve(given), load_result(result)
-    outputs = options.output or [DEFAULT_OUTPUT]
+    options = resolve(given)
+    outputs = list(options.output or [DEFAULT_OUTPUT])
     check_outputs(outputs, REPORT_SUFFIXES, [result])
-    titled = replace(stored, title=options.title or stored.title)
-    with _stoppable(timeout=None):
-        Report(titled, template=options.template).save(*outputs)
+    work = partial(direct.render, result, outputs, options.title, options.template)
+    with _stoppable(timeout=None), workspace() as folder:
+        child.call(work, folder, {}, outputs)
     if not quiet:
         click.echo(f"Wrote {', '.join(outputs)}")
 
@@ -197,7 +188,7 @@ def init(folder: Path, quarto: bool) -> None:
 
 
 def _fail(code: int, message: object) -> NoReturn:
-    click.echo("Error: " + "\n".join(map(printable, str(message).splitlines())), err=True)
+    click.echo(f"Error: {for_terminal(str(message))}", err=True)
     sys.exit(code)
 
 
@@ -206,7 +197,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        commands(prog_name="evalreport")
+        commands(prog_name="evalreport", windows_expand_args=False)  # a glob is ours to expand
     except InputError as error:
         _fail(BAD_INPUT, error)
     except (RunError, Stopped) as error:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from evalreport.common.wording import shortened
+
 
 class InputError(ValueError):
     """The input or the options are wrong. The message names the cause and the fix."""
@@ -17,11 +19,8 @@ class RunError(Exception):
 
 
 def quoted(value: object) -> str:
-    """A user's value in quotes, cut short if it is long."""
-    text = str(value)
-    if len(text) > 80:
-        text = text[:77] + "..."
-    return repr(text)
+    """A user's value in quotes, shortened if it is long."""
+    return repr(shortened(str(value)))
 
 
 def listed(values: Iterable[object], most: int = 30) -> str:

@@ -1,7 +1,11 @@
-"""Writing files whole, and finding the ones that ship with the package."""
+"""Writing files whole and putting them back, temporary folders, and the files that ship with the package."""
 
+import errno
 import os
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
@@ -9,6 +13,21 @@ from evalreport.common.errors import InputError
 
 # The MIME type under which a notebook tells the command line what it wrote.
 RECEIPT = "application/vnd.evalreport.receipt"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A file as it was before it was replaced. `content` is None if there was no file."""
+
+    path: Path
+    content: bytes | None = None
+    mode: int = 0
+    modified: int = 0
+
+
+# Each is told of every file that this process is about to replace.
+before_replacing: list[Callable[[Sequence[Earlier]], None]] = []
 
 
 def shipped(folder: str) -> Path:
@@ -31,28 +50,84 @@ def check_writable(path: Path) -> None:
 
 
 def write_together(contents: Mapping[Path, bytes]) -> None:
-    """Replace files only once every new one is safely on disk."""
-    drafts: dict[Path, Path] = {}
+    """Replace every one of these files, or none."""
+    drafts = {given: given.resolve().with_name(_draft_name()) for given in contents}
     try:
         for given, content in contents.items():
-            path = given.resolve()
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_name(f".evalreport-{os.getpid()}-{uuid4().hex[:8]}.tmp")
-            drafts[draft] = path
-            with draft.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-        for draft, path in drafts.items():
-            draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(given)) from None
+            with _naming(given):
+                _write_draft(drafts[given], content, given.resolve())
+        with undone_on_failure(contents) as earlier:
+            for tell in before_replacing:
+                tell(earlier)
+            for given, draft in drafts.items():
+                with _naming(given):
+                    draft.replace(given.resolve())
     finally:
-        for draft in drafts:
+        for draft in drafts.values():
             if draft.exists():
                 draft.unlink()
+
+
+def _draft_name() -> str:
+    return f".evalreport-{os.getpid()}-{uuid4().hex[:8]}.tmp"
+
+
+def _write_draft(draft: Path, content: bytes, path: Path) -> None:
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if path.exists():
+        draft.chmod(path.stat().st_mode)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Blame the file that the user asked for, and not its draft."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or str(error)
+        if isinstance(error, PermissionError):
+            cause += " (if it is open in another program, close it)"
+        raise OSError(error.errno, cause, str(path)) from None
+
+
+def _as_it_is(given: Path) -> Earlier:
+    path = given.resolve()
+    if not path.is_file():
+        return Earlier(path)
+    with _naming(given):
+        status = path.stat()
+        return Earlier(path, path.read_bytes(), status.st_mode, status.st_mtime_ns)
+
+
+@contextmanager
+def undone_on_failure(paths: Iterable[Path]) -> Iterator[list[Earlier]]:
+    """Put these files back as they are now, if the block does not reach its end."""
+    earlier = list(map(_as_it_is, paths))
+    try:
+        yield earlier
+    except BaseException:
+        put_back(earlier)
+        raise
+
+
+def put_back(files: Iterable[Earlier]) -> None:
+    """Restore what has changed. The new files go first, which makes room on a full disk."""
+    removed = []
+    for file in files:
+        with suppress(OSError):
+            if _as_it_is(file.path).content != file.content:
+                file.path.unlink(missing_ok=True)
+                removed.append(file)
+    for file in removed:
+        if file.content is not None:
+            with suppress(OSError):  # the failure that led here is the one to report
+                file.path.write_bytes(file.content)
+                file.path.chmod(file.mode)
+                os.utime(file.path, ns=(file.modified, file.modified))
 
 
 def remove_drafts(folders: Iterable[Path], pid: int) -> None:
@@ -60,3 +135,27 @@ def remove_drafts(folders: Iterable[Path], pid: int) -> None:
     for folder in folders:
         for draft in folder.glob(f".evalreport-{pid}-*.tmp"):
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def blaming_temporary(folder: Path) -> Iterator[None]:
+    """Name this temporary folder, and the way to choose another, if the block finds no room in it."""
+    try:
+        yield
+    except OSError as error:
+        named = [Path(name) for name in (error.filename, error.filename2) if name]
+        elsewhere = named and not any(path.is_relative_to(folder) for path in named)
+        if error.errno not in _NO_ROOM or elsewhere:
+            raise
+        cause = f"{os.strerror(error.errno)} in the temporary folder (TMPDIR can name another)"
+        raise OSError(error.errno, cause, str(folder)) from None
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """A private folder that is removed afterwards."""
+    with (
+        blaming_temporary(Path(tempfile.gettempdir())),
+        tempfile.TemporaryDirectory(prefix="evalreport-", ignore_cleanup_errors=True) as name,
+    ):
+        yield Path(name)

@@ -1,10 +1,14 @@
 """How numbers and lists are written in sentences and tables."""
 
+import hashlib
 import math
 import re
 from collections.abc import Callable, Sequence
 
 UNDEFINED = "n/a"
+LONGEST_NAME = 120
+# In a sentence, a name is known by its quotes, or by being far longer than any word or path.
+_LONG_NAME = re.compile(rf"(?<=“)[^“”]{{{LONGEST_NAME + 1},}}(?=”)|(?<![^\s“”])[^\s“”]{{500,}}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -96,6 +100,19 @@ def named(name: object) -> str:
     return f"“{name}”"
 
 
+def shortened(name: str) -> str:
+    """A long name's start and end, with a checksum that tells it from others which share them."""
+    if len(name) <= LONGEST_NAME:
+        return name
+    checksum = hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()
+    return f"{name[:40]}…{name[-16:]} [{checksum[:8]}]"
+
+
+def with_short_names(text: str) -> str:
+    """A sentence, with the long names that can be recognised in it shortened."""
+    return _LONG_NAME.sub(lambda name: shortened(name[0]), text)
+
+
 def series(items: Sequence[str], most: int = 4) -> str:
     """Join as "a, b and c", closing with a count when there are too many."""
     shown = list(items)
@@ -120,6 +137,11 @@ def inline(text: str) -> str:
 def printable(text: str) -> str:
     """Spell out control characters, which would corrupt XML, steer a terminal or reorder a line."""
     return _CONTROL.sub(_spelled_out, text)
+
+
+def for_terminal(message: str) -> str:
+    """A message of any number of lines, with no control character and no long name."""
+    return "\n".join(map(printable, with_short_names(message).splitlines()))
 
 
 def _spelled_out(control: re.Match[str]) -> str:

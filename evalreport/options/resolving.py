@@ -1,12 +1,14 @@
 """From options as given, and the config file that they name, to checked `Options`."""
 
+import logging
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from evalreport.common.errors import InputError, did_you_mean, quoted
+from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.common.files import check_writable
+from evalreport.common.wording import for_terminal
 from evalreport.options import values
 from evalreport.options.declared import SPECS, Options
 from evalreport.options.option import flag, is_set
@@ -20,7 +22,9 @@ def resolve(given: Mapping[str, object]) -> Options:
     parsed = _parse(given, where="")
     if "config" in parsed:
         config = Path(parsed.pop("config"))
-        parsed = _read_config(config) | parsed
+        configured = _read_config(config)
+        _warn_of_dropped_gates(config, configured, parsed)
+        parsed = configured | parsed
     options = Options(**parsed)
     _check_costs(options)
     _check_columns(options)
@@ -63,6 +67,17 @@ def _read_config(path: Path) -> dict[str, Any]:
         else:
             parsed[name] = str(path.parent / value)
     return parsed
+
+
+def _warn_of_dropped_gates(config: Path, configured: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    if "gate" not in given:
+        return
+    if dropped := [rule for rule in configured.get("gate", ()) if rule not in given["gate"]]:
+        warning = (
+            f"Warning: --gate replaces the gates in {config}, so this run does not check "
+            f"{listed(dropped, most=len(dropped))}. To keep a gate, give it with --gate too."
+        )
+        logging.getLogger("evalreport").warning(for_terminal(warning))
 
 
 def _check_costs(options: Options) -> None:

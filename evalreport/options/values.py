@@ -22,10 +22,9 @@ def word(value: object) -> str:
 
 
 def path(value: object) -> str:
-    """A path. In a config file it is relative to that file."""
-    if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
-    return text(value)
+    """A path, in which ~ is the home folder. In a config file it is relative to that file."""
+    written = os.fsdecode(value) if isinstance(value, os.PathLike) else text(value)
+    return os.path.expanduser(written)  # noqa: PTH111 (Path would also rewrite a URL's slashes)
 
 
 def number_that(allowed: Callable[[float], bool], expected: str) -> Callable[[object], float]:

@@ -5,12 +5,12 @@ import json
 import logging
 import re
 import shutil
-import tempfile
 import unicodedata
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 from evalreport.common.errors import InputError
+from evalreport.common.files import temporary_folder
 from evalreport.report.document import Chart, Document, Explorer, Picture, figures_of
 from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
@@ -88,8 +88,7 @@ def render(document: Document, theme: Theme, drawings: Drawings, created: str) -
     """The PDF's bytes, dated with the ISO time `created`."""
     import typst
 
-    with tempfile.TemporaryDirectory(prefix="evalreport-") as name:
-        folder = Path(name)
+    with temporary_folder() as folder:
         files = {}
         words = ""
         for number, chart in enumerate(figures_of(document.sections)):
@@ -108,7 +107,7 @@ def render(document: Document, theme: Theme, drawings: Drawings, created: str) -
         try:
             return typst.compile(
                 str(folder / "report.typ"),
-                root=name,
+                root=str(folder),
                 font_paths=[str(folder / "fonts")],
                 ignore_system_fonts=True,
                 timestamp=int(dt.datetime.fromisoformat(created).timestamp()),

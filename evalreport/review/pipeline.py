@@ -1,10 +1,17 @@
 """One run, from the predictions to the files that it leaves."""
 
+import logging
+from pathlib import Path
+
 from evalreport.analyses.gates import checks
 from evalreport.analyses.history import store
+from evalreport.common.files import undone_on_failure
+from evalreport.common.wording import for_terminal
 from evalreport.core.context import RunContext
 from evalreport.options import Options
-from evalreport.review import registry
+from evalreport.result import Result
+from evalreport.review import registry, unfinished
+from evalreport.review.abridging import abridged
 from evalreport.review.concluding import conclude
 from evalreport.review.evaluation import Evaluation
 from evalreport.review.measuring import measure
@@ -14,7 +21,10 @@ from evalreport.sources.unpacking import Scratch
 
 
 def run(source: object, options: Options) -> Evaluation:
-    """Open, measure, conclude, write, and record."""
+    """Open, measure, conclude, write, and record. In an unattended notebook, the record waits for its end."""
+    notebook = unfinished.current()
+    if notebook and options.history:
+        notebook.record()  # this run may be compared with the notebook's earlier ones
     checks.check_before_reading(options, registry.METRICS)
     past = store.load_past(options, registry.load_result)
     with Scratch() as scratch:
@@ -28,8 +38,29 @@ def run(source: object, options: Options) -> Evaluation:
             context = opened.task.prepare(context, opened.engine)
         result = conclude(opened, measure(context, opened, past))
     evaluation = Evaluation(**vars(result), _template=options.template)
-    if options.output:
-        Report(evaluation).save(*options.output)
-    if options.history:
-        store.record(result, past, options.history)
+    _warn_of_skipped_gates(result, options)
+
+    def record(final: Result) -> None:
+        if options.history:
+            store.record(final, past, options.history)
+
+    with undone_on_failure(map(Path, options.output)):
+        if options.output:
+            Report(evaluation).save(*options.output)
+        if notebook:
+            notebook.evaluated.append(unfinished.Evaluated(evaluation, options.history, record))
+        else:
+            record(result)
     return evaluation
+
+
+def _warn_of_skipped_gates(result: Result, options: Options) -> None:
+    """A mistyped folder looks like a first run, so this is said however quiet the run is."""
+    if not any(gate.status == "skipped" for gate in result.gates):
+        return
+    skipped = {gate.rule: gate.reason for gate in abridged(result).gates if gate.status == "skipped"}
+    for rule, reason in skipped.items():
+        warning = f"Warning: the gate '{rule}' was skipped: {reason}."
+        if options.history:
+            warning += f" If this is not the first run, check --history: {Path(options.history).absolute()}"
+        logging.getLogger("evalreport").warning(for_terminal(warning))

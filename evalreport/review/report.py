@@ -8,13 +8,15 @@ from pathlib import Path
 from evalreport.analyses.gates.section import junit_cases
 from evalreport.common.errors import InputError, did_you_mean, listed
 from evalreport.common.files import RECEIPT, write_together
+from evalreport.common.wording import shortened
 from evalreport.options import REPORT_SUFFIXES, check_outputs
 from evalreport.report import additions, html, junit, markdown, pdf
 from evalreport.report.document import Document, Section, made_printable
 from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
 from evalreport.result import Result, failed_gates
-from evalreport.review import first_screen, registry
+from evalreport.review import first_screen, registry, unfinished
+from evalreport.review.abridging import abridged
 from evalreport.storage import as_json
 from evalreport.tasks import TASKS
 
@@ -44,19 +46,28 @@ class Report:
     """The review of one result. `template` is a folder whose files replace the built-in ones."""
 
     def __init__(self, result: Result, *, template: str | os.PathLike[str] | None = None) -> None:
-        folder = os.fspath(template) if template else getattr(result, "_template", None)
-        self._result, self._page, self._theme = result, registry.page_of(result, folder), Theme(folder)
+        self._folder = os.fspath(template) if template else getattr(result, "_template", None)
+        self._theme = Theme(self._folder)
         self._drawings = Drawings(self._theme.colours)
+        self._sections: list[Section] = []
+        self._restate(result)
+
+    def _restate(self, result: Result) -> None:
+        """Build the sections from this result, and keep those that were added."""
+        self._result = result
+        self._page = registry.page_of(abridged(result), self._folder)
         sections = list(first_screen.sections(self._page))
         for analysis in registry.analyses_for(result):
             if analysis.section and (section := analysis.section(self._page)):
                 sections.append(section)
-        self._sections: list[Section] = made_printable(sections)
+        added = [section for section in self._sections if section.id.startswith("added")]
+        self._sections = made_printable(sections)
+        self._sections[-_CLOSING_SECTIONS:-_CLOSING_SECTIONS] = added
 
     def add(self, title: str, content: object) -> Shown:
         """Add Markdown, a DataFrame or a matplotlib figure. Additions with one title share a section."""
-        blocks = made_printable(additions.blocks_of(str(title), content))
-        title = made_printable(str(title))
+        title = made_printable(shortened(str(title)))
+        blocks = made_printable(additions.blocks_of(title, content))
         for at, section in enumerate(self._sections):
             if section.id.startswith("added") and section.title == title:
                 self._sections[at] = Section(section.id, title, "", [*section.blocks, *blocks])
@@ -86,6 +97,8 @@ class Report:
         names = [os.fspath(path) for path in paths]
         check_outputs(names, REPORT_SUFFIXES)
         write_together({path: self._render(path.suffix.lower()) for path in map(Path, names)})
+        if notebook := unfinished.current():
+            notebook.saves.append((self, [str(Path(name).resolve()) for name in names]))
         if _in_kernel():
             self._publish_receipt(names)
 
@@ -94,7 +107,7 @@ class Report:
 
         receipt = {
             "written": [str(Path(name).resolve()) for name in names],
-            "summary": first_screen.terminal_summary(self._result),
+            "summary": first_screen.terminal_summary(self._page.result),
             "gates_passed": not failed_gates(self._result),
         }
         publish_display_data(
@@ -102,16 +115,21 @@ class Report:
         )
 
     def _document(self) -> Document:
-        result = self._result
+        result = self._page.result
         footer = f"evalreport {result.run.version} · {result.run.created[:10]}"
         title, facts, footer = made_printable([result.title, first_screen.facts(self._page), footer])
         return Document(title, facts, footer, self._sections)
+
+    def _test_cases(self) -> list[junit.Case]:
+        """The gates. Without any, one case says so, since CI systems refuse a file that has no test."""
+        said = f"No gate was set. {first_screen.facts(self._page)}"
+        return junit_cases(self._page.result) or [junit.Case("The review was built", "pass", said, said)]
 
     def _render(self, suffix: str) -> bytes:
         if suffix == ".json":
             return as_json(self._result)
         if suffix == ".xml":
-            return junit.render(self._result.title, junit_cases(self._result))
+            return junit.render(self._page.result.title, self._test_cases())
         if suffix == ".pdf":
             return pdf.render(self._document(), self._theme, self._drawings, self._result.run.created)
         if suffix == ".md":
@@ -120,6 +138,11 @@ class Report:
 
     def _repr_html_(self) -> str:
         return Shown(self, self._sections)._repr_html_()
+
+
+def terminal_summary(result: Result) -> str:
+    """The first screen as plain text."""
+    return first_screen.terminal_summary(abridged(result))
 
 
 def _in_kernel() -> bool:

@@ -1,7 +1,17 @@
-"""The kernel that the command line starts: ipykernel, with the report's libraries already loaded."""
+"""The kernel that the command line starts: ipykernel, watched, with the report's libraries already loaded."""
 
-from ipykernel.kernelapp import launch_new_instance
+import json
+import sys
+from pathlib import Path
 
-import evalreport.api  # noqa: F401
+from ipykernel.kernelapp import IPKernelApp
 
-launch_new_instance()
+from evalreport.running import watch
+from evalreport.running.journal import Journal
+
+workspace = Path(sys.argv.pop(1))
+options = json.loads((workspace / "options.json").read_bytes())
+application = IPKernelApp.instance()
+application.initialize()
+watch.start(application.shell, Journal.in_workspace(workspace), options)
+application.start()

@@ -4,20 +4,25 @@ import json
 import logging
 import os
 import re
+import shutil
 import sys
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from queue import Empty
 from typing import Any
 
 from evalreport.common import progress
 from evalreport.common.errors import InputError, RunError
-from evalreport.common.files import RECEIPT, remove_drafts, write_together
+from evalreport.common.files import RECEIPT, write_together
 from evalreport.running.parameters import as_parameters
+from evalreport.running.workspace import clear_drafts, kill
 
 LONGEST_SOCKET_FOLDER = 85
+LEAST_ROOM = 1 << 20  # bytes; with fewer in its temporary folder, that is what broke a kernel
+_FINISH = "__import__('evalreport.running.watch').running.watch.current.finish()"
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,8 @@ def _start_kernel(workspace: Path, environment: Mapping[str, str]) -> Any:
 
     # -P and ignore_cwd keep modules in the working folder from shadowing installed ones.
     flags = ["--InteractiveShellApp.ignore_cwd=True", "--HistoryManager.enabled=False", "--log-level=ERROR"]
-    command = [sys.executable, "-P", "-m", "evalreport.running.kernel", "-f", "{connection_file}", *flags]
+    module = [sys.executable, "-P", "-m", "evalreport.running.kernel"]
+    command = [*module, str(workspace), "-f", "{connection_file}", *flags]
 
     class OwnKernel(AsyncKernelManager):  # type: ignore[misc]
         kernel_spec = KernelSpec(argv=command, language="python", display_name="evalreport")
@@ -48,18 +54,6 @@ def _start_kernel(workspace: Path, environment: Mapping[str, str]) -> Any:
     variables = {**os.environ, **private, **environment}
     run_sync(manager.start_kernel)(env=variables, stdout=sys.__stderr__)
     return manager
-
-
-def _kill(pid: int) -> None:
-    """End the kernel and whatever its cells started."""
-    import psutil
-
-    with suppress(psutil.NoSuchProcess):
-        kernel = psutil.Process(pid)
-        family = [kernel, *kernel.children(recursive=True)]
-        for process in family:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
 
 
 def _read(path: Path) -> Any:
@@ -84,18 +78,16 @@ class Run:
 
     def __init__(self, path: Path, parameters: dict[str, Any], workspace: Path) -> None:
         self.path, self.parameters, self.workspace = path, parameters, workspace
+        self.manager: Any = None
         self.executed: Any = None
         self.place = "the start of the notebook"
         self.error: BaseException | None = None
 
-    def _execute(self, manager: Any, notebook: Any) -> None:
+    def _execute(self, copy: Path, cells: int) -> None:
         import papermill
 
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
-        # papermill reads a path as a format string, so it gets a copy under a harmless name.
-        copy = self.workspace / "report.ipynb"
-        write_together({copy: _as_bytes(notebook)})
-        with progress.bar("Notebook", len(notebook.cells) + 1, " cells") as bar:
+        with progress.bar("Notebook", cells + 1, " cells") as bar:
 
             def on_cell_start(cell: Any, cell_index: int) -> None:
                 self.place = _place(self.executed.cells[: cell_index + 1], self.path)
@@ -105,29 +97,64 @@ class Run:
                 papermill.execute_notebook(
                     str(copy).replace("{", "{{").replace("}", "}}"), None, as_parameters(self.parameters),
                     kernel_name="python3", language="python", progress_bar=False, stderr_file=sys.stderr,
-                    request_save_on_cell_execute=False, km=manager, on_cell_start=on_cell_start,
+                    request_save_on_cell_execute=False, km=self.manager, on_cell_start=on_cell_start,
                     on_notebook_start=lambda notebook: setattr(self, "executed", notebook),
                 )  # fmt: skip
             except BaseException as error:
                 self.error = error
 
-    def execute(self, environment: Mapping[str, str]) -> None:
-        """Run the notebook with these extra environment variables, and leave no process behind."""
-        # The kernel loads its libraries while this process loads papermill.
-        manager = _start_kernel(self.workspace, environment)
-        pid = manager.provisioner.pid
+    @contextmanager
+    def kernel(self, environment: Mapping[str, str]) -> Iterator[None]:
+        """Have a kernel with these extra environment variables, and leave no process behind."""
+        (self.workspace / "options.json").write_text(json.dumps(self.parameters), "utf-8")
+        self.manager = _start_kernel(self.workspace, environment)
+        pid = self.manager.provisioner.pid
         try:
-            worker = threading.Thread(target=self._execute, args=(manager, _read(self.path)), daemon=True)
-            worker.start()
-            while worker.is_alive():
-                worker.join(0.05)
+            yield
         finally:
-            _kill(pid)
+            kill(pid)
             with suppress(OSError):
-                manager.provisioner.process.wait()
-            folders = {Path(name).resolve().parent for name in self.parameters["output"]}
-            folders.add(Path(self.parameters.get("history", ".")))
-            remove_drafts(folders, pid)
+                self.manager.provisioner.process.wait()
+            clear_drafts(pid, self.parameters["output"], self.parameters.get("history"))
+
+    def execute(self) -> None:
+        """Run the notebook. The kernel loads its libraries while this process loads papermill."""
+        notebook = _read(self.path)
+        # papermill reads a path as a format string, so it gets a copy under a harmless name.
+        copy = self.workspace / "report.ipynb"
+        copy.write_bytes(_as_bytes(notebook))
+        worker = threading.Thread(target=self._execute, args=(copy, len(notebook.cells)), daemon=True)
+        worker.start()
+        while worker.is_alive():
+            worker.join(0.05)
+
+    def record(self) -> None:
+        """Have the kernel keep its runs in the history, now that nothing else can fail."""
+        self.place = "the recording of the run"
+        client = self.manager.blocking_client()
+        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        try:
+            client.execute(_FINISH, silent=True)
+            reply = self._reply(client)
+        finally:
+            client.stop_channels()
+        if reply["status"] != "ok":
+            raise RunError(
+                f"The run could not be kept in the history: {reply.get('evalue')}. "
+                "Check the disk's space and permissions."
+            )
+
+    def _reply(self, client: Any) -> Any:
+        while self.manager.provisioner.process.poll() is None:
+            with suppress(Empty):
+                return client.get_shell_msg(timeout=0.05)["content"]
+        raise self._death("it gave no answer")
+
+    def _death(self, sign: object) -> RunError:
+        advice = "If memory ran out, try --engine stream."
+        if shutil.disk_usage(self.workspace).free < LEAST_ROOM:
+            advice = f"The temporary folder {self.workspace.parent} is full. TMPDIR can name another."
+        return RunError(f"The kernel died in {self.place}: {sign}. {advice}")
 
     def _outputs(self) -> list[Any]:
         if not self.executed:
@@ -136,28 +163,29 @@ class Run:
 
     def receipt(self) -> Receipt:
         """What the notebook reported, if it ran to its end and wrote every file."""
-        error = next((output for output in self._outputs() if output.output_type == "error"), None)
-        if error and error.ename in ("InputError", "NewerResultError"):
-            raise InputError(error.evalue)
-        if error and error.ename != "GateError":
-            message = re.sub(r"\x1b\[[\d;]*m", "", error.evalue)
-            raise RunError(f"The notebook stopped in {self.place}: {error.ename}: {message}")
-        if self.error and not error:
-            raise RunError(
-                f"The kernel died in {self.place}: {self.error}. If memory ran out, try --engine stream."
-            )
-        saves = [
-            json.loads(output.data[RECEIPT])
-            for output in self._outputs()
-            if RECEIPT in output.get("data", ())
-        ]
+        errors, saves = [], []
+        for output in self._outputs():
+            note = json.loads(output.get("data", {}).get(RECEIPT, "{}"))
+            if output.output_type == "error":
+                errors.append(output)
+            elif "gate_error" in note:  # the error before it is now a failed gate of the report
+                del errors[-1:]
+            elif note:
+                saves.append(note)
+        if errors and errors[-1].ename in ("InputError", "NewerResultError"):
+            raise InputError(errors[-1].evalue)
+        if errors:
+            message = re.sub(r"\x1b\[[\d;]*m", "", errors[-1].evalue)
+            raise RunError(f"The notebook stopped in {self.place}: {errors[-1].ename}: {message}")
+        if self.error and not hasattr(self.error, "ename"):  # it is no cell's error
+            raise self._death(self.error)
         written = {name for save in saves for name in save["written"]}
         asked = {str(Path(name).resolve()) for name in self.parameters["output"]}
         if not saves or not asked <= written:
             raise RunError(
                 f"{self.path.name} ended without writing the report. It must call report.save(*output)."
             )
-        return Receipt(saves[-1]["summary"], not error and all(save["gates_passed"] for save in saves))
+        return Receipt(saves[-1]["summary"], not self.error and all(save["gates_passed"] for save in saves))
 
     def keep(self, paths: Sequence[Path]) -> None:
         """Write the notebook, as far as it ran, to each of these paths."""

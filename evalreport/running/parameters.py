@@ -6,6 +6,7 @@ later option. So a variable is an option only if the first release had it, or th
 
 import ast
 import builtins
+import sys
 from collections.abc import Collection, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -87,4 +88,8 @@ def notebook_options(variables: Mapping[str, Any], *, also: Collection[str] = ()
         options["output"] = []
     options.setdefault("output", [DEFAULT_OUTPUT])
     check_outputs(options["output"], REPORT_SUFFIXES)
+    if "ipykernel" in sys.modules:
+        from evalreport.running import watch
+
+        watch.notice(dict(options))
     return options

@@ -71,3 +71,30 @@ def test_control_characters_are_spelled_out():
     evaluate(table, by="region", title="t\x07", gate="rows > 1", output=["r.html", "r.xml", "r.pdf"])
     assert r"a\x1b[2J\x00\u202eb" in page_text("r.html")
     assert ElementTree.parse("r.xml").find("testsuite").get("name") == r"t\x07"
+
+
+@pytest.mark.parametrize(
+    "gates, names",
+    [([], ["The review was built"]), (["rows > 1"] * 3, ["rows > 1", "rows > 1 (2)", "rows > 1 (3)"])],
+)
+def test_junit_has_a_test_and_repeats_no_name(gates, names):
+    evaluate(binary(100), gate=gates, output="r.xml")
+    suite = ElementTree.parse("r.xml").find("testsuite")
+    assert [case.get("name") for case in suite] == names
+    assert (suite.get("tests"), suite.get("failures")) == (str(len(names)), "0")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["parts/0.csv", "parts", "parts/*.csv", "*/0.csv"])
+def test_no_absolute_path_reaches_a_shared_file(source):
+    home = Path("confidential").absolute()
+    for name in ("parts", "ours"):
+        (home / name).mkdir(parents=True)
+    for seed in range(2):
+        table = binary(100, seed).assign(region="Zürich")  # its encoding earns a note
+        table.to_csv(home / f"parts/{seed}.csv", index=False, encoding="cp1252")
+    (home / "c.toml").write_text('template = "ours"')
+    outputs = [home / f"r.{suffix}" for suffix in ("html", "md", "xml", "json", "pdf")]
+    evaluate(home / source, config=home / "c.toml", output=outputs)
+    shared = [path.read_text("latin-1") for path in outputs] + [pdf_text(outputs[-1])]
+    assert ["confidential" in text for text in shared] == [False] * 6

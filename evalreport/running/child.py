@@ -1,0 +1,73 @@
+"""Does a command's work in a child process, which can be ended even inside a long native call."""
+
+import multiprocessing
+import os
+import signal
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TypeVar, cast
+
+from evalreport.common.errors import InputError, RunError
+from evalreport.common.files import blaming_temporary
+from evalreport.running.journal import Journal
+from evalreport.running.workspace import clear_drafts, kill
+
+T = TypeVar("T")
+
+
+def call(
+    work: Callable[[], T],
+    workspace: Path,
+    environment: Mapping[str, str],
+    outputs: Sequence[str],
+    history: str | None = None,
+) -> T:
+    """What `work` returns or raises, with these extra environment variables. No process is left behind."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.Process(target=_work, args=(work, workspace, environment, sender))
+    child.start()
+    pid = cast(int, child.pid)
+    try:
+        sender.close()
+        while not receiver.poll(0.05):  # on Windows, one long wait would not notice a signal
+            pass
+        outcome = receiver.recv()
+        child.join(5)  # left to end by itself, it lets Spark clean up
+    except EOFError:
+        raise RunError("The run's process died. If memory ran out, try --engine stream.") from None
+    finally:
+        kill(pid)
+        child.join()
+        clear_drafts(pid, outputs, history)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return cast(T, outcome)
+
+
+def _work(
+    work: Callable[[], object], workspace: Path, environment: Mapping[str, str], sender: Connection
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    os.environ.update(environment)
+    try:
+        with blaming_temporary(workspace.parent):
+            tempfile.tempdir = str(workspace)
+            Journal.in_workspace(workspace).follow()
+            outcome = work()
+    except (InputError, RunError, OSError, MemoryError) as error:
+        outcome = error
+    except Exception:
+        outcome = RunError(f"The run broke unexpectedly.\n{traceback.format_exc()}")
+    sender.send(outcome)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
