@@ -72,6 +72,9 @@ def notebook_options(variables: Mapping[str, Any], *, also: Collection[str] = ()
     papermill only warns about a parameter that the notebook does not declare. One that is nearly an
     option's name is an error here, since the report would be built without it.
     """
+    from evalreport.running import watch  # loads the heavy libraries, which the command line does without
+
+    watching = watch.of_this_kernel() if "ipykernel" in sys.modules else None
     for name in also:
         if name not in SPECS:
             hint = did_you_mean(name, SPECS) or " Remove it, or upgrade evalreport."
@@ -88,8 +91,6 @@ def notebook_options(variables: Mapping[str, Any], *, also: Collection[str] = ()
         options["output"] = []
     options.setdefault("output", [DEFAULT_OUTPUT])
     check_outputs(options["output"], REPORT_SUFFIXES)
-    if "ipykernel" in sys.modules:
-        from evalreport.running import watch
-
-        watch.notice(dict(options))
+    if watching:
+        watching.expect(dict(options))
     return options

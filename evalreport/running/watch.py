@@ -133,15 +133,15 @@ def start(shell: Any, journal: Journal, options: dict[str, Any]) -> Watch:
     return current
 
 
-def notice(options: dict[str, Any]) -> None:
-    """Take note of a notebook's options, and start to watch it if papermill or Quarto is running it."""
-    if current:
-        current.expect(options)
-        return
+def of_this_kernel() -> Watch | None:
+    """The watch over this notebook, which starts now if plain papermill or Quarto is running it."""
     from IPython import get_ipython
 
     shell = get_ipython()
+    if current or not hasattr(shell, "kernel"):
+        return current
     # A kernel that may not ask for input has nobody in front of it, and ends with its notebook.
-    if hasattr(shell, "kernel") and shell.get_parent().get("content", {}).get("allow_stdin") is False:
-        atexit.register(start(shell, Journal(io.BytesIO()), options).finish)
+    if shell.get_parent().get("content", {}).get("allow_stdin") is False:
+        atexit.register(start(shell, Journal(io.BytesIO()), {"output": []}).finish)
         _log.addHandler(logging.StreamHandler(sys.__stderr__))  # papermill shows no cell's standard error
+    return current

@@ -68,7 +68,7 @@ def an_earlier_summary():
     ],
 )
 def test_a_broken_notebook_leaves_nothing_that_says_passed(an_earlier_summary, runner, cells):
-    assert runner(edited(RELEASED, **cells)).returncode == 1
+    assert runner(edited(RELEASED, **cells)).returncode in (1, 138)  # papermill's code for a dead kernel
     an_earlier_summary()
 
 
@@ -202,10 +202,11 @@ def test_skipped_and_dropped_gates_are_said_even_when_quiet(flags):
 
 
 @pytest.mark.slow
-def test_plain_papermill_says_that_a_gate_was_skipped():
-    options = OPTIONS | {"gate": "roc_auc not worse than previous"}
+def test_plain_papermill_says_that_gates_were_skipped_and_dropped():
+    Path("c.toml").write_text('gate = "rows > 1"')
+    options = OPTIONS | {"gate": "roc_auc not worse than previous", "config": "c.toml"}
     done = run("papermill", RELEASED, "out.ipynb", "-y", json.dumps(options))
-    assert (done.returncode, "was skipped" in done.stderr) == (0, True)
+    assert (done.returncode, "was skipped" in done.stderr, "does not check" in done.stderr) == (0, True, True)
 
 
 def test_a_gate_that_is_given_again_is_not_dropped(caplog):
