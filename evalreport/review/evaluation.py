@@ -9,6 +9,7 @@ from evalreport import storage
 from evalreport.analyses.gates.section import line
 from evalreport.common.errors import GateError, InputError, did_you_mean, listed
 from evalreport.result import Result, failed_gates
+from evalreport.review.abridging import abridged
 from evalreport.review.registry import load_result
 from evalreport.review.report import Report
 
@@ -70,8 +71,9 @@ class Evaluation(Result):
 
     def raise_for_gates(self) -> None:
         """Raise `GateError` if a gate failed or could not be measured."""
-        if failed := failed_gates(self):
-            raise GateError("\n".join(line(gate, self) for gate in failed))
+        if failed_gates(self):
+            shown = abridged(self)
+            raise GateError("\n".join(line(gate, shown) for gate in failed_gates(shown)))
 
     def __repr__(self) -> str:
         models = listed(model.name for model in self.models)

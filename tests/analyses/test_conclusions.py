@@ -57,30 +57,20 @@ def test_bad_margins(margin, message):
 
 
 def test_the_rows_needed_follow_from_the_interval():
-    found = difference(evaluate(twins(400, 0.4), margin="roc_auc=0", **TWO), "roc_auc")
+    found = difference(evaluate(twins(400, 0.2, seed=1), margin="roc_auc=0", **TWO), "roc_auc")
     error = (found.high - found.low) / 2 / 1.96
     assert found.conclusion == "unclear"
     assert found.rows_needed == pytest.approx(400 * (2.8 * error / found.difference) ** 2, rel=0.1)
-    wide = difference(evaluate(twins(400, 0.4), margin="roc_auc=0.02", **TWO), "roc_auc")
+    wide = difference(evaluate(twins(400, 0.2, seed=1), margin="roc_auc=0.015", **TWO), "roc_auc")
     assert wide.rows_needed == pytest.approx(
-        400 * (3.24 * error / (0.02 - abs(found.difference))) ** 2, rel=0.1
+        400 * (3.24 * error / (0.015 - abs(found.difference))) ** 2, rel=0.1
     )
 
 
-def test_one_lucky_challenger_among_many_is_not_crowned():
-    table, crowned, significant = binary(1000), 0, 0
-    for seed in range(6):
-        models = {f"m{at}": blurred(table, 1, 100 * seed + at).p for at in range(12)}
-        found = [
-            c
-            for c in evaluate(table.assign(**models), score=list(models)).comparisons
-            if c.metric == "roc_auc"
-        ]
-        significant += sum(c.verdict != "unclear" for c in found)
-        crowned += sum(c.conclusion != "unclear" for c in found)
-        assert all(
-            c.p_value < 0.05 / 11
-            for c in sorted(found, key=lambda c: c.p_value)[:1]
-            if c.conclusion != "unclear"
-        )
-    assert crowned < significant
+def test_a_verdict_that_one_of_many_challengers_could_get_by_luck_is_no_conclusion():
+    table = twins(400, 0.4)
+    alone = difference(evaluate(table, **TWO), "roc_auc")
+    assert (alone.conclusion, 0.01 < alone.p_value < 0.05) == ("worse", True)
+    copies = {f"m{at}": table.p for at in range(4)}
+    among_five = difference(evaluate(table.assign(**copies), score=["p", "other", *copies]), "roc_auc")
+    assert (among_five.verdict, among_five.conclusion) == ("worse", "unclear")

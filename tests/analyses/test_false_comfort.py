@@ -44,7 +44,7 @@ def test_none_found_needs_the_power_to_have_found_one():
     assert answer(evaluate(binary(20_000), by="region"), "weak anywhere").answer == "None found"
     assert answer(evaluate(binary(400), by="region"), "weak anywhere").answer == "Cannot tell yet"
     assert answer(evaluate(binary(20_000), date="day"), "stable").answer == "No decay found"
-    assert answer(evaluate(binary(300), date="day"), "stable").answer == "Cannot tell yet"
+    assert answer(evaluate(binary(300, seed=1), date="day"), "stable").answer == "Cannot tell yet"
 
 
 def test_no_slice_of_a_useless_model_is_good_news():

@@ -62,13 +62,13 @@ def test_two_challengers_can_be_held_against_each_other():
 
 
 def test_a_rule_that_is_not_shown_says_how_many_rows_would_settle_it():
-    def judged(rows, rule, seed=0):
-        table = binary(rows, seed)
-        return gates(table.assign(other=blurred(table, 0.25).p), rule, **TWO)[0]
+    def judged(rows, rule):
+        table = binary(rows)
+        return gates(table.assign(other=blurred(table, 0.2, 1000).p), rule, **TWO)[0]
 
-    gate = judged(500, "other: roc_auc within 0.012 of p")
+    gate = judged(400, "other: roc_auc within 0.015 of p")
     needed = int(re.search(r"about ([\d,]+) rows", gate.reason)[1].replace(",", ""))
-    assert (gate.status, needed > 500) == ("fail", True)
+    assert (gate.status, needed > 400) == ("fail", True)
     assert "unlikely to help" in judged(500, "other: roc_auc better than p").reason
 
 

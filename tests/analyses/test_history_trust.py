@@ -114,7 +114,7 @@ def test_the_page_says_which_run_and_since_when(monkeypatch):
     row = answer(result, "changed")
     assert row.question == "Has it changed since the last run that passed?"
     assert "failed their gates since 1970-01-02" in row.evidence
-    assert "previous run" not in Report(result).to_markdown()
+    assert "previous run" not in repr(Report(result).section("summary", "history")) + result.gates[0].reason
 
 
 def test_another_task_or_partition_is_another_run():

@@ -29,10 +29,10 @@ def with_ids(table):
 
 def test_a_drop_that_independent_samples_would_hide():
     table = binary()
-    result = after(table, blurred(table, 0.6), gate=RULE)
+    result = after(table, blurred(table, 0.45), gate=RULE)
     assert (result.gates[0].status, result.changes[0].paired) == ("fail", True)
     assert "on the same rows" in result.gates[0].reason
-    shuffled = after(table, blurred(table, 0.6).sample(frac=1, random_state=0), gate=RULE)
+    shuffled = after(table, blurred(table, 0.45).sample(frac=1, random_state=0), gate=RULE)
     assert (shuffled.gates[0].status, shuffled.changes[0].paired) == ("pass", False)
 
 

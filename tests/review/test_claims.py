@@ -4,6 +4,7 @@ import re
 import tempfile
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -165,8 +166,19 @@ def check_findings(result, model):
 
 
 @given(results())
-@settings(max_examples=25)
+@settings(max_examples=8)
 def test_claims_are_true_of_the_numbers(result):
+    check(result)
+
+
+@pytest.mark.slow
+@given(results())
+@settings(max_examples=150)
+def test_claims_are_true_of_many_more_numbers(result):
+    check(result)
+
+
+def check(result):
     sections = Report(result)._sections
     blocks = [block for section in sections for block in section.blocks]
     tables = {block.caption: block for block in blocks if isinstance(block, Table)}
