@@ -71,7 +71,8 @@ def plainest(names: Sequence[str]) -> list[str]:
 
 
 def _spelling(name: str) -> str:
-    return re.sub(r"[\s_.-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """Without case and separators. A leading minus is a sign, and stays."""
+    return re.sub(r"[\s_.]|(?<!^)-", "", unicodedata.normalize("NFKC", name).casefold().strip())
 
 
 def lookup(name: str, columns: Sequence[str]) -> str | None:
@@ -88,6 +89,12 @@ def lookup(name: str, columns: Sequence[str]) -> str | None:
 def require(name: str, columns: Sequence[str], flag: str) -> str:
     """Like `lookup`, but refuse a name that no column has."""
     found = lookup(name, columns)
+    negated = re.fullmatch(r"\s*1?\s*[-−](.+)", name)
+    if found is None and negated and lookup(negated[1], columns):
+        raise InputError(
+            f"{flag} takes a column's name, and cannot compute {quoted(name)}. "
+            "Add a column that holds the reversed values, and name that."
+        )
     if found is None:
         raise InputError(
             f"{flag}: there is no column {quoted(name)}.{did_you_mean(name, columns)} "

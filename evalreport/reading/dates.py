@@ -1,6 +1,7 @@
 """Dividing rows into periods by a date column."""
 
 import datetime as dt
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,15 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from evalreport.common.errors import InputError
+from evalreport.common.wording import counted
 from evalreport.options import Options
 from evalreport.reading.values import days
 from evalreport.reading.values.days import DateFormat, Order
 from evalreport.sources import limits
-from evalreport.sources.cells import Batch, any_match, as_text, first
+from evalreport.sources.cells import Batch, any_match, as_text, first, first_text
 from evalreport.sources.source import Source
 from evalreport.stats.rows import Array
 
 _ZONE = r"\d:\d\d[\d:.,]*\s*(?:Z|UTC|GMT|[+-]\d\d:?\d*)$"
+_THREE_PARTS = re.compile(r"(\d\d?)([-/. ])(\d\d?|[A-Za-z]{3})[-/. ](\d+)")
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _LONGEST_SPAN_IN_DAYS = {"day": 21, "week": 100, "month": 1100, "quarter": 3000}
 
@@ -73,11 +76,13 @@ class _DatesSeen:
 
 def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar, list[str]]:
     """The periods of a date column, and notes on what was assumed."""
-    formats: list[DateFormat] = list(Order)
+    formats: list[DateFormat] = [Order.DAY_FIRST, Order.MONTH_FIRST]
     if options.date_format:
         formats = [options.date_format.replace("%F", "%Y-%m-%d")]
     seen = source.fold([name], partial(_DatesSeen.of, name, formats))
     assert seen is not None
+    if not options.date_format:
+        _refuse_if_year_may_lead(source, name, seen)
     date_format, notes = _choose_format(source, name, seen)
     found = seen.days[date_format]
     dated = found[np.isfinite(found)].astype(np.int64)
@@ -110,14 +115,62 @@ def _choose_format(source: Source, name: str, seen: _DatesSeen) -> tuple[DateFor
         )
         raise source.refuse(name, partial(_first_unreadable, likeliest), problem)
     if len(fitting) == 2 and seen.formats_differ:
+        day_first, month_first = (
+            _pattern(source, name, order) for order in (Order.DAY_FIRST, Order.MONTH_FIRST)
+        )
         problem = (
-            "reads both day first and month first. Give --date-format, such as '%d/%m/%Y' or '%m/%d/%Y'."
+            f"reads both day first and month first. Give --date-format '{day_first}' or '{month_first}'."
         )
         raise source.refuse(name, _first_ambiguous, problem)
     chosen = fitting[0]
     if isinstance(chosen, Order) and len(fitting) == 1:
         return chosen, [f"Dates were read {chosen.value}, the only way that fits them all."]
     return chosen, []
+
+
+def _refuse_if_year_may_lead(source: Source, name: str, seen: _DatesSeen) -> None:
+    """24-03-15 is a day of 2015, unless all the dates lie far closer together with their year first."""
+    parts = _first_three_parts(source, name)
+    if not parts or len(parts[1]) != 2 or len(parts[4]) > 2:
+        return
+    year_first = source.fold([name], partial(_DatesSeen.of, name, [Order.YEAR_FIRST]))
+    assert year_first is not None
+    span = _span(year_first.days[Order.YEAR_FIRST])
+    likeliest = min(seen.days, key=lambda order: _span(seen.days[order]))
+    if _span(seen.days[likeliest]) > max(4 * span, 360):
+        assert isinstance(likeliest, Order)
+        problem = (
+            f"may have its year first: the dates then span {counted(span + 1, 'day')}. "
+            f"Give --date-format '{_pattern(source, name, Order.YEAR_FIRST)}', "
+            f"or '{_pattern(source, name, likeliest)}' if the year is last."
+        )
+        raise source.refuse(name, partial(first_text, lambda text: bool(_THREE_PARTS.match(text))), problem)
+
+
+def _span(found: Array) -> float:
+    """The days from the first date to the last, or infinity if a cell is unreadable."""
+    if days.UNREADABLE in found:
+        return np.inf
+    return float(np.nanmax(found) - np.nanmin(found))
+
+
+def _first_three_parts(source: Source, name: str) -> re.Match[str] | None:
+    texts = as_text(source.sample[name]).to_pylist()
+    return next(filter(None, map(_THREE_PARTS.match, texts)), None)
+
+
+def _pattern(source: Source, name: str, order: Order) -> str:
+    """The --date-format that reads the column in this order."""
+    parts = _first_three_parts(source, name)
+    separator, month_text, last = parts.group(2, 3, 4) if parts else ("/", "01", "2000")
+    month = "%m" if month_text.isdecimal() else "%b"
+    year = "%Y" if len(last) == 4 else "%y"
+    fields = {
+        Order.DAY_FIRST: ("%d", month, year),
+        Order.MONTH_FIRST: (month, "%d", year),
+        Order.YEAR_FIRST: (year, month, "%d"),
+    }
+    return separator.join(fields[order])
 
 
 def _first_unreadable(date_format: DateFormat, column: pa.Array) -> int | None:

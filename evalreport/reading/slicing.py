@@ -24,6 +24,7 @@ from evalreport.stats.rows import Array
 
 MOST_VALUES = 20
 RANGES = 5
+FEWEST_ROWS_TO_NAME = 5  # in a column with many values
 Kind = Literal["value", "range", "other", "missing"]
 
 
@@ -134,13 +135,22 @@ def _by_value(name: str, column: ColumnProfile, rows: Mapping[str, float]) -> tu
     alike = _spellings_by_key(rows, are_numbers=column.numbers.are_scalars)
     missing = alike.pop("", [])
     largest = sorted(alike.values(), key=lambda texts: (-sum(rows[text] for text in texts), texts[0]))
+    sizes = [sum(rows[text] for text in texts) for texts in largest]
     kept = largest[:MOST_VALUES]
+    # Values that each belong to a row or two, such as addresses, would name people in a shared report.
+    if len(largest) > MOST_VALUES or len(largest) > max(sum(sizes) / 2, 2):
+        kept = [texts for texts, size in zip(kept, sizes, strict=False) if size >= FEWEST_ROWS_TO_NAME]
     if column.numbers.are_scalars:
         kept.sort(key=lambda texts: numbers.parse(pa.array(texts[:1]), column.mark).values[0])
     spellings = {text: at for at, texts in enumerate(kept) for text in texts}
     spellings |= dict.fromkeys(missing, len(kept) + 1)
     notes = labels.merge_note(kept, f"value of {named(name)}")
-    if len(largest) > MOST_VALUES:
+    if len(kept) < min(len(largest), MOST_VALUES):
+        notes.append(
+            f"{named(name)} has {len(largest):,} values; those with under {FEWEST_ROWS_TO_NAME} rows "
+            "may identify a row, and were pooled as “other”."
+        )
+    elif len(largest) > MOST_VALUES:
         notes.append(
             f"{named(name)} has {len(largest):,} values; "
             f"all but the {MOST_VALUES} largest were pooled as “other”."
@@ -159,6 +169,6 @@ def _spellings_by_key(rows: Mapping[str, float], *, are_numbers: bool) -> dict[s
         if key.lower() in blanks:
             key = ""
         elif len(key) > 1:  # the grades a and A may well differ; Bern and BERN do not
-            key = key.casefold()
+            key = labels.folded(key)
         alike.setdefault(key, []).append(text)
     return alike

@@ -106,8 +106,7 @@ class Survey:
         if not doubtful or (texts is not None and not any_contains(texts, doubtful)):
             return
         finder = partial(first_text, lambda text: doubtful in text)
-        cell = self.source.find(name, finder)
-        if cell and cell.place != self.source.name:
+        if self.source.find(name, finder):
             problem = (
                 f"reads two ways: {quoted(doubtful)} may mark decimals or thousands. "
                 "Set --decimal . or --decimal ,"

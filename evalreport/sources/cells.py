@@ -4,11 +4,13 @@ import datetime
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalreport.sources import pandas_types
 from evalreport.stats.rows import Array
 
 Batch = Mapping[str, pa.Array]
@@ -16,7 +18,18 @@ Batch = Mapping[str, pa.Array]
 FIRST_ROW = "\0first row"
 
 # Spellings of "no value" in a column of numbers or dates, in lower case.
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?", "\\n")
+_SPREADSHEET_ERRORS = (
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#name?",
+    "#num!",
+    "#null!",
+    "#spill!",
+    "#calc!",
+)
+MISSING = ("", "na", "n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?", "\\n", *_SPREADSHEET_ERRORS)
 
 
 def is_text(column: pa.Array) -> bool:
@@ -29,19 +42,31 @@ def is_spark_vector(fields: Iterable[str]) -> bool:
     return {"type", "values"} <= set(fields) <= {"type", "size", "indices", "values"}
 
 
-def simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One contiguous array, without the wrapper types that compute functions do not take."""
+def simplified(column: pa.Array | pa.ChunkedArray, metadata: Mapping[bytes, bytes] | None = None) -> pa.Array:
+    """One contiguous array, without the wrapper types that compute functions do not take.
+
+    `metadata` is that of the column's field, which names an extension type that is not loaded.
+    """
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if isinstance(column, pa.ExtensionArray):
-        column = column.storage
+        return simplified(column.storage, pandas_types.metadata_of(column.type))
+    if pa.types.is_run_end_encoded(column.type):
+        return simplified(pc.run_end_decode(column), metadata)
     if pa.types.is_dictionary(column.type):
-        return pa.DictionaryArray.from_arrays(column.indices, simplified(column.dictionary))
+        return pa.DictionaryArray.from_arrays(column.indices, simplified(column.dictionary, metadata))
+    if metadata:
+        column = pandas_types.spelled_out(column, metadata)
     if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
     if pa.types.is_string_view(column.type) or pa.types.is_null(column.type):
         return column.cast(pa.string())
     return column
+
+
+def column_at(table: pa.Table | pa.RecordBatch, position: int) -> pa.Array:
+    """A column of an Arrow table, simplified."""
+    return simplified(table.column(position), table.schema.field(position).metadata)
 
 
 def cell_text(value: object) -> str:
@@ -50,6 +75,8 @@ def cell_text(value: object) -> str:
         return ""
     if isinstance(value, float):
         return _float_text(value)
+    if isinstance(value, Decimal):
+        return f"{value:f}"  # str() writes a zero with nine decimals as 0E-9
     if isinstance(value, datetime.date):
         return value.isoformat()
     if isinstance(value, bytes):

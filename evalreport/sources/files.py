@@ -9,7 +9,9 @@ from urllib.parse import unquote
 
 from evalreport.common import pipes
 from evalreport.common.errors import InputError, did_you_mean
+from evalreport.sources.lakehouse import refuse_managed_table
 
+_TABLE_SUFFIXES = (".parquet", ".orc", ".avro")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -38,7 +40,14 @@ def find_files(given: str) -> list[NamedFile]:
     files = sorted(file for file in found if file.is_file())
     if not files:
         raise _nothing_found(given, path)
+    data_files = [file.absolute() for file in files if file.suffix in _TABLE_SUFFIXES]
+    folders = {str(folder) for file in data_files for folder in file.parents}
+    refuse_managed_table(given, sorted(folders | {str(path)}), _holds)
     return [NamedFile(file, str(file)) for file in files]
+
+
+def _holds(folder: str, pattern: str) -> bool:
+    return bool(glob.glob(pattern, root_dir=folder))  # noqa: PTH207
 
 
 def _nothing_found(given: str, path: Path) -> InputError:

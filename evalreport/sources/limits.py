@@ -7,6 +7,7 @@ UNPACKED_BYTES = 200 << 30
 UNPACKED_RATIO = 500  # applies past UNPACKED_FREE_BYTES, since small files pack unusually well
 UNPACKED_FREE_BYTES = 256 << 20
 WHOLE_FILE_BYTES = 2 << 30  # Excel and JSON arrays, which cannot be read in pieces
+SHEET_CELLS = 20_000_000  # in the rectangle around a workbook's cells, when under 1% of it is filled
 MAGNITUDE = 1e30
 PERIODS = 1_000
 STREAMED_DISTINCT_VALUES = 500_000

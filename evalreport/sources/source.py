@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from evalreport.common import pipes, progress
 from evalreport.common.errors import InputError, listed, quoted
+from evalreport.common.wording import named, series
 from evalreport.options import Options
 from evalreport.sources import limits
 from evalreport.sources.cells import FIRST_ROW, Batch, text_at
@@ -42,6 +43,8 @@ class Source(ABC):
     notes: list[str]
     delimiter: str | None = None
     as_written: Collection[str] = ()  # columns that must not lose their spelling to a number type
+    open_ends: Mapping[str, list[str]] = {}  # by column, the last cells of files that stop in mid-line
+    is_from_classifier: bool = False  # see `FileReader`
 
     @abstractmethod
     def fold(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T | None:
@@ -109,6 +112,12 @@ class LocalSource(Source):
         if len(readers) > 1:
             self.notes.insert(0, f"{len(readers):,} files were read as one table.")
         self.estimated_rows = sum(reader.estimated_rows for reader in readers)
+        open_ends: dict[str, list[str]] = {}
+        for reader in readers:
+            if reader.open_end:
+                open_ends.setdefault(reader.columns[-1], []).append(reader.open_end)
+        self.open_ends = open_ends
+        self.is_from_classifier = readers[0].is_from_classifier
         self.keeps_batches = False
         self._kept_columns: set[str] = set()
         self._kept_batches: list[Batch] = []
@@ -132,11 +141,11 @@ class LocalSource(Source):
 
     def fold(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T | None:
         """Summarises the batches in parallel threads."""
-        if not self.keeps_batches:
-            return total(in_parallel(summarise, self._read(columns)))
-        if not self._kept_columns.issuperset(columns):
+        if self.keeps_batches and self._kept_columns < set(columns):
             self._kept_batches = list(self._read(columns))
             self._kept_columns = set(columns)
+        if not self._kept_columns.issuperset(columns):  # a look at other columns leaves the kept ones alone
+            return total(in_parallel(summarise, self._read(columns)))
         return total(in_parallel(summarise, self._kept_batches))
 
     def drain(self, columns: Sequence[str]) -> Iterator[Batch]:
@@ -223,4 +232,10 @@ def _open_files(given: str, options: Options, scratch: Scratch) -> LocalSource:
     if not written:
         raise empty_error(name)
     readers = [open_reader(file.path, file.name, options, scratch) for file in written]
-    return LocalSource(name, readers, files)
+    source = LocalSource(name, readers, files)
+    empty = [file.name for file in unpacked if not file.path.stat().st_size]
+    empty += [reader.name for reader in readers if not reader.estimated_rows]
+    if empty and len(unpacked) > 1:
+        shown = series([named(Path(part).name) for part in empty])
+        source.notes.append(f"There are no rows in {shown}. Check that no part of the table was lost.")
+    return source

@@ -2,20 +2,24 @@
 
 import os
 import pickle
+import posixpath
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from evalreport.common.errors import InputError, RunError
 from evalreport.options import Options, flag
 from evalreport.sources.cells import Batch, simplified, text_at
-from evalreport.sources.formats import dialect, layout
+from evalreport.sources.formats import dialect, layout, quoting
 from evalreport.sources.formats.reader import BATCH_CELLS, SAMPLE_ROWS
+from evalreport.sources.lakehouse import refuse_managed_table
 from evalreport.sources.source import Cell, Finder, Source
 from evalreport.stats.merging import total
 
@@ -23,6 +27,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 T = TypeVar("T")
+_SIGNS_OF_DAMAGE = ("MALFORMED", "FAILED_READ_FILE", "CANNOT_READ_FILE_FOOTER", "TextParsingException")
 _USE_STREAM = "Use --engine stream, or load the table yourself and pass the DataFrame to evaluate()."
 
 
@@ -47,14 +52,14 @@ class SparkSource(Source):
     def sample(self) -> Batch:
         """The first rows, fetched to the driver."""
         columns = list(dict.fromkeys(self.columns))
-        with self._explaining_failure():
+        with _explaining_failure(self.name):
             return _as_batch(self._select(columns).limit(SAMPLE_ROWS).toArrow(), columns)
 
     def fold(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T | None:
         """Summarises each partition on its executor, and adds the summaries up on the driver."""
         work = partial(_summarise_partition, list(columns), summarise)
         summaries = self._select(columns).mapInArrow(lambda batches: work(batches), "summary binary")
-        with self._explaining_failure():
+        with _explaining_failure(self.name):
             summed: T | None = total(map(_unpickled, _fetch(summaries)))
         return summed
 
@@ -78,30 +83,42 @@ class SparkSource(Source):
             selected.append(column.alias(f"c{at}"))
         return self.frame.select(selected)
 
-    @contextmanager
-    def _explaining_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:  # Spark's errors arrive under several unrelated types
-            text = str(error)
-            if "MALFORMED" in text or "FAILED_READ_FILE" in text:
-                raise InputError(
-                    f"Spark found a malformed row or file in {self.name}. --engine stream names the line."
-                ) from None
-            raise RunError(f"Spark failed: {text[:2000]}") from error
+
+@contextmanager
+def _explaining_failure(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, RunError):
+        raise
+    except Exception as error:  # Spark's errors arrive under several unrelated types
+        text = str(error)
+        if any(sign in text for sign in _SIGNS_OF_DAMAGE):
+            raise InputError(
+                f"Spark found a malformed row or file in {name}. --engine stream names the line."
+            ) from None
+        if "PARQUET_TYPE_" in text:
+            raise InputError(
+                f"Spark cannot read a column of {name}: {text.splitlines()[0][:200]} {_USE_STREAM}"
+            ) from None
+        raise RunError(f"Spark failed: {text[:2000]}") from error
 
 
 def _fetch(summaries: "DataFrame") -> Iterator[bytes]:
     """Computed in parallel once, then fetched one at a time so that the driver holds few."""
-    summaries.persist()
-    try:
-        summaries.count()
+    with ExitStack() as cache:
+        if _persisted(summaries):
+            cache.callback(summaries.unpersist)
+            summaries.count()
         for row in summaries.toLocalIterator():
             yield row.summary
-    finally:
-        summaries.unpersist()
+
+
+def _persisted(frame: "DataFrame") -> bool:
+    """Databricks serverless has no cache. It speaks Spark Connect, which fetches in parallel without one."""
+    with suppress(Exception):
+        frame.persist()
+        return True
+    return False
 
 
 def _unpickled(content: bytes) -> Any:
@@ -162,14 +179,27 @@ def open_spark(given: object, options: Options, stack: ExitStack) -> SparkSource
             "--engine spark reads a Spark DataFrame or a path. For anything else use --engine stream."
         )
     path = os.fspath(given)
-    name = PurePosixPath(path).name
     session = _session(stack)
-    suffixes = set(PurePosixPath(_first_file(session, path).lower()).suffixes)
+    with _explaining_failure(PurePosixPath(path).name):
+        return _open_path(session, path, options, stack)
+
+
+def _open_path(session: "SparkSession", path: str, options: Options, stack: ExitStack) -> SparkSource:
+    name = PurePosixPath(path).name
+    files = _files(session, path)
+    if not files or PurePosixPath(files[0]).name != name:  # a file that is named outright is read
+        folders = _folders_around(path, files)
+        refuse_managed_table(name, folders, lambda folder, log: bool(_files(session, f"{folder}/{log}")))
+    if not files:
+        raise InputError(f"Spark finds no file at {path}. Check the path.")
+    suffixes = set(PurePosixPath(files[0].lower()).suffixes)
     if suffixes & {".parquet", ".pq"}:
+        # Times in nanoseconds, as pandas and Polars write them, then arrive as Unix times.
+        _configure(session, "spark.sql.legacy.parquet.nanosAsLong", "true", stack)
         return SparkSource(session.read.parquet(path), name)
     if suffixes & {".json", ".jsonl", ".ndjson"}:
         return SparkSource(session.read.json(path, primitivesAsString=True, mode="FAILFAST"), name)
-    if suffixes & {".xlsx", ".xls", ".ods", ".zip", ".feather", ".arrow"}:
+    if suffixes & {".xlsx", ".xls", ".ods", ".zip", ".feather", ".arrow", ".orc", ".avro"}:
         raise InputError(
             f"--engine spark reads Parquet, JSON Lines and delimited text, not {name}. {_USE_STREAM}"
         )
@@ -196,21 +226,38 @@ def _session(stack: ExitStack) -> "SparkSession":
     return session
 
 
-def _first_file(session: "SparkSession", path: str) -> str:
+def _configure(session: "SparkSession", key: str, value: str, stack: ExitStack) -> None:
+    """Change a setting until the stack closes, unless the platform has locked it."""
+    with suppress(Exception):
+        earlier = session.conf.get(key)
+        session.conf.set(key, value)
+        stack.callback(session.conf.set, key, earlier)
+
+
+def _files(session: "SparkSession", path: str) -> list[str]:
     from pyspark.errors import AnalysisException
 
     try:
-        files: list[str] = session.read.format("binaryFile").load(path).inputFiles()
+        return sorted(session.read.format("binaryFile").load(path).inputFiles())
     except AnalysisException:
-        files = []
-    if not files:
-        raise InputError(f"Spark finds no file at {path}. Check the path.")
-    return min(files)
+        return []
+
+
+def _folders_around(path: str, files: list[str]) -> list[str]:
+    """The path, and for Parquet files the folders up to the table of which they may be a partition."""
+    folders = [path]
+    if files and files[0].endswith(".parquet"):
+        folder = posixpath.dirname(unquote(files[0]))
+        while re.search(r"/([^/]*=[^/]*|data|\d+)$", folder):
+            folder = posixpath.dirname(folder)
+        folders.append(folder)
+    return folders
 
 
 def _open_delimited(session: "SparkSession", path: str, options: Options, stack: ExitStack) -> SparkSource:
     name = PurePosixPath(path).name
-    start = "\n".join(row.value for row in session.read.text(path).limit(200).collect())
+    lines = session.read.text(path)
+    start = "\n".join(row.value for row in lines.limit(200).collect())
     found = dialect.detect(start, name, options)
     if found.header_lines > 1 or "\ufffd" in start:
         raise InputError(
@@ -218,14 +265,13 @@ def _open_delimited(session: "SparkSession", path: str, options: Options, stack:
             f"{_USE_STREAM}"
         )
     # Spark checks a row's length only if it parses every column.
-    pruning = "spark.sql.csv.parser.columnPruning.enabled"
-    stack.callback(session.conf.set, pruning, session.conf.get(pruning))
-    session.conf.set(pruning, "false")
+    _configure(session, "spark.sql.csv.parser.columnPruning.enabled", "false", stack)
+    escaped = lines.filter(lines.value.rlike(quoting.backslash_escape(found.delimiter)))
     frame = session.read.csv(
         path,
         sep=found.delimiter,
         header=True,
-        escape='"',
+        escape='"' if escaped.isEmpty() else "\\",
         multiLine=True,
         mode="FAILFAST",
         enforceSchema=False,

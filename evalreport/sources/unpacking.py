@@ -1,21 +1,27 @@
 """Getting at the plain files inside compressed ones."""
 
+import errno
+import os
 import re
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from fnmatch import fnmatchcase
+from functools import partial
 from lzma import LZMAError
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from evalreport.common.errors import InputError
+from evalreport.common.errors import InputError, RunError
 from evalreport.common.pipes import blocks
 from evalreport.sources import limits
 from evalreport.sources.files import NamedFile, is_hidden
+from evalreport.sources.lakehouse import refuse_managed_table
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 _COMPRESSED = re.compile(rb"(?P<gz>\x1f\x8b)|(?P<bz2>BZh.1AY&SY)|(?P<xz>\xfd7zXZ)|(?P<zst>\x28\xb5\x2f\xfd)")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 
 
@@ -26,10 +32,19 @@ class Scratch(ExitStack):
 
     def write(self, content: Iterable[bytes]) -> Path:
         """A new temporary file with this content."""
-        if self._folder is None:
-            self._folder = self.enter_context(tempfile.TemporaryDirectory(prefix="evalreport-"))
-        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
-            file.writelines(content)
+        try:
+            if self._folder is None:
+                self._folder = self.enter_context(tempfile.TemporaryDirectory(prefix="evalreport-"))
+            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
+                file.writelines(content)
+        except OSError as error:
+            if self._folder and error.errno not in _NO_ROOM:
+                raise  # it came from reading the content
+            folder = tempfile.tempdir or os.environ.get("TMPDIR", "of this system")
+            raise RunError(
+                f"The temporary folder {folder} cannot take a plain copy of the input: {error.strerror}. "
+                "Free some space there, or set TMPDIR to another folder."
+            ) from None
         return Path(file.name)
 
 
@@ -49,7 +64,7 @@ def unpack(file: NamedFile, scratch: Scratch) -> list[NamedFile]:
         return [file]
     try:
         return _unzip(file, scratch)
-    except (EOFError, RuntimeError, LZMAError, zipfile.BadZipFile, zlib.error) as error:
+    except (EOFError, OSError, RuntimeError, LZMAError, zipfile.BadZipFile, zlib.error) as error:
         raise _damaged(file, error) from None
 
 
@@ -87,11 +102,17 @@ def _unzip(file: NamedFile, scratch: Scratch) -> list[NamedFile]:
             )
         if is_workbook:
             return [file]
+        folders = {str(folder) for member in members for folder in PurePosixPath(member.filename).parents}
+        refuse_managed_table(file.name, folders, partial(_holds, archive.namelist()))
         unpacked = []
         for member in sorted(members, key=lambda member: member.filename):
             with archive.open(member) as content:
                 unpacked.append(NamedFile(scratch.write(blocks(content)), f"{file.name}/{member.filename}"))
         return unpacked
+
+
+def _holds(members: list[str], folder: str, pattern: str) -> bool:
+    return any(fnmatchcase(member, str(PurePosixPath(folder, pattern))) for member in members)
 
 
 def _most_unpacked_bytes(packed: NamedFile, ceiling: int) -> int:

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from evalreport import InputError, evaluate
+from tests.reading.support import from_csv
 from tests.support import binary, multiclass, regression, values
 
 BINARY, MULTI, AMOUNTS = binary(300), multiclass(300), regression(300)
@@ -19,11 +19,6 @@ NUMBER = np.searchsorted(NAMES, MULTI.y)
 
 def words(numbers, *names):
     return np.array(names)[numbers]
-
-
-def from_csv(columns, **options):
-    pd.DataFrame(columns).to_csv("p.csv", index=False)
-    return evaluate("p.csv", **options)
 
 
 BINARY_FILES = {
@@ -190,7 +185,7 @@ def test_a_missing_label_or_score_drops_its_row_and_an_unused_blank_does_not(bla
         ({"y": Y, "pred": FLAG, "score": np.append(0, CONFIDENCE[1:])}, "--score-kind"),
         ({"y": Y, "answer": FLAG, "score": CONFIDENCE}, "--score-kind"),
         ({"y": NUMBER + 1, "pred": NUMBER}, "each one lower"),
-        ({"y": words(NUMBER, "0", "1", "1", "#VALUE!"), "pred": Y}, "'#VALUE!'.*is no class"),
+        ({"y": words(NUMBER, "0", "1", "1", "--"), "pred": Y}, "'--'.*is no class"),
         ({"y": [f"{n} min" for n in range(300)], "pred": "5 min"}, "plain numbers"),
         ({"y": Y, "confidence": CONFIDENCE}, "--score-kind"),
         ({"y": MULTI.y, "prob_cat": P, "prob_dog": 1 - P}, "No score column matches the class 'bird'"),

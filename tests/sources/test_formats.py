@@ -185,6 +185,7 @@ def test_a_clean_file_never_reaches_the_slow_reader(monkeypatch):
     assert evaluate("p.csv", by="region").data.rows == 5000
 
 
+@pytest.mark.slow
 def test_assumptions_reach_the_report_and_the_terminal():
     Path("p.csv").write_bytes(
         TABLE.to_csv(sep=";", decimal=",", index=False).replace("A", "Ä").encode("cp1252")

@@ -40,7 +40,8 @@ LONG = "y,p\n" + "".join(f"{n % 2},0.{n:05}\n" for n in range(3000))
         ("y,p\n", "no rows"),
         ("y,p\n,0.5\n1,\n", "no rows"),
         ('{"y": 1, "p": 0.9}\n{"y": 0, "p": 0.', "line 2"),
-        ('[{"y": 1, "p": 0.9},\n{"y": 0', "line 2"),
+        ('[{"y": 1, "p": 0.9},\n{"y": 0', "line 2.*truncated"),
+        ('[{"y": 1, "p": 0.9},\n// the rest\n{"y": 0, "p": 0.2}]', "line 2.*Correct it at '// the rest"),
     ],
     ids=lambda text: repr(text[-24:]),
 )

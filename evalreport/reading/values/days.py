@@ -27,6 +27,7 @@ class Order(Enum):
 
     DAY_FIRST = "day first"
     MONTH_FIRST = "month first"
+    YEAR_FIRST = "year first"  # never assumed for a year of two digits
 
 
 DateFormat = Order | str  # a string is a strptime pattern
@@ -100,12 +101,12 @@ def _calendar_date(text: str, order: Order) -> dt.date:
         return dt.date.fromisocalendar(int(found[1]), int(found[2]), 1)
     parts = re.split(r"[-/.,\s]+", _WEEKDAY.sub("", text))
     if not all(part.isdecimal() for part in parts):
-        return _with_spelled_month(parts)
+        return _with_spelled_month(parts, order)
     if len(parts) == 2 and len(parts[0]) == 4:
         return dt.date(int(parts[0]), int(parts[1]), 1)
     if len(parts) == 2 and len(parts[1]) == 4:
         return dt.date(int(parts[1]), int(parts[0]), 1)
-    if len(parts[0]) == 4:
+    if len(parts[0]) == 4 or order is Order.YEAR_FIRST:
         year, month, day = parts
     elif order is Order.DAY_FIRST:
         day, month, year = parts
@@ -114,11 +115,11 @@ def _calendar_date(text: str, order: Order) -> dt.date:
     return dt.date(_year(year), int(month), int(day))
 
 
-def _with_spelled_month(parts: list[str]) -> dt.date:
+def _with_spelled_month(parts: list[str], order: Order) -> dt.date:
     digits = [part for part in parts if part.isdecimal()]
     (word,) = (part for part in parts if not part.isdecimal())
     (month,) = (n for n, name in enumerate(_MONTHS.split(), 1) if name.startswith(word) and len(word) > 2)
-    if len(digits[0]) == 4:
+    if len(digits[0]) == 4 or order is Order.YEAR_FIRST:
         digits.reverse()
     if len(digits) == 1:
         digits.insert(0, "1")
@@ -146,7 +147,7 @@ def _from_number(number: float) -> dt.date:
         return dt.date(whole // 100, whole % 100, 1)
     if 19_000_101 <= whole <= 21_991_231:
         return dt.date(whole // 10_000, whole // 100 % 100, whole % 100)
-    for per_second in (1, 1000):
+    for per_second in (1, 1e3, 1e6, 1e9):
         if 3e8 <= number / per_second < 5e9:
             return EPOCH + dt.timedelta(number / per_second // 86_400)
     raise ValueError(number)

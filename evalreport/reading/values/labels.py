@@ -20,7 +20,8 @@ TRUTH = {no: False for no, _ in NO_AND_YES} | {yes: True for _, yes in NO_AND_YE
 MAYBE_A_CLASS = ("na", "n/a", "none", "null")
 _WHOLE = re.compile(r"([+-]?)(0|[1-9]\d*)(?:\.0+|,0{1,2})?")
 _ZERO_OR_ONE = re.compile(r"([+-]?)([01])[.,]0*")
-_EXPONENT = re.compile(r"[+-]?\d(\.\d+)?e[+-]?\d{1,2}", re.IGNORECASE)
+# Without a decimal mark or a sign, as in 2E4, it is more likely a code than a number.
+_EXPONENT = re.compile(r"[+-]?\d([.,]\d+e[+-]?|e[+-])\d{1,2}", re.IGNORECASE)
 _UNNAMED = re.compile(r"(?i:LABEL)_(\d+)")  # what Hugging Face calls a class that has only a number
 _WEKA = re.compile(r"\d+:(\S.*)")
 
@@ -28,8 +29,10 @@ _WEKA = re.compile(r"\d+:(\S.*)")
 def spelling(text: str) -> str:
     """One spelling for 1, 1.0 and +1, and for both ways to store an accent. 007 stays 007."""
     text = " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").split())
-    if "." in text and _EXPONENT.fullmatch(text) and float(text).is_integer():
-        return str(int(float(text)))
+    if _EXPONENT.fullmatch(text):
+        number = float(text.replace(",", "."))
+        if number.is_integer():
+            return str(int(number))
     whole = _WHOLE.fullmatch(text) or _ZERO_OR_ONE.fullmatch(text)
     if not whole:
         return text
@@ -37,6 +40,11 @@ def spelling(text: str) -> str:
     if sign == "-" and digits != "0":
         return sign + digits
     return digits
+
+
+def folded(text: str) -> str:
+    """Without case, and without the full stop that a person or a language model puts after a word."""
+    return re.sub(r"(?<=[^\W\d_]{2})\.$", "", text.casefold())
 
 
 def is_number(key: str) -> bool:
@@ -96,7 +104,7 @@ class Speller:
             return unnamed[1]
         if self.keeps_case:
             return shown
-        return shown.casefold()
+        return folded(shown)
 
     def tally(self, counts: Mapping[str, float]) -> dict[str, float]:
         """Rows by key, without the cells that can only mean "missing"."""
@@ -119,8 +127,8 @@ class Speller:
 
 
 def _differing_only_in_case(texts: set[str]) -> list[str]:
-    folded = Counter(text.casefold() for text in texts)
-    return [text for text, spellings in folded.items() if spellings > 1]
+    alike = Counter(text.casefold() for text in texts)
+    return [text for text, spellings in alike.items() if spellings > 1]
 
 
 def certain(keys: Iterable[str]) -> list[str]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from evalreport.reading.values import vectors
 from evalreport.sources import limits
-from evalreport.sources.cells import MISSING, any_contains, as_text, first, is_text, to_numpy
+from evalreport.sources.cells import MISSING, any_contains, any_match, as_text, first, is_text, to_numpy
 from evalreport.stats.rows import Array
 
 MARKS = (".", ",")
@@ -98,6 +98,8 @@ def _from_text(text: pa.Array, mark: str) -> Parsed:
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
     missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING))
     text = pc.replace_substring_regex(text, _PRINTED_SCALAR, r"\1")
+    if any_match(text, r"[)-](?: ?[$€£¥])?$"):
+        text = _with_leading_minus(text)
     text = pc.replace_substring_regex(text, _CURRENCY_SIGN, r"\1")
     valid = pc.match_substring_regex(text, _pattern(mark))
     bad = first(~to_numpy(pc.or_(valid, missing)))
@@ -114,6 +116,14 @@ def _from_text(text: pa.Array, mark: str) -> Parsed:
         return Parsed(values, separators=separators)
     lacks_percent_sign = ~is_percent & (np.abs(values) > 1)
     return Parsed(values, bad=first(lacks_percent_sign), percent=True, separators=separators)
+
+
+def _with_leading_minus(text: pa.Array) -> pa.Array:
+    """Rewrite the negative amounts of ledgers, (202.09) and 202.09-. The pair (0,1) is none."""
+    is_pair = pc.match_substring_regex(text, r"^\(\d,\d\)$")
+    signed = pc.replace_substring_regex(text, r"^([$€£¥] ?)?\(([^()+-]+)\)( ?[$€£¥])?$", r"-\2")
+    signed = pc.replace_substring_regex(signed, r"^([^()+-]+?) ?-( ?[$€£¥])?$", r"-\1")
+    return pc.if_else(is_pair, text, signed)
 
 
 def _pattern(mark: str) -> str:

@@ -15,6 +15,7 @@ from evalreport.stats.rows import Array
 _OPENING = r"^\s*(?:(?:array|tensor|DenseVector)\()?(?:[\[{]|\([^,]*,[ \[])"
 _FIRST_CHARACTERS = "[{( atD"
 _WRAPPED = r"^(?:(?:array|tensor|DenseVector)\()?[\[{(]\[?([^\[\]{}()]*)\]?[\]})](?:,[^\[]*\)|\))?$"
+_INTERVAL = r"^\([^()\[\]]*\]$|^\[[^()\[\]]*\)$"  # as in (18, 40]
 _SPARSE = re.compile(r"\((\d{1,6}), ?\[([\d, ]*)\], ?\[([^\]]*)\]\)")
 _SPARK_SPELLING = r'^\{"|^\(\d+, ?\['
 _SPARK_DENSE = 1  # the `type` field of a dense vector
@@ -51,7 +52,9 @@ def _flatten_text(text: pa.Array) -> tuple[pa.Array, Array]:
     if any_match(text, _SPARK_SPELLING):
         text = pa.array([_as_plain_list(cell) for cell in text.to_pylist()], pa.string())
     text = pc.replace_substring_regex(text, r"np\.float\d+\(([^()]*)\)", r"\1")
-    is_wrapped = pc.match_substring_regex(text, _WRAPPED)
+    is_wrapped = pc.and_not(
+        pc.match_substring_regex(text, _WRAPPED), pc.match_substring_regex(text, _INTERVAL)
+    )
     inner = pc.replace_substring_regex(pc.if_else(is_wrapped, text, "[]"), _WRAPPED, r"\1")
     inner = pc.utf8_trim_whitespace(inner)
     inner = pc.if_else(pc.equal(inner, ""), None, inner)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from evalreport.common.errors import InputError
-from evalreport.sources.cells import Batch, simplified
+from evalreport.sources.cells import Batch, column_at
 from evalreport.sources.formats import layout
 from evalreport.sources.formats.reader import SAMPLE_ROWS, FileReader, rows_per_batch
 
@@ -16,6 +16,11 @@ from evalreport.sources.formats.reader import SAMPLE_ROWS, FileReader, rows_per_
 def _refusing_damage(name: str, kind: str) -> Iterator[None]:
     try:
         yield
+    except pa.ArrowNotImplementedError as error:
+        raise InputError(
+            f"{name} uses a part of the {kind} format that cannot be read ({error}). "
+            "Write it with plainer types, such as Int64 for Polars's Int128."
+        ) from None
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name} is a truncated or damaged {kind} file ({error}). Write it again.") from None
 
@@ -44,10 +49,9 @@ class ParquetReader(FileReader):
     def _open(self) -> Iterator["pa.parquet.ParquetFile"]:
         from pyarrow.parquet import ParquetFile
 
-        with (
-            _refusing_damage(self.name, "Parquet"),
-            ParquetFile(self.path, buffer_size=1 << 20, pre_buffer=False) as file,
-        ):
+        # In nanoseconds, the default, Spark's INT96 times wrap around outside the years 1677 to 2262.
+        settings = {"buffer_size": 1 << 20, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+        with _refusing_damage(self.name, "Parquet"), ParquetFile(self.path, **settings) as file:
             yield file
 
     def _read(self, columns: Sequence[str], rows: int) -> Iterator[Batch]:
@@ -55,7 +59,7 @@ class ParquetReader(FileReader):
         with self._open() as file:
             for batch in file.iter_batches(rows, columns=list(stored.values())):
                 found = batch.schema.names
-                yield {name: simplified(batch[found.index(key)]) for name, key in stored.items()}
+                yield {name: column_at(batch, found.index(key)) for name, key in stored.items()}
 
 
 class ArrowReader(FileReader):
@@ -81,4 +85,4 @@ class ArrowReader(FileReader):
                 reader = pa.ipc.open_file(file, options=only)
                 stored = map(reader.get_batch, range(reader.num_record_batches))
             for batch in stored:
-                yield {self.columns[position]: simplified(batch[at]) for at, position in enumerate(positions)}
+                yield {self.columns[position]: column_at(batch, at) for at, position in enumerate(positions)}

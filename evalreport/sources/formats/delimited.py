@@ -18,7 +18,7 @@ from evalreport.common.errors import InputError, quoted
 from evalreport.options import Options
 from evalreport.sources import limits
 from evalreport.sources.cells import Batch, distinct, simplified, text_array, to_numpy
-from evalreport.sources.formats import dialect, layout, quoting, totals
+from evalreport.sources.formats import dialect, layout, margins, quoting
 from evalreport.sources.formats.lines import Block, first_block, line_blocks, lines_before
 from evalreport.sources.formats.reader import FileReader
 from evalreport.stats.merging import in_parallel
@@ -26,6 +26,7 @@ from evalreport.stats.merging import in_parallel
 _PLAIN_NUMBER = re.compile(r"|NA|NaN|nan|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[^.]*|-?[1-9]\d{0,2}\.\d{3}")
 _TAIL_BYTES = 1 << 16
+_MOST_BYTES_TO_SUM = 32 << 20
 _EXACT_BATCH_ROWS = 1 << 16
 _QUOTE_ADVICE = (
     f"a quote opens here and is not closed properly, or a value is over {limits.LINE_BYTES >> 20} MB. "
@@ -63,13 +64,17 @@ class DelimitedReader(FileReader):
         self.data_offset = sum(map(len, lines[: self.dialect.header_lines]))
         self.size = path.stat().st_size
         self.estimated_rows = self.size * len(lines) // len(start)
-        self.summaries = self._summary_rows()
+        if self.data_offset == self.size:
+            self.estimated_rows = 0
+        self.margins = self._find_margins()
+        self.open_end = self._open_end()
         self.notes = self._notes(options)
 
     def sample(self) -> Batch:
         """The rows from which the dialect was detected."""
         fewest_cells = len(self.columns) - 1
-        rows = [row for row in self.dialect.sample if len(row) >= fewest_cells and row not in self.summaries]
+        rows = [row for row in self.dialect.sample if len(row) >= fewest_cells and row not in self.margins]
+        rows = [row for row in rows if not self._is_comment(row) and not self._is_header(row)]
         return {name: text_array(self._cells(rows, name)) for name in self.columns}
 
     def batches(self, columns: Sequence[str], as_written: Collection[str]) -> Iterator[Batch]:
@@ -92,7 +97,7 @@ class DelimitedReader(FileReader):
         return super().place(row)
 
     def _notes(self, options: Options) -> list[str]:
-        notes = totals.notes_on(self.summaries) + layout.notes_on_titles(self.dialect.above_header)
+        notes = self.margins.notes + layout.notes_on_titles(self.dialect.above_header)
         if self.dialect.has_row_names:
             notes.append("Each row has one field more than the header; the first was taken as its name.")
         if self.delimiter != "," and not options.delimiter:
@@ -100,16 +105,31 @@ class DelimitedReader(FileReader):
             notes.append(f"Fields are separated by {separator}.")
         return notes
 
-    def _summary_rows(self) -> list[layout.Row]:
-        offset = max(self.data_offset, self.size - _TAIL_BYTES)
+    def _find_margins(self) -> margins.Margins:
+        tail_offset = self.size - _TAIL_BYTES
+        if tail_offset > self.data_offset:
+            last_rows = self._rows_from(tail_offset)[1:][-2 * margins.MOST_FOOTNOTES :]
+            ends = self.dialect.sample[: -len(last_rows)] + last_rows
+            if self.size > _MOST_BYTES_TO_SUM or not margins.may_hide_total(ends):
+                return margins.find_margins(ends, is_whole=False)
+        return margins.find_margins(self._rows_from(self.data_offset), is_whole=True)
+
+    def _open_end(self) -> str | None:
+        last_line = self._text_from(max(self.data_offset, self.size - 1000))
+        if not last_line or last_line[-1] in '\r\n"':
+            return None
+        return last_line.rpartition(self.delimiter)[2].strip()
+
+    def _text_from(self, offset: int) -> str:
         with self.path.open("rb") as file:
             file.seek(offset)
-            lines = file.read().decode(errors="replace").splitlines()
-        parsed = (row.cells for line in lines for row in dialect.parse([line], self.delimiter))
-        last_rows = list(filter(layout.filled, parsed))
-        if offset == self.data_offset:
-            return totals.summary_rows(last_rows, is_whole=True)
-        return totals.summary_rows(self.dialect.sample[:-9] + last_rows[-9:], is_whole=False)
+            return file.read().decode(errors="replace")
+
+    def _rows_from(self, offset: int) -> list[list[str]]:
+        """The filled rows from here to the end, taking each line for a row."""
+        lines = self._text_from(offset).splitlines()
+        rows = (row.cells for line in lines for row in dialect.parse([line], self.delimiter))
+        return list(filter(layout.filled, rows))
 
     def _blocks(self, offset: int) -> Iterator[Block]:
         return line_blocks(self.path, self.name, offset)
@@ -134,8 +154,10 @@ class DelimitedReader(FileReader):
     def _attempt(self, types: dict[str, pa.DataType], block: Block) -> _Attempt:
         if not quoting.is_regular(block.content, self.delimiter):
             return _Attempt(block, has_regular_quotes=False)
+        is_first = block.offset == self.data_offset
         is_last = block.offset + len(block.content) == self.size
-        if (is_last and self.summaries) or b"\0" in block.content:
+        has_margin = (is_first and self.margins.above) or (is_last and self.margins.last_rows)
+        if has_margin or b"\0" in block.content:
             return _Attempt(block, has_regular_quotes=True)
         return _Attempt(block, has_regular_quotes=True, batch=self._read_fast(block.content, types))
 
@@ -181,7 +203,7 @@ class DelimitedReader(FileReader):
         line = 1
         try:
             for cells, last_line in dialect.parse(lines, self.delimiter, strict=True):
-                if layout.filled(cells) and cells not in self.summaries and not self._is_comment(cells):
+                if layout.filled(cells) and cells not in self.margins and not self._is_comment(cells):
                     row = self._checked(cells)
                     if not self._is_header(row):
                         yield line, row

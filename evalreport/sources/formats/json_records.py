@@ -21,6 +21,7 @@ from evalreport.sources.unpacking import head
 Json = Any  # whatever the decoder found
 Record = dict[str, Json]
 _REPEATED = "\0repeated"
+_TOO_DEEP = "is nested too deeply to be read. Keep only the outcomes and predictions, in flat records."
 _ARROW_TYPES = {
     int: pa.int64(),
     float: pa.float64(),
@@ -47,10 +48,14 @@ class JsonDocumentReader(FileReader):
             document = _DECODER.decode(path.read_text("utf-8-sig"))
             self.records = [_flat(record) for record in _records_in(document)]
         except json.JSONDecodeError as error:
-            raise InputError(
-                f"{name}, line {error.lineno}: not valid JSON ({error.msg}). Is it truncated?"
-            ) from None
-        except (ValueError, TypeError, AttributeError, RecursionError):
+            rest = error.doc[error.pos : error.pos + 30].strip()
+            advice = f"Correct it at {quoted(rest)}."
+            if not rest or error.msg.startswith("Unterminated"):
+                advice = "Is it truncated?"
+            raise InputError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}). {advice}") from None
+        except RecursionError:
+            raise InputError(f"{name} {_TOO_DEEP}") from None
+        except (ValueError, TypeError, AttributeError):
             raise InputError(
                 f'{name} is not a list of records. Write it like [{{"y": 1, "p": 0.8}}].'
             ) from None
@@ -109,8 +114,10 @@ class JsonLinesReader(FileReader):
                 continue
             try:
                 yield line, _flat(_DECODER.decode(text))
-            except (ValueError, AttributeError, RecursionError):
+            except (ValueError, AttributeError, RecursionError) as error:
                 line += lines_before(self.path, block.offset)
+                if isinstance(error, RecursionError):
+                    raise InputError(f"{self.name}, line {line}: the record {_TOO_DEEP}") from None
                 raise InputError(
                     f"{self.name}, line {line}: {quoted(text)} is not a JSON object. "
                     "Each line must hold one whole record; is the file truncated?"

@@ -11,6 +11,7 @@ from evalreport.options import Options
 
 Row = Sequence[str]
 HEADER_WITHIN = 100
+_NUMBER = re.compile(r"\s*[-+]?\d*[.,]?\d+\s*")
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d+\s*")
 
 
@@ -48,10 +49,17 @@ def find_header(rows: Sequence[Row], options: Options) -> int:
     full = [at for at in wide if filled(rows[at]) >= usual_fill - 1 and not rows[at][0].startswith("# ")]
     # A row with a fraction in it is data, whatever words stand beside it.
     naming = [at for at in top if names_roles(rows[at], options) and not _has_fraction(rows[at])]
-    for candidates in (set(naming) & set(full), set(naming) & set(wide), naming, full):
+    # Several columns without a name leave a header less full than the rows of numbers under it.
+    sparse = [at for at in wide if at + 1 in full[:1] and _is_sparse_header(rows[at], rows[at + 1])]
+    for candidates in (set(naming) & set(full), set(naming) & set(wide), naming, sparse, full):
         if candidates:
             return min(candidates)
     return 0
+
+
+def _is_sparse_header(row: Row, next_row: Row) -> bool:
+    is_above_data = not any(map(names.is_output, next_row)) and any(map(_NUMBER.fullmatch, next_row))
+    return len(row) == len(next_row) and is_above_data and any(map(names.is_output, row))
 
 
 def _has_fraction(row: Row) -> bool:

@@ -1,13 +1,15 @@
 """Tables and arrays that are already in memory."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from evalreport.common.errors import InputError, listed
-from evalreport.sources.cells import Batch, simplified, text_array
+from evalreport.sources.cells import Batch, as_text, column_at, simplified, text_array
 from evalreport.sources.formats.reader import SAMPLE_ROWS, FileReader, rows_per_batch
 
 # Objects of pandas, Polars and other libraries are known by their methods, so that none is imported.
@@ -28,12 +30,24 @@ class MemoryReader(FileReader):
 
     def sample(self) -> Batch:
         """The first rows, without converting the rest."""
-        return {name: _to_arrow(_first_rows(self._values(name))) for name in self.columns}
+        return {name: to_arrow(_first_rows(self._values(name))) for name in self.columns}
 
     def batches(self, columns: Sequence[str], as_written: Collection[str]) -> Iterator[Batch]:
         """Slices of the converted columns."""
-        whole = {name: _to_arrow(self._values(name)) for name in columns}
+        whole = {name: to_arrow(self._values(name)) for name in columns}
         return in_batches(whole, self.estimated_rows)
+
+    def add(self, name: str, values: ArrayLike) -> str:
+        """Add a column unless the table has it already. Returns its name, which is numbered if taken."""
+        _common_length([*self.values, values])
+        _refuse_misaligned([*self.values, values])
+        if name in self.columns and as_text(to_arrow(self._values(name))).equals(as_text(to_arrow(values))):
+            return name
+        numbered = (f"{name} {number}" for number in count(2))
+        name = next(free for free in chain([name], numbered) if free not in self.columns)
+        self.columns.append(name)
+        self.values.append(values)
+        return name
 
     def _values(self, name: str) -> ArrayLike:
         return self.values[self.columns.index(name)]
@@ -47,13 +61,14 @@ def in_batches(whole: Batch, rows: int) -> Iterator[Batch]:
 
 
 def open_table(table: TableLike) -> MemoryReader:
-    """A pandas, Polars or Arrow table, a mapping of columns, a list of records, or (outcomes, outputs)."""
-    return MemoryReader(_columns_of(table), "a table in memory")
+    """The reader of a table in memory, which may be one already."""
+    if isinstance(table, MemoryReader):
+        return table
+    return MemoryReader(columns_of(table), "a table in memory")
 
 
-def _columns_of(table: TableLike) -> NamedColumns:
-    if isinstance(table, tuple) and len(table) == 2:
-        return _columns_of_pair(outcomes=table[0], outputs=table[1])
+def columns_of(table: TableLike) -> NamedColumns:
+    """The columns of a pandas or Polars frame, an Arrow stream, a mapping or a list of records."""
     if isinstance(table, np.ndarray) and table.dtype.names:
         return [(name, table[name]) for name in table.dtype.names]
     if isinstance(table, list) and table and all(isinstance(record, Mapping) for record in table):
@@ -61,22 +76,41 @@ def _columns_of(table: TableLike) -> NamedColumns:
         return [(key, [record.get(key) for record in table]) for key in keys]
     if isinstance(table, Mapping) or _is_pandas_frame(table):
         return list(table.items())
-    if hasattr(table, "collect_schema") and hasattr(table, "collect"):  # a Polars frame that is lazy
-        table = table.collect()
-    if hasattr(table, "__arrow_c_stream__") and hasattr(table, "schema"):
-        arrow = pa.table(table)
-        return list(zip(arrow.column_names, arrow.columns, strict=True))
+    if hasattr(table, "collect_schema"):
+        table = _plain_polars_frame(table)
+    if hasattr(table, "__arrow_c_stream__"):
+        with suppress(pa.ArrowInvalid):  # the stream of a single array
+            stream = pa.RecordBatchReader.from_stream(table)
+            return _read_stream(stream)
     raise InputError(
         f"Cannot read predictions from a {type(table).__name__}. Pass a path, a pandas, Polars, Arrow or "
         "Spark table, a dict of columns, or a pair (outcomes, scores)."
     )
 
 
-def _columns_of_pair(outcomes: ArrayLike, outputs: ArrayLike) -> NamedColumns:
-    if _is_pandas_frame(outputs) and len(outputs.columns) > 1:
-        by_class = {f"prob_{name}": column for name, column in outputs.items()}
-        return [("y", outcomes), *by_class.items()]
-    return [("y", outcomes), ("prediction", outputs)]
+def is_frame(table: TableLike) -> bool:
+    """Whether this is a pandas, Polars or Arrow table, and not a single array."""
+    return hasattr(table, "collect_schema") or hasattr(table, "columns")
+
+
+def _read_stream(stream: pa.RecordBatchReader) -> NamedColumns:
+    try:
+        table = stream.read_all()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"The table's stream failed before its end: {error}") from None
+    columns = []
+    for at, field in enumerate(table.schema):
+        # Only the field knows a type of pandas that is not loaded. Other columns wait until they are used.
+        columns.append((field.name, column_at(table, at) if field.metadata else table.column(at)))
+    return columns
+
+
+def _plain_polars_frame(frame: TableLike) -> TableLike:
+    """Collected if it is lazy, and with text for the 128-bit integers that Arrow lacks."""
+    if hasattr(frame, "collect"):
+        frame = frame.collect()
+    wide = [name for name, dtype in frame.schema.items() if str(dtype) in ("Int128", "UInt128")]
+    return frame.cast(dict.fromkeys(wide, str)) if wide else frame
 
 
 def _first_rows(values: ArrayLike) -> ArrayLike:
@@ -110,12 +144,13 @@ def _refuse_misaligned(columns: Sequence[ArrayLike]) -> None:
             )
 
 
-def _to_arrow(values: ArrayLike) -> pa.Array:
+def to_arrow(values: ArrayLike) -> pa.Array:
+    """An array of any library as a column. A matrix becomes a column of vectors."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return simplified(values)
     if getattr(values, "ndim", 1) == 2:
         matrix = np.asarray(values)
-        entries = _to_arrow(matrix.ravel())
+        entries = to_arrow(matrix.ravel())
         if matrix.shape[1] == 1:
             return entries
         return pa.FixedSizeListArray.from_arrays(entries, matrix.shape[1])

@@ -20,16 +20,16 @@ def is_regular(content: bytes, delimiter: str) -> bool:
     return bool(np.isin(before_opening, allowed).all() and np.isin(after_closing, allowed).all())
 
 
-def escapes_with_backslash(text: str, delimiter: str) -> bool:
-    """Whether a quote is escaped as Spark does it. At the end of a field, a backslash may be text."""
-    return bool(re.search(rf'\\"(?!"|{re.escape(delimiter)}|[\r\n]|$)', text))
+def backslash_escape(delimiter: str) -> str:
+    """The pattern of a quote that is escaped as Spark does it. At a field's end, a backslash may be text."""
+    return rf'\\"(?!"|\x{ord(delimiter):02x}|[\r\n]|$)'
 
 
 def standardised(line: str, delimiter: str) -> str:
     """Rewrite the ways in which tools stray from standard quoting, where they leave no doubt."""
     if '"' not in line or delimiter == " ":
         return line
-    if escapes_with_backslash(line, delimiter):
+    if re.search(backslash_escape(delimiter), line):
         line = line.replace('\\"', '""')
     if delimiter == "\t":  # text that merely starts with a quotation
         line = re.sub(r'(^|\t)"([^"\t]*)"(?= *[^"\s])', r"\1\2", line)

@@ -20,6 +20,8 @@ class FileReader(ABC):
     estimated_rows: int
     notes: Sequence[str] = ()
     delimiter: str | None = None
+    is_from_classifier: bool = False  # a pair of arrays, whose scores are in scikit-learn's order
+    open_end: str | None = None  # the last cell, if the file stops in it without ending the line
 
     @abstractmethod
     def batches(self, columns: Sequence[str], as_written: Collection[str]) -> Iterator[Batch]:
