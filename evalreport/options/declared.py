@@ -1,6 +1,6 @@
 """The list of options. To add one, add a field to `Options`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -16,6 +16,9 @@ Texts = Option[str | Iterable[str] | None, tuple[str, ...]]
 Name = Option[str | int | None, str | None]
 Names = Option[str | int | Iterable[str | int] | None, tuple[str, ...]]
 ClassName = Option[object, str | None]
+ClassNames = Option[str | Iterable[object] | None, tuple[str, ...]]
+NameOrArray = Option[str | int | Sized | None, str | None]
+NamesOrArrays = Option[str | int | Iterable[object] | None, tuple[str, ...]]
 Number = Option[float | str | None, float | None]
 Numbers = Option[float | str | Iterable[float | str] | None, tuple[float, ...]]
 Volumes = Option[float | str | Iterable[float | str] | None, tuple[str, ...]]
@@ -48,6 +51,11 @@ class Options:
     )
     task: Text = Option("TASK", "binary, multiclass or regression.", values.word)
     positive: ClassName = Option("VALUE", "The positive class.")
+    classes: ClassNames = Option(
+        "A,B,C",
+        "The class of each entry of a score vector or list, in order. Default: sorted order.",
+        default=(),
+    )
     score_kind: Text = Option(
         "KIND",
         "probability, percent, logit, rank, or confidence (in the predicted class).",
@@ -75,14 +83,14 @@ class Options:
     )
     cost: Number = Option("C", "What each flag costs. Needs --value.", values.positive_number)
     value: Number = Option("V", "What each positive caught is worth. Needs --cost.", values.positive_number)
-    by: Names = Option("COL", "Slice the results by this column.", default=())
-    date: Name = Option("COL", "Show results over time, by this column.")
+    by: NamesOrArrays = Option("COL", "Slice the results by this column.", default=())
+    date: NameOrArray = Option("COL", "Show results over time, by this column.")
     period: Text = Option(
         "UNIT", "day, week, month, quarter or year. Default: to suit the dates.", values.one_of(*PERIODS)
     )
-    weight: Name = Option("COL", "Sampling or importance weights.")
-    count: Name = Option("COL", "Each row stands for this many identical rows.")
-    cluster: Name = Option("COL", "Rows that share a value are not independent.")
+    weight: NameOrArray = Option("COL", "Sampling or importance weights.")
+    count: NameOrArray = Option("COL", "Each row stands for this many identical rows.")
+    cluster: NameOrArray = Option("COL", "Rows that share a value are not independent.")
     id: Names = Option(
         "COL", "Identifies a row, so that runs on the same rows are compared as a pair.", default=()
     )

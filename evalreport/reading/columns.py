@@ -9,6 +9,7 @@ from evalreport.reading.decoding import Predictions
 from evalreport.reading.models.conversion import ClassReader, OutputReader
 from evalreport.reading.models.meaning import OutputPlanner
 from evalreport.reading.outcomes import classes as outcome_classes
+from evalreport.reading.outcomes import suspects
 from evalreport.reading.outcomes.amounts import holds_amounts
 from evalreport.reading.roles import ModelColumns, OutcomeKind, Roles
 from evalreport.stats.rows import Model
@@ -69,4 +70,5 @@ def read_amounts(columns: Columns) -> Predictions:
         notes += survey.require_scalars(name, "prediction")
         outputs.append(OutputReader(Model(name, "number"), ((name, survey[name].mark),)))
     notes += survey.require_scalars(columns.roles.label, "outcome")
+    notes += suspects.check_amounts(columns.roles, columns.models[0].columns[0])
     return Predictions(outputs, notes, classes=[])

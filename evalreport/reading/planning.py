@@ -15,6 +15,7 @@ from evalreport.reading.columns import Columns
 from evalreport.reading.dates import read_calendar
 from evalreport.reading.decoding import KeyColumn, Predictions, RowDecoder
 from evalreport.reading.outcomes.column import find_label
+from evalreport.reading.repeats import notes_on_repeats
 from evalreport.reading.roles import MOST_LABELS, ModelColumns, OutcomeKind, Roles
 from evalreport.reading.slicing import all_values, read_slicer
 from evalreport.reading.survey import Survey
@@ -78,6 +79,7 @@ class Planner:
         side, survey = self.side, self.survey
         notes = [*self._inferred(task, predictions), *self.source.notes, *self.amount_notes]
         notes += predictions.notes
+        notes += notes_on_repeats(self.source, self.label, self.candidates, self.options)
         slicers, grouping_notes = [], []
         for name in dict.fromkeys(self.by):
             slicer, slicer_notes = read_slicer(survey, name, side.get("count"))

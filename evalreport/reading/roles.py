@@ -1,14 +1,15 @@
 """Which columns hold each model's output."""
 
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options
 from evalreport.reading.models import class_columns
+from evalreport.reading.models.advice import Adviser, several
 from evalreport.reading.models.class_columns import PLACEHOLDER, ClassNames, Family, NamePattern
 from evalreport.reading.profiles import NumberProfile
 from evalreport.reading.survey import Survey
@@ -60,7 +61,7 @@ def columns_to_survey(
     if options.score or len(options.prediction) > 1:
         return wanted
     wanted += [name for name in others if names.is_output(name) or may_be_predicted_class(name)]
-    for pattern, family in ClassNames(keys, speller).families(others).items():
+    for pattern, family in ClassNames(keys, speller, label).families(others).items():
         wanted += class_columns.completed(source, pattern, family, speller, label).values()
     return wanted
 
@@ -109,7 +110,8 @@ class Roles:
         self.keys: list[str] = []  # of the outcome's classes
         if declared != "amounts":
             self.keys = self.keys_in(label)
-        self.class_names = ClassNames(self.keys, speller)
+        self.class_names = ClassNames(self.keys, speller, label)
+        self.adviser = Adviser(survey, label, speller)
 
     def models(self) -> list[ModelColumns]:
         """The models that the options name, or else the one that the columns show."""
@@ -131,6 +133,21 @@ class Roles:
     def has_vectors(self, model: ModelColumns) -> bool:
         """Whether the model's scores are lists in one column."""
         return model.score is not None and self._numbers(model.score).are_vectors
+
+    def width(self, model: ModelColumns) -> int:
+        """How many scores the model has in each row."""
+        return sum(self._numbers(name).width for name in model.scores)
+
+    @cached_property
+    def given_classes(self) -> dict[str, str]:
+        """The classes of --classes by their keys, in the order given."""
+        texts = list(self.options.classes)
+        if len(texts) == 1:
+            texts = texts[0].split(",")
+        given = {self.class_names.find(text) or self.speller.key(text): text.strip() for text in texts}
+        if len(given) < len(texts):
+            raise InputError(f"--classes names a class twice: {listed(texts)}. Give each once.")
+        return given
 
     def _numbers(self, name: str) -> NumberProfile:
         return self.survey[name].numbers
@@ -189,7 +206,7 @@ class Roles:
             return replace(model, predicted=predicted)
         found = self._lone_outputs(free, predicted)
         if len(found) > 1:
-            raise self._several(found, "--score")
+            raise self.adviser.several_scores(found)
         if found:
             return replace(self._lone(found[0]), predicted=predicted)
         if predicted:
@@ -204,11 +221,13 @@ class Roles:
         found = [name for name in self.free if name not in used and may_be_predicted_class(name)]
         found = [name for name in found if self._holds_classes(name)]
         found = [name for name in found if names.is_plain(name) or not self.class_names.in_column(name)]
+        # A class may be given both as a code and as a name, of which the outcome has one.
+        found = [name for name in found if any(map(self.class_names.find, self.keys_in(name)))] or found
         found = names.plainest(list(filter(names.is_output, found)) or found)
         if len(found) == 1:
             return found[0]
         if found and not used:
-            raise self._several(found, "--prediction")
+            raise several(found, "--prediction")
         return None
 
     def _column_for_each_class(self, free: Sequence[str]) -> ModelColumns | None:
@@ -223,7 +242,7 @@ class Roles:
         if len(patterns) == 1 and pattern.is_bare and len(families[pattern]) == 2:
             choices += [n for n in free if names.is_plain(n) and names.has(n, names.PROBABILITY_WORDS)]
         if len(choices) > 1:
-            raise self._several(choices, "--score")
+            raise several(choices, "--score")
         name = "class probabilities" if pattern == NamePattern() else str(pattern)
         return ModelColumns(name, by_class=families[pattern])
 
@@ -236,7 +255,14 @@ class Roles:
             is_one_hot = pattern.is_bare and all(self._numbers(name).whole for name in family.values())
             if len(family) > 1 and not is_one_hot:
                 families[pattern] = family
-        return families
+        if families:
+            return families
+        by_ending = self.class_names.by_ending(free)
+        whole = {pattern: family for pattern, family in by_ending.items() if len(family) > 1}
+        source = self.survey.source
+        return {
+            found: family for found, family in whole.items() if class_columns.adds_up(source, family.values())
+        }
 
     def _is_one_model(self, pattern: NamePattern, family: Family) -> bool:
         """For columns that do not sum to one, which may also be features x0 and x1, or two models' scores."""
@@ -273,20 +299,6 @@ class Roles:
             return [name for name in outputs if names.has(name, names.PREDICTION_WORDS)] or outputs
         return outputs
 
-    def _several(self, found: Sequence[str], flag: str) -> InputError:
-        each = " ".join(f"{flag} {shlex.quote(name)}" for name in found[:2])
-        message = (
-            f"A model's output could be any of {listed(found)}. "
-            f"Choose one with {flag}, or compare several: {each}."
-        )
-        if set(found) <= set(self.free) and class_columns.adds_up(self.survey.source, found):
-            message += (
-                f" If they are one model's columns, list them in the order of the classes "
-                f"({listed(labels.in_order(self.keys), 6)}), as in: "
-                f"--score {shlex.quote(','.join(found[:6]))}"
-            )
-        return InputError(message)
-
     # What one column holds
 
     def _lone(self, name: str) -> ModelColumns:
@@ -313,7 +325,9 @@ class Roles:
         if not column.readable:
             # A column of scores with one stray word is not a column of classes.
             stray_numbers = sum(labels.is_number(key.replace(",", ".")) for key in strangers)
-            return stray_numbers * 2 < len(found) and not found[0].startswith(("[", "{"))
+            return stray_numbers * 2 < len(found) and not any(
+                key.startswith(("[", "{")) for key in strangers[:1]
+            )
         outcome = self._numbers(self.label)
         if column.are_vectors or not outcome.whole:
             return False

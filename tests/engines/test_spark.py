@@ -66,6 +66,51 @@ def test_spark_refuses_bad_rows(spark, tmp_path, line, message):
         evaluate(tmp_path / "p.csv", engine="spark")
 
 
+def test_spark_reads_the_quotes_that_it_writes(spark, tmp_path):
+    table = binary(400).assign(region=["plain"] * 300 + ['say "x", twice'] * 100)
+    spark.createDataFrame(table).coalesce(1).write.csv(str(tmp_path / "out"), header=True)
+    assert_agree(evaluate(tmp_path / "out", engine="spark", by="region"), evaluate(table, by="region"))
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_spark_reads_times_in_nanoseconds(spark, tmp_path, zone):
+    table = binary(400)
+    table.assign(day=table.day.astype("datetime64[ns]").dt.tz_localize(zone)).to_parquet("p.parquet")
+    assert_agree(evaluate(tmp_path / "p.parquet", engine="spark", date="day"), evaluate(table, date="day"))
+    assert spark.conf.get("spark.sql.legacy.parquet.nanosAsLong") == "false"
+
+
+def test_a_platform_without_a_cache(spark, monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("[NOT_SUPPORTED_WITH_SERVERLESS] PERSIST TABLE is not supported")
+
+    frame = spark.createDataFrame(binary(200))
+    monkeypatch.setattr(type(frame), "persist", refuse)
+    monkeypatch.setattr(type(frame), "unpersist", refuse)
+    assert_agree(evaluate(frame), evaluate(binary(200)))
+
+
+@pytest.mark.parametrize(
+    "kind, log, part",
+    [
+        ("Delta", "_delta_log/0.json", "part.parquet"),
+        ("Iceberg", "metadata/v1.metadata.json", "data/part.parquet"),
+        ("Hudi", ".hoodie/hoodie.properties", "month=1/part.parquet"),
+    ],
+)
+def test_spark_does_not_read_a_managed_table_as_loose_parts(spark, tmp_path, kind, log, part):
+    for path in (Path("t", log), Path("t", part)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        binary(50).to_parquet(path)
+    with pytest.raises(InputError, match=kind):
+        evaluate(tmp_path / "t", engine="spark")
+
+
+def test_spark_notices_repeated_rows(spark):
+    table = binary(100).assign(row=range(100)).iloc[list(range(100)) * 2]
+    assert any("--cluster row" in note for note in evaluate(spark.createDataFrame(table)).data.notes)
+
+
 def test_the_command_starts_spark_from_its_own_configuration(spark, predictions):
     own = "--master local[2] --conf spark.driver.host=127.0.0.1 --conf spark.ui.enabled=false pyspark-shell"
     done = cli("build", predictions, "--engine", "spark", "-o", "r.json", env={"PYSPARK_SUBMIT_ARGS": own})

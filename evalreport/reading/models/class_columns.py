@@ -72,7 +72,8 @@ class ClassColumn(NamedTuple):
 class ClassNames:
     """Finds a class's key from the way a column spells it."""
 
-    def __init__(self, keys: Collection[str], speller: Speller) -> None:
+    def __init__(self, keys: Collection[str], speller: Speller, label: str) -> None:
+        self.label = label
         self.keys = set(keys)
         self.speller = speller
         self.pair = yes_no(certain(keys))
@@ -95,6 +96,8 @@ class ClassNames:
         """The class whose scores a column of this name would hold."""
         if names.words(name) == ("f", "score"):  # even when a class is called F
             return None
+        if after_label := self._after_label(name):
+            return after_label
         for pattern, text in _splits(name):
             is_leading_y = text.lower() == "y" and pattern.after and not pattern.before  # as in y_prob
             if is_leading_y or not pattern.marks_scores or text != text.strip():
@@ -111,6 +114,25 @@ class ClassNames:
             if match := self.in_column(column):
                 found.setdefault(match.pattern, {}).setdefault(match.key, column)
         return found
+
+    def by_ending(self, columns: Iterable[str]) -> dict[NamePattern, Family]:
+        """Like `families`, for names that merely end in a class, as prob_Type0 does: a weaker sign."""
+        found: dict[NamePattern, Family] = {}
+        for column in filter(names.is_output, columns):
+            for at in range(max(len(column) - 40, 1), len(column)):
+                if (key := self.find(column[at:], synonyms=False)) is not None:
+                    found.setdefault(NamePattern(column[:at]), {}).setdefault(key, column)
+        return found
+
+    def _after_label(self, name: str) -> ClassColumn | None:
+        """SAS writes P_, the outcome's name and the class, with nothing between the last two."""
+        prefix = f"p_{self.label}"
+        if not name.lower().startswith(prefix.lower()):
+            return None
+        key = self.find(name[len(prefix) :], synonyms=False)
+        if key is None:
+            return None
+        return ClassColumn(NamePattern(name[: len(prefix)]), key)
 
 
 def completed(source: Source, pattern: NamePattern, family: Family, speller: Speller, label: str) -> Family:

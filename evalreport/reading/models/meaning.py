@@ -127,6 +127,7 @@ class OutputPlanner:
     # A score for each class
 
     def _with_order(self, reader: OutputReader) -> OutputReader:
+        self.roles.adviser.refuse_ranked(self.columns.scores, reader.raw(self.survey.source.sample))
         if self.columns.by_class:
             return replace(reader, order=order.order_by_name(self.classes, self.columns))
         positions = order.order_by_position(self.roles, self.classes, self.columns, reader)

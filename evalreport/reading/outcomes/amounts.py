@@ -6,11 +6,11 @@ import numpy as np
 
 from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
+from evalreport.reading.outcomes import suspects
 from evalreport.reading.roles import ModelColumns, Roles
 from evalreport.reading.values import labels
 
 FEW_CLASSES = 20
-CHOOSE_TASK = "Say which with --task multiclass or --task regression."
 _AMOUNT_WORDS = ("amount", "count", "demand", "forecast", "price", "qty", "quantity", "sales", "units")
 
 
@@ -70,6 +70,9 @@ def _whole_numbers_are_amounts(roles: Roles, predicted: str) -> bool:
         return False
     if not are_codes and exact_share <= 0.25:
         return True
+    # A doubt about the classes would be the true cause, and --task would only bury it.
+    suspects.check_classes(roles, [ModelColumns(predicted, predicted=predicted)])
     raise InputError(
-        f"{quoted(roles.label)} and {quoted(predicted)} may hold class numbers or amounts. {CHOOSE_TASK}"
+        f"{quoted(roles.label)} and {quoted(predicted)} may hold class numbers or amounts. "
+        "Say which with --task multiclass or --task regression."
     )

@@ -1,22 +1,22 @@
 """The classes of an outcome: those that occur, and those that only a model names."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import named
-from evalreport.reading.outcomes.amounts import CHOOSE_TASK, FEW_CLASSES
+from evalreport.reading.models.advice import no_outcomes
+from evalreport.reading.outcomes import suspects
+from evalreport.reading.outcomes.amounts import FEW_CLASSES
 from evalreport.reading.outcomes.positive import choose_positive, negative_key
 from evalreport.reading.roles import ModelColumns, Roles
 from evalreport.reading.values import labels
 from evalreport.sources import limits
-from evalreport.sources.cells import first_text
 
-_PLACEHOLDER = re.compile(r"#.*[!?]|[-.–_*:]+")  # a spreadsheet's error, or a dash for "nothing"
+_PLACEHOLDER = re.compile(r"#.*[!?]|[-.–_*:]+")  # an error such as #BUSY!, or a dash for "nothing"
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,18 @@ def read_classes(
 ) -> Classes:
     """Read the outcome as classes. `earlier` is the positive class of the run to compare with."""
     found = _ClassesSeen(roles, models, count)
+    if roles.given_classes and all(roles.width(model) < 2 for model in models):
+        raise InputError(
+            "--classes gives the order of a score for each class, and this model has no such scores. "
+            "Remove it. For a single score, name its class with --positive."
+        )
+    doubts = suspects.check_classes(roles, models)
     keys = found.keys()
     shown, notes = found.names(keys)
+    notes += doubts
     binary = roles.declared == "two classes" or (roles.declared is None and len(keys) <= 2)
     if len(keys) > 2 and (binary or any(_is_lone_score(model, roles) for model in models)):
+        _refuse_numbers_for_names(roles, models, shown)
         raise _third_class(roles, found.rows, shown)
     if binary:
         rows = {key: found.rows_of(key) for key in keys}
@@ -65,6 +73,7 @@ class _ClassesSeen:
         self.rows = roles.speller.tally(self.rows_by_text)
         self.answers = dict.fromkeys(key for name in self.answer_columns for key in roles.keys_in(name))
         self.score_columns = {key: name for model in models for key, name in model.by_class.items()}
+        self.score_columns |= roles.given_classes
         self.synonyms = labels.synonyms(self.rows, self.answers)
 
     def rows_of(self, main_key: str) -> float:
@@ -79,19 +88,12 @@ class _ClassesSeen:
         real = labels.real_classes(self.rows, vouching, self.score_columns)
         actual = [key for key in real if key not in self.synonyms]
         if not actual:
-            raise InputError(
-                f"Every row's {quoted(roles.label)} is missing, so no rows are left. Check --label."
-            )
+            raise no_outcomes(roles.label)
         predicted = [self._main(key) for key in labels.real_classes(self.answers, actual, self.score_columns)]
         if predicted and len(actual) > 1 and set(predicted).isdisjoint(actual):
-            raise InputError(
-                f"{quoted(self.answer_columns[0])} holds {listed(predicted, 6)}, "
-                f"but the outcomes are {listed(actual, 6)}. "
-                "Write both with the same names, or choose other columns with --label and --prediction."
-            )
+            raise _no_class_in_common(self.answer_columns[0], predicted, actual)
         _refuse_placeholders(roles, actual)
         if not roles.declared:
-            _refuse_classes_one_apart(roles, actual, predicted)
             _refuse_amounts_with_units(roles, actual)
         scored = [self._main(key) for key in self.score_columns]
         keys = self._with_unseen(labels.in_order(set(actual + predicted + scored)))
@@ -131,7 +133,7 @@ class _ClassesSeen:
         vectors = [model.score for model in self.models if model.score is not None]
         widths += [self.roles.survey[name].numbers.width for name in vectors]
         positions = [str(position) for position in range(max(widths))]
-        if set(keys) < set(positions):
+        if set(keys) < set(positions) and not self.roles.given_classes:
             return positions
         return keys
 
@@ -145,31 +147,30 @@ def _require_one_class_a_row(roles: Roles, name: str) -> None:
         raise _too_many(name)
 
 
-def _refuse_outcome(roles: Roles, keys: Collection[str], problem: str) -> InputError:
-    """An error that names the first row whose outcome is one of these classes."""
-    speller = roles.speller
-    finder = partial(first_text, lambda text: speller.key(text) in keys)
-    return roles.survey.source.refuse(roles.label, finder, problem)
-
-
 def _refuse_placeholders(roles: Roles, actual: Sequence[str]) -> None:
     placeholders = list(filter(_PLACEHOLDER.fullmatch, actual))
     are_codes = all(labels.is_number(key) or key in labels.TRUTH for key in set(actual) - set(placeholders))
     # Among words, a short sign such as "-" may well be a class.
     strays = [key for key in placeholders if are_codes or len(key) > 2]
     if strays and len(actual) > 2:
-        raise _refuse_outcome(roles, strays, "is no class like the others. Correct it, or leave it blank.")
+        problem = "is no class like the others. Correct it, or leave it blank."
+        raise suspects.refuse_class(roles, roles.label, strays, problem)
 
 
-def _refuse_classes_one_apart(roles: Roles, actual: Sequence[str], predicted: Sequence[str]) -> None:
-    if len(actual) <= 2 or not all(key.isdecimal() for key in actual):
-        return
-    if {str(int(key) - 1) for key in actual} == set(predicted):
-        raise InputError(
-            f"{quoted(roles.label)} holds {listed(labels.in_order(actual), 6)}, "
-            "and the predictions are each one lower. "
-            f"Number both alike. If they are meant as they stand: {CHOOSE_TASK.lower()}"
-        )
+def _refuse_numbers_for_names(roles: Roles, models: Sequence[ModelColumns], shown: Mapping[str, str]) -> None:
+    """A few whole numbers beside several named classes are predicted classes, and no score."""
+    for name in (model.score for model in models if model.score is not None):
+        answers = roles.keys_in(name)
+        are_codes = roles.survey[name].numbers.whole and 0 < len(answers) <= len(shown)
+        if are_codes and not any(key in labels.TRUTH or labels.is_number(key) for key in shown):
+            raise _no_class_in_common(name, labels.in_order(answers), list(shown.values()))
+
+
+def _no_class_in_common(column: str, predicted: Sequence[str], actual: Sequence[str]) -> InputError:
+    return InputError(
+        f"{quoted(column)} holds {listed(predicted, 6)}, but the outcomes are {listed(actual, 6)}. "
+        "Write both with the same names, or choose other columns with --label and --prediction."
+    )
 
 
 def _refuse_amounts_with_units(roles: Roles, actual: Sequence[str]) -> None:
@@ -202,4 +203,4 @@ def _third_class(roles: Roles, rows: Mapping[str, float], shown: Mapping[str, st
         "--task binary means two. Correct stray values; or give a score per class with --score, "
         "the predicted class with --prediction, another --label, or --task regression."
     )
-    return _refuse_outcome(roles, [min(shown, key=plausibility)], problem)
+    return suspects.refuse_class(roles, roles.label, [min(shown, key=plausibility)], problem)

@@ -1,22 +1,17 @@
 """Which column holds the true outcome."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-
-import numpy as np
-import pyarrow as pa
 
 from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options
-from evalreport.reading.values import labels, numbers
-from evalreport.sources.cells import Batch, as_text
+from evalreport.reading.outcomes.likeliest import likeliest_outcome
+from evalreport.reading.values import labels
+from evalreport.sources.cells import as_text
 from evalreport.sources.source import Source
-from evalreport.stats.rows import Array
 
 # The words left out also mark an observation's number, a gold member or a ground floor.
 _SURE_WORDS = names.OUTCOME_WORDS - {"obs", "gold", "ground"}
-_NO_OUTCOME = ("id", "index", "weight", "weights", "count", "date", "fold")
 
 
 def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
@@ -41,8 +36,10 @@ def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
         "No column's name marks it as the true outcome. Name it with --label. "
         f"The columns are {listed(source.columns)}."
     )
-    if likeliest := _likeliest(source.sample, free, outputs):
+    if likeliest := likeliest_outcome(source.sample, free, outputs):
         message += f" The likeliest is {quoted(likeliest)}."
+    elif "" in source.columns[1:]:
+        message += " If it is a column without a name, give it one in the file."
     raise InputError(message)
 
 
@@ -67,47 +64,3 @@ def _named_as_outcomes(source: Source, free: Sequence[str]) -> list[str]:
     truths = [name for name in found if names.has(name, names.TRUTH_WORDS) and names.words(name) != ("obs",)]
     true_scores = [name for name in free if names.words(name) in (("actual", "score"), ("true", "score"))]
     return truths or found or true_scores
-
-
-@dataclass(frozen=True)
-class _Sample:
-    """A column's first rows, as text and, if they can be, as numbers."""
-
-    texts: Array
-    amounts: Array | None
-
-    @classmethod
-    def of(cls, column: pa.Array) -> "_Sample":
-        texts = [text.lower() for text in as_text(column).to_pylist()]
-        if set(texts) <= set(labels.TRUTH):
-            return cls(np.array(texts), np.array([labels.TRUTH[text] for text in texts], float))
-        parsed = numbers.parse(column, ".")
-        if parsed.bad is None and parsed.values.ndim == 1:
-            return cls(np.array(texts), np.nan_to_num(parsed.values))
-        return cls(np.array(texts), None)
-
-    @property
-    def has_two_values(self) -> bool:
-        return len(set(self.texts)) == 2
-
-    def distance(self, output: "_Sample") -> float:
-        if self.amounts is None or output.amounts is None:
-            return float(np.mean(self.texts != output.texts))
-        if output.amounts.min() >= 0 and output.amounts.max() <= 1 and not self.has_two_values:
-            return 1.0
-        spread = np.ptp(self.amounts) + np.ptp(output.amounts) or 1
-        return float(np.abs(self.amounts - output.amounts).mean() / spread)
-
-
-def _likeliest(sample: Batch, free: Sequence[str], given_outputs: list[str]) -> str | None:
-    """The column nearest to a model's output. Without one, the first that has two values."""
-    outputs = (given_outputs + list(filter(names.is_output, free)))[:5]
-    others = [name for name in free if name and name not in outputs and not names.has(name, _NO_OUTCOME)]
-    output_samples = [_Sample.of(sample[name][:300]) for name in outputs]
-
-    def rank(name: str) -> tuple[float, bool]:
-        own = _Sample.of(sample[name][:300])
-        nearest = min(map(own.distance, output_samples), default=1)
-        return min(nearest, 0.99), not own.has_two_values
-
-    return min(others[-200:], key=rank, default=None)

@@ -51,7 +51,10 @@ def choose_positive(
         return chosen(key, f"because {named(model.name)} is named after it")
     if len(both) == 2 and (len(model.scores) == 2 or roles.has_vectors(model)):
         rarer = min(reversed(both), key=lambda key: rows[key])
-        return chosen(rarer, "because it is the rarer (--positive overrides this)")
+        reason = "it is the rarer"
+        if len(set(rows.values())) == 1:
+            reason = "the two are equally common and it sorts last"
+        return chosen(rarer, f"because {reason} (--positive overrides this)")
     raise InputError(
         f"{quoted(roles.label)} holds {listed(shown.values())}, and nothing says which is the positive "
         "class. Name it with --positive. If the outcomes are amounts, use --task regression."

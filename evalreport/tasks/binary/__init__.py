@@ -32,7 +32,7 @@ _CAVEATS = (
 
 TASK = Task(
     name="binary",
-    options=("positive", "score_kind", "baseline", "threshold", "top", "cost", "value"),
+    options=("positive", "classes", "score_kind", "baseline", "threshold", "top", "cost", "value"),
     outcome_kind="two classes",
     read=read_classes,
     prepare=prepare,

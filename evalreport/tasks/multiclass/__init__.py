@@ -30,7 +30,7 @@ _CAVEATS = (
 
 TASK = Task(
     name="multiclass",
-    options=("score_kind", "threshold"),
+    options=("classes", "score_kind", "threshold"),
     outcome_kind="classes",
     read=read_classes,
     prepare=prepare,

@@ -1,0 +1,175 @@
+"""A guess is checked against the values before it is made or offered, and advice leads to right numbers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evalreport import evaluate
+from tests.reading.support import advised, from_csv, notes, refusal
+from tests.support import binary, multiclass, regression, values
+
+BINARY, MULTI, AMOUNTS = binary(400), multiclass(400), regression(400)
+Y, P = BINARY.y.to_numpy(), BINARY.p.to_numpy()
+NAMES = np.array(["bird", "cat", "dog", "fish"])
+CHANCES = MULTI.filter(like="prob_").to_numpy()
+NUMBER = np.searchsorted(NAMES, MULTI.y)
+NOISE = np.random.default_rng(5)
+
+
+def sure_of(numbers, classes):
+    """The probabilities of a perfect model."""
+    return np.eye(classes)[numbers] * 0.9 + 0.1 / classes
+
+
+def with_a_driving_feature():
+    rng = np.random.default_rng(1)
+    female = rng.integers(0, 2, 600)
+    chance = np.clip(0.2 + 0.55 * female + rng.normal(0, 0.08, 600), 0.01, 0.99)
+    return {"female": female, "survived": (rng.random(600) < chance) * 1, "prob": chance}
+
+
+@pytest.mark.parametrize(
+    "columns, outcome",
+    [
+        ({"tier": np.where(NOISE.random(400) < 0.03, 9, 1), "renewed": Y, "prob": P}, "renewed"),
+        ({"age": AMOUNTS.y / 9, "Net Weight": AMOUNTS.y, "Predicted Net Weight": AMOUNTS.pred}, "Net Weight"),
+        ({"flag": Y[::-1], "status": np.where(Y, "gone", "stays"), "score": 700 - 90 * P}, "status"),
+        ({"zone": NUMBER[::-1], "kind": NUMBER, "pred": CHANCES.argmax(1)}, "kind"),
+        ({"zone": Y, "animal": MULTI.y} | dict(MULTI.filter(like="prob_")), "animal"),
+        ({"flag": Y[::-1], "cancer": Y > 0, "risk": P}, "cancer"),
+        (with_a_driving_feature(), "survived"),
+    ],
+)
+def test_the_likeliest_outcome_fits_the_output(columns, outcome):
+    assert f"likeliest is {outcome!r}" in refusal(columns)
+
+
+@pytest.mark.parametrize(
+    "columns", [{"flag": Y[::-1], "size": BINARY.w, "prob": P}, {"flag": Y, "size": BINARY.w}]
+)
+def test_no_outcome_is_offered_when_none_fits(columns):
+    assert "likeliest" not in refusal(columns)
+
+
+@pytest.mark.parametrize(
+    "columns, clean",
+    [
+        ({"y": Y, "prob_gone": P, "prob_kept": 1 - P}, BINARY),
+        ({"y": Y, "prob_kept": 1 - P, "prob_gone": P}, BINARY),
+        ({"y": Y, "prob_other": 1 - P * 0.9, "prob_own": P}, BINARY),
+        ({"y": NUMBER} | {f"prob_{NAMES[k]}": CHANCES[:, k] for k in (2, 0, 3, 1)}, MULTI),
+    ],
+)
+def test_the_scores_that_are_offered_give_the_right_numbers(columns, clean):
+    result = evaluate(columns, **advised(refusal(columns)))
+    assert values(result) == pytest.approx(values(evaluate(clean)))
+
+
+def test_no_order_is_offered_for_columns_that_fit_none():
+    message = refusal({"y": Y[::-1], "prob_gone": P, "prob_kept": 1 - P})
+    assert "Going by the values" not in message
+    assert "--classes" in message
+
+
+@pytest.mark.parametrize("name", ["top{} score", "prob_{}"])
+def test_a_ranked_list_is_not_taken_for_class_columns(name):
+    ranked = -np.sort(-CHANCES, axis=1)
+    columns = {"truth": NUMBER + 1, "chosen": CHANCES.argmax(1) + 1}
+    columns |= {name.format(k + 1): ranked[:, k] for k in range(4)}
+    result = evaluate(columns, **advised(refusal(columns)))
+    assert values(result)["accuracy"] == values(evaluate(MULTI))["accuracy"]
+    assert result.models[0].score_kind == "confidence"
+
+
+def test_a_rare_class_that_never_has_the_higher_score_is_no_ranked_list():
+    result = from_csv({"label": Y, "predict": (P > 0.3) * 1, "p0": 1 - P / 3, "p1": P / 3})
+    assert values(result)["roc_auc"] == pytest.approx(values(evaluate(BINARY))["roc_auc"])
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_vector_in_text_order_is_refused_with_that_order(is_sorted):
+    numbers = np.arange(15_000) % 12
+    if is_sorted:
+        numbers.sort()
+    in_text_order = sorted(range(12), key=str)
+    table = {"label": numbers, "probability": sure_of(numbers, 12)[:, in_text_order]}
+    flags = advised(refusal(table))
+    assert flags == {"classes": "0,1,10,11,2,3,4,5,6,7,8,9"}
+    assert values(evaluate(table, **flags))["accuracy"] == 1
+
+
+@pytest.mark.parametrize("outcomes", [NUMBER, MULTI.y])
+@pytest.mark.parametrize("order", [[1, 2, 3, 0], [3, 0, 2, 1], [0, 1, 3, 2]])
+def test_a_vector_in_any_other_order_is_refused_with_that_order(outcomes, order):
+    pair = (outcomes, CHANCES[:, order])
+    assert values(evaluate(pair, **advised(refusal(pair)))) == pytest.approx(values(evaluate(MULTI)))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_useless_or_constant_model_is_reviewed_and_not_refused(seed):
+    rng = np.random.default_rng(seed)
+    numbers = rng.permutation(np.arange(120) % 12)
+    assert values(evaluate((numbers, rng.dirichlet(np.ones(12), 120))))["accuracy"] < 0.25
+    assert values(evaluate((NUMBER, sure_of(np.zeros(400, int), 4))))["accuracy"] == np.mean(NUMBER == 0)
+
+
+def test_a_pair_follows_the_order_of_scikit_learn():
+    numbers = np.arange(30) % 3
+    as_text = np.array(["1", "10", "2"])[numbers]
+    assert values(evaluate((as_text, sure_of(numbers, 3))))["accuracy"] == 1
+    assert values(evaluate((pd.Categorical(as_text), sure_of(numbers, 3))))["accuracy"] == 1
+    assert values(evaluate((np.array([1, 2, 10])[numbers], sure_of(numbers, 3))))["accuracy"] == 1
+
+
+def test_classes_may_include_one_that_no_row_has():
+    numbers = np.arange(30) % 3
+    result = evaluate((NAMES[::-1][numbers], sure_of(numbers, 4)), classes=NAMES[::-1])
+    assert (values(result)["accuracy"], result.data.classes) == (1, tuple(NAMES))
+
+
+@pytest.mark.parametrize(
+    "pair, classes, message",
+    [
+        ((MULTI.y, CHANCES), "bird,cat,dog", "lacks 'fish'"),
+        ((MULTI.y, CHANCES), "bird,cat,dog,fish,newt", "4 scores a row, for 5 classes"),
+        ((MULTI.y, CHANCES), "bird,cat,cat,fish", "twice"),
+        ((Y, P), [0, 1], "--positive"),
+        ((AMOUNTS.y, AMOUNTS.pred), [0, 1], "--classes applies to"),
+    ],
+)
+def test_classes_that_do_not_fit(pair, classes, message):
+    assert message in refusal(pair, classes=classes)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"P_Lapse0": 1 - P, "P_Lapse1": P, "Lapse": Y},
+        {"P_Lapse0": 1 - P, "Lapse": Y},
+        {"P_LAPSEno": 1 - P, "P_LAPSEyes": P, "Lapse": np.where(Y, "yes", "no")},
+        {"Lapse": Y, "pred_id": Y, "pred_name": np.where(Y, "T1", "T0"), "prob_T0": 1 - P, "prob_T1": P},
+    ],
+)
+def test_score_columns_that_end_in_their_class(columns):
+    assert values(from_csv(columns, label="Lapse")) == pytest.approx(values(evaluate(BINARY)))
+
+
+def test_equally_common_classes_are_not_called_rarer():
+    result = evaluate({"y": ["a", "b"] * 5, "prob_a": [0.8, 0.3] * 5, "prob_b": [0.2, 0.7] * 5})
+    assert result.data.positive == "b"
+    assert "equally common" in notes(result)
+
+
+def test_an_empty_outcome_is_not_blamed_on_the_scores():
+    assert "Every row's 'y' is missing" in refusal(MULTI.assign(y=None))
+
+
+def test_class_numbers_against_class_names():
+    message = refusal({"truth": MULTI.y, "estimate": NUMBER + 1}, prediction="estimate")
+    assert "'estimate' holds '1', '2', '3', '4', but the outcomes are 'bird'" in message
+
+
+@pytest.mark.parametrize("score", ["-p", "1-p", "1 - p"])
+def test_a_score_is_no_expression(score):
+    assert "cannot compute" in refusal(BINARY, score=score)
+    assert evaluate({"y": Y, score: P}, score=score).models[0].name == score
