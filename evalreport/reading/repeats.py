@@ -20,6 +20,7 @@ _ROW_WORDS = frozenset(["row", "rowid", "rownames", "rowindex", "inst", "instanc
 _ID_WORDS = _ROW_WORDS | {"id", "ids", "index", "idx", "number", "sample", "case", "key", "unnamed", "0"}
 _RESAMPLING_WORDS = ("repeat", "repetition", "rep", "resample", "fold", "iteration", "seed")
 _CANDIDATE_WORDS = ("config", "candidate", "trial", "model", "learner", "param", "params")
+_NO_CASE_WORDS = names.OUTCOME_WORDS.union(names.OUTPUT_WORDS, _RESAMPLING_WORDS, _CANDIDATE_WORDS)
 _FOLLOWED_CASES = 200
 
 
@@ -28,7 +29,8 @@ def notes_on_repeats(source: Source, label: str, used: Collection[str], options:
     unused = [name for name in dict.fromkeys(source.columns) if name not in used or name == options.cluster]
     is_resampled = any(names.has(name, _RESAMPLING_WORDS + _CANDIDATE_WORDS) for name in unused)
     for name in unused:
-        if not set(names.words(name)) <= _ID_WORDS:
+        is_other_id = names.words(name)[-1:] == ("id",) and not names.has(name, _NO_CASE_WORDS)
+        if not set(names.words(name)) <= _ID_WORDS and not (is_other_id and is_resampled):
             continue
         # Ids are common and a pass is not free, so later rows are searched only on a sign of resampling.
         copies = _copies(source, name, label, search_all=is_resampled or names.has(name, _ROW_WORDS))
@@ -85,7 +87,7 @@ def _notes(name: str, copies: int, differing: Sequence[str], options: Options) -
             "If these are different models or settings, the results mix them: keep the rows of one, "
             f"or see each with --by {shlex.quote(candidates[0])}."
         )
-    if not options.cluster:
+    if not options.cluster and name not in options.id:  # repeats of an --id are a finding
         advice.append(f"Repeated rows are not independent, so the intervals are too narrow: add {cluster}.")
     if not advice:
         return []

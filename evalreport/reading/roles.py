@@ -186,10 +186,10 @@ class Roles:
         return family
 
     def _listed(self, text: str, columns: Sequence[str]) -> ModelColumns:
-        """Listed columns go by their names if each names a class, and otherwise by their positions."""
+        """Listed columns go by their positions, unless each names a class and --classes is not given."""
         matches = {name: self.class_names.in_column(name) for name in columns}
         by_class = {match.key: name for name, match in matches.items() if match}
-        if len(by_class) == len(columns):
+        if len(by_class) == len(columns) and not self.given_classes:
             return ModelColumns(text, by_class=by_class)
         return ModelColumns(text, in_order=tuple(columns))
 
@@ -242,6 +242,8 @@ class Roles:
         if len(patterns) == 1 and pattern.is_bare and len(families[pattern]) == 2:
             choices += [n for n in free if names.is_plain(n) and names.has(n, names.PROBABILITY_WORDS)]
         if len(choices) > 1:
+            for found in patterns:
+                self.adviser.refuse_ranked(families[found].values())
             raise several(choices, "--score")
         name = "class probabilities" if pattern == NamePattern() else str(pattern)
         return ModelColumns(name, by_class=families[pattern])

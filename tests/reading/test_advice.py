@@ -57,6 +57,8 @@ def test_no_outcome_is_offered_when_none_fits(columns):
         ({"y": Y, "prob_gone": P, "prob_kept": 1 - P}, BINARY),
         ({"y": Y, "prob_kept": 1 - P, "prob_gone": P}, BINARY),
         ({"y": Y, "prob_other": 1 - P * 0.9, "prob_own": P}, BINARY),
+        ({"y": Y, "prob_1": 1 - P, "prob_2": P}, BINARY),
+        ({"y": NUMBER + 1} | {f"p{k}": CHANCES[:, k] for k in range(4)}, MULTI),
         ({"y": NUMBER} | {f"prob_{NAMES[k]}": CHANCES[:, k] for k in (2, 0, 3, 1)}, MULTI),
     ],
 )
@@ -79,6 +81,17 @@ def test_a_ranked_list_is_not_taken_for_class_columns(name):
     result = evaluate(columns, **advised(refusal(columns)))
     assert values(result)["accuracy"] == values(evaluate(MULTI))["accuracy"]
     assert result.models[0].score_kind == "confidence"
+
+
+def test_a_ranked_list_of_classes_and_scores():
+    ranks = np.argsort(-CHANCES, axis=1)
+    columns = {"y": NUMBER} | {f"pred_{k + 1}": ranks[:, k] for k in range(3)}
+    columns |= {f"prob_{k + 1}": np.take_along_axis(CHANCES, ranks, 1)[:, k] for k in range(3)}
+    assert advised(refusal(columns)) == {
+        "prediction": "pred_1",
+        "score": "prob_1",
+        "score_kind": "confidence",
+    }
 
 
 def test_a_rare_class_that_never_has_the_higher_score_is_no_ranked_list():

@@ -23,6 +23,11 @@ def test_a_code_for_no_label(code, output):
     assert (values(blanked)["accuracy"], blanked.data.rows_dropped) == (1, 24)
 
 
+def test_a_code_that_was_copied_to_the_predictions():
+    masked = np.where(CODED, -100, CLASSES)
+    assert "'-100'" in refusal((masked, masked))
+
+
 def test_a_code_among_many_classes_is_not_blamed_on_the_task():
     numbers = np.arange(600) % 40
     assert "'-100'" in refusal({"y": np.where(np.arange(600) % 7, numbers, -100), "pred": numbers})
@@ -93,6 +98,11 @@ def test_repeated_cross_validation(rows):
 @pytest.mark.parametrize("column, names", [(".config", ["Model1", "Model2"]), ("mtry", [2, 4, 8])])
 def test_stacked_tuning_candidates(column, names):
     assert f"--by {column}" in notes(from_csv(stacked(80, column, names), cluster=".row"))
+
+
+def test_repeats_under_any_id():
+    table = stacked(1200, "repeat", [1, 2]).rename(columns={".row": "patient_id"})
+    assert "--cluster patient_id" in notes(evaluate(table))
 
 
 def test_row_numbers_that_restart_in_each_fold_are_no_repeats():

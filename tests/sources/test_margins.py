@@ -33,6 +33,7 @@ def write(table, above="", below=""):
         ("", "Total,SUMS\nSource: sales system,,\n"),
         ("", "Gesamt,SUMS\n\nFigures are not yet audited\n"),
         ("", "(30 rows)\n"),
+        ("", "Confidential\n"),
         ("", "Exported:,2024-03-01,\nMade by the finance team, March 2024\n"),
     ],
 )
@@ -65,8 +66,9 @@ def test_a_first_row_that_is_only_called_total_is_data(name, rows):
 def test_a_last_row_without_values_is_dropped_and_a_cut_one_refused():
     write(shops(30), below="new shop 31,,\n")
     assert evaluate("p.csv").data.rows_dropped == 1
-    write(shops(30), below="shop 3")
-    assert "truncated" in refusal("p.csv")
+    for cut in ("shop 3", "sho"):
+        write(shops(30), below=cut)
+        assert "truncated" in refusal("p.csv")
 
 
 def test_a_word_under_a_column_of_numbers():

@@ -1,7 +1,7 @@
 """What to tell a user whose file has several possible outputs. Only what fits the values is offered."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -27,15 +27,17 @@ class Adviser:
         """The refusal of several columns, or patterns, that may each be a model's scores."""
         if not all(name in self.survey.columns and self.survey[name].numbers.are_scalars for name in found):
             return several(found, "--score")
-        scores = np.column_stack([self.survey.sampled_numbers(name) for name in found])
-        self.refuse_ranked(found, scores)
+        self.refuse_ranked(found)
         if class_columns.adds_up(self.survey.source, found):
-            return self._unnamed_class_columns(found, scores)
-        return several(found, "--score", offered=self._rising_with_outcome(found, scores))
+            return self.unnamed_class_columns(found)
+        return several(found, "--score", offered=self._rising_with_outcome(found))
 
-    def refuse_ranked(self, columns: Sequence[str], scores: Array) -> None:
+    def refuse_ranked(self, columns: Collection[str]) -> None:
         """Refuse the scores of a top-k list: they fall along every row, whichever class is predicted."""
-        scores = scores.reshape(len(scores), -1)
+        if not all(self.survey[name].numbers.readable for name in columns):
+            return
+        columns = self._in_file_order(columns)
+        scores = self._scores(columns)
         steps = np.diff(scores[np.isfinite(scores).all(axis=1)], axis=1)
         if len(steps) < 10 or (steps > 0).any() or not (steps < 0).any():
             return
@@ -56,7 +58,10 @@ class Adviser:
             f"score for each class. Name the predicted class instead: {advice}"
         )
 
-    def _unnamed_class_columns(self, found: Sequence[str], scores: Array) -> InputError:
+    def unnamed_class_columns(self, columns: Collection[str]) -> InputError:
+        """The refusal of one model's probabilities whose names do not match the classes."""
+        found = self._in_file_order(columns)
+        scores = self._scores(found)
         spellings = self.speller.spellings(self.survey[self.label].counts or {})
         keys = labels.certain(self.speller.tally(self.survey[self.label].counts or {}))
         if not keys and self.survey[self.label].counts is not None:
@@ -77,7 +82,7 @@ class Adviser:
                 return InputError(f"{message}Going by the values, it is: {flags}")
         return InputError(f"{message}List them with --score A,B and their classes with --classes a,b.")
 
-    def _rising_with_outcome(self, found: Sequence[str], scores: Array) -> list[str]:
+    def _rising_with_outcome(self, found: Sequence[str]) -> list[str]:
         """The columns that predict the outcome or its positive class, as far as that can be told."""
         keys = self._keys(self.label)
         pair = labels.yes_no(labels.certain(self.speller.tally(dict.fromkeys(keys.tolist(), 1))))
@@ -87,8 +92,8 @@ class Adviser:
             outcomes = self.survey.sampled_numbers(self.label)
         else:
             return list(found)
-        correlations = [fit.correlation(outcomes, column) for column in scores.T]
-        return [name for name, found in zip(found, correlations, strict=True) if found > 0]
+        correlations = [fit.correlation(outcomes, column) for column in self._scores(found).T]
+        return [name for name, correlation in zip(found, correlations, strict=True) if correlation > 0]
 
     def _likeliest_answers(self, scores: Sequence[str]) -> str | None:
         """The column that agrees best with the outcome, without being it."""
@@ -100,6 +105,13 @@ class Adviser:
         return max(
             (name for name in others if agreement[name] > 0.2), key=agreement.__getitem__, default=None
         )
+
+    def _in_file_order(self, columns: Collection[str]) -> list[str]:
+        wanted = set(columns)
+        return [name for name in dict.fromkeys(self.survey.source.columns) if name in wanted]
+
+    def _scores(self, columns: Sequence[str]) -> Array:
+        return np.column_stack([self.survey.sampled_numbers(name) for name in columns])
 
     def _keys(self, name: str) -> Array:
         texts = as_text(self.survey.source.sample[name]).to_pylist()

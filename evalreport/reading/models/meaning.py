@@ -127,9 +127,9 @@ class OutputPlanner:
     # A score for each class
 
     def _with_order(self, reader: OutputReader) -> OutputReader:
-        self.roles.adviser.refuse_ranked(self.columns.scores, reader.raw(self.survey.source.sample))
+        self.roles.adviser.refuse_ranked(self.columns.scores)
         if self.columns.by_class:
-            return replace(reader, order=order.order_by_name(self.classes, self.columns))
+            return replace(reader, order=order.order_by_name(self.roles, self.classes, self.columns))
         positions = order.order_by_position(self.roles, self.classes, self.columns, reader)
         self.notes.append(order.note_on(positions, self.classes, self.columns))
         return replace(reader, order=positions)

@@ -12,6 +12,7 @@ from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import named
 from evalreport.reading import fit
 from evalreport.reading.models.advice import classes_flag
+from evalreport.reading.models.class_columns import adds_up
 from evalreport.reading.models.conversion import OutputReader
 from evalreport.reading.outcomes.classes import Classes
 from evalreport.reading.roles import ModelColumns, Roles, may_be_predicted_class
@@ -22,10 +23,13 @@ from evalreport.stats.rows import Array
 Order = tuple[int, ...]
 
 
-def order_by_name(classes: Classes, columns: ModelColumns) -> Order:
+def order_by_name(roles: Roles, classes: Classes, columns: ModelColumns) -> Order:
     """The order of columns that are named after their classes."""
     positions = {classes.numbers[key]: at for at, key in enumerate(columns.by_class)}
     missing = [name for number, name in enumerate(classes.names) if number not in positions]
+    has_one_for_each = len(columns.scores) == len(labels.certain(roles.keys))
+    if missing and has_one_for_each and adds_up(roles.survey.source, columns.scores):
+        raise roles.adviser.unnamed_class_columns(columns.scores)
     if missing:
         raise InputError(
             f"No score column matches the class {listed(missing, 8)}; the score columns are "

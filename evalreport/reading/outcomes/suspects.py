@@ -25,15 +25,17 @@ def check_classes(roles: Roles, models: Sequence[ModelColumns]) -> list[str]:
     """Check an outcome of classes against the classes that the models know."""
     actual = labels.certain(roles.keys)
     answer_columns = [model.predicted for model in models if model.predicted is not None]
-    known = {key for name in answer_columns for key in roles.keys_in(name)}
-    known |= {key for model in models for key in model.by_class} | set(roles.given_classes)
-    known |= {str(position) for position in range(max(map(roles.width, models)))}
-    _refuse_cut_cell(roles, roles.label, known)
+    scored = {key for model in models for key in model.by_class} | set(roles.given_classes)
+    scored |= {str(position) for position in range(max(map(roles.width, models)))}
+    answered = {key for name in answer_columns for key in roles.keys_in(name)}
+    _refuse_cut_cell(roles, roles.label, scored | answered)
     notes = []
     for name in answer_columns:
         _refuse_cut_cell(roles, name, actual)
         notes += _check_numbering(roles, name)
     if not any(roles.width(model) == len(actual) for model in models if not model.by_class):
+        # The code of a masked row is often copied to its prediction.
+        known = scored | {key for key in answered if not _NEVER_A_CLASS.fullmatch(key)}
         notes += _check_codes(roles, actual, known)
     return notes
 
@@ -88,7 +90,8 @@ def _check_codes(roles: Roles, actual: Sequence[str], known: Collection[str]) ->
     problem = "is no class that the model knows, and is a common code for a row without a label."
     fix = "Remove such rows, or leave their outcome blank."
     if sure := list(filter(_NEVER_A_CLASS.fullmatch, codes)):
-        raise refuse_class(roles, roles.label, sure, f"{problem} {fix} If it is a class, give it a name.")
+        otherwise = "If it is a class, give it a name; if an amount, add --task regression."
+        raise refuse_class(roles, roles.label, sure, f"{problem} {fix} {otherwise}")
     if roles.declared or set(actual) == {"-1", "0", "1"}:
         return [f"{codes[0]} was counted as a class, though it {problem} If it is that: {fix.lower()}"]
     raise refuse_class(roles, roles.label, codes, f"{problem} {fix} If it is a class, add --task multiclass.")

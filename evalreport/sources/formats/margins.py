@@ -10,6 +10,7 @@ from evalreport.sources.cells import MISSING
 from evalreport.sources.formats.layout import Row, filled
 
 _SUMMARY_TITLE = re.compile(r"((grand |sub ?)?totals?|sum|mean|average):?", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
 _REMARK = re.compile(r"^[(*]|:( |$)")
 MOST_FOOTNOTES = 10
 
@@ -96,6 +97,8 @@ def _is_unlike(text: str, column: Sequence[str]) -> bool:
     """Whether text is a remark among these cells: by its letters, its punctuation or its length."""
     if all(math.isfinite(_number(cell)) for cell in column):
         return any(map(str.isalpha, text))
+    if all(map(_DIGIT.search, column)) and not _DIGIT.search(text):  # unless it is an id cut short
+        return not any(cell.startswith(text) for cell in column)
     if _REMARK.search(text) and not any(map(_REMARK.search, column)):
         return True
     return len(text.split()) > max(len(cell.split()) for cell in column) + 1
