@@ -99,6 +99,7 @@ def test_a_rare_class_that_never_has_the_higher_score_is_no_ranked_list():
     assert values(result)["roc_auc"] == pytest.approx(values(evaluate(BINARY))["roc_auc"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_sorted", [False, True])
 def test_a_vector_in_text_order_is_refused_with_that_order(is_sorted):
     numbers = np.arange(15_000) % 12
@@ -118,6 +119,7 @@ def test_a_vector_in_any_other_order_is_refused_with_that_order(outcomes, order)
     assert values(evaluate(pair, **advised(refusal(pair)))) == pytest.approx(values(evaluate(MULTI)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_a_useless_or_constant_model_is_reviewed_and_not_refused(seed):
     rng = np.random.default_rng(seed)

@@ -72,7 +72,7 @@ def rows_by_period(result):
 
 
 @pytest.mark.parametrize("pattern", ["%y-%m-%d", "%y/%m/%d", "%y.%m.%d", "%y-%b-%d"])
-@pytest.mark.parametrize("days", [10, 200])
+@pytest.mark.parametrize("days", [10, pytest.param(200, marks=pytest.mark.slow)])
 def test_a_year_that_may_come_first_is_asked_about(pattern, days):
     table = dated(pattern, days)
     offered = re.search("--date-format '(.*?)'", refusal(table, date="day"))[1]

@@ -18,6 +18,7 @@ from tests.support import binary, cli, values
 
 TABLE = binary(300)[["y", "p", "region"]].round(4)
 TEXT = TABLE.to_csv(index=False)
+OTHER_ENCODINGS = ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 EXPECTED = values(evaluate(TABLE))
 
 
@@ -107,7 +108,9 @@ def test_tables_in_memory(source):
     ],
     ids=lambda content: repr(content[:30]),
 )
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", *(pytest.param(name, marks=pytest.mark.slow) for name in OTHER_ENCODINGS)]
+)
 def test_dialects(content, encoding):
     Path("p.csv").write_bytes(content.replace("region", "région").encode(encoding))
     assert values(evaluate("p.csv")) == pytest.approx(EXPECTED)
@@ -167,7 +170,8 @@ def test_a_workbook_with_two_likely_sheets_needs_one_named():
     assert values(evaluate("p.xlsx", sheet="test")) == EXPECTED
 
 
-@pytest.mark.parametrize("mode", [pytest.param([], marks=pytest.mark.slow), ["--no-notebook"]])
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", [[], ["--no-notebook"]])
 def test_standard_input(mode):
     assert cli("build", "-", "-o", "r.json", *mode, input=TEXT).returncode == 0
     assert json.loads(Path("r.json").read_text())["data"]["rows"] == 300

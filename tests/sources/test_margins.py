@@ -22,7 +22,7 @@ def write(table, above="", below=""):
     Path("p.csv").write_text(f"{header}\n{above}{rows}{below}".replace("SUMS", sums))
 
 
-@pytest.mark.parametrize("rows", [30, 6000])
+@pytest.mark.parametrize("rows", [30, pytest.param(6000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "above, below",
     [

@@ -99,7 +99,8 @@ def test_weights_and_counts(option, cell):
         evaluate("p.csv", **{option: "w"})
 
 
-@pytest.mark.parametrize("mode", [pytest.param([], marks=pytest.mark.slow), ["--no-notebook"]])
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", [[], ["--no-notebook"]])
 def test_the_command_gives_one_message_and_leaves_the_earlier_report(mode):
     Path("p.csv").write_text(GOOD + "1,high\n")
     Path("report.html").write_text("earlier")

@@ -76,7 +76,9 @@ def test_a_dict_of_classifiers():
 
 
 @pytest.mark.parametrize("convert", [lambda column: column, np.asarray, list, pl.Series])
-@pytest.mark.parametrize("source", [(Y, P), TABLE], ids=["pair", "frame"])
+@pytest.mark.parametrize(
+    "source", [(Y, P), pytest.param(TABLE, marks=pytest.mark.slow)], ids=["pair", "frame"]
+)
 def test_arrays_in_place_of_names(source, convert):
     table = TABLE.assign(user=np.arange(300) // 3)
     columns = {"by": "region", "date": "day", "weight": "w", "cluster": "user"}
