@@ -1,7 +1,5 @@
 """Getting at the plain files inside compressed ones."""
 
-import errno
-import os
 import re
 import tempfile
 import zipfile
@@ -13,7 +11,8 @@ from functools import partial
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 
-from evalreport.common.errors import InputError, RunError
+from evalreport.common.errors import InputError
+from evalreport.common.files import temporary_folder
 from evalreport.common.pipes import blocks
 from evalreport.sources import limits
 from evalreport.sources.files import NamedFile, is_hidden
@@ -21,30 +20,20 @@ from evalreport.sources.lakehouse import refuse_managed_table
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 _COMPRESSED = re.compile(rb"(?P<gz>\x1f\x8b)|(?P<bz2>BZh.1AY&SY)|(?P<xz>\xfd7zXZ)|(?P<zst>\x28\xb5\x2f\xfd)")
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 
 
 class Scratch(ExitStack):
     """Temporary files that last as long as the input is being read."""
 
-    _folder: str | None = None
+    _folder: Path | None = None
 
     def write(self, content: Iterable[bytes]) -> Path:
         """A new temporary file with this content."""
-        try:
-            if self._folder is None:
-                self._folder = self.enter_context(tempfile.TemporaryDirectory(prefix="evalreport-"))
-            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
-                file.writelines(content)
-        except OSError as error:
-            if self._folder and error.errno not in _NO_ROOM:
-                raise  # it came from reading the content
-            folder = tempfile.tempdir or os.environ.get("TMPDIR", "of this system")
-            raise RunError(
-                f"The temporary folder {folder} cannot take a plain copy of the input: {error.strerror}. "
-                "Free some space there, or set TMPDIR to another folder."
-            ) from None
+        if self._folder is None:
+            self._folder = self.enter_context(temporary_folder())
+        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
+            file.writelines(content)
         return Path(file.name)
 
 
@@ -65,6 +54,10 @@ def unpack(file: NamedFile, scratch: Scratch) -> list[NamedFile]:
     try:
         return _unzip(file, scratch)
     except (EOFError, OSError, RuntimeError, LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        if (
+            isinstance(error, OSError) and error.errno
+        ):  # the system's fault, where bzip2's errors have no number
+            raise
         raise _damaged(file, error) from None
 
 

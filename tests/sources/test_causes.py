@@ -13,7 +13,6 @@ import pytest
 from pyarrow import orc
 
 from evalreport import evaluate
-from evalreport.common.errors import RunError
 from evalreport.sources.formats import sparse_sheets
 from tests.reading.support import notes, refusal
 from tests.support import binary, values
@@ -91,15 +90,16 @@ def test_a_damaged_or_truncated_archive(pack):
         assert "damaged" in refusal("p.csv.z")
 
 
-def test_a_full_temporary_folder_is_named(monkeypatch):
+@pytest.mark.parametrize("name", ["p.csv.gz", "p.csv.zip"])
+def test_a_full_temporary_folder_is_named(name, monkeypatch):
     def full(**_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    Path("p.csv.gz").write_bytes(gzip.compress(TEXT))
+    TABLE.to_csv(name)
     monkeypatch.setattr(tempfile, "NamedTemporaryFile", full)
-    with pytest.raises(RunError, match=r"temporary folder .*No space left.*TMPDIR") as caught:
-        evaluate("p.csv.gz")
-    assert tempfile.gettempdir() in str(caught.value)
+    with pytest.raises(OSError, match=r"temporary folder \(TMPDIR") as caught:
+        evaluate(name)
+    assert caught.value.filename == tempfile.gettempdir()
 
 
 @pytest.mark.parametrize("layout", ["[DEEP]", "DEEP\n", '{"y": 1, "p": 0.9}\nDEEP\n'])

@@ -26,6 +26,7 @@ LONG = "y,p\n" + "".join(f"{n % 2},0.{n:05}\n" for n in range(3000))
         (LONG + "1", "line 3002.*truncated"),
         (GOOD + '1,"0.5\n0,0.3\n', "line 4: a quote opens"),
         ('y,p,note\n1,0.9,"a\n0,0.2,b\n1,0.4,c"\n0,0.1,d\n', "line 2: a quote opens"),
+        (GOOD + "1x0.5\n", "line 4: '1x0.5' has 1 fields"),
         (GOOD + "maybe,0.5\n", "line 4: 'maybe'"),
         ("y,p,p\n1,0.9,0.1\n0,0.2,0.8\n", "more than one column called 'p'"),
         ('y,p\n1,"[0.1,0.9]"\n0,"[0.8,0.1,0.1]"\n', "line 3"),

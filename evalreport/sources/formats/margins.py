@@ -86,6 +86,8 @@ def _is_footnote(row: Row, data: Sequence[Row]) -> bool:
         return False
     if "".join(row).count('"') % 2:  # the last line of a quoted value
         return False
+    if title[0].isdigit() and " " not in title:  # a damaged row
+        return False
     has_numbers = not all(math.isnan(_number(cell)) for cell in row)
     if has_numbers and not title.endswith(":") and not (is_ragged and " " in title):
         return False
