@@ -203,6 +203,25 @@ class ErrorQuantile:
 
 
 @dataclass(frozen=True)
+class ShareBin:
+    """A range of scores, or a predicted class, with its share of each sample."""
+
+    name: str
+    reference_share: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Stability:
+    """How far the model's output has moved from that on the reference sample."""
+
+    psi: float
+    noise: float  # the PSI that chance alone stays under
+    shifted: bool
+    bins: tuple[ShareBin, ...]
+
+
+@dataclass(frozen=True)
 class ModelResult:
     """Everything about one model. What does not apply to its task stays empty."""
 
@@ -225,6 +244,7 @@ class ModelResult:
     clipped_rows: int = 0
     slices: tuple[Slice, ...] = ()
     periods: tuple[Period, ...] = ()
+    stability: Stability | None = None
 
 
 @dataclass(frozen=True)
@@ -331,6 +351,10 @@ class Data:
     dropped_class: str | None = None  # the one that lost the largest share
     dropped_class_share: Number = None
     copies: float = 1.0  # how often the average row stands in the file
+    rows_filtered: int = 0
+    rows_unmatched: int = 0  # outcomes without a prediction
+    rows_pending: int = 0
+    as_of: str | None = None
 
     @property
     def dropped_share(self) -> float:

@@ -1,5 +1,6 @@
 """The list of options. To add one, add a field to `Options`."""
 
+import datetime as dt
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from os import PathLike
@@ -94,6 +95,27 @@ class Options:
     id: Names = Option(
         "COL", "Identifies a row, so that runs on the same rows are compared as a pair.", default=()
     )
+    sql: Text = Option(
+        "TEXT", "A query. PREDICTIONS is then a SQLAlchemy URL, or env:NAME for one in the environment."
+    )
+    where: Texts = Option("RULE", "Keep the rows with COL OP VALUE, such as 'region == east'.", default=())
+    model_column: Name = Option("COL", "In long format, the column that names the model. Needs --id.")
+    outcomes: Path = Option(
+        "FILE",
+        "Outcomes and further columns, joined by --id. A prediction that has none is pending.",
+        values.path,
+    )
+    absent_outcome: ClassName = Option("VALUE", "The outcome of a row that --outcomes does not list.")
+    mature_after: Text = Option("30d", "A row is pending until its --date is this long before --as-of.")
+    as_of: Option[str | dt.date | None, str | None] = Option(
+        "DATE",
+        "The run's own date. In a history it orders the runs, and the same date restates a run.",
+        values.day,
+    )
+    split: Name = Option(
+        "COL", "Review the latest of train, validation, test and out-of-time, with the others beside it."
+    )
+    reference: Path = Option("FILE", "The development sample, for stability and the baseline.", values.path)
     sheet: Name = Option("NAME", "The Excel sheet to read.")
     delimiter: Text = Option("CHAR", "The field separator, if detected wrongly.", values.delimiter)
     decimal: Text = Option("CHAR", "The decimal mark: a point or a comma.", values.one_of(".", ","))

@@ -1,6 +1,7 @@
 """Readers of one option value. Each returns it tidied, or raises a `ValueError` that says what it takes."""
 
 import codecs
+import datetime as dt
 import math
 import os
 from collections.abc import Callable, Iterable
@@ -113,3 +114,11 @@ def margin(value: object) -> str:
     read = number_that(lambda n: n >= 0 and key != "", "METRIC=N, such as roc_auc=0.01 or mae=2%")
     read(size.removesuffix("%"))
     return f"{key}={size}"
+
+
+def day(value: object) -> str:
+    """A date, as YYYY-MM-DD. A scheduler's timestamp stands for its day."""
+    try:
+        return dt.datetime.fromisoformat(text(value).strip()).date().isoformat()
+    except ValueError:
+        raise ValueError("a date such as 2026-03-31") from None
