@@ -158,8 +158,8 @@ def steady_history(setting: Setting) -> Alarms:
 
 
 def sliding_history(setting: Setting) -> Alarms:
-    """Each of twelve runs has 3% more rows with another row's output."""
-    last = _history(setting, 0.03)[-1]
+    """Each of twelve runs has 3% more rows with another row's output, or 1% for an amount."""
+    last = _history(setting, 0.01 if setting.task == "regression" else 0.03)[-1]
     return {
         "`slow_decline`": "slow_decline" in _codes(last),
         "`not worse than previous`, after a slide": _failed(last)[0],
@@ -193,7 +193,7 @@ def broken_parts(setting: Setting) -> Alarms:
     weak = setting.review(
         setting.spoiled(table, table["region"] == 0), by="region", gate=_in_every_region(setting)
     )
-    is_high = table["y"] > np.median(table["y"])
+    is_high = table["y"] > table["y"].mean()
     thinned = taken(table, ~(is_high & (table["day"] >= LATE) & (setting.rng.random(6000) < 0.5)))
 
     def over_time(changed: Columns) -> set[str]:

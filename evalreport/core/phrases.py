@@ -1,11 +1,12 @@
 """How verdicts, intervals and measures are worded everywhere."""
 
+import math
 from collections.abc import Callable
 
 from evalreport.common import wording
 from evalreport.core.metric import Metric
 from evalreport.report.document import Cell
-from evalreport.result import Answer, AnswerTone, Measure, Verdict
+from evalreport.result import Answer, AnswerTone, Data, Measure, Verdict
 
 Show = Callable[[float | None], str]
 
@@ -56,3 +57,11 @@ def shown(metric: Metric, measure: Measure) -> Show:
 def sentences(*parts: tuple[str, object]) -> str:
     """The sentences whose conditions hold, as one text."""
     return " ".join(sentence for sentence, applies in parts if applies)
+
+
+def sample_of(rows: int, data: Data) -> str:
+    """A larger sample. More rows from the same clusters would not do."""
+    if not data.clusters:
+        return f"{wording.count(rows)} rows"
+    clusters = math.ceil(data.clusters * rows / data.rows)
+    return f"{wording.count(rows)} rows in {wording.count(clusters)} clusters"

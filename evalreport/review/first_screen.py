@@ -6,7 +6,7 @@ from dataclasses import replace
 from evalreport.analyses.comparison.answers import conclusion as compare
 from evalreport.analyses.gates import section as gates
 from evalreport.analyses.method.section import approximation
-from evalreport.common.wording import count, counted, named, printable, sentence, series
+from evalreport.common.wording import count, counted, inline, named, printable, sentence, series
 from evalreport.core.page import Page, Row
 from evalreport.report.document import Alert, Alerts, Block, Cell, Section, Table, Tone, text
 from evalreport.result import Answer, Finding, ModelResult, Result, failed_gates
@@ -80,6 +80,10 @@ def _lead(page: Page) -> str:
     said = (
         compare(page, page.featured[1]) if page.several else page.task.words.conclusion(page, page.models[0])
     )
+    # A good total must not be the last word over a problem that was found beneath it.
+    problems = [found for found in page.result.findings if found.severity == "problem"]
+    if problems and not page.several and all(found.section != "metrics" for found in problems):
+        said += f" But {inline(problems[0].text)}"
     return f"{gates.conclusion(page.result)} {said}" if failed_gates(page.result) else said
 
 

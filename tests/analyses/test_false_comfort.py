@@ -128,10 +128,12 @@ def test_tied_scores_are_no_copies(task, digits):
 
 def test_copies_add_no_certainty_to_a_comparison():
     table = binary(600)
-    once, often = (
-        difference(evaluate(pd.concat([table] * n), score=["p", "other"]), "roc_auc") for n in (1, 6)
-    )
-    assert often.high - often.low == pytest.approx(once.high - once.low, rel=0.03)
+    table["other"] = table.p + np.random.default_rng(5).normal(0, 0.05, 600)
+    options = {"score": ["p", "other"], "margin": "roc_auc=0", "gate": "other: roc_auc not worse than p"}
+    once, often = (evaluate(pd.concat([table] * n), **options) for n in (1, 40))
+    assert [difference(result, "roc_auc").conclusion for result in (once, often)] == ["unclear"] * 2
+    assert [result.gates[0].status for result in (once, often)] == ["pass"] * 2
+    assert difference(often, "roc_auc").verdict != "unclear"  # DeLong's test takes the rows as given
 
 
 def shocked(shocks):

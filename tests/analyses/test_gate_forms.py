@@ -69,7 +69,10 @@ def test_a_rule_that_is_not_shown_says_how_many_rows_would_settle_it():
     gate = judged(400, "other: roc_auc within 0.015 of p")
     needed = int(re.search(r"about ([\d,]+) rows", gate.reason)[1].replace(",", ""))
     assert (gate.status, needed > 400) == ("fail", True)
-    assert "unlikely to help" in judged(500, "other: roc_auc better than p").reason
+    # Whichever of the two is behind is on the wrong side.
+    rules = ("other: roc_auc better than p", "p: roc_auc better than other")
+    behind = min((judged(500, rule) for rule in rules), key=lambda gate: gate.observed)
+    assert "unlikely to help" in behind.reason
 
 
 @pytest.mark.parametrize(

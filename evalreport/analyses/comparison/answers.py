@@ -32,6 +32,10 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         word, tone = "It depends on the slices", "mixed"
     elif tone == "good" and _others(page, model)["worse"]:
         word, tone = "On some metrics", "mixed"
+    elif conclusion_of(main) == "same" and _others(page, model)["better"]:
+        word = "On some metrics"
+    elif conclusion_of(main) == "same" and _others(page, model)["worse"]:
+        word = "No, worse on some metrics"
     yield Answer(f"Is it better than {named(main.reference)}?", word, tone, sentence(_numbers(page, model)))
 
 
@@ -48,7 +52,7 @@ def conclusion(page: Page, model: ModelResult) -> str:
         said = f"{challenger} is {concluded} than {reference}: {numbers}."
     else:
         said = f"We cannot tell yet whether {challenger} is better than {reference}: {numbers}."
-        said += what_would_settle(main)
+        said += what_would_settle(page, main)
     for direction, names in _others(page, model).items():
         if names and direction != concluded:
             said += f" It is {direction} on {series(names, 3)}."

@@ -11,7 +11,7 @@ from evalreport.result import Difference, Result
 
 
 def gap_between(result: Result, measurements: Measurements, metric: Metric, model: str, other: str) -> Gap:
-    """One model minus another, which must be the first or one that a gate names."""
+    """One model minus another, which must be the first or one that a gate names. It allows for copies."""
     overall, level = measurements.overall, result.run.level
     found = next(
         c for c in overall.comparisons if (c.model, c.reference, c.metric) == (model, other, metric.key)
@@ -35,13 +35,19 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     """Each challenger against the first model, with Holm's correction over the challengers."""
     context = measurements.context
     reference, *challengers = (model.name for model in result.models)
+    as_given = replace(result, data=replace(result.data, copies=1.0))
     concluded = {}
     for metric in context.task.metrics:
         gaps = [gap_between(result, measurements, metric, name, reference) for name in challengers]
         survivors = holm([gap.gain.p_value if gap.gain else 1.0 for gap in gaps], context.alpha)
         for name, gap, survives in zip(challengers, gaps, survivors, strict=True):
             margin = margin_for(context, gap, result.data.outcome_sd)
-            found = gap.concluded(margin, tests=len(gaps), survives=survives)
+            judged = gap.concluded(margin, tests=len(gaps), survives=survives)
+            # The interval and its verdict are those of the rows as given. Only the conclusion doubts them.
+            plain = gap_between(as_given, measurements, metric, name, reference).judged
+            found = replace(
+                plain, conclusion=judged.conclusion, margin=judged.margin, rows_needed=judged.rows_needed
+            )
             # Between models, a metric with a target has never had a verdict.
             concluded[name, metric.key] = found if metric.sign else replace(found, verdict=None)
     comparisons = [concluded[name, metric.key] for name in challengers for metric in context.task.metrics]

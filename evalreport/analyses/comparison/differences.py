@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from evalreport.common.wording import count, p_value
 from evalreport.core.page import Page
-from evalreport.core.phrases import VERDICT_CELLS, between
+from evalreport.core.phrases import VERDICT_CELLS, between, sample_of
 from evalreport.report.document import Cell
 from evalreport.result import Conclusion, Difference, ModelResult
 
@@ -43,6 +43,8 @@ def cells(page: Page, found: Difference) -> list[Cell | str]:
     return [signed(found.difference), between(found.low, found.high, signed), p_value(found.p_value), judged]
 
 
-def what_would_settle(found: Difference) -> str:
+def what_would_settle(page: Page, found: Difference) -> str:
     """A sentence to follow an unclear conclusion. Empty if nothing is known."""
-    return f" About {count(found.rows_needed)} rows would settle it." if found.rows_needed else ""
+    if not found.rows_needed:
+        return ""
+    return f" About {sample_of(found.rows_needed, page.data)} would settle it."

@@ -25,7 +25,10 @@ def _table(page: Page, model: ModelResult) -> Table:
         ("Differences are paired on the same rows.", True),
         ("ROC-AUC has DeLong's test.", any(page.task.metric(found.metric).delong for found in own)),
         ("Metrics that need a threshold use each model's own, and these differ.", len(thresholds) > 1),
-        (f"The intervals allow for each row standing {page.data.copies:.1f} times.", page.data.copies > 1),
+        (
+            f"Only the conclusions allow for each row standing {page.data.copies:.1f} times.",
+            page.data.copies > 1,
+        ),
         ("“The same” means that the whole interval is within the smallest difference that matters.", True),
         ("The p-values are not corrected for the number of metrics or models.", True),
         (

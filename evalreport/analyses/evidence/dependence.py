@@ -108,7 +108,7 @@ def daily_dispersion(measurements: Measurements) -> float:
 def dependent_rows(measurements: Measurements) -> Iterator[Finding]:
     """Copies also make days vary too much, so they are named first."""
     options, times = measurements.context.options, copies(measurements)
-    effect = "Comparisons allow for that, but each metric's own interval is too narrow."
+    effect = "Comparisons' conclusions allow for that, but the intervals are too narrow."
     if times > 1 and times == measurements.overall.found(REPEATED_IDS):
         ids = series([named(column) for column in options.id])
         text = f"The average row's {ids} stands in the file {times:.1f} times. {effect}"

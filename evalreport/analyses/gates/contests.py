@@ -8,12 +8,13 @@ from evalreport.analyses.gates.rules import Contest
 from evalreport.analyses.history import decline
 from evalreport.analyses.history.changes import change
 from evalreport.analyses.history.reference import name_of
-from evalreport.common.wording import count, named
+from evalreport.common.wording import named
 from evalreport.core.contrasts import WEAK_BY
 from evalreport.core.gaps import Gap, Sides
 from evalreport.core.inference import Uncertain
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.result import Difference, Finding, ModelResult
+from evalreport.core.phrases import sample_of
+from evalreport.result import Data, Difference, Finding, ModelResult
 
 LARGE_GROWTH = 0.2  # of a loss
 
@@ -36,11 +37,11 @@ def on_model(rule: Contest, case: Case, model: ModelResult) -> Outcome:
     if found.paired and rule.anchor == "previous":
         numbers += " on the same rows"
     if rule.demand == "not worse":
-        outcome = _not_worse(rule, gap, allowance, numbers, model)
+        outcome = _not_worse(rule, gap, allowance, numbers, model, case.result.data)
         if rule.anchor == "previous":
             outcome = _with_slow_decline(rule, case, gap, model, outcome)
     else:
-        outcome = _shown(rule, gap, allowance, numbers)
+        outcome = _shown(rule, gap, allowance, numbers, case.result.data)
     return replace(outcome, observed=measure.value, target=found.reference_value)
 
 
@@ -68,7 +69,9 @@ def _gap(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> tuple
     ), "for the baseline"
 
 
-def _not_worse(rule: Contest, gap: Gap, allowance: float, numbers: str, model: ModelResult) -> Outcome:
+def _not_worse(
+    rule: Contest, gap: Gap, allowance: float, numbers: str, model: ModelResult, data: Data
+) -> Outcome:
     assert gap.gain
     metric, (_, high) = gap.metric, gap.gain.interval(gap.level)
     if high < -allowance:
@@ -85,7 +88,8 @@ def _not_worse(rule: Contest, gap: Gap, allowance: float, numbers: str, model: M
         f"{numbers}, and it could see no worsening under {smallest_seen}."
     )
     rows = replace(gap, gain=-gap.gain).rows_to_show_gain_over(allowance)
-    advice = f"Test on about {count(rows)} rows, or use a 'within' rule, which passes only on evidence."
+    larger = f"about {sample_of(rows, data)}" if rows else "more rows"
+    advice = f"Test on {larger}, or use a 'within' rule, which passes only on evidence."
     return replace(
         passed, findings=(Finding("gate_cannot_see", "warning", text, advice, "gates", model.name),)
     )
@@ -104,7 +108,7 @@ def _with_slow_decline(rule: Contest, case: Case, step: Gap, model: ModelResult,
     )
 
 
-def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str) -> Outcome:
+def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str, data: Data) -> Outcome:
     assert gap.gain
     metric, (low, high) = gap.metric, gap.gain.interval(gap.level)
     if low > 0:
@@ -120,5 +124,5 @@ def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str) -> Outcome:
         could_be, allowed = metric.show_apart(-low, allowance)
         said = f"{numbers}; it could be {could_be} worse, where {allowed} is allowed"
     rows = gap.rows_to_show_gain_over(-allowance)
-    remedy = f"about {count(rows)} rows would settle it" if rows else "more rows are unlikely to help"
+    remedy = f"about {sample_of(rows, data)} would settle it" if rows else "more rows are unlikely to help"
     return Outcome("fail", f"{said}, and {remedy}")

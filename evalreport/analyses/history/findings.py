@@ -37,7 +37,7 @@ def conclude(now: Result, measurements: Measurements) -> Result:
         steps = {metric.key: change(task, metric, model, now, then) for metric in task.metrics}
         changes += [step.concluded(margin_for(context, step, now.data.outcome_sd)) for step in steps.values()]
         step = steps[task.headline(model.metrics).key]
-        findings += _dropped(step, model, name)
+        findings += _dropped(step, model, name, context.finding_alpha)
         if whole := decline.since_the_start(task, step.metric, model, now, reference.first_runs):
             since_start.append(whole.judged)
             if _has_crept(whole, model) and not decline.is_sudden(step, whole):
@@ -90,9 +90,10 @@ def _values(gap: Gap, model: ModelResult) -> tuple[float, float]:
     return model.metrics[gap.metric.key].value or 0, gap.difference.reference_value or 0
 
 
-def _dropped(step: Gap, model: ModelResult, name: str) -> Iterator[Finding]:
+def _dropped(step: Gap, model: ModelResult, name: str, alpha: float) -> Iterator[Finding]:
     metric, (new, old) = step.metric, _values(step, model)
-    if step.judged.verdict == "worse" and drop_matters(metric, new, old, RANKING_DROP):
+    is_clear = step.gain is not None and step.gain.p_value < alpha
+    if is_clear and drop_matters(metric, new, old, RANKING_DROP):
         text = (
             f"The model is worse than in {name}: "
             f"{metric.inline} went from {metric.show(old)} to {metric.show(new)}."
@@ -128,7 +129,7 @@ def _shift(context: RunContext, now: Result, then: Result, name: str) -> Iterato
     if not shifts:
         return
     p_value, subject, new, old = min(shifts)
-    if p_value * len(earlier) < context.finding_alpha:
+    if p_value * len(earlier) < base_rate.alpha(context):
         level, show = task.level.subject.format(named(subject)), task.level.show
         text = f"The {level} went from {show(old)} in {name} to {show(new)}."
         yield Finding("base_rate_shift", "warning", text, base_rate.RECALIBRATE, "history")

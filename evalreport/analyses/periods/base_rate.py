@@ -18,6 +18,11 @@ RECALIBRATE = "Recalibrate on recent rows. Retrain only if the model has also lo
 FEWEST_EVENTS_A_PERIOD = 5
 
 
+def alpha(context: RunContext) -> float:
+    """Half of a finding's share, since a move either way raises the alarm."""
+    return context.finding_alpha / 2
+
+
 def class_shares(
     classes: Sequence[str], weights: Sequence[float], trials: float, level: float
 ) -> dict[str, Measure]:
@@ -51,7 +56,7 @@ def shift(measurements: Measurements, variance_factor: float) -> Finding | None:
     """Each period against the rest, with Holm's correction over periods and classes."""
     context = measurements.context
     tests = _tests(measurements, variance_factor)
-    significant = holm([test.p_value for test in tests], context.finding_alpha)
+    significant = holm([test.p_value for test in tests], alpha(context))
     found = [test for test, passed in zip(tests, significant, strict=True) if passed and test.matters]
     if not found:
         return None

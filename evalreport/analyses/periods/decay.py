@@ -1,5 +1,6 @@
 """Since when is a model weak?"""
 
+import math
 from dataclasses import replace
 
 from evalreport.analyses.evidence.dependence import daily_dispersion
@@ -22,14 +23,16 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     """Give each model its table of periods, and the gravest finding about them."""
     context, names = measurements.context, list(measurements.periods)
     numbered = dict(enumerate(measurements.periods.values()))
-    # A shock that a day's rows share moves their level, and hardly their order.
-    for_levels = max(result.data.copies, daily_dispersion(measurements))
+    # A shock that a day's rows share moves their level more than their order. The root is by simulation.
+    dispersion = daily_dispersion(measurements)
+    for_levels = max(result.data.copies, dispersion)
+    for_ranking = max(result.data.copies, math.sqrt(dispersion))
     shift = base_rate.shift(measurements, for_levels)
     models, findings = [], [shift]
     for index, model in enumerate(result.models):
         table = [_row(context.task, index, name, period) for name, period in measurements.periods.items()]
         models.append(replace(model, periods=tuple(table)))
-        parts = Parts(context, index, numbered, measurements.overall, "period", result.data.copies)
+        parts = Parts(context, index, numbered, measurements.overall, "period", for_ranking)
         for_level = replace(parts, variance_factor=for_levels)
         metric = context.task.headline(model.metrics)
         parts = for_level if metric.in_units else parts
@@ -68,7 +71,7 @@ def _decay(parts: Parts, names: list[str], metric: Metric) -> Finding | None:
     context, scores = parts.context, parts.testable(metric)
     rules = context.task.subgroups
     drop = contrasts.lasting_change(
-        scores, lambda now, before: drop_matters(metric, now, before, RANKING_DROP), context.alpha
+        scores, lambda now, before: drop_matters(metric, now, before, RANKING_DROP), context.finding_alpha
     )
     if not drop:
         return None
