@@ -267,6 +267,59 @@ def dependence(setting: Setting) -> Alarms:
     }
 
 
+def _splits(setting: Setting, train: Columns, test: Columns, later: Columns) -> Evaluation:
+    parts = {"train": train, "test": test, "oot": later}
+    table = {name: np.concatenate([part[name] for part in parts.values()]) for name in train}
+    table["split"] = np.repeat(list(parts), [len(part["y"]) for part in parts.values()])
+    return setting.review(table, split="split")
+
+
+def healthy_splits(setting: Setting) -> Alarms:
+    """Three samples of one population, the last of 2,000 rows or of 100."""
+    large, small = (
+        _splits(setting, setting.draw(), setting.draw(2000), setting.draw(rows)) for rows in (2000, 100)
+    )
+    alarms = {
+        f"`{code}`": code in _codes(large) for code in ("overfit", "worse_than_reference", "score_shift")
+    }
+    return alarms | {"`score_shift`, 100 rows": "score_shift" in _codes(small)}
+
+
+def broken_splits(setting: Setting) -> Alarms:
+    """In the held-out rows, or the latest only, 30% have another row's output. Or the outputs run high."""
+    train, test, later = setting.draw(), setting.draw(), setting.draw()
+    worse = setting.spoiled(later, share=0.3)
+    found = {
+        "overfit": _splits(setting, train, setting.spoiled(test, share=0.3), worse),
+        "worse_than_reference": _splits(setting, train, test, worse),
+        "score_shift": _splits(setting, train, test, setting.overconfident(later)),
+    }
+    return {f"`{code}`": code in _codes(result) for code, result in found.items()}
+
+
+def pending_rows(setting: Setting) -> Alarms:
+    """The last third of the days are pending, with outputs like the rest or with fewer low ones."""
+    table = setting.draw(6000)
+    output = table["a"].reshape(6000, -1).max(axis=1)
+    thinned = taken(
+        table, (table["day"] < LATE) | (output > np.median(output)) | (setting.rng.random(6000) < 0.5)
+    )
+    alarms = {}
+    for rows, case in ((table, ""), (thinned, ", other scores")):
+        late: dict[str, Any] = {"date": "day", "mature_after": "1d", "as_of": str(LATE)}
+        result, then = setting.review(rows, **late), setting.review(taken(rows, rows["day"] >= LATE))
+        expected, seen = result.models[0].expected, then.models[0].metrics
+        truths = {
+            "positives": then.data.class_weights[-1] if then.data.classes else None,
+            "mean_outcome": then.data.outcome.value,
+        } | {key: measure.value for key, measure in seen.items()}
+        for key in ("positives", "roc_auc", "accuracy", "mean_outcome"):
+            if measure := getattr(expected, key):
+                alarms[f"Expected `{key}` misses{case}"] = not measure.low <= truths[key] <= measure.high
+        alarms.setdefault("`rows_pending`", "rows_pending" in _codes(result))
+    return alarms
+
+
 def paired_power(setting: Setting) -> Alarms:
     """A small drop on a fixed test set, judged from a stored result and from both models' rows."""
     alarms, metric = {}, setting.headline

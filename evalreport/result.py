@@ -219,6 +219,31 @@ class Stability:
     noise: float  # the PSI that chance alone stays under
     shifted: bool
     bins: tuple[ShareBin, ...]
+    of: str = "scores"  # or "predicted classes", or "confidence"
+    distributions: Histogram | None = None  # shares, the reference's first
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the scores of the pending rows lead one to expect. None of it is measured."""
+
+    rows: int
+    calibrated_on: str | None = None
+    positives: Measure | None = None
+    roc_auc: Measure | None = None
+    accuracy: Measure | None = None
+    mean_outcome: Measure | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class SampleScores:
+    """A model on one split, or on the reference sample."""
+
+    name: str
+    rows: int
+    events: int
+    metrics: dict[str, Measure]
 
 
 @dataclass(frozen=True)
@@ -245,6 +270,8 @@ class ModelResult:
     slices: tuple[Slice, ...] = ()
     periods: tuple[Period, ...] = ()
     stability: Stability | None = None
+    expected: Expected | None = None
+    samples: tuple[SampleScores, ...] = ()  # the one under review comes last
 
 
 @dataclass(frozen=True)
@@ -355,11 +382,16 @@ class Data:
     rows_unmatched: int = 0  # outcomes without a prediction
     rows_pending: int = 0
     as_of: str | None = None
+    sample: str | None = None  # the split that was reviewed
+    reference: str | None = None  # the file or the split that it is held against
+    training_level: tuple[
+        float, ...
+    ] = ()  # the reference's rate, class shares or mean, if it is the baseline
 
     @property
     def dropped_share(self) -> float:
         """The share of the rows that lacked a value."""
-        return self.rows_dropped / (self.rows + self.rows_dropped)
+        return self.rows_dropped / (self.rows + self.rows_pending + self.rows_dropped)
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,31 @@ A question that every task has in the same form is a line of `SHARED`. One that 
 does calibration, is listed by that task.
 """
 
-from evalreport.analyses import comparison, evidence, gates, guide, history, method, periods, slices
+from evalreport.analyses import (
+    comparison,
+    evidence,
+    gates,
+    guide,
+    history,
+    method,
+    pending,
+    periods,
+    samples,
+    slices,
+    stability,
+)
 
 SHARED = (
     evidence.ANALYSIS,
     comparison.ANALYSIS,
     slices.ANALYSIS,
     periods.ANALYSIS,
+    samples.ANALYSIS,
+    stability.ANALYSIS,
+    pending.ANALYSIS,
     history.PAIRING,
     history.ANALYSIS,
+    pending.LATENESS,
     gates.ANALYSIS,
     guide.ANALYSIS,
     method.ANALYSIS,

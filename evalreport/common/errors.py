@@ -10,6 +10,10 @@ class InputError(ValueError):
     """The input or the options are wrong. The message names the cause and the fix."""
 
 
+class NoOutcomeError(InputError):
+    """A table has no outcomes, which only a comparison with a reference can do without."""
+
+
 class GateError(Exception):
     """A gate failed or could not be measured."""
 

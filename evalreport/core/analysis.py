@@ -29,6 +29,7 @@ class Analysis:
 
     # The remaining steps run only where it applies.
     applies: Callable[[Result], bool] = lambda _: True
+    needs_outcomes: bool = True  # or else it also runs when every row is pending
 
     # Concluding: each analysis sees the result as the earlier ones left it.
     checks: tuple[Check, ...] = ()  # of each model on all rows

@@ -19,6 +19,7 @@ class RunContext:
     options: Options
     thresholds: list[tuple[float, ...]] = field(default_factory=list)  # of each model's threshold table
     rivals: tuple[int, ...] = (0,)  # the models that the others are compared with
+    training_constants: dict[str, Array] = field(default_factory=dict)  # the reference's mean and median
     budget: SummaryBudget = field(default_factory=SummaryBudget)
 
     @property

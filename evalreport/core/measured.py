@@ -1,23 +1,27 @@
 """What analyses are handed: a model's summaries while measuring, and every subset's figures afterwards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar, cast
 
+from evalreport.common.wording import named
 from evalreport.core.context import RunContext
 from evalreport.core.passes import Question
 from evalreport.core.past import Past
 from evalreport.core.summaries import Summaries
+from evalreport.engines import Engine
 from evalreport.options import Options
-from evalreport.reading.decoding import Ledger
+from evalreport.reading.decoding import KNOWN, PENDING, Ledger, Mixture
 from evalreport.reading.slicing import Kind
+from evalreport.reading.splits import Stage
 from evalreport.result import Difference, Measure, ModelResult
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.resolution import Bounds
 from evalreport.stats.rows import Array, Model
 from evalreport.stats.summary import Outcomes, Summary
 
-Extent = Literal["all rows", "slice", "period"]
+Extent = Literal["all rows", "slice", "period", "sample"]
+KNOWN_ROWS, PENDING_ROWS = (0, KNOWN), (0, PENDING)
 T = TypeVar("T")
 
 
@@ -76,6 +80,7 @@ class Measured:
     against_baseline: list[dict[str, Difference]] = field(default_factory=list)  # by model and metric
     baseline_errors: dict[str, float] = field(default_factory=dict)  # of the baseline's own scores
     bucket_sums: list[dict[str, Array]] = field(default_factory=list)  # of influence, by model and metric
+    constants: dict[str, Array] = field(default_factory=dict)  # what each baseline predicts
     probes: dict[object, object] = field(default_factory=dict)
 
     def found(self, probe: Probe[T]) -> T | None:
@@ -95,6 +100,22 @@ class MeasuredSlice:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """The rows of one file or split."""
+
+    label: str  # the file's name, or the split's value
+    measured: Measured | None  # None if no row has an outcome
+    # An engine over every row that has the models' outputs, with the subsets KNOWN_ROWS and PENDING_ROWS.
+    scored_rows: Callable[[], Engine]
+    stage: Stage | None = None  # of a split
+
+    @property
+    def name(self) -> str:
+        """As a sentence has it."""
+        return self.label if self.stage is None else named(self.label)
+
+
+@dataclass(frozen=True)
 class Measurements:
     """Everything that conclusions are drawn from."""
 
@@ -104,3 +125,7 @@ class Measurements:
     periods: dict[str, Measured]  # oldest first
     ledger: Ledger
     past: Past
+    own: Sample
+    reference: Sample | None = None
+    earlier_splits: Sequence[Sample] = ()
+    mixtures: Sequence[Mixture] = ()

@@ -55,8 +55,8 @@ def _rivals(metric: Metric, summaries: Summaries) -> list[_Rival]:
     if not isinstance(metric.baseline, str):
         return [_Rival(metric.baseline)]
     names: list[str] = [metric.baseline]
-    if "given" in summaries.baselines and metric.baseline != "majority":
-        names.insert(0, "given")
+    if f"given {metric.baseline}" in summaries.baselines:
+        names.insert(0, f"given {metric.baseline}")
     return [_Rival.of(metric, summaries.baselines[name]) for name in names]
 
 

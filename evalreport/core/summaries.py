@@ -1,6 +1,6 @@
 """The first pass: sums and histograms for each model, and the same for the constant baselines."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,7 +56,7 @@ class Baseline:
         return lambda view: by_class.take(view.y)
 
 
-# By the names in `Metric.baseline`, and "given" for the constant of --baseline.
+# By the names in `Metric.baseline`, and "given mean" or "given median" for those of the training rows.
 Baselines = dict[str, Baseline]
 
 
@@ -67,7 +67,7 @@ class OutcomeSummary:
     outcomes: Outcomes
     mean: float
     histograms: Histograms
-    given: float | None  # the constant of --baseline, where it applies
+    given: Mapping[str, Array]  # the mean and median of --baseline or of a reference, where they apply
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,12 @@ def summarise(context: RunContext, *, in_detail: bool) -> Job[Summaries]:
     if not outcomes.total:
         return Summaries(outcomes, [], {}, {}, Bounds())
     histograms, bounds = yield from refine(context, requests, histograms)
-    given = context.options.baseline if in_detail else None
-    outcome = OutcomeSummary(outcomes, sums.outcome_total / outcomes.total, histograms, given)
+    given = context.training_constants
+    if context.options.baseline is not None:
+        given = dict.fromkeys(("mean", "median"), np.asarray(context.options.baseline))
+    outcome = OutcomeSummary(
+        outcomes, sums.outcome_total / outcomes.total, histograms, given if in_detail else {}
+    )
     baselines = yield from context.task.baselines(context, outcome)
 
     constant, models = baselines["mean"].summary, []

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from evalreport.core.analysis import Analysis
     from evalreport.core.context import RunContext
     from evalreport.core.contrasts import Parts, Shortfall
+    from evalreport.core.expectation import Outlook
     from evalreport.core.histograms import HistogramRequest
     from evalreport.core.measured import Measured
     from evalreport.core.metric import Metric
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from evalreport.reading.columns import Columns
     from evalreport.reading.decoding import Predictions
     from evalreport.reading.roles import OutcomeKind
-    from evalreport.result import Measure, ModelResult
+    from evalreport.result import Expected, Measure, ModelResult
     from evalreport.stats.summary import Term
 
 
@@ -102,6 +103,8 @@ class Task:
     histograms: Callable[[RunContext, bool], list[HistogramRequest]]
     baselines: Callable[[RunContext, OutcomeSummary], Job[Baselines]]
     level: OutcomeLevel
+    # What to expect of the pending rows, given the outcome's level on the known ones.
+    expect: Callable[[Outlook, Measure], Expected]
     # The threshold that turns a model's scores into the decisions that its metrics judge.
     operating_threshold: Callable[[ModelResult], float | None] = lambda _: None
     # Whether a stored model has what the task's own sections need, besides its metrics.

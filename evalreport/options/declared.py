@@ -106,7 +106,9 @@ class Options:
         values.path,
     )
     absent_outcome: ClassName = Option("VALUE", "The outcome of a row that --outcomes does not list.")
-    mature_after: Text = Option("30d", "A row is pending until its --date is this long before --as-of.")
+    mature_after: Text = Option(
+        "30d", "A row is pending until its --date is this long before --as-of.", values.duration
+    )
     as_of: Option[str | dt.date | None, str | None] = Option(
         "DATE",
         "The run's own date. In a history it orders the runs, and the same date restates a run.",

@@ -31,7 +31,7 @@ def resolve(given: Mapping[str, object]) -> Options:
     _check_earlier_runs(options)
     if options.template and not Path(options.template).is_dir():
         raise InputError(f"--template: there is no folder {options.template}. `evalreport init` makes one.")
-    check_outputs(options.output, (*REPORT_SUFFIXES, ".ipynb"), [options.predictions])
+    check_outputs(options.output, (*REPORT_SUFFIXES, ".ipynb"), [options.predictions, options.reference])
     return options
 
 
@@ -93,7 +93,7 @@ def _check_costs(options: Options) -> None:
 
 
 def _check_columns(options: Options) -> None:
-    for name in ("period", "date_format"):
+    for name in ("period", "date_format", "mature_after"):
         if getattr(options, name) and not options.date:
             raise InputError(f"{flag(name)} needs --date, the column that holds the dates.")
     if options.score and options.prediction and len(options.score) != len(options.prediction):

@@ -4,6 +4,7 @@ import codecs
 import datetime as dt
 import math
 import os
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -122,3 +123,11 @@ def day(value: object) -> str:
         return dt.datetime.fromisoformat(text(value).strip()).date().isoformat()
     except ValueError:
         raise ValueError("a date such as 2026-03-31") from None
+
+
+def duration(value: object) -> str:
+    """A number of days, weeks, months or years, such as 30d. A bare number is days."""
+    found = re.fullmatch(r"(\d{1,4}) ?(d|days?|w|weeks?|m|months?|y|years?|)", word(value).strip())
+    if not found:
+        raise ValueError("a time such as 30d, 6w, 3m or 1y")
+    return f"{int(found[1])}{found[2][:1] or 'd'}"

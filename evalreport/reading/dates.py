@@ -35,6 +35,7 @@ class Calendar:
     first: int  # periods are counted from 1970
     last: int
     first_day: int
+    last_day: int
 
     def place(self, batch: Batch) -> tuple[Array, Array]:
         """Each row's period, or -1 if it has no date, and its day, counted from 1, or 0."""
@@ -101,7 +102,9 @@ def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar
         notes.append(f"Results are shown by {unit} (--period overrides this).")
     if len(dated) < len(found):
         notes.append("Rows without a date count in the totals but in no period.")
-    return Calendar(name, date_format, unit, start, end, first_day=int(dated[0])), notes
+    return Calendar(
+        name, date_format, unit, start, end, first_day=int(dated[0]), last_day=int(dated[-1])
+    ), notes
 
 
 def _choose_format(source: Source, name: str, seen: _DatesSeen) -> tuple[DateFormat, list[str]]:

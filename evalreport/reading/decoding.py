@@ -1,6 +1,6 @@
 """Turns a source's batches into typed rows, the way that was planned."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +10,15 @@ from evalreport.reading import identity
 from evalreport.reading.dates import Calendar
 from evalreport.reading.models.conversion import ClassReader, OutputReader
 from evalreport.reading.slicing import Slicer
+from evalreport.reading.splits import Splits
 from evalreport.reading.values import numbers
+from evalreport.reading.waiting import Waiting
 from evalreport.sources.cells import Batch, distinct
 from evalreport.stats import buckets
 from evalreport.stats.merging import Additive
 from evalreport.stats.rows import Array, Rows
+
+KNOWN, PENDING = 0, 1
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Ledger(Additive):
     """What decoding saw, and the rows no longer show."""
 
     dropped: Dropped = field(default_factory=Dropped)
+    pending: int = 0
     rises: int = 0  # of the outcome, from one row to the next
     falls: int = 0
 
@@ -67,19 +72,33 @@ class KeyColumn:
 
 
 @dataclass(frozen=True)
+class Mixture:
+    """A sign that the rows are several samples or models, and the option that would part them."""
+
+    sign: str
+    remedy: str
+
+
+@dataclass(frozen=True)
 class RowDecoder:
     """Everything that was settled about the columns. It travels to Spark's executors."""
 
-    label: str
+    label: str | None  # None in a table without outcomes
     predictions: Predictions
     decimal_marks: dict[str, str]
     weight: str | None
     count: str | None
     cluster: KeyColumn | None
-    ids: list[str]
-    slicers: list[Slicer]
-    calendar: Calendar | None
     notes: list[str]
+    ids: list[str] = field(default_factory=list)
+    slicers: list[Slicer] = field(default_factory=list)
+    calendar: Calendar | None = None
+    mixtures: list[Mixture] = field(default_factory=list)
+    waiting: Waiting = field(default_factory=Waiting)
+    splits: Splits | None = None
+    sample: int = -1  # the one of `splits` that is read
+    # Read every row that has the models' outputs, grouped as KNOWN or PENDING, and not only the known.
+    by_status: bool = False
 
     @property
     def groupings(self) -> list[Slicer | Calendar]:
@@ -89,19 +108,22 @@ class RowDecoder:
     @property
     def scored_columns(self) -> list[str]:
         """The outcome and every model's output."""
-        return [self.label, *(name for reader in self.predictions.outputs for name in reader.columns)]
+        outputs = [name for reader in self.predictions.outputs for name in reader.columns]
+        return outputs if self.label is None else [self.label, *outputs]
 
     @property
     def columns(self) -> list[str]:
         """The columns that `decode` needs."""
         sides = [self.weight, self.count, self.cluster.name if self.cluster else None]
+        sides += [self.splits.slicer.column] if self.splits else []
         sides += [*self.ids, *(grouping.column for grouping in self.groupings)]
         return list(dict.fromkeys([*self.scored_columns, *(name for name in sides if name is not None)]))
 
     def decode(self, batch: Batch) -> tuple[Rows, Ledger]:
         """The usable rows, and what had to be dropped."""
-        y, has_outcome = self._outcomes(batch)
         outputs, have_output = zip(*(read(batch) for read in self.predictions.outputs), strict=True)
+        has_output = np.logical_and.reduce(have_output)
+        y, has_outcome = self._outcomes(batch, len(has_output))
         groups, day = [slicer.index(batch) for slicer in self.slicers], None
         if self.calendar:
             period, day = self.calendar.place(batch)
@@ -119,14 +141,34 @@ class RowDecoder:
             day=day,
         )
         filled = [~np.isnan(column) for column in (rows.weight, rows.count) if column is not None]
-        usable = np.logical_and.reduce([has_outcome, *have_output, *filled])
-        kept = usable if rows.count is None else usable & (rows.count > 0)
-        dropped = Dropped()
+        is_scored = np.logical_and.reduce([has_output, *filled])
+        is_wanted = self._in_sample(batch, len(y))
+        is_pending = self.waiting.rows(has_outcome, day) & has_output & is_wanted
+        is_known = is_scored & has_outcome & is_wanted & ~is_pending
+        ledger = self._ledger(rows, is_wanted & ~is_known & ~is_pending, is_pending)
+        kept = is_known
+        if self.by_status:
+            status = np.select([is_known, is_pending], [KNOWN, PENDING], -1).astype(np.int16)
+            rows, kept = replace(rows, groups=(status,)), is_scored & is_wanted
+        if rows.count is not None:
+            kept = kept & (rows.count > 0)
         if not kept.all():
-            dropped = _dropped(rows.take(~usable), len(self.predictions.classes))
             rows = rows.take(kept)
         rises, falls = np.count_nonzero(rows.y[1:] > rows.y[:-1]), np.count_nonzero(rows.y[1:] < rows.y[:-1])
-        return rows, Ledger(dropped, int(rises), int(falls))
+        return rows, replace(ledger, rises=int(rises), falls=int(falls))
+
+    def _in_sample(self, batch: Batch, rows: int) -> Array:
+        if self.splits is None:
+            return np.ones(rows, bool)
+        return np.asarray(self.splits.slicer.index(batch) == self.sample % len(self.splits.names))
+
+    def _ledger(self, rows: Rows, is_dropped: Array, is_pending: Array) -> Ledger:
+        dropped = Dropped()
+        if is_dropped.any():
+            dropped = _dropped(rows.take(is_dropped), len(self.predictions.classes))
+        if rows.count is None:
+            return Ledger(dropped, int(np.count_nonzero(is_pending)))
+        return Ledger(dropped, int(np.nan_to_num(rows.count[is_pending], nan=1).sum()))
 
     def _marks(self, batch: Batch, ids: Array | None, rows: int) -> Array | None:
         """None where rows cannot be told apart. One with a count stands for many."""
@@ -138,8 +180,10 @@ class RowDecoder:
     def _numbers(self, batch: Batch, name: str) -> Array:
         return numbers.parse(batch[name], self.decimal_marks[name]).values
 
-    def _outcomes(self, batch: Batch) -> tuple[Array, Array]:
+    def _outcomes(self, batch: Batch, rows: int) -> tuple[Array, Array]:
         """The outcomes, and which rows have one."""
+        if self.label is None:
+            return np.full(rows, -1, np.int8), np.zeros(rows, bool)
         if self.predictions.read_class:
             classes = self.predictions.read_class(batch, self.label)
             return classes, classes >= 0

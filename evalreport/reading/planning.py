@@ -3,9 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-import pyarrow as pa
-
 from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named, series
@@ -13,16 +10,20 @@ from evalreport.options import Options
 from evalreport.reading import roles
 from evalreport.reading.columns import Columns
 from evalreport.reading.dates import read_calendar
-from evalreport.reading.decoding import KeyColumn, Predictions, RowDecoder
+from evalreport.reading.decoding import Predictions, RowDecoder
+from evalreport.reading.mixtures import find_mixtures
 from evalreport.reading.outcomes.column import find_label
-from evalreport.reading.repeats import notes_on_repeats
+from evalreport.reading.repeats import find_repeats
 from evalreport.reading.roles import MOST_LABELS, ModelColumns, OutcomeKind, Roles
-from evalreport.reading.slicing import all_values, read_slicer
+from evalreport.reading.sides import check_amounts, read_clusters
+from evalreport.reading.slicing import read_slicer
+from evalreport.reading.splits import read_splits
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import numbers
 from evalreport.reading.values.labels import Speller
+from evalreport.reading.waiting import read_waiting
 from evalreport.sources import limits
-from evalreport.sources.cells import as_text, first
+from evalreport.sources.cells import as_text
 from evalreport.sources.source import Source
 
 
@@ -31,16 +32,18 @@ class Planner:
 
     def __init__(self, source: Source, options: Options, declared: OutcomeKind | None) -> None:
         self.source, self.options, self.declared = source, options, declared
-        _require_rows(source)
+        require_rows(source)
         self.side = {
             option: names.require(name, source.columns, f"--{option}")
-            for option in ("weight", "count", "cluster", "date")
+            for option in ("weight", "count", "cluster", "date", "split")
             if (name := getattr(options, option))
         }
         self.by = [names.require(name, source.columns, "--by") for name in options.by]
         self.ids = [names.require(name, source.columns, "--id") for name in options.id]
         self.label = find_label(source, options, [*self.side.values(), *self.by, *self.ids])
-        self.kept_as_text = self.by + [self.side[role] for role in ("cluster", "date") if role in self.side]
+        self.kept_as_text = self.by + [
+            self.side[role] for role in ("cluster", "date", "split") if role in self.side
+        ]
         source.as_written = self.kept_as_text + self.ids
         self.survey = Survey(source, options.decimal)
         self.amount_notes: list[str] = []
@@ -71,7 +74,7 @@ class Planner:
         self._refuse_clashes(models)
         for role in ("weight", "count"):
             if role in side:
-                self.amount_notes += self._check_amounts(role)
+                self.amount_notes += check_amounts(survey, side[role], role)
         return Columns(found, models, side.get("count"), earlier_positive)
 
     def decoder(self, task: str, predictions: Predictions) -> RowDecoder:
@@ -79,7 +82,8 @@ class Planner:
         side, survey = self.side, self.survey
         notes = [*self._inferred(task, predictions), *self.source.notes, *self.amount_notes]
         notes += predictions.notes
-        notes += notes_on_repeats(self.source, self.label, self.candidates, self.options)
+        repeats = find_repeats(self.source, self.label, self.candidates, self.options)
+        notes += repeats.notes(self.options) if repeats else []
         slicers, grouping_notes = [], []
         for name in dict.fromkeys(self.by):
             slicer, slicer_notes = read_slicer(survey, name, side.get("count"))
@@ -89,12 +93,11 @@ class Planner:
         if "date" in side:
             calendar, date_notes = read_calendar(self.source, side["date"], self.options)
             grouping_notes += date_notes
-        cluster = None
-        if "cluster" in side:
-            values, _ = all_values(survey, side["cluster"], "--cluster")
-            cluster = KeyColumn(side["cluster"], values.sort())
-            if cluster.values[0].as_py() == "":
-                notes.append(f"Rows with a blank {named(cluster.name)} form one cluster.")
+        cluster, cluster_notes = read_clusters(survey, side.get("cluster"))
+        waiting, waiting_notes = read_waiting(self.options, calendar)
+        splits, split_notes = read_splits(survey, side["split"]) if "split" in side else (None, [])
+        notes += [*cluster_notes, *waiting_notes, *split_notes]
+        outputs = [name for reader in predictions.outputs for name in reader.columns]
         return RowDecoder(
             self.label,
             predictions,
@@ -105,6 +108,9 @@ class Planner:
             ids=self.ids,
             slicers=slicers,
             calendar=calendar,
+            mixtures=find_mixtures(self.source, self.label, outputs, repeats, self.options),
+            waiting=waiting,
+            splits=splits,
             notes=list(dict.fromkeys(notes + grouping_notes)),
         )
 
@@ -129,29 +135,6 @@ class Planner:
         if len({model.name for model in models}) < len(models):
             raise InputError("The same column is given as two models. Give each model once.")
 
-    def _check_amounts(self, role: str) -> list[str]:
-        """Refuse impossible weights or counts. Returns notes on how they were read."""
-        name = self.side[role]
-        notes = self.survey.require_scalars(name, role)
-        column = self.survey[name]
-        must_be_whole = role == "count"
-
-        def first_wrong(cells: pa.Array) -> int | None:
-            values = numbers.parse(cells, column.mark).values
-            return first((values < 0) | ((np.floor(values) < values) & must_be_whole))
-
-        if column.numbers.low < 0 or (must_be_whole and not column.numbers.whole):
-            fixes = {
-                "weight": "Weights must be zero or more.",
-                "count": "Counts are whole and not negative; for fractions use --weight.",
-            }
-            raise self.source.refuse(name, first_wrong, f"cannot be a {role}. {fixes[role]}")
-        if 0 < column.numbers.high < 1 / limits.MAGNITUDE:
-            raise InputError(
-                f"The weights in {quoted(name)} are all under 1e-30. Scale them up; only their ratios matter."
-            )
-        return notes
-
     def _inferred(self, task: str, predictions: Predictions) -> list[str]:
         options, guesses = self.options, []
         if not options.task:
@@ -164,7 +147,8 @@ class Planner:
         return [f"Inferred from the file: {'; '.join(guesses)}."] if guesses else []
 
 
-def _require_rows(source: Source) -> None:
+def require_rows(source: Source) -> None:
+    """Refuse a table that has only column names."""
     if any(map(len, source.sample.values())):
         return
     # Reading on finds a malformed first row, which deserves its own message.

@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from statistics import median_high
 
@@ -19,25 +20,62 @@ from evalreport.sources.source import Source
 _ROW_WORDS = frozenset(["row", "rowid", "rownames", "rowindex", "inst", "instance"])
 _ID_WORDS = _ROW_WORDS | {"id", "ids", "index", "idx", "number", "sample", "case", "key", "unnamed", "0"}
 _RESAMPLING_WORDS = ("repeat", "repetition", "rep", "resample", "fold", "iteration", "seed")
-_CANDIDATE_WORDS = ("config", "candidate", "trial", "model", "learner", "param", "params")
-_NO_CASE_WORDS = names.OUTCOME_WORDS.union(names.OUTPUT_WORDS, _RESAMPLING_WORDS, _CANDIDATE_WORDS)
+CANDIDATE_WORDS = ("config", "candidate", "trial", "model", "learner", "param", "params")
+_NO_CASE_WORDS = names.OUTCOME_WORDS.union(names.OUTPUT_WORDS, _RESAMPLING_WORDS, CANDIDATE_WORDS)
 _FOLLOWED_CASES = 200
+_MOST_STACKED_FILES = 8
 
 
-def notes_on_repeats(source: Source, label: str, used: Collection[str], options: Options) -> list[str]:
-    """Warns if a column numbers the cases, and they come back with the same outcome."""
+@dataclass(frozen=True)
+class Repeats:
+    """A column that numbers the cases, how many rows a case has, and the columns in which those differ."""
+
+    column: str
+    copies: int
+    differing: list[str]
+
+    @property
+    def sign(self) -> str:
+        """What was seen, as a sentence."""
+        shown = named(self.column) if self.column else "the unnamed column"
+        seen = f"Each value of {shown} stands on about {self.copies:,} rows with the same outcome"
+        if self.differing:
+            seen += f", which differ in {series([named(other) for other in self.differing])}"
+        return f"{seen}."
+
+    @property
+    def model_column(self) -> str | None:
+        """The likeliest to name a model or a setting, and not a fold."""
+        candidates = [other for other in self.differing if not names.has(other, (*_RESAMPLING_WORDS, "id"))]
+        return min(candidates, key=lambda other: not names.has(other, CANDIDATE_WORDS), default=None)
+
+    def notes(self, options: Options) -> list[str]:
+        """The advice to cluster. Repeats of an --id, or for several models, are findings instead."""
+        if options.cluster or self.column in options.id or self.model_column:
+            return []
+        cluster = "a name to that column, and --cluster with it"
+        if self.column:
+            cluster = f"--cluster {shlex.quote(self.column)}"
+        effect = "Repeated rows are not independent, so the intervals are too narrow"
+        return [f"{self.sign} {effect}: add {cluster}."]
+
+
+def find_repeats(source: Source, label: str, used: Collection[str], options: Options) -> Repeats | None:
+    """Whether a column numbers the cases, and they come back with the same outcome."""
     unused = [name for name in dict.fromkeys(source.columns) if name not in used or name == options.cluster]
-    is_resampled = any(names.has(name, _RESAMPLING_WORDS + _CANDIDATE_WORDS) for name in unused)
+    may_be_stacked = any(names.has(name, _RESAMPLING_WORDS + CANDIDATE_WORDS) for name in unused)
+    may_be_stacked |= 1 < len(source.part_names) <= _MOST_STACKED_FILES
     for name in unused:
         is_other_id = names.words(name)[-1:] == ("id",) and not names.has(name, _NO_CASE_WORDS)
-        if not set(names.words(name)) <= _ID_WORDS and not (is_other_id and is_resampled):
+        is_other_id |= options.id == (name,)
+        if not set(names.words(name)) <= _ID_WORDS and not (is_other_id and may_be_stacked):
             continue
-        # Ids are common and a pass is not free, so later rows are searched only on a sign of resampling.
-        copies = _copies(source, name, label, search_all=is_resampled or names.has(name, _ROW_WORDS))
+        # Ids are common and a pass is not free, so later rows are searched only on a sign of stacking.
+        copies = _copies(source, name, label, search_all=may_be_stacked or names.has(name, _ROW_WORDS))
         if copies:
             others = [other for other in unused if other and other != name][-30:]
-            return _notes(name, copies, _telling_apart(source, name, others, copies), options)
-    return []
+            return Repeats(name, copies, _telling_apart(source, name, others, copies))
+    return None
 
 
 def _copies(source: Source, name: str, label: str, *, search_all: bool) -> int:
@@ -71,27 +109,6 @@ def _telling_apart(source: Source, name: str, others: Sequence[str], copies: int
         if len(values) > 1.5 * cases and len(set(values)) <= 2 * copies:
             found.append(other)
     return found
-
-
-def _notes(name: str, copies: int, differing: Sequence[str], options: Options) -> list[str]:
-    shown = named(name) if name else "the unnamed column"
-    seen = f"Each value of {shown} stands on about {copies:,} rows with the same outcome"
-    if differing:
-        seen += f", which differ in {series([named(other) for other in differing])}"
-    cluster = f"--cluster {shlex.quote(name)}" if name else "a name to that column, and --cluster with it"
-    candidates = [other for other in differing if not names.has(other, (*_RESAMPLING_WORDS, "id"))]
-    candidates.sort(key=lambda other: not names.has(other, _CANDIDATE_WORDS))
-    advice = []
-    if candidates:
-        advice.append(
-            "If these are different models or settings, the results mix them: keep the rows of one, "
-            f"or see each with --by {shlex.quote(candidates[0])}."
-        )
-    if not options.cluster and name not in options.id:  # repeats of an --id are a finding
-        advice.append(f"Repeated rows are not independent, so the intervals are too narrow: add {cluster}.")
-    if not advice:
-        return []
-    return [" ".join([f"{seen}.", *advice])]
 
 
 def _followed(source: Source, name: str) -> pa.Array:

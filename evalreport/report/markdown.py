@@ -107,18 +107,17 @@ def blocks(items: Sequence[Block], drawings: Drawings | None = None) -> str:
 def summary(document: Document, theme: Theme) -> str:
     """The first screen and the table of metrics, laid out by report.md.j2."""
     by_id = {section.id: section for section in document.sections}
-    metrics = by_id["metrics"].blocks[0]
-    assert isinstance(metrics, Table)
-    kept = len(metrics.align.rstrip("p"))
-    short = Table(
-        "",
-        metrics.header[:kept],
-        metrics.align[:kept],
-        [[Cell(row[0].text), *row[1:kept]] for row in metrics.cells],
-    )
+    metrics = [_without_prose(by_id["metrics"].blocks[0])] if "metrics" in by_id else []
     return theme.render(
-        "report.md.j2", document=document, sections=by_id, metrics=[short], blocks=blocks, escape=escape
+        "report.md.j2", document=document, sections=by_id, metrics=metrics, blocks=blocks, escape=escape
     )
+
+
+def _without_prose(table: Block) -> Table:
+    assert isinstance(table, Table)
+    kept = len(table.align.rstrip("p"))
+    rows = [[Cell(row[0].text), *row[1:kept]] for row in table.cells]
+    return Table("", table.header[:kept], table.align[:kept], rows)
 
 
 def whole(document: Document, drawings: Drawings) -> str:

@@ -65,23 +65,30 @@ def _with_one_advice(task: Task, findings: list[Finding]) -> Iterator[Finding]:
 def _data(opened: Opened, measurements: Measurements) -> Data:
     overall, decoder = measurements.overall, opened.decoder
     outcomes, classes = overall.outcomes, decoder.predictions.classes
+    notes = [*decoder.notes, *(opened.reference.decoder.notes if opened.reference else ())]
+    training_level = measurements.context.training_constants.get("mean")
     return Data(
         source=opened.source.name,
         sha256=opened.source.checksum(),
         rows=outcomes.observations,
         rows_dropped=measurements.ledger.dropped.rows,
-        label=decoder.label,
+        label=decoder.label or (opened.reference and opened.reference.decoder.label) or "",
         positive=decoder.predictions.positive,
         classes=tuple(classes),
         class_weights=tuple(outcomes.weight.tolist()) if classes else (),
         weight=outcomes.total,
-        effective_rows=outcomes.total**2 / float(outcomes.squared_weight.sum()),
+        effective_rows=outcomes.total**2 / (float(outcomes.squared_weight.sum()) or 1),
         events=outcomes.events,
         outcome=overall.outcome,
         outcome_sd=overall.outcome_sd,
         clusters=overall.clusters,
         period=decoder.calendar.unit if decoder.calendar else None,
-        notes=tuple(decoder.notes),
+        notes=tuple(dict.fromkeys(notes)),
+        rows_pending=measurements.ledger.pending,
+        as_of=measurements.context.options.as_of or decoder.waiting.as_of,
+        sample=decoder.splits.names[-1] if decoder.splits else None,
+        reference=measurements.reference.name if measurements.reference else None,
+        training_level=() if training_level is None else tuple(training_level.ravel().tolist()),
     )
 
 
@@ -92,7 +99,11 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
     bounds = sum((subset.bounds for subset in subsets), Bounds())
     stored = {name: value for name, value in options.given().items() if name not in _NOT_STORED}
     # A result gets shared, and a full path tells of its owner's machine.
-    stored |= {name: Path(stored[name]).absolute().name for name in ("previous", "history") if name in stored}
+    stored |= {
+        name: Path(stored[name]).absolute().name
+        for name in ("previous", "history", "reference")
+        if name in stored
+    }
     return Run(
         id="",
         created=_created(),

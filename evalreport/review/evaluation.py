@@ -26,6 +26,7 @@ _BY_MODEL = (
     "error_quantiles",
     "slices",
     "periods",
+    "samples",
 )
 _TABLES = (*_BY_MODEL, "comparisons", "changes", "findings", "gates", "answers")
 # A slice's or a period's own keys, renamed where its metrics have the same.

@@ -6,6 +6,7 @@ from dataclasses import replace
 from evalreport.analyses.comparison.answers import conclusion as compare
 from evalreport.analyses.gates import section as gates
 from evalreport.analyses.method.section import approximation
+from evalreport.analyses.stability import answers as stability
 from evalreport.common.wording import count, counted, inline, named, printable, sentence, series
 from evalreport.core.page import Page, Row
 from evalreport.report.document import Alert, Alerts, Block, Cell, Section, Table, Tone, text
@@ -26,7 +27,13 @@ def facts(page: Page) -> str:
     rows = counted(page.data.rows, "row")
     if page.data.clusters:
         rows += f" in {counted(page.data.clusters, 'cluster')}"
-    parts = [page.data.source, rows, page.task.words.outcome(page)]
+    parts = [page.data.source]
+    if page.data.sample:
+        parts.append(f"{page.options['split']} {named(page.data.sample)}")
+    if page.data.rows:
+        parts += [rows, page.task.words.outcome(page)]
+    if page.data.rows_pending:
+        parts.append(f"{counted(page.data.rows_pending, 'row')} pending")
     if page.weighted:
         parts.append(f"weighted by {page.options['weight']}")
     return " · ".join(parts)
@@ -35,7 +42,7 @@ def facts(page: Page) -> str:
 def sections(page: Page) -> Iterator[Section]:
     """The first screen, and a further section if it has no room for every finding."""
     blocks: list[Block] = []
-    if page.several:
+    if page.several and page.data.rows:
         blocks.append(text(page.task.words.conclusion(page, page.featured[1])))
     if page.result.gates and not failed_gates(page.result):
         blocks.append(Alerts([Alert("Gates", "good", gates.conclusion(page.result), section="gates")]))
@@ -77,9 +84,14 @@ def terminal_summary(result: Result) -> str:
 
 
 def _lead(page: Page) -> str:
-    said = (
-        compare(page, page.featured[1]) if page.several else page.task.words.conclusion(page, page.models[0])
-    )
+    if not page.data.rows:
+        said = f"No row has an outcome yet, so nothing is measured. {page.each(stability.conclusion)}"
+    elif page.several:
+        said = compare(page, page.featured[1])
+    else:
+        said = page.task.words.conclusion(page, page.models[0])
+    if page.finding("mixed_samples"):
+        said = f"These rows seem not to belong together, so read the warning first. {said}"
     # A good total must not be the last word over a problem that was found beneath it.
     problems = [found for found in page.result.findings if found.severity == "problem"]
     if problems and not page.several and all(found.section != "metrics" for found in problems):

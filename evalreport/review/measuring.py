@@ -15,28 +15,40 @@ from evalreport.core.measured import Extent, Measured, MeasuredSlice, Measuremen
 from evalreport.core.passes import Question, then, together
 from evalreport.core.past import Past
 from evalreport.core.scoring import Scores, score
-from evalreport.core.summaries import Summaries, summarise
-from evalreport.engines import Job, Subset
+from evalreport.core.summaries import summarise
+from evalreport.engines import Engine, Job, Subset
 from evalreport.result import Measure, ModelResult
+from evalreport.review import sampling
 from evalreport.review.opening import Opened
 from evalreport.review.registry import analyses_of
 from evalreport.stats.merging import Keyed
-from evalreport.stats.rows import View
+from evalreport.stats.resolution import Bounds
+from evalreport.stats.rows import Rows, View
+from evalreport.stats.summary import Outcomes
 
+NO_OUTCOMES = "no row has an outcome yet"
 # Puts what a question found into the subset's figures.
 Step = Callable[[Measured], Measured]
 
 
 def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
-    """Run every subset's job on the engine."""
+    """The other samples come first, since the reference's outcomes give the baseline."""
     decoder, context = opened.decoder, replace(context, rivals=rivals(context))
+    splits, reference = sampling.other_samples(opened, partial(_measure_sample, context))
+    context = replace(context, training_constants=sampling.training_constants(context, reference))
     measured = opened.engine.run(_jobs(context, opened))
+    if None not in measured and reference:
+        own = sampling.own_sample(opened, None)
+        ledger = sampling.ledger_of(own)
+        if ledger.pending:
+            overall = _unmeasured(
+                context, Outcomes.of(Rows(np.empty(0, int)), len(context.classes) or 1), NO_OUTCOMES
+            )
+            return Measurements(
+                context, overall, [], {}, ledger, past, own, reference, splits, decoder.mixtures
+            )
     if None not in measured:
-        raise InputError(
-            f"{opened.source.name} has no rows left: "
-            "each lacks an outcome or a prediction, or has a count of 0. "
-            "Check the columns."
-        )
+        raise _no_rows_left(opened)
     if not measured[None].outcomes.total:
         raise InputError(f"Every weight in {context.options.weight!r} is zero. Check --weight.")
     slices = [
@@ -49,7 +61,29 @@ def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
     ]
     calendar, names = len(decoder.slicers), decoder.calendar.names if decoder.calendar else []
     periods = {name: measured[calendar, at] for at, name in enumerate(names) if (calendar, at) in measured}
-    return Measurements(context, measured[None], slices, periods, opened.engine.ledger, past)
+    own, ledger = sampling.own_sample(opened, measured[None]), opened.engine.ledger
+    return Measurements(
+        context, measured[None], slices, periods, ledger, past, own, reference, splits, decoder.mixtures
+    )
+
+
+def _no_rows_left(opened: Opened) -> InputError:
+    if opened.engine.ledger.pending:
+        return InputError(
+            f"Every row of {opened.source.name} is pending, so nothing can be measured yet. "
+            "Check --outcomes, --as-of and --mature-after, or add --reference to compare the scores alone."
+        )
+    return InputError(
+        f"{opened.source.name} has no rows left: each lacks an outcome or a prediction, or has a count of 0. "
+        "Check the columns."
+    )
+
+
+def _measure_sample(context: RunContext, engine: Engine) -> Measured | None:
+    in_detail = False
+    budget = engine.budget(1, len(context.task.histograms(context, in_detail)))
+    measured = engine.run({None: _measure_subset(replace(context, budget=budget), "sample")}).get(None)
+    return measured if measured and measured.outcomes.total else None
 
 
 def _jobs(context: RunContext, opened: Opened) -> dict[Subset, Job[Measured]]:
@@ -71,7 +105,7 @@ def _jobs(context: RunContext, opened: Opened) -> dict[Subset, Job[Measured]]:
 def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
     summaries = yield from summarise(context, in_detail=extent == "all rows")
     if not summaries.models:
-        return _without_weight(context, summaries)
+        return _unmeasured(context, summaries.outcomes, "every weight is zero")
 
     # The metrics come first, so that every later step finds them in place.
     questions: list[Question[Step]] = [
@@ -103,17 +137,18 @@ def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
         clusters=None,
         models=models,
         bounds=summaries.bounds,
+        constants={name: baseline.constant for name, baseline in summaries.baselines.items()},
     )
     for step in (yield from together(context, questions)):
         measured = step(measured)
     return measured
 
 
-def _without_weight(context: RunContext, summaries: Summaries) -> Measured:
-    nothing = Measure(reason="every weight is zero")
+def _unmeasured(context: RunContext, outcomes: Outcomes, reason: str) -> Measured:
+    nothing = Measure(reason=reason)
     blank = {metric.key: nothing for metric in context.task.metrics}
     models = [ModelResult(model.name, model.kind, blank) for model in context.models]
-    return Measured(summaries.outcomes, nothing, None, None, models, summaries.bounds)
+    return Measured(outcomes, nothing, None, None, models, Bounds())
 
 
 def _with_scores(scores: Scores, measured: Measured) -> Measured:

@@ -1,60 +1,155 @@
 """From what the user gave to a task, a way to decode the rows, and an engine to run on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from evalreport.common.errors import InputError
+from evalreport.common import names
+from evalreport.common.errors import InputError, NoOutcomeError
 from evalreport.core.task import Task
 from evalreport.engines import Engine, memory
 from evalreport.engines.folding import FoldingEngine
 from evalreport.options import Options
-from evalreport.reading.decoding import RowDecoder
+from evalreport.reading.decoding import Predictions, RowDecoder
 from evalreport.reading.planning import Planner
+from evalreport.reading.roles import OutcomeKind
+from evalreport.reading.second_table import SIDES, read_alike, sides_in
+from evalreport.reading.unlabelled import read_outputs
 from evalreport.review import registry
 from evalreport.sources import spark
-from evalreport.sources.source import Source, open_source
+from evalreport.sources.source import LocalSource, Source, open_source
 from evalreport.sources.unpacking import Scratch
 from evalreport.tasks import TASKS
 
 
 @dataclass(frozen=True)
-class Opened:
-    """Predictions that are ready to be measured."""
+class Table:
+    """A source, the way to decode it, and the name of the engine that suits it."""
 
     source: Source
-    task: Task
     decoder: RowDecoder
+    engine_name: str
+
+    def engine(self, **changes: Any) -> Engine:
+        """A new engine over the rows, with these changes to their decoding."""
+        decoder = replace(self.decoder, **changes)
+        if self.engine_name == "memory" and isinstance(self.source, LocalSource):
+            return memory.MemoryEngine(self.source, decoder)
+        return FoldingEngine(self.engine_name, self.source, decoder)
+
+
+@dataclass(frozen=True)
+class Opened:
+    """Predictions that are ready to be measured, and the table of --reference."""
+
+    task: Task
+    table: Table
     engine: Engine
+    reference: Table | None = None
+
+    @property
+    def source(self) -> Source:
+        """Where the predictions come from."""
+        return self.table.source
+
+    @property
+    def decoder(self) -> RowDecoder:
+        """What their columns mean."""
+        return self.table.decoder
 
 
 def open_predictions(
     given: object, options: Options, earlier_positive: str | None, scratch: Scratch
 ) -> Opened:
-    """On Spark if asked for, else in memory if the rows fit, else as a stream."""
-    declared = registry.declared_task(options)
-    outcome_kind = declared.outcome_kind if declared else None
+    """Whichever table has the outcomes settles what the columns mean, and the other is read alike."""
+    source = _open(given, options, scratch)
+    if options.reference is None:
+        task, table = _plan(source, options, earlier_positive)
+        return Opened(task, table, table.engine())
+    on_spark = replace(options, engine="spark") if isinstance(source, spark.SparkSource) else options
+    other = _open(options.reference, on_spark, scratch)
+    try:
+        task, table = _plan(source, options, earlier_positive)
+        reference = _alike(other, table.decoder.predictions, table.decoder.label, options)
+    except NoOutcomeError:
+        task, reference = _plan_reference(other, source, options, earlier_positive)
+        table = _alike(source, reference.decoder.predictions, None, options)
+        table = replace(
+            table,
+            decoder=replace(table.decoder, notes=[*_without_outcomes(source, options), *table.decoder.notes]),
+        )
+    return Opened(task, table, table.engine(), reference)
 
-    def plan(planner: Planner, *, bounded: bool) -> tuple[Task, RowDecoder]:
-        columns = planner.columns(bounded=bounded, earlier_positive=earlier_positive)
-        task = declared or next(task for task in TASKS if task.outcome_kind == columns.outcome_kind)
-        registry.check_options(task, options, columns.describe_outcome())
-        return task, planner.decoder(task.name, task.read(columns))
 
+def _open(given: object, options: Options, scratch: Scratch) -> Source:
     if options.engine == "spark" or spark.is_dataframe(given):
         if options.engine not in (None, "spark"):
             raise InputError(
                 f"A Spark DataFrame stays on Spark. Remove engine={options.engine!r}, or pass its toArrow()."
             )
-        distributed = spark.open_spark(given, options, scratch)
-        task, decoder = plan(Planner(distributed, options, outcome_kind), bounded=True)
-        return Opened(distributed, task, decoder, FoldingEngine("spark", distributed, decoder))
+        return spark.open_spark(given, options, scratch)
+    return open_source(given, options, scratch)
 
-    source = open_source(given, options, scratch)
-    planner = Planner(source, options, outcome_kind)
-    in_memory = options.engine == "memory"
-    if options.engine is None:
-        in_memory = memory.fits(source.estimated_rows, planner.width)
-    source.keeps_batches = in_memory
-    task, decoder = plan(planner, bounded=not in_memory)
-    if in_memory:
-        return Opened(source, task, decoder, memory.MemoryEngine(source, decoder))
-    return Opened(source, task, decoder, FoldingEngine("stream", source, decoder))
+
+def _engine_name(source: Source, options: Options, width: int) -> str:
+    """On Spark if the rows are there, else in memory if they fit, else as a stream."""
+    if not isinstance(source, LocalSource):
+        return "spark"
+    return options.engine or ("memory" if memory.fits(source.estimated_rows, width) else "stream")
+
+
+def _task_of(kind: OutcomeKind, options: Options, why: str) -> Task:
+    task = registry.declared_task(options) or next(task for task in TASKS if task.outcome_kind == kind)
+    registry.check_options(task, options, why)
+    return task
+
+
+def _declared_kind(options: Options) -> OutcomeKind | None:
+    declared = registry.declared_task(options)
+    return declared.outcome_kind if declared else None
+
+
+def _plan(source: Source, options: Options, earlier_positive: str | None) -> tuple[Task, Table]:
+    planner = Planner(source, options, _declared_kind(options))
+    engine = _engine_name(source, options, planner.width)
+    if isinstance(source, LocalSource):
+        source.keeps_batches = engine == "memory"
+    columns = planner.columns(bounded=engine != "memory", earlier_positive=earlier_positive)
+    task = _task_of(columns.outcome_kind, options, columns.describe_outcome())
+    return task, Table(source, planner.decoder(task.name, task.read(columns)), engine)
+
+
+def _alike(source: Source, predictions: Predictions, label: str | None, options: Options) -> Table:
+    decoder = read_alike(source, predictions, label, options)
+    width = len(decoder.columns) + len(predictions.classes)
+    return Table(source, decoder, _engine_name(source, options, width))
+
+
+def _plan_reference(
+    reference: Source, source: Source, options: Options, earlier_positive: str | None
+) -> tuple[Task, Table]:
+    """For predictions without outcomes."""
+    if options.split:
+        raise InputError(f"--split compares outcomes, and {source.name} has none. Choose rows with --where.")
+    for name in SIDES:
+        if column := getattr(options, name):
+            names.require(column, [*source.columns, *reference.columns], f"--{name}")
+    unused = dict.fromkeys(["by", "date", "period", "date_format", "mature_after", "id", "outcomes", *SIDES])
+    try:
+        return _plan(reference, replace(options, **unused | sides_in(reference, options)), earlier_positive)
+    except NoOutcomeError:
+        if options.label and not names.lookup(options.label, [*source.columns, *reference.columns]):
+            raise
+    kind, predictions = read_outputs([source, reference], options, _declared_kind(options), earlier_positive)
+    return _task_of(kind, options, "going by the model's output"), _alike(
+        reference, predictions, None, options
+    )
+
+
+def _without_outcomes(source: Source, options: Options) -> list[str]:
+    notes = [
+        f"No outcomes were found in {source.name}, so every row is pending. If it has them, "
+        "name their column with --label."
+    ]
+    if options.by or options.date:
+        notes.append("Slices and periods need outcomes, so there are none.")
+    return [*notes, *source.notes]

@@ -25,7 +25,9 @@ def analyses_of(task: Task) -> tuple[Analysis, ...]:
 
 def analyses_for(result: Result) -> Iterator[Analysis]:
     """Those that apply to this result."""
-    return (analysis for analysis in analyses_of(BY_NAME[result.task]) if analysis.applies(result))
+    for analysis in analyses_of(BY_NAME[result.task]):
+        if analysis.applies(result) and (result.data.rows or not analysis.needs_outcomes):
+            yield analysis
 
 
 def page_of(result: Result, template: str | None = None) -> Page:
@@ -74,10 +76,12 @@ def load_result(path: str | Path) -> Result:
     result = storage.read(path)
     if result.task not in BY_NAME:
         raise storage.damaged(path, f"there is no task {quoted(result.task)}")
-    if not (result.models and result.data.rows and result.data.weight and 0.5 <= result.run.level < 1):
+    data = result.data
+    has_rows = data.weight if data.rows else data.rows_pending
+    if not (result.models and has_rows and 0.5 <= result.run.level < 1):
         raise storage.damaged(path, "it lacks models, rows or a level")
     task = BY_NAME[result.task]
     for model in result.models:
-        if not (set(task.headlines) <= set(model.metrics) and task.is_whole(model)):
+        if not (set(task.headlines) <= set(model.metrics) and (task.is_whole(model) or not data.rows)):
             raise storage.damaged(path, f"the model {model.name!r} lacks metrics or tables")
     return result

@@ -22,7 +22,7 @@ from evalreport.tasks import TASKS
 
 _WITH_A_SECTION = [analysis for task in TASKS for analysis in registry.analyses_of(task) if analysis.section]
 SECTIONS = (*first_screen.SECTIONS, *dict.fromkeys(analysis.name for analysis in _WITH_A_SECTION))
-_CLOSING_SECTIONS = 2  # the guide and the methods stay last
+_CLOSING_SECTIONS = ("guide", "method")
 
 
 class Shown:
@@ -62,7 +62,11 @@ class Report:
                 sections.append(section)
         added = [section for section in self._sections if section.id.startswith("added")]
         self._sections = made_printable(sections)
-        self._sections[-_CLOSING_SECTIONS:-_CLOSING_SECTIONS] = added
+        self._insert(added)
+
+    def _insert(self, sections: list[Section]) -> None:
+        at = next(at for at, section in enumerate(self._sections) if section.id in _CLOSING_SECTIONS)
+        self._sections[at:at] = sections
 
     def add(self, title: str, content: object) -> Shown:
         """Add Markdown, a DataFrame or a matplotlib figure. Additions with one title share a section."""
@@ -73,9 +77,7 @@ class Report:
                 self._sections[at] = Section(section.id, title, "", [*section.blocks, *blocks])
                 break
         else:
-            self._sections.insert(
-                -_CLOSING_SECTIONS, Section(f"added-{len(self._sections)}", title, "", blocks)
-            )
+            self._insert([Section(f"added-{len(self._sections)}", title, "", blocks)])
         return Shown(self, [Section("", title, "", blocks)])
 
     def section(self, *names: str) -> Shown:

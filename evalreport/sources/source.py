@@ -45,6 +45,7 @@ class Source(ABC):
     as_written: Collection[str] = ()  # columns that must not lose their spelling to a number type
     open_ends: Mapping[str, list[str]] = {}  # by column, the last cells of files that stop in mid-line
     is_from_classifier: bool = False  # see `FileReader`
+    part_names: Sequence[str] = ()  # of the files that were read as one table
 
     @abstractmethod
     def fold(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T | None:
@@ -105,6 +106,7 @@ class LocalSource(Source):
     def __init__(self, name: str, readers: Sequence[FileReader], files: Sequence[NamedFile] = ()) -> None:
         self.name = name
         self.partitions = [Partition(reader) for reader in readers]
+        self.part_names = [reader.name for reader in readers]
         self.columns = self.partitions[0].columns
         self.delimiter = readers[0].delimiter
         self._check_partitions()

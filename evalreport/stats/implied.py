@@ -16,7 +16,7 @@ from evalreport.stats.rows import Array, Model, dot, logit, sigmoid
 from evalreport.stats.summary import Undefined
 
 STEPS = 64
-Recalibration = Callable[[Array], Array]  # from stored scores to probabilities
+FINE_STEPS = 8192
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,33 @@ class ScoreSketch:
         middles = middles.clip(edges[:-1], edges[1:] - 1)
         return cls(histogram.high[middles], -np.diff(histogram.tp[edges]), -np.diff(histogram.fp[edges]))
 
+    @classmethod
+    def fine(cls, histogram: ScoreHistogram) -> "ScoreSketch":
+        """Thousands of steps at their mean scores, for sums that the tails decide."""
+        starts = np.arange(0, len(histogram), -(-len(histogram) // FINE_STEPS))
+        positive, negative = (
+            np.add.reduceat(side, starts) for side in (histogram.positive, histogram.negative)
+        )
+        moments = np.add.reduceat(histogram.middle * (histogram.positive + histogram.negative), starts)
+        return cls(moments / (positive + negative), positive, negative)
+
     @property
     def weight(self) -> Array:
         """Of each step."""
         return np.asarray(self.positive + self.negative)
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """A logistic fit of the outcome on a model's scores."""
+
+    design: Callable[[Array], Array]
+    coefficients: Array
+    covariance: Array  # if each unit of weight were an independent row
+
+    def __call__(self, score: Array) -> Array:
+        """The probabilities that these stored scores turned out to mean."""
+        return sigmoid(self.design(score) @ self.coefficients)
 
 
 def recalibration(sketch: ScoreSketch, model: Model) -> Recalibration:
@@ -61,10 +84,10 @@ def recalibration(sketch: ScoreSketch, model: Model) -> Recalibration:
 
     both_outcomes = np.tile(design(sketch.score), (2, 1))
     y = np.repeat([0, 1], len(weight))
-    coefficients, _ = logistic_fit(
+    coefficients, covariance = logistic_fit(
         both_outcomes, np.zeros(len(y)), y, np.append(sketch.negative, sketch.positive)
     )
-    return lambda score: sigmoid(design(score) @ coefficients)
+    return Recalibration(design, coefficients, covariance)
 
 
 def implied_auc(sketch: ScoreSketch, recalibrated: Recalibration) -> float:
@@ -75,3 +98,16 @@ def implied_auc(sketch: ScoreSketch, recalibrated: Recalibration) -> float:
     if pairs <= 0:
         raise Undefined("the scores promise only one class")
     return dot(positive, np.cumsum(negative) - negative / 2) / pairs
+
+
+def implied_auc_variance(sketch: ScoreSketch, recalibrated: Recalibration) -> float:
+    """DeLong's variance of that ROC-AUC, times the number of rows."""
+    positive = sketch.weight * recalibrated(sketch.score)
+    auc, variance = implied_auc(sketch, recalibrated), 0.0
+    for own, other, mean in (
+        (positive, sketch.weight - positive, auc),
+        (sketch.weight - positive, positive, 1 - auc),
+    ):
+        placements = (np.cumsum(other) - other / 2) / other.sum()
+        variance += dot(own, (placements - mean) ** 2) / float(own.sum()) ** 2
+    return variance * float(sketch.weight.sum())

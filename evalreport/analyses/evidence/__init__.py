@@ -5,13 +5,20 @@ from dataclasses import replace
 from evalreport.analyses.evidence import dependence, dropped, size
 from evalreport.core.analysis import Analysis
 from evalreport.core.measured import Measurements
-from evalreport.result import Result
+from evalreport.result import Finding, Result
 
 
 def _conclude(result: Result, measurements: Measurements) -> Result:
+    mixed = [
+        Finding("mixed_samples", "warning", found.sign, found.remedy, "method")
+        for found in measurements.mixtures
+    ]
+    if not result.data.rows:
+        return replace(result, findings=(*mixed, *dropped.rows_dropped(result.data)))
     data = dropped.with_losses(result.data, measurements)
     data = replace(data, copies=dependence.copies(measurements))
     findings = (
+        *mixed,
         *result.findings,
         *dropped.rows_dropped(data),
         *size.few_events(measurements),
@@ -21,4 +28,4 @@ def _conclude(result: Result, measurements: Measurements) -> Result:
     return replace(result, data=data, findings=findings)
 
 
-ANALYSIS = Analysis(name="evidence", probes=dependence.PROBES, conclude=_conclude)
+ANALYSIS = Analysis(name="evidence", probes=dependence.PROBES, needs_outcomes=False, conclude=_conclude)

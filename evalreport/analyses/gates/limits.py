@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from evalreport.analyses.gates.outcome import Case, Outcome
-from evalreport.analyses.gates.rules import OPERATORS, Limit
+from evalreport.analyses.gates.rules import OPERATORS, PSI, Limit
 from evalreport.analyses.history.changes import flags_alike
 from evalreport.analyses.history.reference import counterpart
 from evalreport.common import names
-from evalreport.common.wording import count, counted, digits_to_tell, named, percent, series
+from evalreport.common.wording import count, counted, decimal, digits_to_tell, named, percent, series
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.result import Measure, ModelResult, Slice
 
@@ -38,6 +38,8 @@ def on_data(rule: Limit, case: Case) -> Outcome:
 
 def on_model(rule: Limit, case: Case, model: ModelResult) -> Outcome:
     """For a metric, on all rows or in every slice."""
+    if rule.metric == PSI:
+        return _on_stability(rule, case, model)
     metric, measure, then = case.task.metric(rule.metric), model.metrics[rule.metric], case.reference.run
     observed = getattr(measure, rule.end)
     if observed is None:
@@ -52,6 +54,29 @@ def on_model(rule: Limit, case: Case, model: ModelResult) -> Outcome:
     if change.reference_value is None:
         return Outcome("undefined", str(change.reason), observed)
     return _on_measure(rule, metric, measure, change.reference_value)
+
+
+def _on_stability(rule: Limit, case: Case, model: ModelResult) -> Outcome:
+    stability, then, target = model.stability, case.reference.run, rule.offset
+    if stability is None:
+        return Outcome("undefined", "no split is a training sample to compare with")
+    if rule.anchor:
+        if then is None:
+            return case.without_previous(stability.psi)
+        earlier = counterpart(model, case.result, then)
+        if earlier is None or earlier.stability is None:
+            return Outcome("undefined", "the earlier run has no PSI", stability.psi)
+        target += earlier.stability.psi
+    extra = digits_to_tell(decimal, stability.psi, target)
+    outcome = _held(
+        rule, stability.psi, target, f"PSI is {decimal(stability.psi, extra)}", decimal(target, extra)
+    )
+    if outcome.status == "fail" and "<" in rule.operator and stability.psi < stability.noise:
+        return replace(
+            outcome,
+            reason=f"{outcome.reason}; on so few rows chance alone gives up to {decimal(stability.noise)}",
+        )
+    return outcome
 
 
 def _held(rule: Limit, observed: float, target: float, seen: str, needed: str) -> Outcome:

@@ -10,6 +10,8 @@ from evalreport.common.errors import InputError, quoted
 from evalreport.core.margins import Amount
 
 DATA_MEASURES = ("rows", "dropped_share")
+PSI = "psi"
+WITHOUT_INTERVALS = (*DATA_MEASURES, PSI)
 OPERATORS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -113,10 +115,12 @@ def _limit(text: str, found: re.Match[str]) -> Limit:
         raise InputError(
             f"{gate} has a percentage. Write the number on the metric's own scale, such as 0.75."
         )
-    if rule.metric in DATA_MEASURES and (rule.end != "value" or rule.anchor == "baseline"):
+    if rule.metric in WITHOUT_INTERVALS and (rule.end != "value" or rule.anchor == "baseline"):
         raise _has_no_interval(text, rule.metric)
     if rule.metric == "dropped_share" and rule.column:
         raise InputError(f"{gate} cannot work: dropped rows belong to no slice. Remove 'in every'.")
+    if rule.metric == PSI and rule.column:
+        raise InputError(f"{gate} cannot work: PSI is measured on all rows. Remove 'in every'.")
     if rule.metric == "dropped_share" and abs(rule.offset) > 1:
         raise InputError(
             f"{gate} compares a share with {rule.offset:g}, which is {rule.offset:.0%}. "
@@ -127,7 +131,7 @@ def _limit(text: str, found: re.Match[str]) -> Limit:
 
 def _contest(text: str, demand: Demand, found: re.Match[str]) -> Contest:
     metric, other, gate = found["metric"].lower(), found["other"], f"The gate {quoted(text)}"
-    if metric in DATA_MEASURES:
+    if metric in WITHOUT_INTERVALS:
         raise _has_no_interval(text, metric)
     if found["end"]:
         raise InputError(f"{gate} already allows for noise. Remove '.{found['end']}'.")
@@ -146,5 +150,5 @@ def _contest(text: str, demand: Demand, found: re.Match[str]) -> Contest:
 def _has_no_interval(text: str, metric: str) -> InputError:
     return InputError(
         f"The gate {quoted(text)} cannot work: {metric} has no interval or baseline. "
-        "Compare it with a number, as in 'rows >= 1000', or with 'previous'."
+        "Compare it with a number, as in 'rows >= 1000' or 'psi < 0.25', or with 'previous'."
     )

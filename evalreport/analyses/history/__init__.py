@@ -8,6 +8,7 @@ PAIRING = Analysis(name="pairing", probes=(pairing.ROWS_AND_SIGNS,), conclude=pa
 ANALYSIS = Analysis(
     name="history",
     applies=lambda result: "previous" in result.run.options or "history" in result.run.options,
+    needs_outcomes=False,
     conclude=findings.conclude,
     answers=answers.answers,
     section=section.build,

@@ -3,4 +3,4 @@
 from evalreport.analyses.method import section
 from evalreport.core.analysis import Analysis
 
-ANALYSIS = Analysis(name="method", section=section.build)
+ANALYSIS = Analysis(name="method", needs_outcomes=False, section=section.build)

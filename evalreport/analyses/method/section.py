@@ -64,8 +64,9 @@ def _facts(page: Page) -> Iterator[list[str]]:
     yield ["Input", data.source]
     if data.sha256:
         yield ["SHA-256", data.sha256]
-    yield ["Rows", f"{count(data.rows)} used; {count(data.rows_dropped)} left out for a missing value"]
-    outcome = named(data.label)
+    rows = f"{count(data.rows)} used; {count(data.rows_dropped)} left out for a missing value"
+    yield ["Rows", f"{rows}; {count(data.rows_pending)} pending" if data.rows_pending else rows]
+    outcome = named(data.label) if data.label else "None yet"
     if data.positive:
         outcome += f"; the positive class is {page.positive}"
     elif data.classes:

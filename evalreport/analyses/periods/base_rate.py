@@ -35,7 +35,7 @@ def class_shares(
     return shares
 
 
-def _levels(context: RunContext, measured: Measured) -> dict[str, Measure]:
+def levels(context: RunContext, measured: Measured) -> dict[str, Measure]:
     """The positive rate or the mean, or else each class's share, by the class that it is about."""
     if context.task.level.measure:
         return {context.classes[-1] if context.classes else "": measured.outcome}
@@ -73,15 +73,15 @@ def shift(measurements: Measurements, variance_factor: float) -> Finding | None:
 def _tests(measurements: Measurements, variance_factor: float) -> list[_Shift]:
     context, overall = measurements.context, measurements.overall
     usable = [
-        (name, period, _levels(context, period))
+        (name, period, levels(context, period))
         for name, period in measurements.periods.items()
         if period.outcomes.informative.sum() >= EVENTS_TO_TRUST
     ]
     tests = []
-    for at, subject in enumerate(_levels(context, overall)):
+    for at, subject in enumerate(levels(context, overall)):
         scores = {}
-        for number, (_, period, levels) in enumerate(usable):
-            if estimate := Uncertain.of(levels[subject], context.level):
+        for number, (_, period, own_levels) in enumerate(usable):
+            if estimate := Uncertain.of(own_levels[subject], context.level):
                 scores[number] = Weighted(estimate.inflated(variance_factor), period.outcomes.total)
         events = overall.outcomes.events if context.task.level.measure else overall.outcomes.informative[at]
         if events < FEWEST_EVENTS_A_PERIOD * len(scores):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from evalreport.common import names
-from evalreport.common.errors import InputError, listed, quoted
+from evalreport.common.errors import InputError, NoOutcomeError, listed, quoted
 from evalreport.reading import fit
 from evalreport.reading.models import class_columns
 from evalreport.reading.survey import Survey
@@ -129,7 +129,7 @@ def several(found: Sequence[str], flag: str, offered: Sequence[str] = ()) -> Inp
 
 def no_outcomes(label: str) -> InputError:
     """The refusal of an outcome column without a value."""
-    return InputError(f"Every row's {quoted(label)} is missing, so no rows are left. Check --label.")
+    return NoOutcomeError(f"Every row's {quoted(label)} is missing, so no rows are left. Check --label.")
 
 
 def classes_flag(classes: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from evalreport.common import names
-from evalreport.common.errors import InputError, listed, quoted
+from evalreport.common.errors import InputError, NoOutcomeError, listed, quoted
 from evalreport.options import Options
 from evalreport.reading.outcomes.likeliest import likeliest_outcome
 from evalreport.reading.values import labels
@@ -17,7 +17,10 @@ _SURE_WORDS = names.OUTCOME_WORDS - {"obs", "gold", "ground"}
 def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
     """The column that --label names, or the only one whose name marks it as the outcome."""
     if options.label:
-        return names.require(options.label, source.columns, "--label")
+        try:
+            return names.require(options.label, source.columns, "--label")
+        except InputError as error:
+            raise NoOutcomeError(str(error)) from None
     looked_up = (names.lookup(name, source.columns) for name in options.score + options.prediction)
     outputs = [name for name in looked_up if name is not None]
     free = [name for name in dict.fromkeys(source.columns) if name not in taken and name not in outputs]
@@ -40,7 +43,7 @@ def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
         message += f" The likeliest is {quoted(likeliest)}."
     elif "" in source.columns[1:]:
         message += " If it is a column without a name, give it one in the file."
-    raise InputError(message)
+    raise NoOutcomeError(message)
 
 
 def _values(source: Source, name: str) -> set[str]:

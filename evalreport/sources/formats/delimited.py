@@ -100,7 +100,7 @@ class DelimitedReader(FileReader):
         notes = self.margins.notes + layout.notes_on_titles(self.dialect.above_header)
         if self.dialect.has_row_names:
             notes.append("Each row has one field more than the header; the first was taken as its name.")
-        if self.delimiter != "," and not options.delimiter:
+        if self.delimiter != "," and not options.delimiter and len(self.dialect.columns) > 1:
             separator = dialect.DELIMITERS.get(self.delimiter, quoted(self.delimiter))
             notes.append(f"Fields are separated by {separator}.")
         return notes

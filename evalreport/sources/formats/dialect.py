@@ -17,6 +17,7 @@ from evalreport.sources.formats.reader import SAMPLE_ROWS, empty_error
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas"}
 _DECLARATION = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*', re.IGNORECASE)  # Excel's first line
+_NUMBER_OR_BLANK = re.compile(r'"?[+-]?\d*[.,]?\d*(e[+-]?\d+)?%?"?\s*|NA\s*', re.IGNORECASE)
 _TOP_ROWS = layout.HEADER_WITHIN + 20
 
 
@@ -68,6 +69,10 @@ def detect(text: str, name: str, options: Options) -> Dialect:
         declared = declaration[1]
         lines[0] = "\n"
     delimiter = options.delimiter or declared or _best_delimiter(text, lines, options)
+    # Beside a reference, scores alone will do. Any comma in them is then a decimal mark.
+    is_one_column = options.reference is not None and _is_one_column(lines, delimiter)
+    if is_one_column and not options.delimiter:
+        delimiter = ";"
 
     parsed = _first_rows(lines, delimiter, SAMPLE_ROWS)
     rows = [row.cells for row in parsed]
@@ -75,7 +80,7 @@ def detect(text: str, name: str, options: Options) -> Dialect:
         raise empty_error(name)
     at = layout.find_header(rows[:_TOP_ROWS], options)
     header = rows[at]
-    if len(header) == 1:
+    if len(header) == 1 and not is_one_column:
         raise InputError(
             f"{name} has only one column, {quoted(header[0])}, and needs an outcome and a prediction. "
             "If another character separates them, name it with --delimiter."
@@ -94,6 +99,14 @@ def _first_rows(lines: list[str], delimiter: str, most: int) -> list[ParsedRow]:
         for row in islice(parse(lines, delimiter), most):
             rows.append(row)
     return rows
+
+
+def _is_one_column(lines: list[str], delimiter: str) -> bool:
+    """Spaces in the one name do not make it several."""
+    widths = [len(row.cells) for row in _first_rows(lines, delimiter, _TOP_ROWS) if layout.filled(row.cells)]
+    if delimiter == " ":
+        return set(widths[1:]) <= {1}
+    return widths[:1] == [1] and max(widths) <= 2 and all(map(_NUMBER_OR_BLANK.fullmatch, lines[1:_TOP_ROWS]))
 
 
 def _best_delimiter(text: str, lines: list[str], options: Options) -> str:

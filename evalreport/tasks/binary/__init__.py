@@ -17,6 +17,7 @@ from evalreport.tasks.binary import (
     subgroups,
     thresholds,
 )
+from evalreport.tasks.binary.expectation import expect
 from evalreport.tasks.binary.ranking.answers import conclusion
 from evalreport.tasks.binary.ranking.findings import heavy_negatives
 from evalreport.tasks.binary.thresholds.choosing import prepare
@@ -51,6 +52,7 @@ TASK = Task(
     operating_threshold=lambda model: model.thresholds[0].threshold,
     is_whole=lambda model: bool(model.thresholds),
     root_causes=("reversed_scores",),
+    expect=expect,
     analyses=(
         baseline.analysis(
             describe=baselines.describe,

@@ -27,8 +27,8 @@ def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
         "mean": constant(context, outcomes, rate, threshold),
         "majority": constant(context, outcomes, rate),
     }
-    if outcome.given is not None:
-        baselines["given"] = constant(context, outcomes, np.asarray(outcome.given), threshold)
+    if outcome.given:
+        baselines["given mean"] = constant(context, outcomes, outcome.given["mean"], threshold)
     return without_a_pass(baselines)
 
 
@@ -36,6 +36,8 @@ def describe(page: Page) -> str:
     """What the baseline predicts, and where the models' decisions come from."""
     if "baseline" in page.options:
         predicts = f"{percent(page.options['baseline'])}, the given training rate"
+    elif page.data.training_level:
+        predicts = f"{percent(page.data.training_level[0])}, the rate in {page.data.reference}"
     else:
         predicts = f"this file's own rate of {page.positive}, {percent(page.rate)}, which is hindsight"
     said = f"The baseline always predicts {predicts}. {describe_majority(page)}"

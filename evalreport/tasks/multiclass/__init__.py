@@ -18,6 +18,7 @@ from evalreport.tasks.multiclass import (
     withholding,
 )
 from evalreport.tasks.multiclass.classes.answers import conclusion
+from evalreport.tasks.multiclass.expectation import expect
 from evalreport.tasks.multiclass.histograms import histograms
 from evalreport.tasks.multiclass.withholding.measure import prepare
 
@@ -50,6 +51,7 @@ TASK = Task(
         observed_label="Accuracy",
     ),
     root_causes=("reversed_scores",),
+    expect=expect,
     analyses=(
         baseline.analysis(
             describe=baselines.describe,

@@ -11,11 +11,19 @@ def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
     """The most likely class under the shares is also the majority."""
     outcomes = outcome.outcomes
     shares = constant(context, outcomes, outcomes.weight / outcomes.total)
-    return without_a_pass({"mean": shares, "majority": shares})
+    baselines = {"mean": shares, "majority": shares}
+    if outcome.given:
+        baselines["given mean"] = constant(context, outcomes, outcome.given["mean"])
+    return without_a_pass(baselines)
 
 
 def describe(page: Page) -> str:
     """What the baseline predicts."""
+    if page.data.training_level:
+        return (
+            f"The baseline always predicts the class shares of {page.data.reference}. "
+            f"{describe_majority(page)}"
+        )
     return (
         "The baseline always predicts this file's own class shares, "
         f"which is hindsight. {describe_majority(page)}"

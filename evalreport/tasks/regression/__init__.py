@@ -10,6 +10,7 @@ from evalreport.reading.columns import read_amounts
 from evalreport.stats import estimators
 from evalreport.tasks.regression import baselines, calibration, errors, findings, metrics, subgroups
 from evalreport.tasks.regression.errors.answers import conclusion
+from evalreport.tasks.regression.expectation import expect
 from evalreport.tasks.regression.histograms import histograms
 
 TASK = Task(
@@ -30,6 +31,7 @@ TASK = Task(
         happened=lambda view: np.where(view.y == view.score, 0, view.y),
         residuals=(estimators.error,),
     ),
+    expect=expect,
     analyses=(
         baseline.analysis(describe=baselines.describe, checks=(findings.skill,)),
         errors.ANALYSIS,

@@ -31,8 +31,7 @@ def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
     # Rounding must not give a constant outcome a variance.
     mean = float(np.clip(outcome.mean, histogram.low[0], histogram.high[-1]))
     values = {"mean": np.asarray(mean), "median": np.asarray(histogram.quantile(0.5))}
-    if outcome.given is not None:
-        values["given"] = np.asarray(outcome.given)
+    values |= {f"given {name}": value for name, value in outcome.given.items()}
 
     def add_up(rows: Rows) -> dict[str, ModelSums]:
         return {
@@ -53,6 +52,11 @@ def describe(page: Page) -> str:
     """What the baseline predicts."""
     if "baseline" in page.options:
         return f"The baseline always predicts {plain(page.options['baseline'])}, the given training mean."
+    if page.data.training_level:
+        return (
+            f"The baseline always predicts {amount(page.data.training_level[0])}, "
+            f"the mean in {page.data.reference} (for MAE, the median)."
+        )
     return (
         f"The baseline always predicts this file's own mean outcome, {amount(page.data.outcome.value)} "
         "(for MAE, the median), which is hindsight."

@@ -1,0 +1,129 @@
+"""Holds each model's output on one set of rows against that on another."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from evalreport.common.wording import amount, digits_to_tell
+from evalreport.core.context import RunContext
+from evalreport.core.distributions import CLASSES, Distributions, aspects
+from evalreport.core.histograms import Key
+from evalreport.engines import Engine, Job, Subset
+from evalreport.result import Histogram, ShareBin, Stability
+from evalreport.stats.histogram import ScoreHistogram
+from evalreport.stats.merging import Keyed
+from evalreport.stats.rows import Array, Model, Rows
+from evalreport.stats.stability import Shares, decile_edges, psi, psi_noise, shares_between
+
+SHIFT_THAT_MATTERS = 0.02  # beyond the noise
+DRAWN_BINS = 30
+
+
+@dataclass(frozen=True)
+class Side:
+    """Some rows, and how the outputs are spread over them."""
+
+    engine: Engine
+    subset: Subset
+    found: Distributions
+
+
+def compare(context: RunContext, reference: Side, now: Side) -> list[Stability]:
+    """For each model, the aspect of its output that has moved furthest beyond its noise."""
+    edges = {
+        key: np.arange(len(context.classes) - 1) + 0.5 if key[1] == CLASSES else decile_edges(histogram)
+        for key, histogram in reference.found.histograms.items()
+    }
+    sides = [(side.found, _by_cluster(context, side, edges)) for side in (reference, now)]
+
+    def of_aspects(index: int) -> Iterator[Stability]:
+        for aspect, _ in aspects(context, index):
+            yield _stability(context, (index, aspect), edges[index, aspect], sides)
+
+    return [
+        max(of_aspects(index), key=lambda found: found.psi - found.noise)
+        for index in range(len(context.models))
+    ]
+
+
+def _stability(
+    context: RunContext, key: Key, edges: Array, sides: Sequence[tuple[Distributions, Mapping[Key, Keyed]]]
+) -> Stability:
+    histograms = [found.histograms[key] for found, _ in sides]
+    shares = [shares_between(histogram, edges) for histogram in histograms]
+    is_used = shares[0] + shares[1] > 0
+    then, now = (
+        Shares(own[is_used], found.size.effective_rows, clusters[key].sums[is_used] if clusters else None)
+        for own, (found, clusters) in zip(shares, sides, strict=True)
+    )
+    model, are_classes = context.models[key[0]], key[1] == CLASSES
+    names = context.classes if are_classes else _range_names(model.probability(edges))
+    bins = [ShareBin(names[at], float(shares[0][at]), float(shares[1][at])) for at in np.flatnonzero(is_used)]
+    index, noise = psi(then, now), psi_noise(then, now, context.level)
+    return Stability(
+        index,
+        noise,
+        shifted=index > noise + SHIFT_THAT_MATTERS,
+        bins=tuple(bins),
+        of=_what(context, key),
+        distributions=None if are_classes else _drawn(model, histograms),
+    )
+
+
+def _what(context: RunContext, key: Key) -> str:
+    if key[1] == CLASSES:
+        return CLASSES
+    return {"two classes": "scores", "classes": "confidences", "amounts": "predictions"}[
+        context.task.outcome_kind
+    ]
+
+
+def _by_cluster(context: RunContext, side: Side, edges: Mapping[Key, Array]) -> dict[Key, Keyed]:
+    """Each cluster's weight in each bin. Empty for rows that have no clusters."""
+    if not context.options.cluster:
+        return {}
+    most_cells = side.engine.budget(len(edges), 1).cluster_sums
+
+    def summarise(rows: Rows) -> dict[Key, Keyed]:
+        if rows.cluster is None:
+            return {}
+        found: dict[Key, Keyed] = {}
+        for index, view in enumerate(context.views(rows)):
+            for aspect, term in aspects(context, index):
+                own = edges[index, aspect]
+                bins = np.searchsorted(own, term(view))
+                columns = (rows.weighted(bins == at) for at in range(len(own) + 1))
+                found[index, aspect] = Keyed.of(rows.cluster, columns, most_cells)
+        return found
+
+    def job() -> Job[dict[Key, Keyed]]:
+        sums: dict[Key, Keyed] = yield summarise
+        return sums
+
+    return side.engine.run({side.subset: job()})[side.subset]
+
+
+def _range_names(edges: Array) -> list[str]:
+    """The two edges around a tie print alike, and that bin goes by the tie's value."""
+    rounded = [float(f"{edge:.5g}") if abs(edge) > 1e-200 else 0.0 for edge in edges.tolist()]
+    if len(set(rounded)) < len(rounded) / 2:  # amounts far from zero
+        rounded = edges.tolist()
+    extra = digits_to_tell(amount, *rounded)
+    ends = [amount(edge, extra) for edge in rounded]
+    inner = [low if low == high else f"{low} to {high}" for low, high in pairwise(ends)]
+    return [f"up to {ends[0]}", *inner, f"over {ends[-1]}"]
+
+
+def _drawn(model: Model, histograms: list[ScoreHistogram]) -> Histogram | None:
+    """Even steps over nearly all of both samples. The two ends take in what lies beyond them."""
+    low = min(histogram.quantile(0.005) for histogram in histograms)
+    high = max(histogram.quantile(0.995) for histogram in histograms)
+    if low == high:
+        return None
+    low, high = model.probability(np.array([low, high])).tolist()
+    shown = np.linspace(low, high, DRAWN_BINS + 1)
+    inner = np.array([model.cut(edge) for edge in shown[1:-1].tolist()])
+    counts = [tuple(shares_between(histogram, inner).tolist()) for histogram in histograms]
+    return Histogram(tuple(shown.tolist()), tuple(counts))
