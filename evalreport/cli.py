@@ -76,6 +76,8 @@ def _flags(names: Sequence[str]) -> Callable[[Command], Command]:
             if option.repeatable:
                 text += " Repeatable."
             add = click.option(*spellings, metavar=option.placeholder, multiple=option.repeatable, help=text)
+            if option.is_switch:  # None when it is absent, so that the config still counts
+                add = click.option(*spellings, is_flag=True, callback=lambda _, __, on: on or None, help=text)
             command = add(command)
         return command
 

@@ -46,7 +46,7 @@ class Bin:
 
 @dataclass(frozen=True)
 class Threshold:
-    """What happens when the rows over one threshold are acted on."""
+    """What happens when the rows that one threshold flags are acted on."""
 
     threshold: Number
     flagged_share: float
@@ -65,7 +65,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Top:
-    """The highest scores, up to a volume."""
+    """The likeliest positives, up to a volume."""
 
     asked: str
     rows: float
@@ -176,7 +176,7 @@ class Period:
 
 @dataclass(frozen=True)
 class Curve:
-    """Exact counts above a few hundred thresholds, lowest first. For multiclass, `tp` is right answers."""
+    """Exact counts flagged at a few hundred thresholds, lowest first. For multiclass, `tp` is right ones."""
 
     threshold: tuple[float, ...]
     tp: tuple[float, ...]

@@ -44,10 +44,8 @@ def without_running(line):
 def test_the_options_page_has_each_option_with_its_help():
     text = page("options.md").replace("`", "")
     for name, spec in SPECS.items():
-        row = (
-            f"{flag(name)} {spec.placeholder}{' *' * spec.repeatable} | "
-            f"{spec.help} | {', '.join(tasks_that_take(name)) or 'all'} |"
-        )
+        usage = f"{flag(name)} {spec.placeholder}{' *' * spec.repeatable}".strip()
+        row = f"{usage} | {spec.help} | {', '.join(tasks_that_take(name)) or 'all'} |"
         assert name == "predictions" or row.replace("'", "") in text.replace("'", "")
     real = "".join(cli(*command, "--help").stdout for command in ([], ["build"], ["init"]))
     assert set(re.findall(r"--[a-z-]+[a-z]", text)) == set(re.findall(r"--[a-z-]+[a-z]", real)) - {"--help"}

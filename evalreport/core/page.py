@@ -24,7 +24,7 @@ class Page:
         self.data, self.models, self.options = result.data, result.models, result.run.options
         self.several = len(result.models) > 1
         self.interval = f"{result.run.level * 100:g}% interval"
-        self.weighted = "weight" in self.options
+        self.weighted = "weight" in self.options or "negative_rate" in self.options
         self.size_header = "Weight" if self.weighted else "Rows"
         self.rate = result.data.outcome.value or 0.0
         self.positive = named(result.data.positive)

@@ -62,6 +62,12 @@ class Options:
         "probability, percent, logit, rank, or confidence (in the predicted class).",
         values.one_of("probability", "percent", "logit", "rank", "confidence"),
     )
+    low_is_positive: Option[bool | str | None, bool] = Option(
+        "",
+        "A low score means the positive class, as with credit points. Scores under a threshold are flagged.",
+        values.switch,
+        default=False,
+    )
     baseline: Number = Option(
         "NUMBER",
         "What the baseline predicts: the training positive rate or mean. Default: this file's own.",
@@ -91,6 +97,9 @@ class Options:
     )
     weight: NameOrArray = Option("COL", "Sampling or importance weights.")
     count: NameOrArray = Option("COL", "Each row stands for this many identical rows.")
+    negative_rate: Number = Option(
+        "R", "Only this share of the negatives was kept, so each stands for 1/R rows.", values.share
+    )
     cluster: NameOrArray = Option("COL", "Rows that share a value are not independent.")
     id: Names = Option(
         "COL", "Identifies a row, so that runs on the same rows are compared as a pair.", default=()
@@ -144,6 +153,11 @@ class Options:
         "memory, stream or spark. Default: memory, or stream when the input would not fit.",
         values.one_of("memory", "stream", "spark"),
     )
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether rows differ in weight."""
+        return bool(self.weight or self.negative_rate)
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults, as plain values."""

@@ -26,7 +26,7 @@ class Option(Generic[Accepted, Held]):
     """A field of `Options`. It is a descriptor, so that one declaration has two types.
 
     A caller may write `by="a"`, which is `Accepted`; the package reads `("a",)`, which is `Held`.
-    A default of `()` makes the option repeatable.
+    A default of `()` makes the option repeatable, and one of `False` a flag that takes no value.
     """
 
     def __init__(
@@ -42,6 +42,7 @@ class Option(Generic[Accepted, Held]):
         self.read = read
         self.default = default
         self.repeatable = default == ()
+        self.is_switch = default is False
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

@@ -46,6 +46,17 @@ def number_that(allowed: Callable[[float], bool], expected: str) -> Callable[[ob
 number = number_that(math.isfinite, "a number")
 positive_number = number_that(lambda n: 1e-30 < n < 1e30, "a number above 0")
 level = number_that(lambda n: 0.5 <= n <= 0.9999, "a level from 0.5 to 0.9999, such as 0.95")
+share = number_that(lambda n: 1e-9 <= n <= 1, "a share above 0 and up to 1, such as 0.1")
+
+
+def switch(value: object) -> bool:
+    """True or false, also in the forms that papermill and Quarto pass on from a command line."""
+    written = word(value).strip()
+    if written in ("true", "yes", "1"):
+        return True
+    if written in ("false", "no", "0"):
+        return False
+    raise ValueError("true or false")
 
 
 def bins(value: object) -> int:

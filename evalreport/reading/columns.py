@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evalreport.common.errors import InputError, quoted
+from evalreport.common.wording import count, named, percent
 from evalreport.reading.decoding import Predictions
 from evalreport.reading.models.conversion import ClassReader, OutputReader
 from evalreport.reading.models.meaning import OutputPlanner
@@ -48,9 +49,15 @@ def read_classes(columns: Columns) -> Predictions:
     classes = columns.classes
     planners = [OutputPlanner(columns.roles, classes, model) for model in columns.models]
     outputs = [planner.plan() for planner in planners]
+    notes = [*classes.notes, *(note for planner in planners for note in planner.notes)]
+    if rate := columns.roles.options.negative_rate:
+        notes.append(
+            f"A random {percent(rate)} of the {named(classes.names[0])} rows was kept, so each weighs "
+            f"{count(1 / rate)} times as much. Rates and totals describe the rows before that sampling."
+        )
     return Predictions(
         outputs,
-        notes=[*classes.notes, *(note for planner in planners for note in planner.notes)],
+        notes=notes,
         classes=classes.names,
         positive=classes.names[1] if classes.binary else None,
         read_class=ClassReader(columns.roles.speller, classes.numbers),

@@ -80,6 +80,7 @@ class RowDecoder:
     slicers: list[Slicer]
     calendar: Calendar | None
     notes: list[str]
+    negative_rate: float | None = None
 
     @property
     def groupings(self) -> list[Slicer | Calendar]:
@@ -110,7 +111,7 @@ class RowDecoder:
         rows = Rows(
             y,
             outputs,
-            weight=None if self.weight is None else self._numbers(batch, self.weight),
+            weight=self._weights(batch, y),
             count=None if self.count is None else self._numbers(batch, self.count),
             cluster=self.cluster.index(batch) if self.cluster else None,
             groups=tuple(groups),
@@ -134,6 +135,14 @@ class RowDecoder:
         if known_by is None or self.count:
             return None
         return buckets.marks(known_by, identity.of_values(batch[self.cluster.name]) if self.cluster else None)
+
+    def _weights(self, batch: Batch, y: Array) -> Array | None:
+        """Those of --weight, where each negative also stands for the ones that sampling left out."""
+        given = None if self.weight is None else self._numbers(batch, self.weight)
+        if self.negative_rate is None:
+            return given
+        stands_for = np.where(y == 0, 1 / self.negative_rate, 1.0)
+        return stands_for if given is None else stands_for * given
 
     def _numbers(self, batch: Batch, name: str) -> Array:
         return numbers.parse(batch[name], self.decimal_marks[name]).values

@@ -106,6 +106,7 @@ class Planner:
             slicers=slicers,
             calendar=calendar,
             notes=list(dict.fromkeys(notes + grouping_notes)),
+            negative_rate=self.options.negative_rate,
         )
 
     def _candidates(self, labels: set[str]) -> list[str]:

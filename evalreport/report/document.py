@@ -156,6 +156,7 @@ class Explorer:
     starts: Sequence[int]
     cost: float | None
     value: float | None
+    flagged_side: str = "over"
 
 
 Block = Text | Table | Figures | Alerts | Explorer

@@ -27,8 +27,10 @@ def facts(page: Page) -> str:
     if page.data.clusters:
         rows += f" in {counted(page.data.clusters, 'cluster')}"
     parts = [page.data.source, rows, page.task.words.outcome(page)]
-    if page.weighted:
+    if "weight" in page.options:
         parts.append(f"weighted by {page.options['weight']}")
+    if "negative_rate" in page.options:
+        parts.append(f"each negative stands for {count(1 / page.options['negative_rate'])}")
     return " · ".join(parts)
 
 

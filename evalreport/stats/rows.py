@@ -42,6 +42,8 @@ class Model:
     kind: Kind
     single_precision: bool = False
     threshold: float = 0.5
+    # The scores are then stored negated, so that every statistic can take a high one for a positive.
+    low_is_positive: bool = False
 
     @property
     def gives_probabilities(self) -> bool:
@@ -50,6 +52,10 @@ class Model:
 
     def cut(self, threshold: float) -> float:
         """The stored score that a row must exceed to be flagged at this threshold."""
+        score = self._as_score(threshold)
+        return -score if self.low_is_positive else score
+
+    def _as_score(self, threshold: float) -> float:
         if self.kind == "logit":
             if not 0 < threshold < 1:
                 return math.copysign(math.inf, threshold - 0.5)
@@ -60,6 +66,14 @@ class Model:
 
     def probability(self, score: Array) -> Array:
         """The probabilities that these stored scores stand for."""
+        if self.kind == "logit":
+            return sigmoid(score)
+        return 1 + score if self.low_is_positive else score
+
+    def as_thresholds(self, score: Array) -> Array:
+        """These stored scores in the units of thresholds, which is how the user knows them."""
+        if self.low_is_positive:
+            score = 0.0 - score  # unlike a minus sign, this leaves no -0.0
         return sigmoid(score) if self.kind == "logit" else score
 
 

@@ -27,7 +27,7 @@ class Loss(NamedTuple):
 def with_losses(data: Data, measurements: Measurements) -> Data:
     """Add the share of the weight that was dropped, and the class that lost the most."""
     dropped, outcomes = measurements.ledger.dropped, measurements.overall.outcomes
-    if measurements.context.options.weight:
+    if measurements.context.options.is_weighted:
         data = replace(data, dropped_weight_share=dropped.weight / (dropped.weight + outcomes.total))
     if dropped.class_rows is None or dropped.class_weights is None or not dropped.class_rows.any():
         return data

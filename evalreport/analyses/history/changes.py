@@ -14,7 +14,8 @@ from evalreport.stats.intervals import critical, two_sided_p
 from evalreport.stats.noise import Noise
 
 _OTHER_THRESHOLD = (
-    "the earlier run used another threshold; pin a result made with this one, or start a new history"
+    "the earlier run used another threshold, or flagged its other side; "
+    "pin a result made with this one, or start a new history"
 )
 
 
@@ -101,11 +102,14 @@ def _one_more_row(metric: Metric, measure: Measure, result: Result) -> float:
     return math.sqrt(2) / max(trials, 1)
 
 
-def _flagging_rule(task: Task, result: Result, model: ModelResult) -> tuple[str, float] | str | None:
+def _flagging_rule(task: Task, result: Result, model: ModelResult) -> tuple[str, float, bool] | str | None:
     """What decides which rows a score flags."""
     threshold = task.operating_threshold(model)
     if threshold is None:
         return None
+    flags_under = "low_is_positive" in result.run.options
     if model.score_kind != "rank":
-        return "probability", threshold
-    return ("rank", threshold) if "threshold" in result.run.options else "a fixed share of the rows"
+        return "probability", threshold, flags_under
+    if "threshold" in result.run.options:
+        return "rank", threshold, flags_under
+    return "a fixed share of the rows"

@@ -69,7 +69,8 @@ def _alike_in_form(first: Result, second: Result) -> tuple[Result, Result]:
     if (first.run.inputs is None) == (second.run.inputs is None):
         return first, second
     levels = [(*run.data.class_weights, run.data.outcome.value or 0) for run in (first, second)]
-    weighted_alike = first.run.options.get("weight") == second.run.options.get("weight")
+    weights = ("weight", "negative_rate")
+    weighted_alike = all(first.run.options.get(name) == second.run.options.get(name) for name in weights)
     agree = len(levels[0]) == len(levels[1]) and all(map(math.isclose, *levels))
     if weighted_alike and not agree:
         return first, second

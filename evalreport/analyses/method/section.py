@@ -87,6 +87,9 @@ def _facts(page: Page) -> Iterator[list[str]]:
 def _flags(result: Result) -> str:
     words = []
     for name, value in result.run.options.items():
+        if value is True:
+            words.append(flag(name))
+            continue
         items = value if isinstance(value, list) else [value]
         for item in items:
             words += [flag(name), f"{item:.12g}" if isinstance(item, float) else str(item)]

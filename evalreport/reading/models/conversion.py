@@ -19,7 +19,7 @@ class Conversion(Enum):
 
     NONE = auto()
     COMPLEMENT = auto()  # the probability of the negative class
-    NEGATE = auto()  # a ranking score or logit of the negative class
+    NEGATE = auto()  # a ranking score or logit of the negative class, or any score that is low for positives
     FROM_CONFIDENCE = auto()  # the probability of whichever of two classes was predicted
     SECOND = auto()  # a probability for each of two classes
     DIFFERENCE = auto()  # a ranking score or logit for each of two classes

@@ -44,7 +44,9 @@ class OutputPlanner:
                 )
             return reader
         reader = self._with_scores(reader)
-        if self._has_several_scores():
+        if self.roles.options.low_is_positive:
+            reader = self._low_is_positive(reader)
+        elif self._has_several_scores():
             reader = self._per_class(self._with_order(reader))
         elif self.classes.binary:
             reader = self._one_binary_score(reader)
@@ -204,6 +206,24 @@ class OutputPlanner:
         elif is_confidence(self.roles, self.classes, reader):
             return self._from_confidence(reader)
         return reader
+
+    def _low_is_positive(self, reader: OutputReader) -> OutputReader:
+        if self._has_several_scores() or self.declared == "confidence":
+            raise InputError(
+                f"--low-is-positive is for one score a row, and {quoted(reader.model.name)} already says "
+                "which class each number belongs to. Remove it, and choose the class with --positive."
+            )
+        negative, positive = map(named, self.classes.names)
+        note = f"A low {self.name} means {positive}, so rows under a threshold are flagged."
+        if reader.model.gives_probabilities:
+            note += (
+                f" Scores and thresholds are read as the probability of {negative}, "
+                f"and calibration is that of 1 less the score, the probability of {positive} "
+                "(--score-kind rank declares scores that only rank)."
+            )
+        self.notes.append(note)
+        model = replace(reader.model, low_is_positive=True)
+        return replace(reader, model=model, conversion=Conversion.NEGATE)
 
     def _from_confidence(self, reader: OutputReader) -> OutputReader:
         if reader.predicted is None:

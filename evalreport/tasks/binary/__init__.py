@@ -32,7 +32,18 @@ _CAVEATS = (
 
 TASK = Task(
     name="binary",
-    options=("positive", "classes", "score_kind", "baseline", "threshold", "top", "cost", "value"),
+    options=(
+        "positive",
+        "classes",
+        "score_kind",
+        "low_is_positive",
+        "negative_rate",
+        "baseline",
+        "threshold",
+        "top",
+        "cost",
+        "value",
+    ),
     outcome_kind="two classes",
     read=read_classes,
     prepare=prepare,

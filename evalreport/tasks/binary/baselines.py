@@ -10,6 +10,7 @@ from evalreport.core.passes import Question
 from evalreport.core.summaries import Baselines, OutcomeSummary, Summaries
 from evalreport.engines import Job
 from evalreport.result import Measure
+from evalreport.tasks.binary.direction import direction_for, direction_of
 from evalreport.tasks.classification.baselines import constant, describe_majority, without_a_pass
 
 
@@ -23,6 +24,7 @@ def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
     outcomes = outcome.outcomes
     rate = np.asarray(outcomes.weight[1] / outcomes.total)
     threshold = next((model.threshold for model in context.models if model.gives_probabilities), 0.5)
+    threshold = direction_for(context.options).mirrored(threshold)
     baselines = {
         "mean": constant(context, outcomes, rate, threshold),
         "majority": constant(context, outcomes, rate),
@@ -42,5 +44,6 @@ def describe(page: Page) -> str:
     thresholds = map(page.task.operating_threshold, page.models)
     cuts = list(dict.fromkeys(plain(threshold) for threshold in thresholds if threshold is not None))
     if cuts:
-        said += f" From accuracy down, a row is flagged when its score is over {series(cuts)}."
+        over = direction_of(page).over
+        said += f" From accuracy down, a row is flagged when its score is {over} {series(cuts)}."
     return said

@@ -4,6 +4,7 @@ from evalreport.common.wording import UNDEFINED, decimal, plain
 from evalreport.core.page import Page
 from evalreport.core.task import GuideReading
 from evalreport.result import ModelResult
+from evalreport.tasks.binary.direction import direction_of
 from evalreport.tasks.binary.ranking.answers import featured_top, volume
 from evalreport.tasks.binary.worth import net_benefit
 
@@ -23,6 +24,6 @@ def net_benefit_at_the_threshold(page: Page, model: ModelResult) -> GuideReading
     row = model.thresholds[0]
     if row.net_benefit is None or row.threshold is None:
         return GuideReading("Net benefit", UNDEFINED, UNDEFINED)
-    flag_all = net_benefit(page.rate, 1 - page.rate, row.threshold)
+    flag_all = net_benefit(page.rate, 1 - page.rate, direction_of(page).mirrored(row.threshold))
     name = f"Net benefit at {plain(row.threshold)}"
     return GuideReading(name, decimal(row.net_benefit), decimal(max(flag_all, 0)))

@@ -29,7 +29,7 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
         text = (
             f"The model points the wrong way: {beside_baseline(context.task.headline(model.metrics), model)}."
         )
-        advice = "Check --positive and the score column: the scores may belong to another class."
+        advice = _advice_on_direction(context, model)
         yield Finding("reversed_scores", "problem", text, advice, "metrics", model.name)
     worse = [loss for loss in (LOG_LOSS, BRIER) if model.metrics[loss.key].verdict == "worse"]
     if main.verdict in ("worse", "unclear"):
@@ -37,6 +37,15 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
     elif worse:
         text = f"Its probabilities are worse than a constant guess: {beside_baseline(worse[0], model)}."
         yield no_better(model, text, "Use the scores only to rank until they are recalibrated.")
+
+
+def _advice_on_direction(context: RunContext, model: ModelResult) -> str:
+    advice = "Check --positive and the score column: the scores may belong to another class."
+    if "low_is_positive" not in context.task.options or model.score_kind == "label":
+        return advice
+    if context.options.low_is_positive:
+        return f"If a high score means the positive class, remove --low-is-positive. {advice}"
+    return f"If a low score means the positive class, add --low-is-positive. {advice}"
 
 
 def _points_the_wrong_way(context: RunContext, model: ModelResult) -> bool:

@@ -18,7 +18,7 @@ def require_a_scale(
     options: Options, models: Sequence[Model], has: Callable[[Model], bool], what: str
 ) -> None:
     """Refuse thresholds and volumes where no model has the scores to apply them to."""
-    for name in ("threshold", "top"):
+    for name in ("threshold", "top", "low_is_positive"):
         if getattr(options, name) and not any(map(has, models)):
             raise InputError(f"{flag(name)} needs {what}, and the input has none. Remove it, or add --score.")
 
@@ -43,7 +43,7 @@ def threshold_over(histogram: ScoreHistogram, index: int, model: Model) -> float
     """The shortest number that leaves this bin unflagged and flags the next."""
     low = float(histogram.high[index])
     high = float(histogram.low[index + 1]) if index + 1 < len(histogram) else low
-    own, middle = model.probability(np.array([low, low + (high - low) / 2])).tolist()
+    own, middle = model.as_thresholds(np.array([low, low + (high - low) / 2])).tolist()
     for digits in range(1, 17):
         for start in (own, middle):
             rounded = float(f"{start:.{digits}g}")
@@ -58,7 +58,7 @@ def share(part: float, whole: float) -> float | None:
 
 
 def curve(histogram: ScoreHistogram, model: Model, exact: Sequence[float]) -> Curve:
-    """Counts above the `exact` thresholds, and above enough others to draw a smooth line."""
+    """Counts flagged at the `exact` thresholds, and at enough others to draw a smooth line."""
     points = {(threshold_over(histogram, end, model), end + 1) for end in _bins_to_draw(histogram)}
     for threshold in exact:
         points.add((threshold, int(np.searchsorted(histogram.high, model.cut(threshold), "right"))))

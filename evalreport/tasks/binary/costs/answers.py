@@ -6,6 +6,7 @@ from evalreport.common.wording import count, percent, plain
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
 from evalreport.core.page import Page
 from evalreport.result import Answer, Choice, ModelResult
+from evalreport.tasks.binary.direction import direction_of
 
 QUESTION = "Does acting on it pay?"
 
@@ -23,7 +24,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     others = f"flagging all nets {count(decision.net_value_flag_all)}"
     if decision.net_value is None:
         assert decision.best_observed
-        evidence = f"About {count(decision.cross_fitted_value)} by {_rule(decision.best_observed)}; {others}"
+        rule = _rule(page, decision.best_observed)
+        evidence = f"About {count(decision.cross_fitted_value)} by {rule}; {others}"
         pays = (decision.cross_fitted_value or 0) > max(decision.net_value_flag_all, 0)
         if pays and model.metrics["roc_auc"].verdict == "better":
             yield Answer(QUESTION, "Probably", "mixed", evidence)
@@ -56,11 +58,13 @@ def lead(page: Page, model: ModelResult) -> str:
         )
     if best := searched_rule(page, model):
         said.append(
-            f"{doubt}; the best rule on these rows is {_rule(best)}, "
+            f"{doubt}; the best rule on these rows is {_rule(page, best)}, "
             f"worth about {count(decision.cross_fitted_value)} on rows not used to choose it."
         )
     return page.about(model, " ".join(said))
 
 
-def _rule(choice: Choice) -> str:
-    return "flagging all" if choice.threshold is None else f"flagging above {plain(choice.threshold)}"
+def _rule(page: Page, choice: Choice) -> str:
+    if choice.threshold is None:
+        return "flagging all"
+    return f"flagging {direction_of(page).above} {plain(choice.threshold)}"

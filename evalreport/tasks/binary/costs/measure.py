@@ -15,7 +15,8 @@ from evalreport.stats.merging import Additive
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View
 from evalreport.tasks.binary.costs import search
-from evalreport.tasks.binary.worth import COST_FACTORS, break_even, net_value
+from evalreport.tasks.binary.thresholds.choosing import implied_threshold
+from evalreport.tasks.binary.worth import COST_FACTORS, net_value
 
 
 def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
@@ -72,8 +73,8 @@ class _Sums(Additive):
 
 def _decide(scope: ModelScope, cost: float, value: float, curve: Curve | None) -> Question[Decision]:
     context, index, model, outcomes = scope.context, scope.index, scope.model, scope.summary.outcomes
-    implied = break_even(cost, value) if model.gives_probabilities else None
-    candidates = curve.threshold if curve else ()
+    implied = implied_threshold(context, cost, value) if model.gives_probabilities else None
+    candidates = sorted(curve.threshold, key=model.cut) if curve else []
     flag_all = value * float(outcomes.weight[1]) - cost * outcomes.total
     rule = _Rule(cost, value, implied, flag_all > 0, np.array([model.cut(each) for each in candidates]))
     sums: _Sums = yield lambda views: _Sums.of(context, views[index], rule)
@@ -110,7 +111,7 @@ def _decide(scope: ModelScope, cost: float, value: float, curve: Curve | None) -
         decision = Decision(cost, value, None, None, None, None, None, flag_all, reason=reason)
     else:
         costs = [cost * factor for factor in COST_FACTORS]
-        others = tuple(choice(min(break_even(other, value), 1.0), other) for other in costs)
+        others = tuple(choice(implied_threshold(context, other, value), other) for other in costs)
         decision = replace(decision, other_costs=others)
     best = search.best_step(sums.weights, cost, value)
     everyone = Choice(cost, None, 1.0, flag_all, "every row is flagged")

@@ -9,6 +9,7 @@ from evalreport.core.phrases import between, sentences
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, text
 from evalreport.result import Choice, Decision, ModelResult
 from evalreport.tasks.binary.costs import answers
+from evalreport.tasks.binary.direction import direction_of
 from evalreport.tasks.binary.thresholds.charts import curves, probability_curves, useful_range
 from evalreport.tasks.binary.worth import net_value
 
@@ -47,7 +48,7 @@ def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
 
     if decision.net_value is not None:
         own = Choice(cost, decision.threshold, decision.flagged_share or 0, decision.net_value)
-        name = "Flag above cost/value" if model.curve else "Flag as predicted"
+        name = direction_of(page).cost_rule if model.curve else "Flag as predicted"
         yield row(name, own, between(decision.low, decision.high, count))
     operating = model.thresholds[0]
     if model.curve and operating.threshold != decision.threshold:
@@ -63,13 +64,14 @@ def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
 
 def _chart(page: Page, decision: Decision) -> Chart:
     # Scores that only rank share no axis, so just the first is drawn.
-    drawn_curves, end = curves(page)[:1], math.inf
+    drawn_curves, (start, end) = curves(page)[:1], (-math.inf, math.inf)
     if probability_curves(page):
-        drawn_curves = probability_curves(page)
-        end = max(useful_range(page), (decision.threshold or 0) * 1.05)
+        drawn_curves, direction = probability_curves(page), direction_of(page)
+        implied = 0 if decision.threshold is None else direction.mirrored(decision.threshold)
+        start, end = direction.up_to(max(useful_range(page), implied * 1.05))
     lines, marks = [], []
     for drawn in drawn_curves:
-        points = [(threshold, tp, fp) for threshold, tp, fp in drawn.points() if threshold <= end]
+        points = [(threshold, tp, fp) for threshold, tp, fp in drawn.points() if start <= threshold <= end]
         nets = [net_value(tp, fp, cost=decision.cost, value=decision.value) for _, tp, fp in points]
         across = [threshold for threshold, _, _ in points]
         lines.append(Series(across, nets, page.label(drawn.model, "Model"), model=drawn.number))

@@ -4,6 +4,7 @@ from evalreport.common.wording import plain
 from evalreport.core.page import Page
 from evalreport.report.document import Axis, Chart, Series
 from evalreport.result import ModelResult, Threshold
+from evalreport.tasks.binary.direction import direction_of
 from evalreport.tasks.binary.thresholds.charts import ModelCurve, curves
 
 _SHARE = (0.0, 1.0)
@@ -14,7 +15,7 @@ _CHANCE = Series([0, 0.6, 1], [0, 0.6, 1], style="dashed", tags=["", "chance", "
 def _counts(drawn: ModelCurve) -> list[tuple[float, float]]:
     """True and false positives, from flagging nothing to flagging all."""
     curve = drawn.curve
-    return [(0.0, 0.0), *zip(curve.tp[::-1], curve.fp[::-1], strict=True), (curve.positives, curve.negatives)]
+    return [(0.0, 0.0), *sorted(zip(curve.tp, curve.fp, strict=True)), (curve.positives, curve.negatives)]
 
 
 def _recalls(drawn: ModelCurve) -> list[float]:
@@ -92,7 +93,7 @@ def gains(page: Page) -> Chart:
         lines.append(Series(acted_on, _recalls(drawn), page.label(drawn.model), model=drawn.number))
     return Chart(
         "Working down the list",
-        "The share of all positives reached by acting on the highest scores first.",
+        f"The share of all positives reached by acting on the {direction_of(page).highest} scores first.",
         x=Axis("Rows acted on", percent=True, limits=_SHARE),
         y=_RECALL,
         series=[_CHANCE, *lines],
@@ -107,13 +108,14 @@ def scores_by_outcome(page: Page, index: int, model: ModelResult) -> Chart:
         if sum(counts):
             shares = [weight / sum(counts) for weight in (counts[0], *counts)]
             areas.append(Series(edges, shares, f"{page.data.label} = {name}", model=colour, style="area"))
+    is_chance_of_positive = model.score_kind != "rank" and not direction_of(page).low_is_positive
     steps_grow = edges[-1] - edges[-2] > 2 * (edges[1] - edges[0]) > 0
     return Chart(
         page.titled(model, "Scores by outcome"),
         "The less the two outcomes overlap, the better the ranking. "
         "The end bars include any scores beyond them.",
         x=Axis(
-            "Score" if model.score_kind == "rank" else "Predicted probability",
+            "Predicted probability" if is_chance_of_positive else "Score",
             limits=(edges[0], edges[-1]),
             logarithmic=steps_grow and edges[0] > 0,
         ),

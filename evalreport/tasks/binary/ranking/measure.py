@@ -46,10 +46,13 @@ def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
 
 def _scores_by_outcome(model: Model, histogram: ScoreHistogram) -> Histogram:
     edges = _edges(model, histogram)
-    cuts = [-np.inf, *map(model.cut, edges[1:-1]), np.inf]
+    cuts = [-np.inf, *sorted(map(model.cut, edges[1:-1])), np.inf]
     above = np.array([histogram.above(cut) for cut in cuts])
     above[0] = histogram.tp[0], histogram.fp[0]
-    positive, negative = np.maximum(-np.diff(above, axis=0), 0).T.tolist()
+    steps = np.maximum(-np.diff(above, axis=0), 0)
+    if model.low_is_positive:
+        steps = steps[::-1]
+    positive, negative = steps.T.tolist()
     return Histogram(tuple(edges), (tuple(negative), tuple(positive)))
 
 
@@ -58,7 +61,9 @@ def _edges(model: Model, histogram: ScoreHistogram) -> list[float]:
     positives = histogram.tp[0]
     top_positives = np.searchsorted(-histogram.tp[1:], -0.01 * positives) if positives else 0
     ends = [histogram.quantile(0.001), max(histogram.quantile(0.999), histogram.high[top_positives])]
-    low, high = model.probability(np.array(ends)).tolist()
+    low, high = sorted(model.as_thresholds(np.array(ends)).tolist())
+    if model.low_is_positive and model.gives_probabilities:
+        return list(np.linspace(low if 0.5 <= low < 1 else 0.0, 1.0, STEPS + 1).tolist())
     if model.kind == "rank":
         high = high if high > low else low + max(1, abs(low))
         return list(np.linspace(low, high, STEPS + 1).tolist())

@@ -7,6 +7,7 @@ from evalreport.core.page import Page
 from evalreport.core.phrases import between
 from evalreport.report.document import Figures, Section, Table
 from evalreport.result import ModelResult
+from evalreport.tasks.binary.direction import direction_of
 from evalreport.tasks.binary.ranking import charts
 from evalreport.tasks.binary.ranking.answers import unweighted_volume
 from evalreport.tasks.binary.thresholds.charts import curves
@@ -53,4 +54,6 @@ def _top(page: Page) -> Table:
         f"Lift is precision over the base rate of {decimal(page.rate)}. "
         "Scores tied at the boundary count in proportion."
     )
+    if direction_of(page).low_is_positive:
+        note = f"The list starts at the lowest score. {note}"
     return page.by_model("The top of the list", header, "lnnnnn", rows, note)

@@ -62,7 +62,7 @@ class _Sums(Additive):
 def top_lists(scope: ModelScope) -> Question[Update]:
     """Precision, recall and lift at each volume."""
     context, index, histogram = scope.context, scope.index, scope.histogram(1)
-    asked, whole_rows = context.options.top or DEFAULT_TOP, not context.options.weight
+    asked, whole_rows = context.options.top or DEFAULT_TOP, not context.options.is_weighted
     lists = [_List.of(text, histogram, whole_rows=whole_rows) for text in asked]
     found = yield lambda views: [_Sums.of(context, views[index], top) for top in lists]
     table = tuple(_row(context, histogram, top, sums) for top, sums in zip(lists, found, strict=True))

@@ -6,6 +6,7 @@ from evalreport.common.wording import percent, plain
 from evalreport.core.page import Page
 from evalreport.core.phrases import description
 from evalreport.result import Answer, ModelResult, Threshold
+from evalreport.tasks.binary.direction import direction_of
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -14,9 +15,9 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if row.threshold is not None and set(map(page.task.operating_threshold, page.featured)) == {
         row.threshold
     }:
-        question = f"What if we act above {plain(row.threshold)}?"
+        question = f"What if we act {direction_of(page).above} {plain(row.threshold)}?"
     flags = f"Flags {percent(row.flagged_share)}" if row.flagged_share else "Flags nothing"
-    yield description(question, flags, _catch(row))
+    yield description(question, flags, _catch(page, row))
 
 
 def lead(page: Page, model: ModelResult) -> str:
@@ -25,14 +26,15 @@ def lead(page: Page, model: ModelResult) -> str:
     where = "" if row.threshold is None else f" at a threshold of {plain(row.threshold)}"
     if row.precision is None:
         return f"{subject} flags no row{where}."
-    return f"{subject} flags {percent(row.flagged_share)} of rows{where}: {_catch(row)}."
+    return f"{subject} flags {percent(row.flagged_share)} of rows{where}: {_catch(page, row)}."
 
 
-def _catch(row: Threshold) -> str:
+def _catch(page: Page, row: Threshold) -> str:
     if row.precision is None and row.threshold is None:
         return "Every row is predicted negative"
     if row.precision is None:
-        return "No row scores that high; choose a lower threshold"
+        direction = direction_of(page)
+        return f"No row scores that {direction.high}; choose a {direction.lower} threshold"
     said = f"{percent(row.precision)} of flags are right"
     if row.recall is not None:
         said += f"; they find {percent(row.recall)} of the positives"

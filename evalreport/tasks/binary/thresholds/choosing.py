@@ -8,6 +8,7 @@ from evalreport.core.histograms import HistogramRequest, first_count, refine
 from evalreport.engines import Engine, Job
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Model
+from evalreport.tasks.binary.direction import direction_for
 from evalreport.tasks.binary.worth import COST_FACTORS, break_even
 from evalreport.tasks.classification import thresholds
 
@@ -26,7 +27,8 @@ def prepare(context: RunContext, engine: Engine) -> RunContext:
     if any(model.gives_probabilities for model in context.models):
         thresholds.require_probabilities(options.threshold)
     implied = [break_even(options.cost, options.value)] if options.cost and options.value else []
-    usual = tuple(dict.fromkeys(options.threshold or [*implied, *DEFAULT_THRESHOLDS]))
+    defaults = map(direction_for(options).mirrored, [*implied, *DEFAULT_THRESHOLDS])
+    usual = tuple(dict.fromkeys(options.threshold or defaults))
     of_ranks = {} if options.threshold else _thresholds_of_ranks(context, engine)
     models, chosen = [], []
     for index, model in enumerate(context.models):
@@ -44,8 +46,13 @@ def exact_thresholds(context: RunContext, index: int) -> list[float]:
     exact += thresholds.HUNDREDTHS
     cost, value = context.options.cost, context.options.value
     if cost and value:
-        exact += [min(break_even(cost * factor, value), 1.0) for factor in (1, *COST_FACTORS)]
+        exact += [implied_threshold(context, cost * factor, value) for factor in (1, *COST_FACTORS)]
     return exact
+
+
+def implied_threshold(context: RunContext, cost: float, value: float) -> float:
+    """The threshold beyond which a flag pays, if the probabilities are right."""
+    return direction_for(context.options).mirrored(min(break_even(cost, value), 1.0))
 
 
 def score_request(index: int, *, gives_quantiles: bool) -> HistogramRequest:

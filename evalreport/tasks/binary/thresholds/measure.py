@@ -6,6 +6,7 @@ from dataclasses import replace
 from evalreport.core.measured import ModelScope
 from evalreport.result import ModelResult, Threshold
 from evalreport.stats.summary import Summary
+from evalreport.tasks.binary.direction import direction_for
 from evalreport.tasks.binary.thresholds.choosing import exact_thresholds
 from evalreport.tasks.binary.worth import net_benefit
 from evalreport.tasks.classification.thresholds import curve, share
@@ -21,8 +22,9 @@ def derive(scope: ModelScope, model: ModelResult) -> ModelResult:
     positives, negatives = histogram.above(-math.inf)
     for threshold in scope.context.thresholds[scope.index]:
         tp, fp = histogram.above(scope.model.cut(threshold))
-        has_odds = scope.model.gives_probabilities and threshold < 1
-        benefit = net_benefit(tp, fp, threshold) / (positives + negatives) if has_odds else None
+        chance = direction_for(scope.context.options).mirrored(threshold)
+        has_odds = scope.model.gives_probabilities and chance < 1
+        benefit = net_benefit(tp, fp, chance) / (positives + negatives) if has_odds else None
         table.append(_row(threshold, tp, fp, positives, negatives, benefit))
     counts = curve(histogram, scope.model, exact_thresholds(scope.context, scope.index))
     return replace(model, thresholds=tuple(table), curve=counts)

@@ -6,6 +6,7 @@ from evalreport.common.wording import count, decimal, named, plain
 from evalreport.core.page import Page, Row
 from evalreport.report.document import Block, Cell, Chart, Explorer, Figures, Section, Table
 from evalreport.result import ModelResult
+from evalreport.tasks.binary.direction import direction_of
 from evalreport.tasks.binary.thresholds import answers, charts
 
 
@@ -32,7 +33,7 @@ def _table(page: Page) -> Table:
     header = ["Threshold", "Flagged", "Precision", "Recall", "Specificity", "F1", "TP", "FP", "FN", "TN"]
     as_weights = ", all as sums of weights" if page.weighted else ""
     note = (
-        "A row is flagged when its score is over the threshold. "
+        f"A row is flagged when its score is {direction_of(page).over} the threshold. "
         "TP and FP are right and wrong flags; FN are missed positives, "
         f"and TN negatives left alone{as_weights}."
     )
@@ -68,6 +69,7 @@ def _explorer(page: Page) -> Explorer:
         starts=[curve.threshold.index(model.thresholds[0].threshold) for _, model, curve in curves],
         cost=page.options.get("cost"),
         value=page.options.get("value"),
+        flagged_side=direction_of(page).over,
     )
 
 
