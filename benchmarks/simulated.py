@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 Columns = dict[str, Any]
 CLASS_SHARES = np.array([0.1, 0.15, 0.25, 0.5])
+NEGATIVES_KEPT = 0.1
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Scenario:
     task: str
     auc: float = 0.8  # how well the first model separates any two classes
     prevalence: float = 0.1
-    twist: str = ""  # tied, miscalibrated, weights, clusters or lognormal
+    twist: str = ""  # tied, miscalibrated, weights, clusters, sampled or lognormal
     blur: tuple[float, float] = (0.0, 0.5)  # the noise that each model adds to the signal
 
     def __str__(self) -> str:
@@ -43,7 +44,11 @@ class Scenario:
             "multiclass": {"score": ["a", "b"]},
             "regression": {"prediction": ["a", "b"]},
         }
-        sides = {"weights": {"weight": "w"}, "clusters": {"cluster": "group"}}
+        sides: dict[str, dict[str, Any]] = {
+            "weights": {"weight": "w"},
+            "clusters": {"cluster": "group"},
+            "sampled": {"negative_rate": NEGATIVES_KEPT},
+        }
         return {"label": "y", "task": self.task} | by_task[self.task] | sides.get(self.twist, {})
 
     def draw(self, rng: Generator, rows: int, clusters: int = 60) -> Columns:
@@ -57,8 +62,11 @@ class Scenario:
             return math.sqrt(0.8) * own + math.sqrt(0.2) * rng.normal(size=(clusters, *shape))[group]
 
         draw_task = {"binary": self._binary, "multiclass": self._multiclass, "regression": self._regression}
-        columns = draw_task[self.task](noise)
-        return columns | {"w": rng.lognormal(0, 0.6, rows), "group": group}
+        columns = draw_task[self.task](noise) | {"w": rng.lognormal(0, 0.6, rows), "group": group}
+        if self.twist != "sampled":
+            return columns
+        kept = (columns["y"] == 1) | (rng.random(rows) < NEGATIVES_KEPT)
+        return {name: column[kept] for name, column in columns.items()}
 
     @property
     def _stretch(self) -> float:

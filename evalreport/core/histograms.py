@@ -30,6 +30,7 @@ class HistogramRequest:
     cuts: Array = field(default_factory=lambda: np.empty(0))  # scores at which counts must be exact
     gives_roc_auc: bool = False
     gives_average_precision: bool = False
+    gives_ks: bool = False
     gives_quantiles: bool = False
 
     def bounds(self, histogram: ScoreHistogram) -> Bounds:
@@ -39,6 +40,7 @@ class HistogramRequest:
             found.roc_auc * self.gives_roc_auc,
             found.average_precision * self.gives_average_precision,
             found.rank * self.gives_quantiles,
+            found.ks * self.gives_ks,
         )
 
 

@@ -113,6 +113,19 @@ def roc_auc(summary: Summary) -> Estimate:
     )
 
 
+def gini(summary: Summary) -> Estimate:
+    """Twice the ROC-AUC, less 1."""
+    auc = roc_auc(summary)
+    return Estimate(2 * auc.value - 1, lambda view: 2 * auc.influence(view))
+
+
+def ks(summary: Summary) -> Estimate:
+    """The one-sided Kolmogorov-Smirnov statistic, so that scores which point the wrong way get no credit."""
+    if not summary.rankings:
+        raise Undefined(ONE_CLASS)
+    return Estimate(*summary.rankings[1].ks())
+
+
 def average_precision(summary: Summary) -> Estimate:
     """The area under the precision-recall curve, in steps and without interpolation."""
     if not summary.rankings:

@@ -148,6 +148,31 @@ def roc_auc(given: Evidence) -> Range:
     return _hull(interval, _newcombe(given.value, (smaller, larger), given.z))
 
 
+def gini(given: Evidence) -> Range:
+    """That of ROC-AUC, rescaled."""
+    noise = replace(given.noise, se=given.noise.se / 2)
+    low, high = roc_auc(replace(given, value=(given.value + 1) / 2, noise=noise))
+    return 2 * low - 1, 2 * high - 1
+
+
+def ks(given: Evidence) -> Range:
+    """The best of many thresholds is partly luck, so the low end allows for what the search can gain."""
+    value, se = given.value, given.noise.se
+    # The unit of the gap's noise: its standard error is half of this where recall is a half.
+    scale = max(math.sqrt(sum(1 / rows for rows in given.class_rows)), 2 * se)
+    high = value + given.z * max(se, scale / 2 * math.sqrt(1 - value**2))
+
+    # With 97.5% confidence, a model without skill stays under 1.36 of that unit on all thresholds at once.
+    few_clusters = given.z / critical(given.level)
+    luck_alone = few_clusters * scale * math.sqrt(math.log(2 / (1 - given.level)) / 2)
+    if value <= luck_alone:
+        return 0.0, high
+    # Around a peak the search gains less. This is its mean gain if each class's scores are normal.
+    gained = scale * math.cbrt(scale * (1 - value**2) / (2 * math.pi * value))
+    at_the_threshold, _ = correlation(replace(given, trials=4 / scale**2))
+    return max(at_the_threshold - gained, value - luck_alone), high
+
+
 def average_precision(given: Evidence) -> Range:
     """On the logit scale (Boyd, Eng and Page, 2013), and widened to Wilson's on few events."""
     interval = _on_logit_scale(given)

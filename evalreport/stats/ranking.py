@@ -1,4 +1,4 @@
-"""ROC-AUC and average precision of one class against the rest, with each row's influence."""
+"""ROC-AUC, average precision and KS of one class against the rest, with each row's influence."""
 
 from collections.abc import Callable
 
@@ -81,6 +81,19 @@ class Ranking:
         raised = np.cumsum(pull * (1 - precision))
         return value, self.slots.influence(
             (precision - value) / self.positives + raised, lowered, lowered[1:]
+        )
+
+    def ks(self) -> tuple[float, Influence]:
+        """The largest recall less false positive rate. The influence values are those at its threshold."""
+        recall = self.histogram.tp[self.at] / self.positives
+        false_positive_rate = self.histogram.fp[self.at] / self.negatives
+        gaps = recall - false_positive_rate
+        best = int(np.argmax(gaps >= gaps.max() - 1e-12))  # rounding must not choose among equal gaps
+        places = np.arange(len(self.at) + 1)
+        return float(np.clip(gaps[best], 0, 1)), self.slots.influence(
+            ((places[:-1] >= best) - recall[best]) / self.positives,
+            (false_positive_rate[best] - (places > best)) / self.negatives,
+            (false_positive_rate[best] - (places[:-1] >= best)) / self.negatives,
         )
 
     def loss_to_one_more_negative(self, weight: float) -> float:

@@ -18,12 +18,14 @@ class Bounds:
     roc_auc: float = 0.0
     average_precision: float = 0.0
     rank: float = 0.0
+    ks: float = 0.0
 
     def __add__(self, other: "Bounds") -> "Bounds":
         return Bounds(
             max(self.roc_auc, other.roc_auc),
             max(self.average_precision, other.average_precision),
             max(self.rank, other.rank),
+            max(self.ks, other.ks),
         )
 
     @property
@@ -52,7 +54,14 @@ def bounds(histogram: ScoreHistogram) -> Bounds:
     if histogram.binning is None or not len(histogram):
         return Bounds()
     pairs, precision, share = _errors_by_bin(histogram)
-    return Bounds(float(pairs.sum()), float(precision.sum()), float(share.max()))
+    return Bounds(float(pairs.sum()), float(precision.sum()), float(share.max()), _hidden_ks(histogram))
+
+
+def _hidden_ks(histogram: ScoreHistogram) -> float:
+    """What KS would gain if a bin's positives all scored above its negatives."""
+    recall, false_positive_rate = histogram.tp / (histogram.tp[0] or 1), histogram.fp / (histogram.fp[0] or 1)
+    at_best = (recall[:-1] - false_positive_rate[1:])[histogram.low < histogram.high]
+    return max(float(at_best.max(initial=0) - (recall - false_positive_rate).max()), 0.0)
 
 
 def refined(histogram: ScoreHistogram, cuts: Array) -> Binning:

@@ -6,7 +6,7 @@ REVIEWS = {
     "regression": {"prediction": ["pred", "other"]},
 }
 SIDES = {"by": ["region"], "date": "day", "weight": "w"}
-RANKING = ("roc_auc", "average_precision", "calibration_slope", "calibration_intercept")
+RANKING = ("roc_auc", "average_precision", "gini", "calibration_slope", "calibration_intercept")
 
 
 def assert_agree(found, exact):
@@ -16,6 +16,7 @@ def assert_agree(found, exact):
         if len(want):
             column = "difference" if name == "comparisons" else "value"
             tolerance = np.where(want.metric.isin(RANKING), 1e-4, 1e-9 * np.maximum(want[column].abs(), 1))
+            tolerance += (want.metric == "ks") * found.run.error_bounds["ks"]
             assert ((got[column] - want[column]).abs() <= tolerance).all(), name
             np.testing.assert_allclose(got.high - got.low, want.high - want.low, rtol=0.02)
     for got, want in zip(found.models, exact.models, strict=True):

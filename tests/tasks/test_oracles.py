@@ -13,9 +13,12 @@ from tests.support import assert_close, binary, multiclass, regression, tied, va
 def binary_oracle(y, p, w, threshold=0.5):
     flagged, by = p > threshold, {"sample_weight": w}
     log_odds, family = np.log(p / (1 - p)), {"family": sm.families.Binomial(), "var_weights": w}
+    false_positive_rate, recall, _ = sk.roc_curve(y, p, **by)
     return {
         "roc_auc": sk.roc_auc_score(y, p, **by),
         "average_precision": sk.average_precision_score(y, p, **by),
+        "gini": 2 * sk.roc_auc_score(y, p, **by) - 1,
+        "ks": max(recall - false_positive_rate),
         "log_loss": sk.log_loss(y, p, **by),
         "brier": sk.brier_score_loss(y, p, **by),
         "accuracy": sk.accuracy_score(y, flagged, **by),

@@ -13,6 +13,7 @@ from evalreport.result import Difference, Measure, ModelResult, Result
 from evalreport.stats.intervals import critical, two_sided_p
 from evalreport.stats.noise import Noise
 
+_NOT_MEASURED = "it was not measured; one run without a rule on its change will store it"
 _OTHER_THRESHOLD = (
     "the earlier run used another threshold, or flagged its other side; "
     "pin a result made with this one, or start a new history"
@@ -32,7 +33,7 @@ def change(
     if earlier is None:
         return unjudged(Difference(model.name, "", metric.key), "the earlier run has no model of this name")
     new = model.metrics[metric.key]
-    old = earlier.metrics.get(metric.key, Measure(reason="it was not measured"))
+    old = earlier.metrics.get(metric.key, Measure(reason=_NOT_MEASURED))
     found = Difference(model.name, earlier.name, metric.key, reference_value=old.value)
     if new.value is None:
         return unjudged(found, new.reason)

@@ -79,7 +79,8 @@ TASK = Task(
         conclusion=conclusion,
         intervals=(
             "ROC-AUC has DeLong's interval and average precision a like one, both on the logit scale and "
-            "widened when events are few. Rates have Wilson's interval; "
+            "widened when events are few. That of KS allows for picking the best threshold. "
+            "Rates have Wilson's interval; "
             "losses have Hall's correction for skew."
         ),
         guide_readings={"top": guide.top, "net_benefit": guide.net_benefit_at_the_threshold},

@@ -14,6 +14,31 @@ AVERAGE_PRECISION = Metric(
     interval=intervals.average_precision,
     in_comparisons=True,
 )
+GINI = Metric(
+    key="gini",
+    name="Gini",
+    meaning="Twice the ROC-AUC, less 1.",
+    needs="scores",
+    estimate=estimators.gini,
+    interval=intervals.gini,
+    limits=(-1.0, 1.0),
+    baseline=0.0,
+    judged_as="roc_auc",
+    by_class=True,
+    delong=True,
+    in_comparisons=True,
+)
+KS = Metric(
+    key="ks",
+    name="KS",
+    meaning="The most that recall exceeds the false positive rate.",
+    needs="scores",
+    estimate=estimators.ks,
+    interval=intervals.ks,
+    baseline=0.0,
+    by_class=True,
+    in_comparisons=True,
+)
 PRECISION = Metric(
     key="precision",
     name="Precision",
@@ -90,6 +115,8 @@ OBSERVED_EXPECTED = Metric(
 METRICS = (
     ROC_AUC,
     AVERAGE_PRECISION,
+    GINI,
+    KS,
     LOG_LOSS,
     BRIER,
     ACCURACY,

@@ -63,6 +63,7 @@ def score_request(index: int, *, gives_quantiles: bool) -> HistogramRequest:
         hit=lambda view: view.y == 1,
         gives_roc_auc=True,
         gives_average_precision=True,
+        gives_ks=True,
         gives_quantiles=gives_quantiles,
     )
 
