@@ -44,12 +44,17 @@ class Scenario:
             "multiclass": {"score": ["a", "b"]},
             "regression": {"prediction": ["a", "b"]},
         }
-        sides: dict[str, dict[str, Any]] = {
+        return {"label": "y", "task": self.task} | by_task[self.task] | self.sides
+
+    @property
+    def sides(self) -> dict[str, Any]:
+        """The keywords that declare the twist."""
+        by_twist: dict[str, dict[str, Any]] = {
             "weights": {"weight": "w"},
             "clusters": {"cluster": "group"},
             "sampled": {"negative_rate": NEGATIVES_KEPT},
         }
-        return {"label": "y", "task": self.task} | by_task[self.task] | sides.get(self.twist, {})
+        return by_twist.get(self.twist, {})
 
     def draw(self, rng: Generator, rows: int, clusters: int = 60) -> Columns:
         """A sample of this many rows."""

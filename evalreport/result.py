@@ -156,6 +156,13 @@ class Slice:
     looks_alike: str | None = None  # the evidence, if it trails only because its scores vary little
     short_on: str | None = None  # the metric that either evidence is about
     cleared: bool | None = None  # a large weakness is ruled out
+    mean_predicted: Number = None
+    observed_rate: Number = None
+    low: Number = None
+    high: Number = None
+    flagged_share: Number = None
+    grade: int | None = None  # its place on a rating scale, from 1 for the safest
+    p_value: Number = None  # on a rating scale: small where more positives came than were predicted
 
 
 @dataclass(frozen=True)

@@ -106,6 +106,15 @@ class Shortfall:
     looks_alike: bool = False  # the range of its scores explains it
 
 
+@dataclass(frozen=True)
+class GradeTest:
+    """The back-test of one grade of a rating scale."""
+
+    shortfall: Shortfall
+    cleared: bool  # a large fault is ruled out
+    p_value: float | None = None  # the customary one, which is reported
+
+
 def against_the_rest(parts: Parts, metric: Metric, ranking: Metric | None = None) -> Iterator[Shortfall]:
     """Each part's score against the others'. The metric `ranking` tells whether its rows look alike."""
     scores, ranking = parts.testable(metric), ranking or metric

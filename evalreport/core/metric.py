@@ -38,6 +38,7 @@ class Metric:
     judged_as: str = ""  # a metric that orders models the same way, whose verdict this one must share
     by_class: bool = False  # a small class counts as much as a large one, so it limits the evidence
     follows_spread: bool = False  # is low on rows whose risks are alike, however good the model
+    picks_threshold: bool = False  # counts rows at a threshold of its own, so it moves in steps
     delong: bool = False  # differences get DeLong's test, with the normal distribution
 
     in_main_table: bool = True

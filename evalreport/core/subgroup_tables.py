@@ -15,6 +15,11 @@ WHAT_A_COMPARISON_NEEDS = (
 )
 
 
+def name(piece: Slice) -> str:
+    """A slice's name, such that the pool of rare values cannot be taken for one of them."""
+    return "(other)" if piece.kind == "other" else piece.value
+
+
 def shown_metrics(page: Page, also: Sequence[str] = ()) -> list[Metric]:
     """The headline metric, for a single model two that complete the picture, and any `also` needed."""
     defined = [key for key in page.task.subgroups.shown if page.models[0].metrics[key].value is not None]
@@ -28,7 +33,7 @@ def header(page: Page, metrics: Sequence[Metric]) -> list[str]:
     if not page.several:
         return sizes + [metric.name for metric in metrics]
     names = [model.name for model in page.models]
-    return sizes + names + [f"{metric.name}: {name}" for metric in metrics[1:] for name in names]
+    return sizes + names + [f"{metric.name}: {model}" for metric in metrics[1:] for model in names]
 
 
 def cells(page: Page, metrics: Sequence[Metric], by_model: Sequence[Subgroup]) -> list[Cell]:

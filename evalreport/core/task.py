@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from evalreport.core.analysis import Analysis
     from evalreport.core.context import RunContext
-    from evalreport.core.contrasts import Parts, Shortfall
+    from evalreport.core.contrasts import GradeTest, Parts, Shortfall
     from evalreport.core.histograms import HistogramRequest
     from evalreport.core.measured import Measured
     from evalreport.core.metric import Metric
@@ -59,6 +59,8 @@ class Subgroups:
     decay: str  # how a sentence starts that says it got worse
     # Each way in which a slice can fall short, given the headline metric.
     slice_tests: Callable[[Parts, Metric], Iterable[Shortfall]]
+    # For a task whose one score flags rows: tests a rating scale, given its grades from the safest on.
+    back_test: Callable[[Parts, Sequence[int]], Iterable[GradeTest]] | None = None
     # Whether a lasting drop in the headline metric is a loss of skill, given the model's number and the
     # periods before and after.
     confirms_decay: Callable[[int, list[Measured], list[Measured]], bool] | None = None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from evalreport.stats.rows import EPSILON, Array, View
-from evalreport.stats.summary import Estimate, Summary, Term, Undefined
+from evalreport.stats.summary import Estimate, Summary, Term, Undefined, unseen_error
 
 Estimator = Callable[[Summary], Estimate]
 HEAVY_NEGATIVES = 3
@@ -123,7 +123,11 @@ def ks(summary: Summary) -> Estimate:
     """The one-sided Kolmogorov-Smirnov statistic, so that scores which point the wrong way get no credit."""
     if not summary.rankings:
         raise Undefined(ONE_CLASS)
-    return Estimate(*summary.rankings[1].ks())
+    recall, false_positive_rate, influence = summary.rankings[1].widest_gap()
+    # The best threshold tends to sit just under a run of positives, where recall shows too little noise.
+    rates = np.array([false_positive_rate, recall])
+    unseen = unseen_error(rates, summary.outcomes.effective, shares=np.ones(2))
+    return Estimate(min(max(recall - false_positive_rate, 0.0), 1.0), influence, unseen=unseen)
 
 
 def average_precision(summary: Summary) -> Estimate:

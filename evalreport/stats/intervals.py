@@ -169,7 +169,7 @@ def ks(given: Evidence) -> Range:
         return 0.0, high
     # Around a peak the search gains less. This is its mean gain if each class's scores are normal.
     gained = scale * math.cbrt(scale * (1 - value**2) / (2 * math.pi * value))
-    at_the_threshold, _ = correlation(replace(given, trials=4 / scale**2))
+    at_the_threshold = min(value - given.z * se, mean_of_rates(given)[0])
     return max(at_the_threshold - gained, value - luck_alone), high
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from evalreport.stats.estimators import ONE_CLASS, Estimator
 from evalreport.stats.rows import Array, View, dot
-from evalreport.stats.summary import Estimate, Summary, Term, Undefined, ratio
+from evalreport.stats.summary import Estimate, Summary, Term, Undefined, ratio, unseen_error
 
 # Precision, recall and F1 all divide the right predictions by a blend of actual and predicted weight.
 PRECISION, RECALL, F1 = 0.0, 1.0, 0.5
@@ -40,13 +40,6 @@ def _effective_rows(summary: Summary, blend: float) -> Array:
     return blend * summary.outcomes.effective + (1 - blend) * predicted
 
 
-def _unseen(rates: Array, rows: Array, shares: Array) -> float:
-    """What one more success and one more failure in each class would add to the standard error."""
-    smoothed = (rates * rows + 1) / (rows + 2)
-    gain = smoothed * (1 - smoothed) / (rows + 2) - ratio(rates * (1 - rates), rows)
-    return math.sqrt(dot(shares**2, np.maximum(gain, 0)))
-
-
 def _average(summary: Summary, blend: float, shares: Array, by_support: bool = False) -> Estimate:
     right, actual, predicted = _sums(summary)
     base = blend * actual + (1 - blend) * predicted
@@ -62,7 +55,7 @@ def _average(summary: Summary, blend: float, shares: Array, by_support: bool = F
     if by_right.any():
         trials = 1 / float(ratio(shares**2, rows).sum())
     if np.count_nonzero(shares) > 1:
-        unseen = _unseen(scores, rows, shares)
+        unseen = unseen_error(scores, rows, shares)
     return Estimate(value, _influence(by_right, by_actual, by_predicted), trials, unseen)
 
 

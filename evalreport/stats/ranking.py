@@ -83,18 +83,19 @@ class Ranking:
             (precision - value) / self.positives + raised, lowered, lowered[1:]
         )
 
-    def ks(self) -> tuple[float, Influence]:
-        """The largest recall less false positive rate. The influence values are those at its threshold."""
+    def widest_gap(self) -> tuple[float, float, Influence]:
+        """Recall and the false positive rate where they are furthest apart, and the influence on that gap."""
         recall = self.histogram.tp[self.at] / self.positives
         false_positive_rate = self.histogram.fp[self.at] / self.negatives
         gaps = recall - false_positive_rate
         best = int(np.argmax(gaps >= gaps.max() - 1e-12))  # rounding must not choose among equal gaps
         places = np.arange(len(self.at) + 1)
-        return float(np.clip(gaps[best], 0, 1)), self.slots.influence(
+        influence = self.slots.influence(
             ((places[:-1] >= best) - recall[best]) / self.positives,
             (false_positive_rate[best] - (places > best)) / self.negatives,
             (false_positive_rate[best] - (places[:-1] >= best)) / self.negatives,
         )
+        return float(recall[best]), float(false_positive_rate[best]), influence
 
     def loss_to_one_more_negative(self, weight: float) -> float:
         """How far average precision would fall if a negative of this weight topped the list."""

@@ -1,5 +1,6 @@
 """What one pass over the rows records about a model, and what a metric makes of it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.merging import Additive
 from evalreport.stats.ranking import Ranking
-from evalreport.stats.rows import Array, Model, Rows, View
+from evalreport.stats.rows import Array, Model, Rows, View, dot
 
 Term = Callable[[View], Array]
 
@@ -116,6 +117,13 @@ class Summary:
             for target, histogram in self.histograms.items()
             if histogram.positive.any() and histogram.negative.any()
         }
+
+
+def unseen_error(rates: Array, rows: Array, shares: Array) -> float:
+    """What one more success and one more failure in each class would add to the standard error."""
+    smoothed = (rates * rows + 1) / (rows + 2)
+    gain = smoothed * (1 - smoothed) / (rows + 2) - ratio(rates * (1 - rates), rows)
+    return math.sqrt(dot(shares**2, np.maximum(gain, 0)))
 
 
 def ratio(top: Array, bottom: Array) -> Array:

@@ -95,6 +95,8 @@ def _paired(found: Difference, noise: Noise, level: float) -> Difference:
 
 def _one_more_row(metric: Metric, measure: Measure, result: Result) -> float:
     """Runs that disagree on few rows, or none, may still differ: allow for one more row each way."""
+    if metric.picks_threshold:
+        return math.sqrt(2) / max(result.data.events, 1)
     if metric.needs != "decisions":
         return 0.0
     rate, trials = abs(measure.value or 0), float(result.data.events)

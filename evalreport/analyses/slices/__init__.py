@@ -1,6 +1,6 @@
 """Where is the model weak, and do the slices tell the same story as the total?"""
 
-from evalreport.analyses.slices import answers, disagreement, section, weakness
+from evalreport.analyses.slices import answers, disagreement, scales, section, weakness
 from evalreport.core.analysis import Analysis
 from evalreport.core.look_alikes import SKETCHES
 from evalreport.core.measured import Measurements
@@ -13,7 +13,7 @@ def _conclude(result: Result, measurements: Measurements) -> Result:
 
 ANALYSIS = Analysis(
     name="slices",
-    probes=(SKETCHES,),
+    probes=(SKETCHES, scales.BANDS),
     applies=lambda result: "by" in result.run.options,
     conclude=_conclude,
     answers=answers.answers,

@@ -54,8 +54,17 @@ def lead(page: Page, model: ModelResult) -> str:
     if larger := _errors_follow_the_amounts(page, model):
         return page.about(model, larger)
     if not _had_power(model):
-        return page.about(model, f"No slice is clearly weaker than the rest, but {_not_ruled_out(model)}.")
-    return page.about(model, "No slice is clearly weaker than the rest.")
+        return page.about(model, f"{_nothing_found(model)}, but {_not_ruled_out(model)}.")
+    return page.about(model, f"{_nothing_found(model)}.")
+
+
+def _nothing_found(model: ModelResult) -> str:
+    scales = {piece.column for piece in model.slices if piece.grade}
+    if not scales:
+        return "No slice is clearly weaker than the rest"
+    if all(piece.column in scales for piece in model.slices):
+        return "No grade shows a clear weakness"
+    return "No grade or other slice shows a clear weakness"
 
 
 def _tested(model: ModelResult) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evalreport.analyses.slices.back_test import scale_of
 from evalreport.analyses.slices.weakness import columns
 from evalreport.common.wording import named
 from evalreport.core import contrasts
@@ -25,7 +26,8 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         for column, parts in by_column.items():
             alpha = measurements.context.alpha / len(by_column)
             findings += _against_the_baseline(column, parts, model, alpha)
-            if index:
+            # Bands of either model's score leave it nothing to rank by, and the other wins there by default.
+            if index and not (scale_of(model, column) or scale_of(result.models[0], column)):
                 findings += _against_the_reference(column, parts, result, alpha / (len(result.models) - 1))
     return replace(result, findings=tuple(findings))
 
@@ -59,7 +61,7 @@ def _against_the_baseline(column: str, parts: Parts, model: ModelResult, alpha: 
         return
     gain = pooled(list(scores.values()))
     _, most = gain.interval(1 - alpha)
-    if metric.in_units or most > SKILL_KEPT * (total.value - total.baseline):
+    if metric.in_units or scale_of(model, column) or most > SKILL_KEPT * (total.value - total.baseline):
         return
     text = f"The model's skill lies almost wholly in telling slices apart: {numbers}."
     if metric.follows_spread:

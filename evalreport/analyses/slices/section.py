@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalreport.analyses.slices import answers
+from evalreport.analyses.slices import answers, back_test
 from evalreport.core import subgroup_tables
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
 from evalreport.core.page import Page, Row
@@ -19,21 +19,25 @@ _METHOD = (
 
 def build(page: Page) -> Section:
     """A chart and a table for each column."""
+    names = dict.fromkeys(piece.column for piece in page.models[0].slices)
+    scales = [name for name in names if any(back_test.scale_of(model, name) for model in page.models)]
     columns = [
         [[piece for piece in model.slices if piece.column == name] for model in page.models]
-        for name in dict.fromkeys(piece.column for piece in page.models[0].slices)
+        for name in names
+        if not all(back_test.scale_of(model, name) for model in page.models)
     ]
-    charts = [chart for column in columns if (chart := _chart(page, column))]
+    charts = [back_test.chart(page, name) for name in scales]
+    charts += [chart for column in columns if (chart := _chart(page, column))]
     # Charts stand in pairs, which look best when they are about as tall.
     charts.sort(key=lambda chart: len(chart.y.names))
     blocks: list[Block] = [Figures(charts)] if charts else []
-    blocks.append(text(f"{_METHOD} {subgroup_tables.note(page, 'slice')}", "small"))
+    if scales:
+        blocks.append(text(back_test.METHOD, "small"))
+    blocks += [back_test.table(page, name) for name in scales]
+    if columns or not scales:
+        blocks.append(text(f"{_METHOD} {subgroup_tables.note(page, 'slice')}", "small"))
     blocks += [_table(page, column) for column in columns]
     return Section("slices", "Slices", page.each(answers.lead), blocks)
-
-
-def _name(piece: Slice) -> str:
-    return "(other)" if piece.kind == "other" else piece.value
 
 
 def _table(page: Page, column: Column) -> Table:
@@ -50,7 +54,7 @@ def _table(page: Page, column: Column) -> Table:
             elif piece.looks_alike:
                 remarks.append(f"Rows look alike{whose}: {piece.looks_alike}")
         is_weak = any(piece.weak for piece in by_model)
-        title = Cell(_name(by_model[0]), " · ".join(remarks), tone="bad" if is_weak else "")
+        title = Cell(subgroup_tables.name(by_model[0]), " · ".join(remarks), tone="bad" if is_weak else "")
         rows.append([title, *subgroup_tables.cells(page, metrics, by_model)])
     name, figures = column[0][0].column, subgroup_tables.header(page, metrics)
     return Table(f"By {name}", [name, *figures], "l" + "n" * len(figures), rows)
@@ -81,6 +85,6 @@ def _chart(page: Page, column: Column) -> Chart | None:
         f"{metric.name} by {column[0][0].column}",
         f"With {page.interval}s. The dashed line is all rows{whose}. {subgroup_tables.direction(metric)}",
         x=Axis(metric.name),
-        y=Axis("", names=[_name(column[0][at]) for at in judged]),
+        y=Axis("", names=[subgroup_tables.name(column[0][at]) for at in judged]),
         series=series,
     )

@@ -1,11 +1,12 @@
-"""Tests each slice against the other slices of its column, and against its own baseline."""
+"""Tests each slice against the other slices of its column and its own baseline, or as a grade of a scale."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from evalreport.analyses.slices import scales
 from evalreport.common.wording import named, series
 from evalreport.core import contrasts
-from evalreport.core.contrasts import Parts
+from evalreport.core.contrasts import GradeTest, Parts, Shortfall
 from evalreport.core.look_alikes import rows_look_alike
 from evalreport.core.measured import Measured, Measurements
 from evalreport.core.metric import Metric
@@ -27,38 +28,86 @@ def columns(result: Result, measurements: Measurements, index: int) -> dict[str,
 
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Give each model its table of slices, and a finding if any falls short."""
-    context, models, findings = measurements.context, [], list(result.findings)
+    tables, findings = [], list(result.findings)
     for index, model in enumerate(result.models):
-        headline, by_column = (
-            context.task.headline(model.metrics),
-            columns(result, measurements, index).values(),
-        )
-        tests = [test for parts in by_column for test in context.task.subgroups.slice_tests(parts, headline)]
-        tested = {test.part for test in tests}
-        cleared = {at for parts in by_column for at in _cleared(parts, headline)}
-        table = [
-            Slice(
-                piece.column,
-                piece.value,
-                piece.kind,
-                piece.measured.outcomes.observations,
-                piece.measured.outcomes.events,
-                piece.measured.models[index].metrics,
-                tested=at in tested,
-                cleared=at in cleared,
-            )
-            for at, piece in enumerate(measurements.slices)
-        ]
-        shortfalls = contrasts.weaknesses(tests, context.finding_alpha)
-        for at, test in shortfalls.items():
-            table[at] = replace(table[at], cleared=False, short_on=test.metric.key)
-            if test.looks_alike:
-                table[at] = replace(table[at], looks_alike=test.evidence)
-            else:
-                table[at] = replace(table[at], weak=True, weakness=test.evidence)
-        models.append(replace(model, slices=tuple(table)))
-        findings += _findings(model.name, [table[at] for at in shortfalls])
+        table, clearest_first = _judged(result, measurements, index)
+        tables.append(table)
+        findings += _findings(model.name, [table[at] for at in clearest_first])
+    order = _in_order(tables)
+    models = (
+        replace(model, slices=tuple(table[at] for at in order))
+        for model, table in zip(result.models, tables, strict=True)
+    )
     return replace(result, models=tuple(models), findings=tuple(findings))
+
+
+def _judged(result: Result, measurements: Measurements, index: int) -> tuple[list[Slice], list[int]]:
+    """One model's slices, and the places of those that fall short."""
+    context, rules = measurements.context, measurements.context.task.subgroups
+    headline = context.task.headline(result.models[index].metrics)
+    table = list(_described(measurements, index))
+    tests, grade_tests, cleared = list[Shortfall](), list[GradeTest](), set[int]()
+    for parts in columns(result, measurements, index).values():
+        safest_first = scales.grades(measurements, parts)
+        if rules.back_test and safest_first:
+            # A grade's rows are meant to be alike, so only ranking them worse than chance is a fault.
+            tests += contrasts.against_a_constant(parts, [headline])
+            grade_tests += rules.back_test(parts, safest_first)
+            for grade, at in enumerate(safest_first, 1):
+                table[at] = replace(table[at], grade=grade)
+        else:
+            tests += rules.slice_tests(parts, headline)
+            cleared.update(_cleared(parts, headline))
+    back_tests = [test.shortfall for test in grade_tests]
+    for test in grade_tests:
+        table[test.shortfall.part] = replace(table[test.shortfall.part], p_value=test.p_value)
+    cleared.update(test.shortfall.part for test in grade_tests if test.cleared)
+    tested = {test.part for test in (*tests, *back_tests)}
+    table = [replace(piece, tested=at in tested, cleared=at in cleared) for at, piece in enumerate(table)]
+
+    # The back-test is exact and so errs on the safe side, which leaves it room for the whole level.
+    shortfalls = contrasts.weaknesses(back_tests, context.alpha)
+    shortfalls |= contrasts.weaknesses(tests, context.finding_alpha)
+    for at, shortfall in shortfalls.items():
+        table[at] = _falling_short(table[at], shortfall)
+    return table, list(shortfalls)
+
+
+def _described(measurements: Measurements, index: int) -> Iterator[Slice]:
+    for piece in measurements.slices:
+        measured, model = piece.measured, piece.measured.models[index]
+        observed = measurements.context.task.level.observed(measured.outcome, model.metrics)
+        band = scales.band(measured, index)
+        yield Slice(
+            piece.column,
+            piece.value,
+            piece.kind,
+            measured.outcomes.observations,
+            measured.outcomes.events,
+            model.metrics,
+            mean_predicted=model.mean_predicted,
+            observed_rate=observed.value,
+            low=observed.low,
+            high=observed.high,
+            flagged_share=band.flagged_share if band else None,
+        )
+
+
+def _falling_short(piece: Slice, test: Shortfall) -> Slice:
+    piece = replace(piece, cleared=False, short_on=test.metric.key)
+    if test.looks_alike:
+        return replace(piece, looks_alike=test.evidence)
+    return replace(piece, weak=True, weakness=test.evidence)
+
+
+def _in_order(tables: Sequence[Sequence[Slice]]) -> Iterable[int]:
+    """The places of the slices as all models list them: by grade, for the first model that grades them."""
+    order = []
+    for column in dict.fromkeys(piece.column for piece in tables[0]):
+        places = [at for at, piece in enumerate(tables[0]) if piece.column == column]
+        graded = next((table for table in tables if any(table[at].grade for at in places)), tables[0])
+        order += [at for _, at in sorted((graded[at].grade or len(places), at) for at in places)]
+    return order
 
 
 def _cleared(parts: Parts, metric: Metric) -> Iterator[int]:
@@ -77,6 +126,8 @@ def _findings(model: str, clearest_first: list[Slice]) -> Iterator[Finding]:
         if others:
             text += f" It is also weak for {series(others, 3)}."
         advice = "Check the data and features for those rows, or keep them out of automatic decisions."
+        if all(piece.grade for piece in weak):
+            advice = "Check which rows are given those grades, and recalibrate the scale on recent outcomes."
         yield Finding("weak_slice", "warning", text, advice, "slices", model)
     if alike := [piece for piece in clearest_first if piece.looks_alike]:
         first, *others = names(alike)

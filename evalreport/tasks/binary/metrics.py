@@ -35,6 +35,7 @@ KS = Metric(
     needs="scores",
     estimate=estimators.ks,
     interval=intervals.ks,
+    picks_threshold=True,
     baseline=0.0,
     by_class=True,
     in_comparisons=True,

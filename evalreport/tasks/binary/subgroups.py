@@ -8,6 +8,7 @@ from evalreport.core.contrasts import Parts, Shortfall
 from evalreport.core.inference import Uncertain
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.task import Subgroups
+from evalreport.tasks.binary.back_test import back_test
 from evalreport.tasks.binary.metrics import OBSERVED_EXPECTED
 
 CALIBRATION_FACTOR = 1.25
@@ -78,5 +79,6 @@ RULES = Subgroups(
     skill="ranking",
     decay="The ranking decayed",
     slice_tests=_slice_tests,
+    back_test=back_test,
     drift=_drift,
 )

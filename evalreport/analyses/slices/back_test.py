@@ -1,0 +1,102 @@
+"""The table and the chart of a rating scale."""
+
+from collections.abc import Iterator
+
+from evalreport.common.wording import count, p_value, percent
+from evalreport.core import subgroup_tables
+from evalreport.core.page import Page, Row
+from evalreport.core.phrases import between, sentences
+from evalreport.report.document import Axis, Cell, Chart, Series, Table
+from evalreport.result import ModelResult, Slice
+
+METHOD = (
+    "A column whose slices do not overlap in score is read as a rating scale. A grade's rows are meant to be "
+    "alike, so its ranking counts against it only if that is worse than chance."
+)
+
+
+def scale_of(model: ModelResult, column: str) -> list[Slice]:
+    """The column's slices, if it is a rating scale for this model."""
+    pieces = [piece for piece in model.slices if piece.column == column]
+    return pieces if any(piece.grade for piece in pieces) else []
+
+
+def _rate(share: float | None) -> str:
+    """With a second decimal, since the safest grades differ by less than the first."""
+    return percent(share, extra=1)
+
+
+def table(page: Page, column: str) -> Table:
+    """Each grade's outcomes beside its probability."""
+    pieces = [piece for model in page.models for piece in scale_of(model, column)]
+    has_probabilities = any(piece.mean_predicted is not None for piece in pieces)
+    ranking = page.task.metric(page.task.headlines[0])
+    cites_ranking = any(piece.short_on == ranking.key for piece in pieces)
+
+    def rows(model: ModelResult) -> Iterator[Row]:
+        for piece in scale_of(model, column):
+            name = Cell(subgroup_tables.name(piece))
+            if piece.weak:
+                name = Cell(name.text, f"Weak: {piece.weakness}", tone="bad")
+            row: list[Cell | str] = [
+                name,
+                count(piece.rows),
+                count(piece.events),
+                percent(piece.flagged_share),
+            ]
+            row += [_rate(piece.observed_rate), between(piece.low, piece.high, _rate)]
+            if has_probabilities:
+                row += [_rate(piece.mean_predicted), p_value(piece.p_value)]
+            if cites_ranking:
+                row.append(ranking.show(piece.metrics[ranking.key].value))
+            yield row
+
+    figures = ["Rows", "Events", "Flagged", "Observed", page.interval]
+    if has_probabilities:
+        figures += ["Predicted", "p-value"]
+    if cites_ranking:
+        figures.append(ranking.name)
+    note = sentences(
+        (f"The safest grade comes first. Events are {page.task.subgroups.events}.", True),
+        (
+            "The p-value is Jeffreys', and is small where more positives came than were predicted. "
+            "A grade is weak if its odds are off by a quarter either way, "
+            "and an exact test shows the gap after Holm's correction over the grades.",
+            has_probabilities,
+        ),
+        (
+            "Scores that only rank promise no rate, so a grade is weak if it has a clearly lower rate "
+            "than the next safer one.",
+            any(model.score_kind == "rank" and scale_of(model, column) for model in page.models),
+        ),
+    )
+    return page.by_model(f"Back-test of {column}", [column, *figures], "l" + "n" * len(figures), rows, note)
+
+
+def chart(page: Page, column: str) -> Chart:
+    """The observed rate of each grade, and each model's prediction of it."""
+    pieces = [piece for piece in page.models[0].slices if piece.column == column]
+    places = range(len(pieces))
+    series = [
+        Series(
+            [piece.observed_rate for piece in pieces],
+            places,
+            "Observed",
+            style="dots",
+            low=[piece.low for piece in pieces],
+            high=[piece.high for piece in pieces],
+        )
+    ]
+    for index, model in enumerate(page.models):
+        predicted = [piece.mean_predicted for piece in scale_of(model, column)]
+        if any(predicted):
+            series.append(
+                Series(predicted, places, page.label(model, "Predicted"), model=index, style="dots")
+            )
+    return Chart(
+        f"Rate of {page.positive} by {column}",
+        f"With {page.interval}s. The rate should rise from each grade to the next.",
+        x=Axis("Positive", percent=True),
+        y=Axis("", names=[subgroup_tables.name(piece) for piece in pieces]),
+        series=series,
+    )
