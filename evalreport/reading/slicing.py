@@ -141,7 +141,8 @@ def _by_value(name: str, column: ColumnProfile, rows: Mapping[str, float]) -> tu
     if len(largest) > MOST_VALUES or len(largest) > max(sum(sizes) / 2, 2):
         kept = [texts for texts, size in zip(kept, sizes, strict=False) if size >= FEWEST_ROWS_TO_NAME]
     if column.numbers.are_scalars:
-        kept.sort(key=lambda texts: numbers.parse(pa.array(texts[:1]), column.mark).values[0])
+        # A typed true or false counts as a number, but its text gives none, and so keeps its place.
+        kept.sort(key=lambda texts: numbers.parse(pa.array(texts[:1]), column.mark).values.tolist())
     spellings = {text: at for at, texts in enumerate(kept) for text in texts}
     spellings |= dict.fromkeys(missing, len(kept) + 1)
     notes = labels.merge_note(kept, f"value of {named(name)}")
