@@ -313,7 +313,7 @@ class Gate:
 
 @dataclass(frozen=True)
 class PastRun:
-    """An earlier run, with each model's headline metric."""
+    """A stored run, with the figures of each model that the trend shows."""
 
     created: str
     source: str
@@ -321,6 +321,13 @@ class PastRun:
     passed: bool
     headline: dict[str, Measure]
     role: ReferenceRole | None = None  # of the run that this one was compared with
+    as_of: str | None = None
+    later: bool = False  # stored before this run, but dated after it
+    restated: bool = False  # it took the place of an earlier version of its date
+    replaced_a_failure: bool = False
+    calibration: dict[str, Measure] = field(default_factory=dict)
+    outcome: Measure | None = None  # the base rate or mean, or the share of the class that is now the largest
+    psi: dict[str, Measure] = field(default_factory=dict)  # with its noise as the baseline
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,8 @@ class OutcomeLevel:
     residuals: tuple[Term, ...]
     # The mean prediction is held against the level, or else against this metric.
     observed_metric: str | None = None
+    # The metric that sums up how far the two are apart. Without one, a model has a `calibration_gap`.
+    gap_metric: str | None = None
     predicted_label: str = "Predicted"
     observed_label: str = "Observed"
 

@@ -82,6 +82,7 @@ def _data(opened: Opened, measurements: Measurements) -> Data:
         clusters=overall.clusters,
         period=decoder.calendar.unit if decoder.calendar else None,
         notes=tuple(decoder.notes),
+        as_of=measurements.context.options.as_of,
     )
 
 

@@ -27,6 +27,8 @@ def facts(page: Page) -> str:
     if page.data.clusters:
         rows += f" in {counted(page.data.clusters, 'cluster')}"
     parts = [page.data.source, rows, page.task.words.outcome(page)]
+    if page.data.as_of:
+        parts.append(f"as of {page.data.as_of}")
     if "weight" in page.options:
         parts.append(f"weighted by {page.options['weight']}")
     if "negative_rate" in page.options:

@@ -74,7 +74,8 @@ def load_result(path: str | Path) -> Result:
     result = storage.read(path)
     if result.task not in BY_NAME:
         raise storage.damaged(path, f"there is no task {quoted(result.task)}")
-    if not (result.models and result.data.rows and result.data.weight and 0.5 <= result.run.level < 1):
+    has_rows = (result.data.rows and result.data.weight) or result.data.rows_pending
+    if not (result.models and has_rows and 0.5 <= result.run.level < 1):
         raise storage.damaged(path, "it lacks models, rows or a level")
     task = BY_NAME[result.task]
     for model in result.models:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evalreport.analyses.history import decline
+from evalreport.analyses.history import decline, restating, strangers, trend
 from evalreport.analyses.history.changes import change
-from evalreport.analyses.history.reference import Reference, class_keys, counterpart, find_reference, name_of
+from evalreport.analyses.history.reference import Reference, class_keys, find_reference, name_of
+from evalreport.analyses.history.timeline import Entry
 from evalreport.analyses.periods import base_rate
 from evalreport.analyses.periods.decay import RANKING_DROP, RETRAIN
 from evalreport.common.wording import counted, named, sentence, series
@@ -15,9 +16,8 @@ from evalreport.core.inference import Uncertain, drop_matters, shift_matters
 from evalreport.core.margins import margin_for
 from evalreport.core.measured import Measurements
 from evalreport.core.task import Task
-from evalreport.result import Difference, Finding, Measure, ModelResult, PastRun, Result, failed_gates
+from evalreport.result import Difference, Finding, Measure, ModelResult, PastRun, Result
 
-TREND_RUNS = 60
 LOSS_CREEP = 1.05
 
 
@@ -26,8 +26,10 @@ def conclude(now: Result, measurements: Measurements) -> Result:
     context, reference = measurements.context, find_reference(now, measurements.past)
     task, then, findings = context.task, reference.run, list(now.findings)
     findings += _unusable(reference)
-    trend = tuple(_past_run(task, now, run) for run in reference.usable[-TREND_RUNS:])
-    now = replace(now, history=trend, failing_since=reference.failing_since)
+    findings += restating.restated(task, now, reference.timeline.replaced)
+    findings += strangers.another_model(task, now, reference)
+    history = trend.past_runs(task, now, reference.timeline)
+    now = replace(now, history=history, failing_since=reference.failing_since)
     if then is None:
         return replace(now, findings=tuple(findings))
 
@@ -45,19 +47,16 @@ def conclude(now: Result, measurements: Measurements) -> Result:
     findings += _shift(context, now, then, name)
     return replace(
         now,
-        previous=replace(_past_run(task, now, then), role=reference.role),
+        previous=_previous(task, now, then, reference),
         changes=tuple(changes),
         since_start=tuple(since_start),
         findings=tuple(findings),
     )
 
 
-def _past_run(task: Task, now: Result, then: Result) -> PastRun:
-    headlines = {}
-    for model in now.models:
-        if earlier := counterpart(model, now, then):
-            headlines[model.name] = earlier.metrics.get(task.headline(model.metrics).key, Measure())
-    return PastRun(then.run.created, then.data.source, then.data.rows, not failed_gates(then), headlines)
+def _previous(task: Task, now: Result, then: Result, reference: Reference) -> PastRun:
+    entry = next((entry for entry in reference.timeline.before if entry.run is then), Entry(then, []))
+    return replace(trend.past_run(task, now, entry), role=reference.role)
 
 
 def _unusable(reference: Reference) -> Iterator[Finding]:
@@ -80,7 +79,9 @@ def _previous_differs(now: Result, then: Result, name: str) -> Iterator[Finding]
         ways.append("it had other classes")
     if now.run.options.get("weight") != then.run.options.get("weight"):
         ways.append("it was weighted differently")
-    if ways:
+    elif ("negative_rate" in now.run.options) != ("negative_rate" in then.run.options):
+        ways.append("only one of the two has --negative-rate")
+    if ways and now.data.rows:
         text = f"{sentence(name)} may not measure the same thing: {series(ways)}."
         advice = "Check that before trusting the changes."
         yield Finding("previous_differs", "warning", text, advice, "history")
@@ -107,20 +108,12 @@ def _has_crept(whole: Gap, model: ModelResult) -> bool:
     return whole.judged.verdict == "worse" and matters
 
 
-def _levels(task: Task, result: Result) -> dict[str, Measure]:
-    data = result.data
-    if task.level.measure:
-        return {data.positive or "": data.outcome}
-    trials = data.clusters or data.effective_rows
-    return base_rate.class_shares(data.classes, data.class_weights, trials, result.run.level)
-
-
 def _shift(context: RunContext, now: Result, then: Result, name: str) -> Iterator[Finding]:
     """The clearest move of the outcome's level, with Bonferroni's correction over the classes."""
     task = context.task
-    earlier = {subject.casefold(): measure for subject, measure in _levels(task, then).items()}
+    earlier = {subject.casefold(): measure for subject, measure in trend.levels(task, then).items()}
     shifts = []
-    for subject, measure in _levels(task, now).items():
+    for subject, measure in trend.levels(task, now).items():
         after = Uncertain.of(measure, now.run.level)
         before = Uncertain.of(earlier.get(subject.casefold(), Measure()), then.run.level)
         if after and before and shift_matters(after.value, before.value, then.data.outcome_sd):

@@ -5,6 +5,7 @@ import json
 import math
 from dataclasses import replace
 
+from evalreport.analyses.history.timeline import as_of
 from evalreport.result import Result
 
 # These change where a result goes and how it is judged, but none of its measurements.
@@ -45,8 +46,14 @@ def is_same_run(first: Result, second: Result) -> bool:
 
 def has_same_predictions(first: Result, second: Result) -> bool:
     """Other options do not make the same predictions a new sample."""
+    if as_of(first) != as_of(second) and _selection(first) != _selection(second):
+        return False  # a backfill takes each date's rows from one file
     first, second = _alike_in_form(first, second)
     return _predictions(first) == _predictions(second)
+
+
+def _selection(result: Result) -> list[object]:
+    return [result.data.rows, result.data.events, result.run.options.get("where")]
 
 
 def _predictions(result: Result) -> list[object]:

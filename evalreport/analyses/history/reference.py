@@ -6,9 +6,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from evalreport.analyses.history.identity import has_same_predictions, is_same_run
+from evalreport.analyses.history.timeline import Timeline, as_of, places, uncleared
 from evalreport.common.errors import InputError, quoted
 from evalreport.core.past import Past
-from evalreport.result import Gate, ModelResult, ReferenceRole, Result, failed_gates
+from evalreport.result import ModelResult, ReferenceRole, Result, failed_gates
 
 FIRST_RUNS = 3
 _NAMES: dict[ReferenceRole | None, str] = {
@@ -24,7 +25,7 @@ class Reference:
     run: Result | None
     role: ReferenceRole | None
     first_runs: list[Result]  # the earliest that passed, where there are others besides `run`
-    usable: list[Result]  # oldest first
+    timeline: Timeline
     unusable: list[str]  # each file's name, with the reason
     may_be_newer: list[str]  # the unreadable files that may hold the true reference
 
@@ -36,8 +37,10 @@ class Reference:
     @property
     def failing_since(self) -> str | None:
         """When the latest runs began to fail their gates, if they did."""
-        failures = list(takewhile(failed_gates, reversed(self.usable)))
-        return failures[-1].run.created if failures else None
+        failures = list(takewhile(lambda entry: entry.has_failed, reversed(self.timeline.before)))
+        if not failures:
+            return None
+        return as_of(failures[-1].run) or failures[-1].run.run.created
 
 
 def name_of(role: ReferenceRole | None) -> str:
@@ -46,7 +49,7 @@ def name_of(role: ReferenceRole | None) -> str:
 
 
 def find_reference(now: Result, past: Past) -> Reference:
-    """The pinned result, or else the latest other run that passed."""
+    """The pinned result, or else the latest run before this one that had outcomes and passed."""
     if past.pinned and (why := _incomparable(now, past.pinned)):
         raise InputError(
             f"--previous {now.run.options['previous']} cannot be compared: {why}. "
@@ -55,27 +58,19 @@ def find_reference(now: Result, past: Past) -> Reference:
     others = {path: run for path, run in past.runs.items() if not is_same_run(run, now)}
     reasons = past.unreadable | {path: _incomparable(now, run) for path, run in others.items()}
     unusable = [f"{path.name} ({why})" for path, why in reasons.items() if why]
-    usable = [run for path, run in others.items() if not reasons[path]]
+    timeline = Timeline.around(now, past.runs, usable={path for path in others if not reasons[path]})
     if past.pinned:
-        return Reference(past.pinned, "pinned", [], usable, unusable, [])
+        return Reference(past.pinned, "pinned", [], timeline, unusable, [])
     failed = [run for run in past.runs.values() if failed_gates(run)]
-    sound = [run for run in usable if _has_passed(run, failed) and not has_same_predictions(run, now)]
+    measured = [entry for entry in timeline.before if entry.run.data.rows]
+    passed = [entry.run for entry in measured if not entry.has_failed and _has_passed(entry.run, failed)]
+    sound = [run for run in passed if not has_same_predictions(run, now)]
     if not sound:
-        return Reference(None, None, [], usable, unusable, [])
+        return Reference(None, None, [], timeline, unusable, [])
     if may_be_newer := _may_be_newer(now, sound[-1], past):
-        return Reference(None, None, [], usable, unusable, [path.name for path in may_be_newer])
-    role: ReferenceRole = "previous" if sound[-1] is usable[-1] else "last passed"
-    return Reference(sound[-1], role, sound[:-1][:FIRST_RUNS], usable, unusable, [])
-
-
-def uncleared(failed: Result, rerun: Result) -> list[Gate]:
-    """The failed gates whose rules a later run of the same predictions did not pass."""
-
-    def key(gate: Gate) -> tuple[str, str | None]:
-        return "".join(gate.rule.lower().split()), gate.model
-
-    passed = {key(gate) for gate in rerun.gates if gate.status == "pass"}
-    return [gate for gate in failed_gates(failed) if key(gate) not in passed]
+        return Reference(None, None, [], timeline, unusable, [path.name for path in may_be_newer])
+    role: ReferenceRole = "previous" if sound[-1] is measured[-1].run else "last passed"
+    return Reference(sound[-1], role, sound[:-1][:FIRST_RUNS], timeline, unusable, [])
 
 
 def counterpart(model: ModelResult, now: Result, then: Result) -> ModelResult | None:
@@ -92,18 +87,18 @@ def class_keys(result: Result) -> set[str]:
 
 def _has_passed(run: Result, failed: list[Result]) -> bool:
     """Predictions that failed a gate are not cleared by other options, by other gates, or by none."""
-    if failed_gates(run):
-        return False
     earlier = (other for other in failed if other.run.sequence <= run.run.sequence or not run.gates)
     return not any(has_same_predictions(other, run) and uncleared(other, run) for other in earlier)
 
 
 def _may_be_newer(now: Result, latest: Result, past: Past) -> list[Path]:
     """Unreadable runs, unless a run no newer than `latest` saw them in the folder when it was stored."""
+    place_of = places(past.runs)
+    last = next(place_of[path] for path, run in past.runs.items() if run is latest)
     older = {
         stem
-        for run in past.runs.values()
-        if run.run.sequence <= latest.run.sequence
+        for path, run in past.runs.items()
+        if place_of[path] <= last and run.run.sequence <= latest.run.sequence
         for stem in run.run.after
     }
     stored = [path for path in past.unreadable if re.fullmatch("[0-9a-f]{16}", path.stem)]
@@ -113,6 +108,8 @@ def _may_be_newer(now: Result, latest: Result, past: Past) -> list[Path]:
 def _incomparable(now: Result, then: Result) -> str | None:
     if then.task != now.task:
         return f"its task is {then.task}, not {now.task}"
+    if not (now.data.rows and then.data.rows):  # without outcomes, the classes may be unknown
+        return None
     if (then.data.positive or "").casefold() != (now.data.positive or "").casefold():
         return f"its positive class is {quoted(then.data.positive)}, not {quoted(now.data.positive)}"
     if class_keys(now) and class_keys(now).isdisjoint(class_keys(then)):

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from evalreport.analyses.comparison import differences
-from evalreport.analyses.history import answers, decline
-from evalreport.common.wording import counted, sentence
+from evalreport.analyses.history import answers, decline, trend
+from evalreport.common.wording import counted, sentence, series
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import between
-from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table, text
-from evalreport.result import Measure, ModelResult, PastRun
+from evalreport.report.document import Block, Figures, Section, Table, text
+from evalreport.result import ModelResult, PastRun
 
 TITLE = "Earlier runs"
 
@@ -16,7 +16,8 @@ TITLE = "Earlier runs"
 def build(page: Page) -> Section:
     """The changes since the reference run, and the trend over all runs."""
     result = page.result
-    blocks: list[Block] = [Figures([_trend(page)])] if result.history else []
+    charts = trend.charts(page) if result.history else []
+    blocks: list[Block] = [Figures(charts)] if charts else []
     blocks += [
         text(found.text) for found in result.findings if found.section == "history" and not found.model
     ]
@@ -32,8 +33,13 @@ def build(page: Page) -> Section:
 
 
 def _failures(page: Page) -> str:
-    since = page.result.failing_since
-    return f" Runs have failed their gates since {since[:10]}." if since else ""
+    """Those that go on, and those that a restatement took out of the trend."""
+    said = ""
+    if since := page.result.failing_since:
+        said += f" Runs have failed their gates since {since[:10]}."
+    if dates := [str(run.as_of) for run in page.result.history if run.replaced_a_failure]:
+        said += f" The trend has {series(dates)} as restated, after an earlier version failed its gates."
+    return said
 
 
 def _how_compared(page: Page) -> str:
@@ -75,39 +81,7 @@ def _changes(page: Page, then: PastRun) -> Table:
             yield [metric.name, before, now, *differences.cells(page, change)]
 
     name = answers.reference_name(page)
-    note = (
-        f"{sentence(name)} read {counted(then.rows, 'row')} of {then.source} "
-        f"on {then.created[:10]}. {_how_compared(page)}"
-    )
+    when = f"as of {then.as_of}" if then.as_of else f"on {then.created[:10]}"
+    note = f"{sentence(name)} read {counted(then.rows, 'row')} of {then.source} {when}. {_how_compared(page)}"
     header = ["Metric", "Then", "Now", "Change", page.interval, "p-value", "Conclusion"]
     return page.by_model(f"Change since {name}", header, "lnnnnnl", rows, note)
-
-
-def _trend(page: Page) -> Chart:
-    past, metric, lines = page.result.history, page.headline(), []
-    tags = ["" if run.passed else "failed" for run in past]
-    for index, model in enumerate(page.models):
-        if page.headline(model) is not metric:
-            continue
-        measures = [run.headline.get(model.name, Measure()) for run in past]
-        measures.append(model.metrics[metric.key])
-        lines.append(
-            Series(
-                range(len(measures)),
-                [measure.value for measure in measures],
-                page.label(model),
-                model=index,
-                style="linked",
-                low=[measure.low for measure in measures],
-                high=[measure.high for measure in measures],
-                tags=[*tags, ""],
-            )
-        )
-    return Chart(
-        f"{metric.name} by run",
-        f"Each stored run, with its {page.interval}. "
-        "A run that failed its gates is never the reference for the next.",
-        x=Axis("", names=[*(run.created[:10] for run in past), "this run"]),
-        y=Axis(metric.name),
-        series=lines,
-    )

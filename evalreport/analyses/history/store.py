@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalreport.analyses.history.identity import is_same_run
-from evalreport.analyses.history.reference import uncleared
+from evalreport.analyses.history.timeline import Place, as_of, places, uncleared
 from evalreport.common.errors import InputError
 from evalreport.common.files import write_together
 from evalreport.core.past import Past
 from evalreport.options import Options
-from evalreport.result import Result, failed_gates
+from evalreport.result import Result, Run, failed_gates
 from evalreport.storage import NewerResultError, as_json
 
 NEWER = "from a newer release"
@@ -40,16 +40,37 @@ def record(result: Result, past: Past, folder: str) -> None:
     if path.name in (unread.name for unread, why in past.unreadable.items() if why == NEWER):
         return
     if own_path is None:
-        sequence = 1 + max((run.run.sequence for run in past.runs.values()), default=0)
-        earlier = [*list(past.runs)[-RUNS_REMEMBERED:], *past.unreadable]
-        run = replace(result.run, sequence=sequence, after=tuple(file.stem for file in earlier))
-        write_together({path: as_json(replace(result, run=run, history=()))})
+        write_together({path: as_json(replace(result, run=_as_the_newest(result, past), history=()))})
         return
     own = past.runs[own_path]
+    kept = _merged(own, result)
+    # Going back to a version that was restated makes it the current one again.
+    if _is_restated(own, past):
+        kept = replace(kept, run=_as_the_newest(kept, past))
+    if kept is not own:
+        write_together({path: as_json(kept)})
+
+
+def _as_the_newest(result: Result, past: Past) -> Run:
+    """Numbered after every stored run, and naming the files that are known to come before it."""
+    sequence = 1 + max((run.run.sequence for run in past.runs.values()), default=0)
+    date, place_of = as_of(result), places(past.runs)
+    earlier = [path for path in past.runs if date is None or place_of[path] <= Place(date, 0)]
+    files = [*earlier[-RUNS_REMEMBERED:], *past.unreadable]
+    return replace(result.run, sequence=sequence, after=tuple(file.stem for file in files))
+
+
+def _is_restated(own: Result, past: Past) -> bool:
+    versions = [run for run in past.runs.values() if as_of(run) == as_of(own)]
+    return as_of(own) is not None and versions[-1] is not own
+
+
+def _merged(own: Result, result: Result) -> Result:
+    """What stays on record of a run that was made again."""
     has_passed = own.gates and not failed_gates(own)
     # A run that passed has served as a reference, and stays one.
     if (own.gates and not result.gates) or (has_passed and failed_gates(result)):
-        return
+        return own
     # Only passing a rule clears its failure, so those that were not tried again stay on record.
     retried = failed_gates(result)
     gates = (
@@ -57,4 +78,4 @@ def record(result: Result, past: Past, folder: str) -> None:
         *(gate for gate in uncleared(own, result) if gate.rule not in {g.rule for g in retried}),
     )
     run = replace(result.run, sequence=own.run.sequence, after=own.run.after)
-    write_together({path: as_json(replace(result, run=run, gates=gates, history=()))})
+    return replace(result, run=run, gates=gates, history=())

@@ -58,6 +58,7 @@ TASK = Task(
         measure=baselines.base_rate,
         happened=lambda view: view.y,
         residuals=(calibration.residual,),
+        gap_metric="observed_expected",
     ),
     operating_threshold=lambda model: model.thresholds[0].threshold,
     is_whole=lambda model: bool(model.thresholds),

@@ -29,6 +29,7 @@ TASK = Task(
         # Exact hits are alike, or a near-perfect model's ties would pass for copies.
         happened=lambda view: np.where(view.y == view.score, 0, view.y),
         residuals=(estimators.error,),
+        gap_metric="bias",
     ),
     analyses=(
         baseline.analysis(describe=baselines.describe, checks=(findings.skill,)),

@@ -1,0 +1,170 @@
+"""What the trend keeps of each run, and its charts."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from evalreport.analyses.history.reference import counterpart
+from evalreport.analyses.history.timeline import Entry, Timeline, as_of
+from evalreport.analyses.periods import base_rate
+from evalreport.common.wording import inline, named, plain, sentence
+from evalreport.core.page import Page
+from evalreport.core.task import Task
+from evalreport.report.document import Axis, Chart, Series
+from evalreport.result import Measure, PastRun, Result
+
+MOST_RUNS = 60
+
+
+def levels(task: Task, result: Result) -> dict[str, Measure]:
+    """The positive rate or the mean, or else each class's share, by the class that it is about."""
+    data = result.data
+    if not data.rows:
+        return {}
+    if task.level.measure:
+        return {data.positive or "": data.outcome}
+    trials = data.clusters or data.effective_rows
+    return base_rate.class_shares(data.classes, data.class_weights, trials, result.run.level)
+
+
+def past_runs(task: Task, now: Result, timeline: Timeline) -> tuple[PastRun, ...]:
+    """The runs nearest to this one, oldest first."""
+    after = [replace(past_run(task, now, entry), later=True) for entry in timeline.after[: MOST_RUNS // 2]]
+    before = [past_run(task, now, entry) for entry in timeline.before[len(after) - MOST_RUNS :]]
+    return (*before, *after)
+
+
+def past_run(task: Task, now: Result, entry: Entry) -> PastRun:
+    """One run's figures, under the names that its models have now."""
+    then, headline, calibration, psi = entry.run, {}, {}, {}
+    for model in now.models:
+        earlier = counterpart(model, now, then)
+        if earlier is None:
+            continue
+        headline[model.name] = earlier.metrics.get(task.headline(model.metrics).key, Measure())
+        key = task.level.gap_metric
+        calibration[model.name] = (earlier.metrics.get(key) if key else earlier.calibration_gap) or Measure()
+        if earlier.stability:
+            psi[model.name] = Measure(earlier.stability.psi, baseline=earlier.stability.noise)
+    by_class = {name.casefold(): level for name, level in levels(task, then).items()}
+    return PastRun(
+        then.run.created,
+        then.data.source,
+        then.data.rows,
+        passed=not entry.has_failed,
+        headline=headline,
+        as_of=as_of(then),
+        calibration=calibration,
+        outcome=by_class.get(_followed_class(now).casefold()),
+        psi=psi,
+        restated=bool(entry.replaced),
+        replaced_a_failure=entry.replaced_a_failure,
+    )
+
+
+def _followed_class(result: Result) -> str:
+    """The positive class, or the largest of several. An amount has none."""
+    data = result.data
+    if data.positive or not data.class_weights:
+        return data.positive or ""
+    return data.classes[data.class_weights.index(max(data.class_weights))]
+
+
+def charts(page: Page) -> list[Chart]:
+    """The headline metric, calibration, the outcome's level and PSI, as far as any run has them."""
+    runs = [run for run in page.result.history if not run.later]
+    own = len(runs)
+    runs += [past_run(page.task, page.result, Entry(page.result, [])), *page.result.history[own:]]
+    names = [run.as_of or run.created[:10] for run in runs]
+    tags = [_tag(run) for run in runs]
+    if runs[own].as_of:
+        tags[own] = "this run"
+    else:
+        names[own], tags[own] = "this run", ""
+    time = Axis("", names=names)
+    drawn = [_headline(page, runs, time, tags), _calibration(page, runs, time), _level(page, runs, time)]
+    drawn.append(_psi(page, runs, time))
+    return [chart for chart in drawn if _has_points(chart)]
+
+
+def _tag(run: PastRun) -> str:
+    if not run.passed:
+        return "failed"
+    return "restated" if run.restated else ""
+
+
+def _has_points(chart: Chart) -> bool:
+    return any(y is not None for series in chart.series if series.style == "linked" for y in series.y)
+
+
+def _linked(measures: Sequence[Measure], label: str, model: int | None) -> Series:
+    return Series(
+        range(len(measures)),
+        [measure.value for measure in measures],
+        label,
+        model=model,
+        style="linked",
+        low=[measure.low for measure in measures],
+        high=[measure.high for measure in measures],
+    )
+
+
+def _by_model(
+    page: Page, runs: Sequence[PastRun], read: Callable[[PastRun], Mapping[str, Measure]]
+) -> Iterator[Series]:
+    for index, model in enumerate(page.models):
+        measures = [read(run).get(model.name, Measure()) for run in runs]
+        if any(measure.value is not None for measure in measures):
+            yield _linked(measures, page.label(model), index)
+
+
+def _headline(page: Page, runs: Sequence[PastRun], time: Axis, tags: Sequence[str]) -> Chart:
+    metric = page.headline()
+    lines = [
+        replace(line, tags=tags)
+        for line in _by_model(page, runs, lambda run: run.headline)
+        if page.headline(page.models[line.model or 0]) is metric
+    ]
+    caption = (
+        f"Each stored run, with its {page.interval}. "
+        "A run that failed its gates is never the reference for the next."
+    )
+    return Chart(f"{metric.name} by run", caption, x=time, y=Axis(metric.name), series=lines)
+
+
+def _calibration(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
+    level = page.task.level
+    name, ideal = f"{level.observed_label} less {inline(level.predicted_label)}", 0.0
+    if level.gap_metric:
+        metric = page.task.metric(level.gap_metric)
+        name, ideal = metric.name, metric.target or 0.0
+    target = Series([-0.5, len(runs) - 0.5], [ideal, ideal], style="dashed")
+    return Chart(
+        "Calibration by run",
+        f"At {plain(ideal)}, the dashed line, the predictions are right on average.",
+        x=time,
+        y=Axis(name),
+        series=[target, *_by_model(page, runs, lambda run: run.calibration)],
+    )
+
+
+def _level(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
+    level = page.task.level
+    return Chart(
+        f"{sentence(level.noun)} by run",
+        f"The {level.subject.format(named(_followed_class(page.result)))}, whatever the model says.",
+        x=time,
+        y=Axis("", percent=bool(page.data.classes)),
+        series=[_linked([run.outcome or Measure() for run in runs], "", None)],
+    )
+
+
+def _psi(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
+    noise = [max((psi.baseline or 0 for psi in run.psi.values()), default=None) for run in runs]
+    return Chart(
+        "PSI by run",
+        "How far the model's output is from that on the reference sample. It needs no outcomes. "
+        "Chance alone stays under the dashed line.",
+        x=time,
+        y=Axis("PSI"),
+        series=[Series(range(len(runs)), noise, style="dashed"), *_by_model(page, runs, lambda run: run.psi)],
+    )
