@@ -22,7 +22,6 @@ WARNINGS = {"few_events", "few_clusters", "few_rows_dominate", "rough_intervals"
 SCENARIOS = [
     *(Scenario("binary", auc, prevalence) for auc in (0.65, 0.97) for prevalence in (0.02, 0.3)),
     *(Scenario("binary", twist=twist) for twist in ("", "tied", "miscalibrated", "weights", "clusters")),
-    Scenario("binary", prevalence=0.02, twist="sampled"),
     *(Scenario("multiclass", auc) for auc in (0.65, 0.97)),
     *(Scenario("multiclass", twist=twist) for twist in ("miscalibrated", "weights", "clusters")),
     *(Scenario("regression", twist=twist) for twist in ("", "lognormal", "weights", "clusters")),

@@ -1,4 +1,4 @@
-"""How often KS and the back-test of a rating scale raise a false alarm. Run: python -m benchmarks.credit"""
+"""False alarms and coverage of KS, rating scales and sampled negatives. Run: python -m benchmarks.credit"""
 
 import argparse
 import tempfile
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from benchmarks import coverage
 from benchmarks.simulated import NEGATIVES_KEPT, Columns, Scenario
 from evalreport import evaluate
 
@@ -18,6 +19,7 @@ TWISTS = ("", "weights", "clusters", "sampled")
 GRADES = np.array([0.0003, 0.001, 0.003, 0.01, 0.03, 0.08, 0.2])  # each one's probability of default
 GRADE_SHARES = np.array([0.05, 0.1, 0.2, 0.3, 0.2, 0.1, 0.05])
 CLUSTERS = 60
+EVENTS = (10, 30, 300)
 Alarms = Iterator[tuple[str, bool]]
 
 
@@ -77,8 +79,18 @@ def rates(alarms: Callable[[Generator, str], Alarms], twist: str, runs: int) -> 
     return {name: fmean(outcomes) for name, outcomes in fired.items()}
 
 
+def coverage_tables(runs: int) -> Iterator[str]:
+    """Gini and KS in every binary scenario, and then every interval with sampled negatives."""
+    sampled = coverage.study(Scenario("binary", prevalence=0.02, twist="sampled"), EVENTS, runs)
+    scenarios = [scenario for scenario in coverage.SCENARIOS if scenario.task == "binary"]
+    found = [*sampled, *(held for scenario in scenarios for held in coverage.study(scenario, EVENTS, runs))]
+    yield from coverage.table([held for held in found if held.interval.endswith(("Gini", "KS"))], EVENTS)
+    yield "\nWith sampled negatives:\n"
+    yield from coverage.table(sampled, EVENTS)
+
+
 def main() -> None:
-    """Run the study and print its table."""
+    """Run the study and print its tables."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=400)
     runs = parser.parse_args().runs
@@ -87,6 +99,7 @@ def main() -> None:
         by_twist = [rates(alarms, twist, runs) for twist in TWISTS]
         for name in by_twist[0]:
             print(f"| {name} | {' | '.join(f'{100 * found[name]:.1f}' for found in by_twist)} |", flush=True)
+    print("", *coverage_tables(runs), sep="\n")
 
 
 if __name__ == "__main__":

@@ -110,7 +110,7 @@ def default_margin(metric: Metric, reference: float, outcome_sd: float | None) -
     room = abs(_shortfall(metric, reference))
     if metric.sign > 0 and isinstance(metric.baseline, str) and not metric.in_units and metric.limits[0] == 0:
         room = min(room, reference)
-    return min(UNIT_MARGIN, room / 10)
+    return min(UNIT_MARGIN * metric.stretch, room / 10)
 
 
 def _shortfall(metric: Metric, value: float) -> float:

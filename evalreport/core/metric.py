@@ -36,6 +36,7 @@ class Metric:
     baseline: Literal["mean", "median", "majority"] | float = "mean"  # a constant model, or a known score
     verdict: Literal["always", "if the baseline flags", "never"] = "always"
     judged_as: str = ""  # a metric that orders models the same way, whose verdict this one must share
+    stretch: float = 1.0  # its differences over that metric's, so that the two share a default margin
     by_class: bool = False  # a small class counts as much as a large one, so it limits the evidence
     follows_spread: bool = False  # is low on rows whose risks are alike, however good the model
     picks_threshold: bool = False  # counts rows at a threshold of its own, so it moves in steps

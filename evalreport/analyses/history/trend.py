@@ -75,13 +75,9 @@ def charts(page: Page) -> list[Chart]:
     own = len(runs)
     runs += [past_run(page.task, page.result, Entry(page.result, [])), *page.result.history[own:]]
     names = [run.as_of or run.created[:10] for run in runs]
-    tags = [_tag(run) for run in runs]
-    if runs[own].as_of:
-        tags[own] = "this run"
-    else:
-        names[own], tags[own] = "this run", ""
+    names[own] = runs[own].as_of or "this run"
     time = Axis("", names=names)
-    drawn = [_headline(page, runs, time, tags), _calibration(page, runs, time), _level(page, runs, time)]
+    drawn = [_headline(page, runs, time, own), _calibration(page, runs, time), _level(page, runs, time)]
     drawn.append(_psi(page, runs, time))
     return [chart for chart in drawn if _has_points(chart)]
 
@@ -117,13 +113,18 @@ def _by_model(
             yield _linked(measures, page.label(model), index)
 
 
-def _headline(page: Page, runs: Sequence[PastRun], time: Axis, tags: Sequence[str]) -> Chart:
-    metric = page.headline()
+def _headline(page: Page, runs: Sequence[PastRun], time: Axis, own: int) -> Chart:
+    metric, tags = page.headline(), [_tag(run) for run in runs]
+    tags[own] = ""
     lines = [
         replace(line, tags=tags)
         for line in _by_model(page, runs, lambda run: run.headline)
         if page.headline(page.models[line.model or 0]) is metric
     ]
+    if lines and runs[own].as_of:
+        lines.append(
+            Series([own], [lines[0].y[own]], "", lines[0].model, "dots", tags=["this run"], tags_below=True)
+        )
     caption = (
         f"Each stored run, with its {page.interval}. "
         "A run that failed its gates is never the reference for the next."

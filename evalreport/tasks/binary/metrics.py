@@ -24,20 +24,23 @@ GINI = Metric(
     limits=(-1.0, 1.0),
     baseline=0.0,
     judged_as="roc_auc",
+    stretch=2.0,
     by_class=True,
     delong=True,
+    in_main_table=False,
     in_comparisons=True,
 )
 KS = Metric(
     key="ks",
     name="KS",
-    meaning="The most that recall exceeds the false positive rate.",
+    meaning="The ROC curve's greatest lead over chance.",
     needs="scores",
     estimate=estimators.ks,
     interval=intervals.ks,
     picks_threshold=True,
     baseline=0.0,
     by_class=True,
+    in_main_table=False,
     in_comparisons=True,
 )
 PRECISION = Metric(

@@ -7,7 +7,7 @@ from scipy import stats
 from benchmarks import credit
 from evalreport import evaluate
 from evalreport.engines import folding
-from tests.support import ROOT, binary, blurred, values
+from tests.support import ROOT, binary, blurred, difference, values
 
 
 def test_gini_is_roc_auc_on_another_scale():
@@ -15,8 +15,8 @@ def test_gini_is_roc_auc_on_another_scale():
     auc, gini = (result.models[0].metrics[key] for key in ("roc_auc", "gini"))
     assert [gini.low, gini.high] == pytest.approx([2 * auc.low - 1, 2 * auc.high - 1])
     assert (gini.baseline, gini.verdict) == (0, auc.verdict)
-    p_values = {found.metric: found.p_value for found in result.comparisons}
-    assert p_values["gini"] == pytest.approx(p_values["roc_auc"])
+    own, twin = difference(result, "gini"), difference(result, "roc_auc")
+    assert (own.p_value, own.margin) == pytest.approx((twin.p_value, 2 * twin.margin))
 
 
 def test_ks_is_the_one_sided_statistic_and_gives_reversed_scores_nothing():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from evalreport import InputError, evaluate
-from tests.support import assert_close, binary, codes, first_screen, regression
+from tests.support import assert_close, binary, codes, finding, first_screen, regression
 
 
 def sampled(table, rate):
@@ -29,7 +29,8 @@ def test_the_figures_are_those_of_the_rows_before_sampling():
     for key in ("precision", "log_loss", "observed_expected"):
         measure = result.models[0].metrics[key]
         assert measure.low < whole.models[0].metrics[key].value < measure.high
-    assert "miscalibrated" in codes(evaluate(kept, score="p")) - codes(result)
+    assert "miscalibrated" not in codes(result)
+    assert "--negative-rate" in finding(evaluate(kept, score="p"), "miscalibrated").next_step
     assert result.data.rows == len(kept)
     assert "by weight" in first_screen(result)
     assert any("before that sampling" in note for note in result.data.notes)

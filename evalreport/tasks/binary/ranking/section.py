@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 
+from evalreport.analyses.baseline.tables import available, measure_table
 from evalreport.common.wording import amount, count, decimal, named, percent, sentence
 from evalreport.core.page import Page
 from evalreport.core.phrases import between
-from evalreport.report.document import Figures, Section, Table
+from evalreport.report.document import Block, Figures, Section, Table
 from evalreport.result import ModelResult
 from evalreport.tasks.binary.direction import direction_of
+from evalreport.tasks.binary.metrics import GINI, KS
 from evalreport.tasks.binary.ranking import charts
 from evalreport.tasks.binary.ranking.answers import unweighted_volume
 from evalreport.tasks.binary.thresholds.charts import curves
 
 
 def build(page: Page) -> Section:
-    """The curves, and the top of the list."""
+    """The curves, the top of the list, and the summaries that credit scoring uses."""
     ranked = [model for model in page.models if model.metrics["roc_auc"].value is not None]
     if not ranked:
         why = page.models[0].metrics["roc_auc"].reason
@@ -23,7 +25,10 @@ def build(page: Page) -> Section:
     figures = [charts.roc(page), charts.precision_and_recall(page)]
     if len(distributions) % 2:  # charts stand in pairs
         figures.append(charts.gains(page))
-    return Section("ranking", "Ranking", _lead(page, ranked), [Figures(figures + distributions), _top(page)])
+    blocks: list[Block] = [Figures(figures + distributions), _top(page)]
+    if summaries := available(page, [GINI, KS]):  # a result of the first release has neither
+        blocks.append(measure_table(page, "Gini and KS", summaries))
+    return Section("ranking", "Ranking", _lead(page, ranked), blocks)
 
 
 def _lead(page: Page, ranked: list[ModelResult]) -> str:
