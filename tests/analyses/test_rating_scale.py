@@ -105,6 +105,9 @@ def test_points_have_no_probability_but_must_keep_their_order():
     result = review(table, low_is_positive=True)
     pieces = result.models[0].slices
     assert (pieces[0].value, {piece.p_value for piece in pieces}, weak(result)) == ("AAA", {None}, ["CCC"])
+    in_order = review(table[table.rating.isin(["A", "BBB", "AAA"])], low_is_positive=True)
+    assert [piece.tested for piece in in_order.models[0].slices] == [True] * 3
+    assert weak(in_order) == []
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,18 @@ def test_spark_reads_a_path_in_the_active_session(spark, tmp_path):
     assert spark.range(3).count() == 3
 
 
+def test_a_rating_scale_whose_low_scores_are_risky_with_sampled_negatives(spark, tmp_path):
+    table = binary(6000).assign(repaid=lambda t: 1 - t.p, grade=lambda t: (t.p * 5).astype(int))
+    table.to_parquet("p.parquet")
+    options = {"score": "repaid", "low_is_positive": True, "negative_rate": 0.5, "by": "grade"}
+    found = evaluate(spark.read.parquet(str(tmp_path / "p.parquet")).repartition(3), **options)
+    exact = evaluate(table, **options)
+    assert_agree(found, exact)
+    p_values = [[piece.p_value for piece in result.models[0].slices] for result in (found, exact)]
+    assert p_values[0] == pytest.approx(p_values[1])
+    assert [piece.grade for piece in found.models[0].slices] == [1, 2, 3, 4, 5]
+
+
 def test_spark_vectors(spark):
     from pyspark.ml.linalg import Vectors
 

@@ -90,8 +90,10 @@ def _against_the_safer_grade(parts: Parts, safest_first: Sequence[int]) -> Itera
         safer, own = rates[before], rates[at]
         evidence = f"{percent(own.value)} positive, where the next safer grade has {percent(safer.value)}"
         matters = _exceeds(safer.value, own.value, FACTOR_THAT_MATTERS)
-        # Only a fall is a fault, so a rise must not ease the correction for the other grades.
+        # A clear rise is no fault, and must not ease Holm's correction for the other grades.
         p_value = (own - safer).p_value if own.value < safer.value else 1.0
         lowest_rise, _ = (own - safer).interval(parts.context.level)
         cleared = not _exceeds(safer.value, safer.value + lowest_rise, LARGE_FACTOR)
         yield GradeTest(Shortfall(at, OBSERVED_EXPECTED, p_value, matters, evidence), cleared)
+        if before == next(iter(rates)):  # the safest grade has no other comparison than this one
+            yield GradeTest(Shortfall(before, OBSERVED_EXPECTED, 1.0, matters=False, evidence=""), cleared)

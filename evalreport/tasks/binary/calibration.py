@@ -78,10 +78,11 @@ def _advice(context: RunContext, model: ModelResult) -> str | None:
     ratio = model.metrics["observed_expected"]
     if not departs(context, ratio, 1, harmless=(2 / 3, 1.5)):
         return None
-    cause = "Class weights, resampling or a changed base rate are the likely cause."
     if (ratio.value or 0) > 1 and not context.options.is_weighted:
-        return f"{cause} If this file kept only some negatives, give --negative-rate; otherwise recalibrate."
-    return f"{cause} Recalibrate on recent rows."
+        return "Sampled negatives need --negative-rate. After class weights or a new base rate, recalibrate."
+    return (
+        "Class weights, resampling or a changed base rate are the likely cause. Recalibrate on recent rows."
+    )
 
 
 def _tolerances(page: Page, model: ModelResult) -> list[Tolerance]:
