@@ -77,7 +77,9 @@ def charts(page: Page) -> list[Chart]:
     names = [run.as_of or run.created[:10] for run in runs]
     names[own] = runs[own].as_of or "this run"
     time = Axis("", names=names)
-    drawn = [_headline(page, runs, time, own), _calibration(page, runs, time), _level(page, runs, time)]
+    drawn = [_headline(page, runs, time, own)]
+    if any(run.calibration for run in page.result.history):  # the first release kept only the headline
+        drawn += [_calibration(page, runs, time), _level(page, runs, time)]
     drawn.append(_psi(page, runs, time))
     return [chart for chart in drawn if _has_points(chart)]
 
