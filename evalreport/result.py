@@ -46,7 +46,7 @@ class Bin:
 
 @dataclass(frozen=True)
 class Threshold:
-    """What happens when the rows over one threshold are acted on."""
+    """What happens when the rows that one threshold flags are acted on."""
 
     threshold: Number
     flagged_share: float
@@ -65,7 +65,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Top:
-    """The highest scores, up to a volume."""
+    """The likeliest positives, up to a volume."""
 
     asked: str
     rows: float
@@ -156,6 +156,13 @@ class Slice:
     looks_alike: str | None = None  # the evidence, if it trails only because its scores vary little
     short_on: str | None = None  # the metric that either evidence is about
     cleared: bool | None = None  # a large weakness is ruled out
+    mean_predicted: Number = None
+    observed_rate: Number = None
+    low: Number = None
+    high: Number = None
+    flagged_share: Number = None
+    grade: int | None = None  # its place on a rating scale, from 1 for the safest
+    p_value: Number = None  # on a rating scale: small where more positives came than were predicted
 
 
 @dataclass(frozen=True)
@@ -176,7 +183,7 @@ class Period:
 
 @dataclass(frozen=True)
 class Curve:
-    """Exact counts above a few hundred thresholds, lowest first. For multiclass, `tp` is right answers."""
+    """Exact counts flagged at a few hundred thresholds, lowest first. For multiclass, `tp` is right ones."""
 
     threshold: tuple[float, ...]
     tp: tuple[float, ...]
@@ -333,7 +340,7 @@ class Gate:
 
 @dataclass(frozen=True)
 class PastRun:
-    """An earlier run, with each model's headline metric."""
+    """A stored run, with the figures of each model that the trend shows."""
 
     created: str
     source: str
@@ -341,6 +348,13 @@ class PastRun:
     passed: bool
     headline: dict[str, Measure]
     role: ReferenceRole | None = None  # of the run that this one was compared with
+    as_of: str | None = None
+    later: bool = False  # stored before this run, but dated after it
+    restated: bool = False  # it took the place of an earlier version of its date
+    replaced_a_failure: bool = False
+    calibration: dict[str, Measure] = field(default_factory=dict)
+    outcome: Measure | None = None  # the base rate or mean, or the share of the class that is now the largest
+    psi: dict[str, Measure] = field(default_factory=dict)  # with its noise as the baseline
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,7 @@ class RowDecoder:
     count: str | None
     cluster: KeyColumn | None
     notes: list[str]
+    negative_rate: float | None = None
     ids: list[str] = field(default_factory=list)
     slicers: list[Slicer] = field(default_factory=list)
     calendar: Calendar | None = None
@@ -132,7 +133,7 @@ class RowDecoder:
         rows = Rows(
             y,
             outputs,
-            weight=None if self.weight is None else self._numbers(batch, self.weight),
+            weight=self._weights(batch, y),
             count=None if self.count is None else self._numbers(batch, self.count),
             cluster=self.cluster.index(batch) if self.cluster else None,
             groups=tuple(groups),
@@ -176,6 +177,14 @@ class RowDecoder:
         if known_by is None or self.count:
             return None
         return buckets.marks(known_by, identity.of_values(batch[self.cluster.name]) if self.cluster else None)
+
+    def _weights(self, batch: Batch, y: Array) -> Array | None:
+        """Those of --weight, where each negative also stands for the ones that sampling left out."""
+        given = None if self.weight is None else self._numbers(batch, self.weight)
+        if self.negative_rate is None:
+            return given
+        stands_for = np.where(y == 0, 1 / self.negative_rate, 1.0)
+        return stands_for if given is None else stands_for * given
 
     def _numbers(self, batch: Batch, name: str) -> Array:
         return numbers.parse(batch[name], self.decimal_marks[name]).values

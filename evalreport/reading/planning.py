@@ -112,6 +112,7 @@ class Planner:
             waiting=waiting,
             splits=splits,
             notes=list(dict.fromkeys(notes + grouping_notes)),
+            negative_rate=self.options.negative_rate,
         )
 
     def _candidates(self, labels: set[str]) -> list[str]:

@@ -34,8 +34,12 @@ def facts(page: Page) -> str:
         parts += [rows, page.task.words.outcome(page)]
     if page.data.rows_pending:
         parts.append(f"{counted(page.data.rows_pending, 'row')} pending")
-    if page.weighted:
+    if page.data.as_of:
+        parts.append(f"as of {page.data.as_of}")
+    if "weight" in page.options:
         parts.append(f"weighted by {page.options['weight']}")
+    if "negative_rate" in page.options:
+        parts.append(f"each negative stands for {count(1 / page.options['negative_rate'])}")
     return " · ".join(parts)
 
 

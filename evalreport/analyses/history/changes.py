@@ -13,8 +13,10 @@ from evalreport.result import Difference, Measure, ModelResult, Result
 from evalreport.stats.intervals import critical, two_sided_p
 from evalreport.stats.noise import Noise
 
+_NOT_MEASURED = "it was not measured; one run without a rule on its change will store it"
 _OTHER_THRESHOLD = (
-    "the earlier run used another threshold; pin a result made with this one, or start a new history"
+    "the earlier run used another threshold, or flagged its other side; "
+    "pin a result made with this one, or start a new history"
 )
 
 
@@ -31,7 +33,7 @@ def change(
     if earlier is None:
         return unjudged(Difference(model.name, "", metric.key), "the earlier run has no model of this name")
     new = model.metrics[metric.key]
-    old = earlier.metrics.get(metric.key, Measure(reason="it was not measured"))
+    old = earlier.metrics.get(metric.key, Measure(reason=_NOT_MEASURED))
     found = Difference(model.name, earlier.name, metric.key, reference_value=old.value)
     if new.value is None:
         return unjudged(found, new.reason)
@@ -93,6 +95,8 @@ def _paired(found: Difference, noise: Noise, level: float) -> Difference:
 
 def _one_more_row(metric: Metric, measure: Measure, result: Result) -> float:
     """Runs that disagree on few rows, or none, may still differ: allow for one more row each way."""
+    if metric.picks_threshold:
+        return math.sqrt(2) / max(result.data.events, 1)
     if metric.needs != "decisions":
         return 0.0
     rate, trials = abs(measure.value or 0), float(result.data.events)
@@ -101,11 +105,14 @@ def _one_more_row(metric: Metric, measure: Measure, result: Result) -> float:
     return math.sqrt(2) / max(trials, 1)
 
 
-def _flagging_rule(task: Task, result: Result, model: ModelResult) -> tuple[str, float] | str | None:
+def _flagging_rule(task: Task, result: Result, model: ModelResult) -> tuple[str, float, bool] | str | None:
     """What decides which rows a score flags."""
     threshold = task.operating_threshold(model)
     if threshold is None:
         return None
+    flags_under = "low_is_positive" in result.run.options
     if model.score_kind != "rank":
-        return "probability", threshold
-    return ("rank", threshold) if "threshold" in result.run.options else "a fixed share of the rows"
+        return "probability", threshold, flags_under
+    if "threshold" in result.run.options:
+        return "rank", threshold, flags_under
+    return "a fixed share of the rows"

@@ -20,6 +20,7 @@ _KINDS = {
 _POOLING_ERRORS = {
     "roc_auc": "ROC-AUC by at most {:.1e}",
     "average_precision": "average precision by at most {:.1e}",
+    "ks": "KS by at most {:.1e}",
     "rank": "bins, volumes and medians by at most {:.1e} of the rows in rank",
 }
 _SCOPE = (
@@ -88,6 +89,9 @@ def _facts(page: Page) -> Iterator[list[str]]:
 def _flags(result: Result) -> str:
     words = []
     for name, value in result.run.options.items():
+        if value is True:
+            words.append(flag(name))
+            continue
         items = value if isinstance(value, list) else [value]
         for item in items:
             words += [flag(name), f"{item:.12g}" if isinstance(item, float) else str(item)]

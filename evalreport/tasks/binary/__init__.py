@@ -33,7 +33,18 @@ _CAVEATS = (
 
 TASK = Task(
     name="binary",
-    options=("positive", "classes", "score_kind", "baseline", "threshold", "top", "cost", "value"),
+    options=(
+        "positive",
+        "classes",
+        "score_kind",
+        "low_is_positive",
+        "negative_rate",
+        "baseline",
+        "threshold",
+        "top",
+        "cost",
+        "value",
+    ),
     outcome_kind="two classes",
     read=read_classes,
     prepare=prepare,
@@ -48,6 +59,7 @@ TASK = Task(
         measure=baselines.base_rate,
         happened=lambda view: view.y,
         residuals=(calibration.residual,),
+        gap_metric="observed_expected",
     ),
     operating_threshold=lambda model: model.thresholds[0].threshold,
     is_whole=lambda model: bool(model.thresholds),
@@ -70,7 +82,8 @@ TASK = Task(
         conclusion=conclusion,
         intervals=(
             "ROC-AUC has DeLong's interval and average precision a like one, both on the logit scale and "
-            "widened when events are few. Rates have Wilson's interval; "
+            "widened when events are few. That of KS allows for picking the best threshold. "
+            "Rates have Wilson's interval; "
             "losses have Hall's correction for skew."
         ),
         guide_readings={"top": guide.top, "net_benefit": guide.net_benefit_at_the_threshold},

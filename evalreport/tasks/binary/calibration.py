@@ -75,12 +75,14 @@ def _slope_in_words(slope: float) -> str:
 
 
 def _advice(context: RunContext, model: ModelResult) -> str | None:
-    if departs(context, model.metrics["observed_expected"], 1, harmless=(2 / 3, 1.5)):
-        return (
-            "Class weights, resampling or a changed base rate are the likely cause. "
-            "Recalibrate on recent rows."
-        )
-    return None
+    ratio = model.metrics["observed_expected"]
+    if not departs(context, ratio, 1, harmless=(2 / 3, 1.5)):
+        return None
+    if (ratio.value or 0) > 1 and not context.options.is_weighted:
+        return "Sampled negatives need --negative-rate. After class weights or a new base rate, recalibrate."
+    return (
+        "Class weights, resampling or a changed base rate are the likely cause. Recalibrate on recent rows."
+    )
 
 
 def _tolerances(page: Page, model: ModelResult) -> list[Tolerance]:

@@ -14,6 +14,35 @@ AVERAGE_PRECISION = Metric(
     interval=intervals.average_precision,
     in_comparisons=True,
 )
+GINI = Metric(
+    key="gini",
+    name="Gini",
+    meaning="Twice the ROC-AUC, less 1.",
+    needs="scores",
+    estimate=estimators.gini,
+    interval=intervals.gini,
+    limits=(-1.0, 1.0),
+    baseline=0.0,
+    judged_as="roc_auc",
+    stretch=2.0,
+    by_class=True,
+    delong=True,
+    in_main_table=False,
+    in_comparisons=True,
+)
+KS = Metric(
+    key="ks",
+    name="KS",
+    meaning="The ROC curve's greatest lead over chance.",
+    needs="scores",
+    estimate=estimators.ks,
+    interval=intervals.ks,
+    picks_threshold=True,
+    baseline=0.0,
+    by_class=True,
+    in_main_table=False,
+    in_comparisons=True,
+)
 PRECISION = Metric(
     key="precision",
     name="Precision",
@@ -90,6 +119,8 @@ OBSERVED_EXPECTED = Metric(
 METRICS = (
     ROC_AUC,
     AVERAGE_PRECISION,
+    GINI,
+    KS,
     LOG_LOSS,
     BRIER,
     ACCURACY,
