@@ -1,12 +1,18 @@
 """`evaluate`: from predictions and options to a result."""
 
-import os
-
 from evalreport.common.errors import InputError
-from evalreport.options import REPORT_SUFFIXES, Options, check_outputs, resolve, takes_keywords_of
+from evalreport.options import (
+    REPORT_SUFFIXES,
+    Options,
+    check_outputs,
+    check_paths,
+    resolve,
+    takes_keywords_of,
+)
 from evalreport.review import pipeline
 from evalreport.review.evaluation import Evaluation
 from evalreport.sources import arrays
+from evalreport.sources.given import Given, by_model, is_path, is_several
 
 
 @takes_keywords_of(Options)
@@ -16,17 +22,26 @@ def evaluate(source: object = None, **options: object) -> Evaluation:
     `source` is a path; a pandas, Polars, Arrow or Spark table; a dict of columns; or a pair of arrays,
     outcomes first. The keywords are the command line's options, as in `label="y"` or
     `threshold=[0.2, 0.1]`. Beside a table in memory, `by`, `date`, `weight`, `count` and `cluster` also
-    take an array. Raises `InputError` if the input or an option is wrong.
+    take an array. With `id`, a list or dict of paths or tables is one model each, and `outcomes` may be
+    a table too. Raises `InputError` if the input or an option is wrong.
     """
-    if isinstance(source, str | os.PathLike):
+    outcomes = None
+    if not is_path(options.get("outcomes")):
+        outcomes = options.pop("outcomes", None)
+    if is_path(source):
         options["predictions"] = source
     source, options = arrays.gather(source, options)
     settings = resolve(options)
     if source is None:
         source = settings.predictions
+    if outcomes is None:
+        outcomes = settings.outcomes
     if source is None:
         raise InputError(
             "No predictions were given. Pass a path, or set `predictions` in the parameters or config."
         )
-    check_outputs(settings.output, REPORT_SUFFIXES)
-    return pipeline.run(source, settings)
+    given = Given(by_model(source) if is_several(source) else {"predictions": source}, outcomes)
+    paths = [str(table) for table in given.tables if is_path(table)]
+    check_paths(paths, settings)
+    check_outputs(settings.output, REPORT_SUFFIXES, paths)
+    return pipeline.run(given, settings)

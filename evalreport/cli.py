@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -19,7 +20,16 @@ from evalreport.common.errors import InputError, RunError
 from evalreport.common.files import shipped
 from evalreport.common.pipes import spool
 from evalreport.common.wording import for_terminal
-from evalreport.options import DEFAULT_OUTPUT, REPORT_SUFFIXES, SPECS, Options, check_outputs, flag, resolve
+from evalreport.options import (
+    DEFAULT_OUTPUT,
+    REPORT_SUFFIXES,
+    SPECS,
+    Options,
+    addresses,
+    check_outputs,
+    flag,
+    resolve,
+)
 from evalreport.running import child, direct
 from evalreport.running.notebook import Receipt, Run
 from evalreport.running.workspace import workspace
@@ -92,7 +102,7 @@ def commands() -> None:
 
 
 @commands.command()
-@click.argument("predictions", required=False)
+@click.argument("predictions", nargs=-1)
 @_flags([name for name in SPECS if name != "predictions"])
 @click.option(
     "--notebook",
@@ -109,6 +119,8 @@ def build(
 ) -> None:
     """Review PREDICTIONS: a file, a folder, a glob, or - for standard input.
 
+    Several are one model each, joined by --id. With --sql, give a database's URL or env:NAME.
+
     Exit codes: 0 report written, 1 the run failed, 2 bad input, 3 report written and a gate failed.
     """
     options = resolve(given)
@@ -118,10 +130,14 @@ def build(
         raise click.UsageError("--notebook and --no-notebook contradict each other. Give one.")
     outputs = list(options.output or [DEFAULT_OUTPUT])
     suffixes = REPORT_SUFFIXES if no_notebook else (*REPORT_SUFFIXES, ".ipynb")
-    check_outputs(outputs, suffixes, [options.predictions, str(notebook or "")])
+    check_outputs(outputs, suffixes, [*options.tables, str(notebook or "")])
     os.environ[progress.SWITCH] = "1" if not quiet and progress.wanted() else "0"
     with _stoppable(timeout), workspace() as folder:
-        environment = spool(options.predictions, folder)
+        environment = spool(options.tables, folder)
+        if options.sql and isinstance(options.predictions, str):
+            # papermill writes its parameters into the notebook, and the address may hold a password.
+            stand_in, secret = addresses.hidden(options.predictions)
+            options, environment = replace(options, predictions=stand_in), environment | secret
         if no_notebook:
             work = partial(direct.build, options.given() | {"output": outputs})
             receipt = child.call(work, folder, environment, outputs, options.history)

@@ -18,6 +18,11 @@ class RunError(Exception):
     """The run broke for a reason other than its input."""
 
 
+def missing_extra(what: str, package: str, extra: str) -> InputError:
+    """The refusal of something that needs an optional package."""
+    return InputError(f'{what} needs {package}. In a clone of evalreport, run: pip install ".[{extra}]"')
+
+
 def quoted(value: object) -> str:
     """A user's value in quotes, shortened if it is long."""
     return repr(shortened(str(value)))

@@ -22,12 +22,19 @@ _FILLER = frozenset(["test", "val", "valid", "value", "values", "model"])
 # These say something about an outcome or an output, as in prediction_error, and are not the thing itself.
 _ABOUT = frozenset(["error", "err", "resid", "residual", "std", "se", "lower", "upper", "timestamp"])
 _LOOKALIKES = (("hat",), ("p", "value"), ("prediction", "id"))
+_BEFORE_OWNER = " ‹"
 _CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+def owned(name: str, owner: str) -> str:
+    """A name for one table's version of a column. The owner is none of its `words`."""
+    return f"{name}{_BEFORE_OWNER}{owner}›"
 
 
 @lru_cache(maxsize=1 << 16)
 def words(name: str) -> tuple[str, ...]:
     """The words and numbers of a name, in lower case, whatever joins them."""
+    name = name.partition(_BEFORE_OWNER)[0]
     spaced = _CAMEL_CASE_BOUNDARY.sub(" ", unicodedata.normalize("NFKC", name))
     runs = re.findall(r"\d+|[^\W\d_]+", spaced.casefold())
     return tuple(word for run in runs for word in _split_compound(run))

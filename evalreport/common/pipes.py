@@ -1,9 +1,10 @@
 """Input that can be read only once, and only by the process that it was piped to."""
 
 import io
+import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -29,7 +30,7 @@ def is_pipe(name: str) -> bool:
 
 def read(name: str) -> Iterator[bytes]:
     """The blocks of a pipe, or of the copy that `spool` made of it."""
-    name = os.environ.get(_SPOOLED, name)
+    name = json.loads(os.environ.get(_SPOOLED, "{}")).get(name, name)
     if name != "-":
         with Path(name).open("rb") as file:
             yield from blocks(file)
@@ -39,10 +40,11 @@ def read(name: str) -> Iterator[bytes]:
         yield from blocks(sys.stdin.buffer)
 
 
-def spool(name: str, folder: Path) -> dict[str, str]:
-    """Copy a pipe for a kernel to read. Returns the environment that tells it so."""
-    if not is_pipe(name):
-        return {}
-    with (folder / "input").open("wb") as copy:
-        copy.writelines(read(name))
-    return {_SPOOLED: copy.name}
+def spool(names: Iterable[str], folder: Path) -> dict[str, str]:
+    """Copy the pipes among these inputs for a kernel to read. Returns the environment that tells it so."""
+    copies = {}
+    for number, name in enumerate(dict.fromkeys(filter(is_pipe, names))):
+        with (folder / f"input-{number}").open("wb") as copy:
+            copy.writelines(read(name))
+        copies[name] = copy.name
+    return {_SPOOLED: json.dumps(copies)}

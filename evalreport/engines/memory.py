@@ -11,7 +11,7 @@ from evalreport.common import cgroups, progress
 from evalreport.engines import Job, Subset, SummaryBudget
 from evalreport.engines.grouping import subsets
 from evalreport.reading.decoding import RowDecoder
-from evalreport.sources.source import LocalSource
+from evalreport.sources.source import Source
 from evalreport.stats.buckets import MARK_BITS
 from evalreport.stats.histogram import by_score
 from evalreport.stats.merging import in_parallel, total
@@ -20,12 +20,16 @@ from evalreport.stats.rows import Array, Output, Rows
 T = TypeVar("T")
 
 
-def fits(rows: int, columns: int) -> bool:
-    """Whether a table of this size can be reviewed in the memory that is free."""
+def free_bytes() -> int:
+    """The memory that this process may still take."""
     import psutil
 
-    free = min([psutil.virtual_memory().available, *cgroups.memory_limits()])
-    return bool(rows * 60 * columns < 0.6 * free)
+    return int(min([psutil.virtual_memory().available, *cgroups.memory_limits()]))
+
+
+def fits(rows: int, columns: int) -> bool:
+    """Whether a table of this size can be reviewed in the memory that is free."""
+    return rows * 60 * columns < 0.6 * free_bytes()
 
 
 class MemoryEngine:
@@ -33,7 +37,7 @@ class MemoryEngine:
 
     name = "memory"
 
-    def __init__(self, source: LocalSource, decoder: RowDecoder) -> None:
+    def __init__(self, source: Source, decoder: RowDecoder) -> None:
         decoded = list(in_parallel(decoder.decode, source.drain(decoder.columns)))
         self.ledger = total(ledger for _, ledger in decoded)
         self.rows = _joined([rows for rows, _ in decoded])

@@ -4,7 +4,7 @@ from evalreport.options.declared import PERIODS, SPECS, Options
 from evalreport.options.keywords import takes_keywords_of
 from evalreport.options.option import flag
 from evalreport.options.outputs import DEFAULT_OUTPUT, REPORT_SUFFIXES, check_outputs
-from evalreport.options.resolving import resolve
+from evalreport.options.resolving import check_paths, resolve
 
 __all__ = [
     "DEFAULT_OUTPUT",
@@ -13,6 +13,7 @@ __all__ = [
     "SPECS",
     "Options",
     "check_outputs",
+    "check_paths",
     "flag",
     "resolve",
     "takes_keywords_of",

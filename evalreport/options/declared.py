@@ -25,14 +25,18 @@ Numbers = Option[float | str | Iterable[float | str] | None, tuple[float, ...]]
 Volumes = Option[float | str | Iterable[float | str] | None, tuple[str, ...]]
 Path = Option[str | PathLike[str] | None, str | None]
 Paths = Option[str | PathLike[str] | Iterable[str | PathLike[str]] | None, tuple[str, ...]]
+PathOrPaths = Option[str | PathLike[str] | Iterable[str | PathLike[str]] | None, str | tuple[str, ...] | None]
+PathOrTable = Option[object, str | None]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The settings of one run. `resolve` also reads the config and checks them against each other."""
 
-    predictions: Path = Option(
-        "PATH", "The predictions: a file, a folder, a glob, or - for standard input.", values.path
+    predictions: PathOrPaths = Option(
+        "PATH",
+        "The predictions: a file, a folder, a glob, or - for standard input. Several are one model each.",
+        values.one_or_more_paths,
     )
     output: Paths = Option(
         "PATH",
@@ -98,9 +102,11 @@ class Options:
     sql: Text = Option(
         "TEXT", "A query. PREDICTIONS is then a SQLAlchemy URL, or env:NAME for one in the environment."
     )
-    where: Texts = Option("RULE", "Keep the rows with COL OP VALUE, such as 'region == east'.", default=())
+    where: Texts = Option(
+        "RULE", "Keep the rows with COL OP VALUE, such as 'region == east'.", values.condition, default=()
+    )
     model_column: Name = Option("COL", "In long format, the column that names the model. Needs --id.")
-    outcomes: Path = Option(
+    outcomes: PathOrTable = Option(
         "FILE",
         "Outcomes and further columns, joined by --id. A prediction that has none is pending.",
         values.path,
@@ -145,13 +151,19 @@ class Options:
         values.one_of("memory", "stream", "spark"),
     )
 
+    @property
+    def tables(self) -> list[str]:
+        """The paths of the predictions, and then that of the outcomes."""
+        predictions = self.predictions if isinstance(self.predictions, tuple) else [self.predictions]
+        return [path for path in (*predictions, self.outcomes) if path]
+
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults, as plain values."""
         given = {}
         for name, option in SPECS.items():
             value = getattr(self, name)
             if value != option.default:
-                given[name] = list(value) if option.repeatable else value
+                given[name] = list(value) if isinstance(value, tuple) else value
         return given
 
 

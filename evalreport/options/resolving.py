@@ -2,14 +2,14 @@
 
 import logging
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.common.files import check_writable
 from evalreport.common.wording import for_terminal
-from evalreport.options import values
+from evalreport.options import addresses, values
 from evalreport.options.declared import SPECS, Options
 from evalreport.options.option import flag, is_set
 from evalreport.options.outputs import REPORT_SUFFIXES, check_outputs
@@ -31,8 +31,23 @@ def resolve(given: Mapping[str, object]) -> Options:
     _check_earlier_runs(options)
     if options.template and not Path(options.template).is_dir():
         raise InputError(f"--template: there is no folder {options.template}. `evalreport init` makes one.")
-    check_outputs(options.output, (*REPORT_SUFFIXES, ".ipynb"), [options.predictions])
+    check_paths(options.tables, options)
+    check_outputs(options.output, (*REPORT_SUFFIXES, ".ipynb"), options.tables)
     return options
+
+
+def check_paths(tables: Sequence[str], options: Options) -> None:
+    """Refuse a database's address where a path belongs, before any message can show its password."""
+    paths = [*tables[1:], options.reference or ""]
+    if any(map(addresses.is_address, paths)):
+        raise InputError(
+            "Only the predictions can come from a database, and from one only. "
+            "Join its tables in --sql, or export the other table to a file."
+        )
+    if tables and addresses.is_address(tables[0]) and not options.sql:
+        raise InputError(
+            "The predictions are in a database. Add the query, as in --sql 'select * from scores'."
+        )
 
 
 def _parse(given: Mapping[str, object], where: str) -> dict[str, Any]:
@@ -46,6 +61,8 @@ def _parse(given: Mapping[str, object], where: str) -> dict[str, Any]:
             raise InputError(f"Unknown option {quoted(name)}{where}.{did_you_mean(name, SPECS, cutoff=0)}")
         if is_set(value):
             parsed[name] = SPECS[name].parse(value, where)
+    if not parsed.get("predictions"):  # a list of no paths leaves them to the config
+        parsed.pop("predictions", None)
     return parsed
 
 
@@ -60,12 +77,12 @@ def _read_config(path: Path) -> dict[str, Any]:
     if "config" in parsed:
         raise InputError(f"{path} names another config. Put all the options in one file.")
     for name, value in parsed.items():
-        if SPECS[name].read is not values.path or value == "-":
+        if SPECS[name].read not in (values.path, values.one_or_more_paths):
             continue
-        if SPECS[name].repeatable:
-            parsed[name] = tuple(str(path.parent / item) for item in value)
+        if isinstance(value, tuple):
+            parsed[name] = tuple(addresses.beside(path.parent, item) for item in value)
         else:
-            parsed[name] = str(path.parent / value)
+            parsed[name] = addresses.beside(path.parent, value)
     return parsed
 
 
@@ -93,7 +110,7 @@ def _check_costs(options: Options) -> None:
 
 
 def _check_columns(options: Options) -> None:
-    for name in ("period", "date_format"):
+    for name in ("period",) if options.where else ("period", "date_format"):
         if getattr(options, name) and not options.date:
             raise InputError(f"{flag(name)} needs --date, the column that holds the dates.")
     if options.score and options.prediction and len(options.score) != len(options.prediction):

@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from evalreport.options import conditions
+
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
 
@@ -26,6 +28,16 @@ def path(value: object) -> str:
     """A path, in which ~ is the home folder. In a config file it is relative to that file."""
     written = os.fsdecode(value) if isinstance(value, os.PathLike) else text(value)
     return os.path.expanduser(written)  # noqa: PTH111 (Path would also rewrite a URL's slashes)
+
+
+def one_or_more_paths(value: object) -> str | tuple[str, ...] | None:
+    """One path stays text, which is what notebooks that were written for one expect."""
+    if isinstance(value, str) or not isinstance(value, list | tuple):
+        return path(value)
+    paths = tuple(map(path, value))
+    if len(paths) > 1:
+        return paths
+    return next(iter(paths), None)
 
 
 def number_that(allowed: Callable[[float], bool], expected: str) -> Callable[[object], float]:
@@ -106,6 +118,11 @@ def date_format(value: object) -> str:
 def gate(value: object) -> str:
     """A rule as it was written. The gates check it, since only they know their grammar."""
     return text(value).strip()
+
+
+def condition(value: object) -> str:
+    """A rule of --where, as it was written."""
+    return conditions.parse(text(value)).text
 
 
 def margin(value: object) -> str:

@@ -68,7 +68,7 @@ def read_amounts(columns: Columns) -> Predictions:
             )
         name = model.columns[0]
         notes += survey.require_scalars(name, "prediction")
-        outputs.append(OutputReader(Model(name, "number"), ((name, survey[name].mark),)))
+        outputs.append(OutputReader(Model(model.name, "number"), ((name, survey[name].mark),)))
     notes += survey.require_scalars(columns.roles.label, "outcome")
     notes += suspects.check_amounts(columns.roles, columns.models[0].columns[0])
     return Predictions(outputs, notes, classes=[])

@@ -76,13 +76,7 @@ class _DatesSeen:
 
 def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar, list[str]]:
     """The periods of a date column, and notes on what was assumed."""
-    formats: list[DateFormat] = [Order.DAY_FIRST, Order.MONTH_FIRST]
-    if options.date_format:
-        formats = [options.date_format.replace("%F", "%Y-%m-%d")]
-    seen = source.fold([name], partial(_DatesSeen.of, name, formats))
-    assert seen is not None
-    if not options.date_format:
-        _refuse_if_year_may_lead(source, name, seen)
+    seen = _dates_seen(source, name, options.date_format)
     date_format, notes = _choose_format(source, name, seen)
     found = seen.days[date_format]
     dated = found[np.isfinite(found)].astype(np.int64)
@@ -102,6 +96,23 @@ def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar
     if len(dated) < len(found):
         notes.append("Rows without a date count in the totals but in no period.")
     return Calendar(name, date_format, unit, start, end, first_day=int(dated[0])), notes
+
+
+def read_format(source: Source, name: str, pattern: str | None) -> DateFormat:
+    """How a column's dates are written: in this pattern, or else the one way that fits them all."""
+    date_format, _ = _choose_format(source, name, _dates_seen(source, name, pattern))
+    return date_format
+
+
+def _dates_seen(source: Source, name: str, pattern: str | None) -> _DatesSeen:
+    formats: list[DateFormat] = [Order.DAY_FIRST, Order.MONTH_FIRST]
+    if pattern:
+        formats = [pattern.replace("%F", "%Y-%m-%d")]
+    seen = source.fold([name], partial(_DatesSeen.of, name, formats))
+    assert seen is not None
+    if not pattern:
+        _refuse_if_year_may_lead(source, name, seen)
+    return seen
 
 
 def _choose_format(source: Source, name: str, seen: _DatesSeen) -> tuple[DateFormat, list[str]]:

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalreport.sources.cells import FIRST_ROW, Batch, as_text, distinct
+from evalreport.sources.cells import Batch, distinct, row_numbers
+from evalreport.sources.ids import id_texts
 from evalreport.stats.buckets import scrambled
 from evalreport.stats.rows import Array
 
@@ -15,7 +16,7 @@ def of_ids(batch: Batch, columns: Sequence[str]) -> Array:
     """A hash of each row's id, or 0 where it is blank. 7.0 is the id 7, and 007 is another."""
     hashes, is_blank = np.zeros(len(batch[columns[0]]), np.uint64), np.True_
     for name in columns:
-        texts = pc.replace_substring_regex(as_text(batch[name]), r"^(-?\d+)\.0+$", r"\1")
+        texts = id_texts(batch[name])
         hashes = scrambled(hashes ^ _hashed(texts))
         is_blank = is_blank & pc.equal(texts, "").to_numpy(zero_copy_only=False)
     return np.where(is_blank, np.uint64(0), hashes)
@@ -23,10 +24,10 @@ def of_ids(batch: Batch, columns: Sequence[str]) -> Array:
 
 def of_places(batch: Batch, rows: int) -> Array | None:
     """A hash of each row's place, if the source keeps its rows in order."""
-    if FIRST_ROW not in batch:
+    numbers = row_numbers(batch)
+    if numbers is None:
         return None
-    first = batch[FIRST_ROW][0].as_py()
-    return scrambled(np.arange(first, first + rows))
+    return scrambled(numbers.to_numpy()[:rows])
 
 
 def of_values(column: pa.Array) -> Array:

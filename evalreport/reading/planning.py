@@ -31,7 +31,7 @@ class Planner:
 
     def __init__(self, source: Source, options: Options, declared: OutcomeKind | None) -> None:
         self.source, self.options, self.declared = source, options, declared
-        _require_rows(source)
+        require_rows(source)
         self.side = {
             option: names.require(name, source.columns, f"--{option}")
             for option in ("weight", "count", "cluster", "date")
@@ -66,8 +66,9 @@ class Planner:
         # Classes that the first rows lack may have score columns of their own.
         survey.include(dict.fromkeys(self._candidates(set(survey[self.label].counts or ())), MOST_LABELS))
         taken = [*side.values(), *self.ids, *(name for name in self.by if not names.is_plain(name))]
+        taken += self.source.not_outputs
         found = Roles(survey, self.options, self.label, self.speller, taken, self.declared)
-        models = found.models()
+        models = self._models(found, bounded=bounded)
         self._refuse_clashes(models)
         for role in ("weight", "count"):
             if role in side:
@@ -113,6 +114,9 @@ class Planner:
         keys = [] if self.declared == "amounts" else list(self.speller.tally(dict.fromkeys(labels, 1)))
         found = roles.columns_to_survey(self.source, self.options, self.label, keys, self.speller)
         return [self.label, *self.side.values(), *self.by, *found]
+
+    def _models(self, found: Roles, *, bounded: bool) -> list[ModelColumns]:
+        return found.models()
 
     def _refuse_clashes(self, models: Sequence[ModelColumns]) -> None:
         outputs = [name for model in models for name in model.columns]
@@ -164,7 +168,8 @@ class Planner:
         return [f"Inferred from the file: {'; '.join(guesses)}."] if guesses else []
 
 
-def _require_rows(source: Source) -> None:
+def require_rows(source: Source) -> None:
+    """Refuse a table that has nothing but column names."""
     if any(map(len, source.sample.values())):
         return
     # Reading on finds a malformed first row, which deserves its own message.

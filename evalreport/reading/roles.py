@@ -55,7 +55,7 @@ def columns_to_survey(
     others = [name for name in dict.fromkeys(source.columns) if name != label]
     wanted = [names.require(name, source.columns, "--prediction") for name in options.prediction]
     for text in options.score:
-        wanted += _score_columns(text, source.columns, label)
+        wanted += score_columns(text, source.columns, label)
     if len(options.score) == 1 and not options.prediction:
         return wanted + list(filter(may_be_predicted_class, others))
     if options.score or len(options.prediction) > 1:
@@ -73,7 +73,7 @@ def may_be_predicted_class(name: str) -> bool:
     return names.has(name, names.PREDICTION_WORDS) and not names.has(name, names.SCORE_WORDS)
 
 
-def _score_columns(text: str, columns: Sequence[str], label: str) -> list[str]:
+def score_columns(text: str, columns: Sequence[str], label: str) -> list[str]:
     """The columns of one --score: a name, a pattern or a list."""
     if text not in columns and PLACEHOLDER in text:
         pattern = NamePattern.parse(text)
@@ -164,7 +164,7 @@ class Roles:
         return models
 
     def _given(self, text: str) -> ModelColumns:
-        found = _score_columns(text, self.survey.source.columns, self.label)
+        found = score_columns(text, self.survey.source.columns, self.label)
         if PLACEHOLDER in text and text not in found:
             return ModelColumns(text, by_class=self._fitting(NamePattern.parse(text), found))
         if len(found) > 1:

@@ -1,6 +1,6 @@
 """One pass that learns what each column holds, so that no guess rests on the first rows alone."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -39,9 +39,7 @@ class Survey:
             raise InputError(
                 f"{self.source.name} has no rows, only column names. Check the step that writes it."
             )
-        self.columns = {
-            name: replace(column, mark=self._mark(column, found.values())) for name, column in found.items()
-        }
+        self.columns = {name: replace(column, mark=self._mark(name, found)) for name, column in found.items()}
 
     def sampled_numbers(self, name: str) -> Array:
         """The first rows of a surveyed column, as numbers."""
@@ -62,7 +60,7 @@ class Survey:
         with_comma = column.by_mark.get(",", column.numbers)
         if not column.numbers.separators and not with_comma.separators:
             return []
-        if not self.decimal and not any(other.evident_mark for other in self.columns.values()):
+        if not self.decimal and not self._evident_marks(name, self.columns):
             self._refuse_if_against_custom(name)
         if column.mark == ",":
             return ["Numbers were read with a decimal comma (--decimal overrides this)."]
@@ -79,16 +77,25 @@ class Survey:
             )
         return notes
 
-    def _mark(self, column: ColumnProfile, all_columns: Collection[ColumnProfile]) -> str:
+    def _evident_marks(self, name: str, found: Mapping[str, ColumnProfile]) -> set[str]:
+        """Those of the columns from this one's table. The tables of a join may differ in their marks."""
+        origin = self.source.origin(name)
+        marks = (
+            column.evident_mark for other, column in found.items() if self.source.origin(other) is origin
+        )
+        return set(filter(None, marks))
+
+    def _mark(self, name: str, found: Mapping[str, ColumnProfile]) -> str:
         """A column's own evidence decides, then the other columns', then the delimiter's custom."""
+        column = found[name]
         if settled := self.decimal or column.evident_mark:
             return settled
         if not column.by_mark["."].readable:
             return "."
-        evident = {other.evident_mark for other in all_columns if other.evident_mark}
+        evident = self._evident_marks(name, found)
         if len(evident) == 1:
             return evident.pop()
-        return "," if self.source.delimiter == ";" else "."
+        return "," if self.source.origin(name).delimiter == ";" else "."
 
     def _not_numbers(self, name: str, role: str) -> InputError:
         sample = self.source.sample[name]
@@ -115,12 +122,13 @@ class Survey:
 
     def _doubtful_mark(self, name: str) -> str | None:
         """The mark whose meaning the file's delimiter leaves open."""
-        if self.source.delimiter == ";":
+        origin = self.source.origin(name)
+        if origin.delimiter == ";":
             return "."
-        if self.source.delimiter != ",":
+        if origin.delimiter != ",":
             return ","
         has_commas = "," in self[name].numbers.separators
-        if has_commas and any(map(_has_decimal_commas, self.source.sample.values())):
+        if has_commas and any(map(_has_decimal_commas, origin.sample.values())):
             return ","
         return None
 

@@ -18,6 +18,7 @@ from evalreport.stats.resolution import Bounds
 from evalreport.version import __version__
 
 _NOT_STORED = ("predictions", "output", "template")
+_PATHS = ("previous", "history", "outcomes")
 
 
 def conclude(opened: Opened, measurements: Measurements) -> Result:
@@ -82,6 +83,8 @@ def _data(opened: Opened, measurements: Measurements) -> Data:
         clusters=overall.clusters,
         period=decoder.calendar.unit if decoder.calendar else None,
         notes=tuple(decoder.notes),
+        rows_filtered=opened.left_out.filtered,
+        rows_unmatched=opened.left_out.unmatched,
     )
 
 
@@ -92,7 +95,10 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
     bounds = sum((subset.bounds for subset in subsets), Bounds())
     stored = {name: value for name, value in options.given().items() if name not in _NOT_STORED}
     # A result gets shared, and a full path tells of its owner's machine.
-    stored |= {name: Path(stored[name]).absolute().name for name in ("previous", "history") if name in stored}
+    stored |= {name: Path(stored[name]).absolute().name for name in _PATHS if name in stored}
+    inputs: list[object] = [opened.decoder.scored_columns, opened.source.partition_folders()]
+    if options.where:  # other rows of one file are other predictions
+        inputs.append(sorted(options.where))
     return Run(
         id="",
         created=_created(),
@@ -100,7 +106,7 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
         engine=opened.engine.name,
         level=options.level,
         options=stored,
-        inputs=identity.digest([opened.decoder.scored_columns, opened.source.partition_folders()]),
+        inputs=identity.digest(inputs),
         error_bounds={} if opened.engine.name == "memory" else asdict(bounds),
     )
 

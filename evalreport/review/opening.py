@@ -1,17 +1,22 @@
 """From what the user gave to a task, a way to decode the rows, and an engine to run on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from evalreport.common.errors import InputError
 from evalreport.core.task import Task
 from evalreport.engines import Engine, memory
 from evalreport.engines.folding import FoldingEngine
 from evalreport.options import Options
 from evalreport.reading.decoding import RowDecoder
+from evalreport.reading.joining.agreement import require_agreement
+from evalreport.reading.joining.joining import LeftOut
+from evalreport.reading.joining.several import SeveralPlanner
 from evalreport.reading.planning import Planner
+from evalreport.reading.roles import OutcomeKind
 from evalreport.review import registry
-from evalreport.sources import spark
-from evalreport.sources.source import Source, open_source
+from evalreport.review.assembling import assemble, is_on_spark
+from evalreport.sources.given import Given
+from evalreport.sources.joins.joined import JoinedSource
+from evalreport.sources.source import Source
 from evalreport.sources.unpacking import Scratch
 from evalreport.tasks import TASKS
 
@@ -24,10 +29,11 @@ class Opened:
     task: Task
     decoder: RowDecoder
     engine: Engine
+    left_out: LeftOut
 
 
 def open_predictions(
-    given: object, options: Options, earlier_positive: str | None, scratch: Scratch
+    given: Given, options: Options, earlier_positive: str | None, scratch: Scratch
 ) -> Opened:
     """On Spark if asked for, else in memory if the rows fit, else as a stream."""
     declared = registry.declared_task(options)
@@ -39,22 +45,29 @@ def open_predictions(
         registry.check_options(task, options, columns.describe_outcome())
         return task, planner.decoder(task.name, task.read(columns))
 
-    if options.engine == "spark" or spark.is_dataframe(given):
-        if options.engine not in (None, "spark"):
-            raise InputError(
-                f"A Spark DataFrame stays on Spark. Remove engine={options.engine!r}, or pass its toArrow()."
-            )
-        distributed = spark.open_spark(given, options, scratch)
-        task, decoder = plan(Planner(distributed, options, outcome_kind), bounded=True)
-        return Opened(distributed, task, decoder, FoldingEngine("spark", distributed, decoder))
+    source, left_out = assemble(given, options, scratch)
+    planner = _planner(source, options, outcome_kind)
+    if is_on_spark(given, options):
+        task, decoder = plan(planner, bounded=True)
+        return Opened(source, task, decoder, FoldingEngine("spark", source, decoder), left_out)
 
-    source = open_source(given, options, scratch)
-    planner = Planner(source, options, outcome_kind)
     in_memory = options.engine == "memory"
     if options.engine is None:
         in_memory = memory.fits(source.estimated_rows, planner.width)
     source.keeps_batches = in_memory
     task, decoder = plan(planner, bounded=not in_memory)
     if in_memory:
-        return Opened(source, task, decoder, memory.MemoryEngine(source, decoder))
-    return Opened(source, task, decoder, FoldingEngine("stream", source, decoder))
+        return Opened(source, task, decoder, memory.MemoryEngine(source, decoder), left_out)
+    return Opened(source, task, decoder, FoldingEngine("stream", source, decoder), left_out)
+
+
+def _planner(source: Source, options: Options, declared: OutcomeKind | None) -> Planner:
+    if not isinstance(source, JoinedSource):
+        return Planner(source, options, declared)
+    options = replace(options, label=source.label or options.label)
+    if len(source.models) > 1 or options.model_column:
+        planner: Planner = SeveralPlanner(source, options, declared)
+    else:
+        planner = Planner(source, options, declared)
+    require_agreement(source, [planner.label, options.weight, options.count, options.split], planner.speller)
+    return planner

@@ -17,10 +17,11 @@ from evalreport.review.evaluation import Evaluation
 from evalreport.review.measuring import measure
 from evalreport.review.opening import open_predictions
 from evalreport.review.report import Report
+from evalreport.sources.given import Given
 from evalreport.sources.unpacking import Scratch
 
 
-def run(source: object, options: Options) -> Evaluation:
+def run(source: Given, options: Options) -> Evaluation:
     """Open, measure, conclude, write, and record. In an unattended notebook, the record waits for its end."""
     notebook = unfinished.current()
     if notebook and options.history:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sized
 from numbers import Integral
-from os import PathLike
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from evalreport.common import names
 from evalreport.common.errors import InputError
 from evalreport.sources.cells import as_text, cell_text
 from evalreport.sources.formats.memory import ArrayLike, MemoryReader, columns_of, is_frame, to_arrow
+from evalreport.sources.given import is_path, is_several
 from evalreport.sources.spark import is_dataframe
 
 _TAKE_ARRAYS = ("by", "date", "weight", "count", "cluster")
@@ -19,7 +19,7 @@ Columns = dict[str, ArrayLike]
 def gather(source: object, options: Mapping[str, object]) -> tuple[object, dict[str, object]]:
     """Put a pair and any arrays among the options into one table, and give the options their names."""
     options = dict(options)
-    if source is None or isinstance(source, str | PathLike) or is_dataframe(source):
+    if source is None or is_path(source) or is_dataframe(source) or is_several(source):
         _refuse_arrays(options)
         return source, options
     if isinstance(source, tuple) and len(source) == 2:

@@ -3,7 +3,7 @@
 import datetime
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -16,6 +16,8 @@ from evalreport.stats.rows import Array
 Batch = Mapping[str, pa.Array]
 # Under this key a batch of an ordered source holds one number: how many rows came before it.
 FIRST_ROW = "\0first row"
+# Once rows have been left out of such a batch, it holds each remaining row's number under this key instead.
+ROW_NUMBERS = "\0row numbers"
 
 # Spellings of "no value" in a column of numbers or dates, in lower case.
 _SPREADSHEET_ERRORS = (
@@ -30,6 +32,37 @@ _SPREADSHEET_ERRORS = (
     "#calc!",
 )
 MISSING = ("", "na", "n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?", "\\n", *_SPREADSHEET_ERRORS)
+
+
+def rows_in(batch: Batch) -> int:
+    """How many rows a batch has."""
+    return len(next(iter(batch.values()), ()))
+
+
+def row_numbers(batch: Batch) -> pa.Array | None:
+    """Each row's place in its table, counted from 0, if the source keeps its rows in order."""
+    if FIRST_ROW not in batch:
+        return batch.get(ROW_NUMBERS)
+    start = batch[FIRST_ROW][0].as_py()
+    return pa.array(np.arange(start, start + rows_in(batch)))
+
+
+def stacked(batches: Sequence[Batch], columns: Iterable[str]) -> Batch:
+    """Batches end to end. A column whose type differs between them becomes text."""
+    whole = {}
+    for name in columns:
+        parts = [without_dictionary(batch[name]) for batch in batches]
+        if len({part.type for part in parts}) > 1:
+            parts = list(map(as_text, parts))
+        whole[name] = pa.concat_arrays(parts or [text_array([])])
+    return whole
+
+
+def without_dictionary(column: pa.Array) -> pa.Array:
+    """The column with each cell's value spelled out."""
+    if pa.types.is_dictionary(column.type):
+        return column.dictionary_decode()
+    return column
 
 
 def is_text(column: pa.Array) -> bool:
@@ -122,6 +155,14 @@ def text_at(column: pa.Array, row: int) -> str:
 def to_numpy(column: pa.Array) -> Array:
     """The column in NumPy, copied if need be. A missing number becomes NaN."""
     return np.asarray(column.to_numpy(zero_copy_only=False))
+
+
+def are_blank(column: pa.Array) -> Array:
+    """Which cells have no value, in any spelling but None, which is as often a class."""
+    if not is_text(column) and not pa.types.is_dictionary(column.type):
+        return to_numpy(column.is_null(nan_is_null=True))
+    spellings = pa.array([text for text in MISSING if text != "none"])
+    return to_numpy(pc.is_in(pc.ascii_lower(as_text(column)), spellings))
 
 
 def any_match(texts: pa.Array, pattern: str) -> bool:

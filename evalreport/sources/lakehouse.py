@@ -13,8 +13,13 @@ def refuse_managed_table(name: str, folders: Iterable[str], holds: Callable[[str
     for folder in folders:
         for kind, log in _LOGS.items():
             if holds(folder, log):
+                advice = (
+                    "Load the table with its own library or Spark and pass that to evaluate(), "
+                    "or export it as Parquet to another folder."
+                )
+                if kind == "Delta":
+                    advice = f"If it is on this machine, give its own folder, and use --where. {advice}"
                 raise InputError(
                     f"{name} holds files of a table in the {kind} format, and only its log says which of "
-                    "them are current. Load the table with its own library or Spark and pass that to "
-                    "evaluate(), or export it as Parquet to another folder."
+                    f"them are current. {advice}"
                 )

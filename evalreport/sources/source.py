@@ -16,16 +16,18 @@ from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import named, series
 from evalreport.options import Options
 from evalreport.sources import limits
-from evalreport.sources.cells import FIRST_ROW, Batch, text_at
+from evalreport.sources.cells import FIRST_ROW, ROW_NUMBERS, Batch, rows_in, stacked, text_at
 from evalreport.sources.files import NamedFile, find_files, partition_values, sha256
+from evalreport.sources.formats.delta import is_delta_table, open_delta
 from evalreport.sources.formats.memory import open_table
-from evalreport.sources.formats.reader import FileReader, empty_error
+from evalreport.sources.formats.reader import SAMPLE_ROWS, FileReader, empty_error
 from evalreport.sources.formats.recognition import open_reader
 from evalreport.sources.unpacking import Scratch, unpack
 from evalreport.stats.merging import in_parallel, total
 
 T = TypeVar("T")
 Finder = Callable[[pa.Array], int | None]  # the first row of a column that is at fault, if any
+Transform = Callable[[Batch], Batch]
 
 
 class Cell(NamedTuple):
@@ -45,6 +47,9 @@ class Source(ABC):
     as_written: Collection[str] = ()  # columns that must not lose their spelling to a number type
     open_ends: Mapping[str, list[str]] = {}  # by column, the last cells of files that stop in mid-line
     is_from_classifier: bool = False  # see `FileReader`
+    estimated_rows: int = 0
+    keeps_batches: bool = False  # set it to have files read only once
+    not_outputs: Collection[str] = ()  # columns that came with the outcomes, and so are no model's
 
     @abstractmethod
     def fold(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T | None:
@@ -58,6 +63,22 @@ class Source(ABC):
     @abstractmethod
     def find(self, column: str, first_match: Finder) -> Cell | None:
         """The first matching cell of a column."""
+
+    @abstractmethod
+    def drain(self, columns: Sequence[str]) -> Iterator[Batch]:
+        """The batches themselves, in this process."""
+
+    @abstractmethod
+    def first_rows(self, columns: Sequence[str], transform: Transform) -> Batch:
+        """A sample's worth of the rows that are left after a transform."""
+
+    def place(self, row: int) -> str:
+        """Where a reader finds this row, counted from 0."""
+        return self.name
+
+    def origin(self, column: str) -> "Source":
+        """The table that a column was read from, whose customs its numbers follow."""
+        return self
 
     def checksum(self) -> str | None:
         """The SHA-256 of the input, if it is in local files."""
@@ -89,20 +110,26 @@ class Partition:
         """The batches that have rows."""
         stored = [name for name in columns if name not in self.constants] or self.reader.columns[:1]
         for batch in self.reader.batches(stored, as_written):
-            if _rows_in(batch):
+            if rows_in(batch):
                 yield self._with_constants(batch)
 
     def _with_constants(self, batch: Batch) -> Batch:
         extended = dict(batch)
         for name, text in self.constants.items():
-            extended[name] = pa.DictionaryArray.from_arrays(np.zeros(_rows_in(batch), np.int32), [text])
+            extended[name] = pa.DictionaryArray.from_arrays(np.zeros(rows_in(batch), np.int32), [text])
         return extended
 
 
 class LocalSource(Source):
-    """Files, or a table in memory, read by this process. Set `keeps_batches` to read them only once."""
+    """Files, or a table in memory, read by this process. Its checksum is that of `files`, unless given."""
 
-    def __init__(self, name: str, readers: Sequence[FileReader], files: Sequence[NamedFile] = ()) -> None:
+    def __init__(
+        self,
+        name: str,
+        readers: Sequence[FileReader],
+        files: Sequence[NamedFile] = (),
+        checksum: str | None = None,
+    ) -> None:
         self.name = name
         self.partitions = [Partition(reader) for reader in readers]
         self.columns = self.partitions[0].columns
@@ -118,7 +145,7 @@ class LocalSource(Source):
                 open_ends.setdefault(reader.columns[-1], []).append(reader.open_end)
         self.open_ends = open_ends
         self.is_from_classifier = readers[0].is_from_classifier
-        self.keeps_batches = False
+        self._given_checksum = checksum
         self._kept_columns: set[str] = set()
         self._kept_batches: list[Batch] = []
         pool = ThreadPoolExecutor(1)
@@ -131,13 +158,13 @@ class LocalSource(Source):
 
     def checksum(self) -> str | None:
         """Waits for the checksum, which is computed while the rows are read."""
-        return self._checksum.result()
+        return self._given_checksum or self._checksum.result()
 
     @cached_property
     def sample(self) -> Batch:
         """The first rows of the first file that has any."""
         samples = (partition.sample() for partition in self.partitions)
-        return next(filter(_rows_in, samples), {})
+        return next(filter(rows_in, samples), {})
 
     def fold(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T | None:
         """Summarises the batches in parallel threads."""
@@ -169,17 +196,37 @@ class LocalSource(Source):
                 if row is not None:
                     place = partition.reader.place(rows_before + row)
                     return Cell(f"{partition.reader.name}, {place}", text_at(batch[column], row))
-                rows_before += _rows_in(batch)
+                rows_before += rows_in(batch)
         return None
+
+    def first_rows(self, columns: Sequence[str], transform: Transform) -> Batch:
+        """Reads no further than it must."""
+        found: list[Batch] = []
+        for batch in self._read(columns):
+            found.append(transform(batch))
+            if sum(map(rows_in, found)) >= SAMPLE_ROWS:
+                break
+        return first_of(found)
+
+    def place(self, row: int) -> str:
+        """The row's file, and its line or row there."""
+        for partition in self.partitions[:-1]:
+            rows = sum(map(rows_in, partition.batches(self.columns[:1], as_written=())))
+            if row < rows:
+                break
+            row -= rows
+        else:
+            partition = self.partitions[-1]
+        return f"{partition.reader.name}, {partition.reader.place(row)}"
 
     def _read(self, columns: Sequence[str]) -> Iterator[Batch]:
         rows_before = 0
         with progress.bar("Reading", self.estimated_rows) as bar:
             for partition in self.partitions:
                 for batch in partition.batches(columns, self.as_written):
-                    bar.update(_rows_in(batch))
+                    bar.update(rows_in(batch))
                     yield {**batch, FIRST_ROW: pa.array([rows_before])}
-                    rows_before += _rows_in(batch)
+                    rows_before += rows_in(batch)
 
     def _check_partitions(self) -> None:
         first = self.partitions[0]
@@ -202,15 +249,26 @@ class LocalSource(Source):
             )
 
 
-def _rows_in(batch: Batch) -> int:
-    return len(next(iter(batch.values()), ()))
+def first_of(batches: Sequence[Batch]) -> Batch:
+    """A sample's worth of the first rows of these batches, without their numbers."""
+    starts = [
+        {name: cells[:SAMPLE_ROWS] for name, cells in batch.items()} for batch in batches if rows_in(batch)
+    ]
+    if not starts:
+        return {}
+    columns = [name for name in starts[0] if name not in (FIRST_ROW, ROW_NUMBERS)]
+    shared = [name for name in columns if all(name in batch for batch in starts)]
+    return {name: cells[:SAMPLE_ROWS] for name, cells in stacked(starts, shared).items()}
 
 
 def open_source(given: object, options: Options, scratch: Scratch) -> LocalSource:
-    """Open a path, a folder, a glob, a pipe or a table in memory."""
+    """Open a path, a folder, a glob, a Delta table, a pipe or a table in memory."""
     if not isinstance(given, str | os.PathLike):
         table = open_table(given)
         return LocalSource(table.name, [table])
+    if is_delta_table(os.fspath(given)):
+        reader, checksum = open_delta(Path(given), scratch)
+        return LocalSource(reader.name, [reader], checksum=checksum)
     try:
         return _open_files(os.fspath(given), options, scratch)
     except (PermissionError, FileNotFoundError) as error:

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,13 +15,13 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from evalreport.common.errors import InputError, RunError
+from evalreport.common.errors import InputError, RunError, missing_extra
 from evalreport.options import Options, flag
-from evalreport.sources.cells import Batch, simplified, text_at
+from evalreport.sources.cells import Batch, simplified, stacked, text_at
 from evalreport.sources.formats import dialect, layout, quoting
 from evalreport.sources.formats.reader import BATCH_CELLS, SAMPLE_ROWS
 from evalreport.sources.lakehouse import refuse_managed_table
-from evalreport.sources.source import Cell, Finder, Source
+from evalreport.sources.source import Cell, Finder, Source, Transform, first_of
 from evalreport.stats.merging import total
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class SparkSource(Source):
         self.name = name
         self.delimiter = delimiter
         self.notes = []
+        self.local: Source | None = None  # the table that was sent to Spark, if one was
         self.columns = layout.column_names(frame.columns)
         # Numbered names need no escaping, and cannot repeat.
         numbered = [f"c{at}" for at in range(len(self.columns))]
@@ -52,14 +54,14 @@ class SparkSource(Source):
     def sample(self) -> Batch:
         """The first rows, fetched to the driver."""
         columns = list(dict.fromkeys(self.columns))
-        with _explaining_failure(self.name):
-            return _as_batch(self._select(columns).limit(SAMPLE_ROWS).toArrow(), columns)
+        with explaining_failure(self.name):
+            return _as_batch(self.select(columns).limit(SAMPLE_ROWS).toArrow(), columns)
 
     def fold(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T | None:
         """Summarises each partition on its executor, and adds the summaries up on the driver."""
         work = partial(_summarise_partition, list(columns), summarise)
-        summaries = self._select(columns).mapInArrow(lambda batches: work(batches), "summary binary")
-        with _explaining_failure(self.name):
+        summaries = self.select(columns).mapInArrow(lambda batches: work(batches), "summary binary")
+        with explaining_failure(self.name):
             summed: T | None = total(map(_unpickled, _fetch(summaries)))
         return summed
 
@@ -70,7 +72,22 @@ class SparkSource(Source):
             return None
         return Cell(self.name, min(texts))
 
-    def _select(self, columns: Sequence[str]) -> "DataFrame":
+    def drain(self, columns: Sequence[str]) -> Iterator[Batch]:
+        """Every row, fetched to the driver."""
+        with explaining_failure(self.name):
+            yield _as_batch(self.select(columns).toArrow(), columns)
+
+    def first_rows(self, columns: Sequence[str], transform: Transform) -> Batch:
+        """Each partition sends its own first rows."""
+        found = self.fold(columns, partial(_FirstRows.of, transform))
+        return found.batch if found else {}
+
+    def checksum(self) -> str | None:
+        """Only of a table that this process read."""
+        return self.local.checksum() if self.local else None
+
+    def select(self, columns: Sequence[str]) -> "DataFrame":
+        """These columns as c0, c1 and so on, in types that Arrow has."""
         from pyspark.sql import functions
         from pyspark.sql.types import UserDefinedType
 
@@ -84,8 +101,21 @@ class SparkSource(Source):
         return self.frame.select(selected)
 
 
+@dataclass(frozen=True)
+class _FirstRows:
+    batch: Batch
+
+    @classmethod
+    def of(cls, transform: Transform, batch: Batch) -> "_FirstRows":
+        return cls(first_of([transform(batch)]))
+
+    def __add__(self, other: "_FirstRows") -> "_FirstRows":
+        return _FirstRows(first_of([self.batch, other.batch]))
+
+
 @contextmanager
-def _explaining_failure(name: str) -> Iterator[None]:
+def explaining_failure(name: str) -> Iterator[None]:
+    """Turn Spark's errors in reading this table into ours."""
     try:
         yield
     except (InputError, RunError):
@@ -106,15 +136,18 @@ def _explaining_failure(name: str) -> Iterator[None]:
 def _fetch(summaries: "DataFrame") -> Iterator[bytes]:
     """Computed in parallel once, then fetched one at a time so that the driver holds few."""
     with ExitStack() as cache:
-        if _persisted(summaries):
+        if persisted(summaries):
             cache.callback(summaries.unpersist)
             summaries.count()
         for row in summaries.toLocalIterator():
             yield row.summary
 
 
-def _persisted(frame: "DataFrame") -> bool:
-    """Databricks serverless has no cache. It speaks Spark Connect, which fetches in parallel without one."""
+def persisted(frame: "DataFrame") -> bool:
+    """Cache the frame if that is possible.
+
+    Databricks serverless has no cache. It speaks Spark Connect, which fetches in parallel without one.
+    """
     with suppress(Exception):
         frame.persist()
         return True
@@ -180,8 +213,28 @@ def open_spark(given: object, options: Options, stack: ExitStack) -> SparkSource
         )
     path = os.fspath(given)
     session = _session(stack)
-    with _explaining_failure(PurePosixPath(path).name):
+    with explaining_failure(PurePosixPath(path).name):
         return _open_path(session, path, options, stack)
+
+
+def distribute(local: Source, stack: ExitStack) -> SparkSource:
+    """Send a table that only this process can read to Spark. It passes through the driver's memory."""
+    columns = list(dict.fromkeys(local.columns))
+    whole = stacked(list(local.drain(columns)), columns)
+    table = pa.table([_for_spark(whole[name]) for name in local.columns], names=local.columns)
+    numbered = table.rename_columns([f"c{at}" for at in range(table.num_columns)])
+    source = SparkSource(_session(stack).createDataFrame(numbered), local.name)
+    source.columns, source.notes, source.local = local.columns, local.notes, local
+    return source
+
+
+def _for_spark(column: pa.Array) -> pa.Array:
+    """Spark has no unsigned numbers or times of day, and would move a time without a zone into its own."""
+    kind = column.type
+    is_naive = pa.types.is_timestamp(kind) and not kind.tz
+    if is_naive or pa.types.is_unsigned_integer(kind) or pa.types.is_time(kind):
+        return column.cast(pa.string())
+    return column
 
 
 def _open_path(session: "SparkSession", path: str, options: Options, stack: ExitStack) -> SparkSource:
@@ -210,9 +263,7 @@ def _session(stack: ExitStack) -> "SparkSession":
     try:
         from pyspark.sql import SparkSession
     except ImportError:
-        raise InputError(
-            '--engine spark needs pyspark. In a clone of evalreport, run: pip install ".[spark]"'
-        ) from None
+        raise missing_extra("--engine spark", "pyspark", "spark") from None
     if active := SparkSession.getActiveSession():
         return active
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cached_property, partial
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 
@@ -26,13 +26,14 @@ _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 class Scratch(ExitStack):
     """Temporary files that last as long as the input is being read."""
 
-    _folder: Path | None = None
+    @cached_property
+    def folder(self) -> Path:
+        """Where they are. It is made on first use."""
+        return self.enter_context(temporary_folder())
 
     def write(self, content: Iterable[bytes]) -> Path:
         """A new temporary file with this content."""
-        if self._folder is None:
-            self._folder = self.enter_context(temporary_folder())
-        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
+        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
             file.writelines(content)
         return Path(file.name)
 

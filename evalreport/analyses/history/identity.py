@@ -10,6 +10,7 @@ from evalreport.result import Result
 # These change where a result goes and how it is judged, but none of its measurements.
 _NOT_MEASURING = (
     "predictions",
+    "outcomes",
     "output",
     "template",
     "title",

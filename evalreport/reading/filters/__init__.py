@@ -1,0 +1,1 @@
+"""--where: which rows a rule keeps."""

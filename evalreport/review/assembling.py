@@ -1,0 +1,122 @@
+"""From the tables that the user gave to one source: opened, filtered and joined."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evalreport.common.errors import InputError
+from evalreport.engines import memory
+from evalreport.options import Options, conditions
+from evalreport.reading.filters.applying import filtered
+from evalreport.reading.filters.comparisons import Rules
+from evalreport.reading.filters.rules import read_rule
+from evalreport.reading.joining.inputs import read_inputs
+from evalreport.reading.joining.joining import LeftOut, join_inputs
+from evalreport.reading.planning import require_rows
+from evalreport.sources import spark
+from evalreport.sources.given import Given, is_path
+from evalreport.sources.joins.on_spark import SparkJoiner
+from evalreport.sources.joins.staging import Joiner
+from evalreport.sources.source import Source
+from evalreport.sources.tables import open_query, open_table
+from evalreport.sources.unpacking import Scratch
+
+STREAMED_JOIN_BYTES = 800 << 20
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def is_on_spark(given: Given, options: Options) -> bool:
+    """If asked for, or if any table is there already."""
+    if not any(map(spark.is_dataframe, given.tables)):
+        if options.engine == "spark" and not all(map(is_path, given.predictions.values())):
+            raise InputError(
+                "--engine spark reads a Spark DataFrame or a path. For anything else use --engine stream."
+            )
+        return options.engine == "spark"
+    if options.engine not in (None, "spark"):
+        raise InputError(
+            f"A Spark DataFrame stays on Spark. Remove engine={options.engine!r}, or pass its toArrow()."
+        )
+    return True
+
+
+def assemble(given: Given, options: Options, scratch: Scratch) -> tuple[Source, LeftOut]:
+    """The rows to review, and how many others there were."""
+    _check(given, options)
+    sources = _opened(given, options, scratch)
+    if len(sources) == 1 and not options.model_column:
+        return _filtered(sources[0], options)
+    predictions = dict(zip(given.predictions, sources, strict=False))
+    outcomes = None if given.outcomes is None else sources[-1]
+    inputs = read_inputs(predictions, outcomes, options)
+    return join_inputs(inputs, _joiner(sources, options, scratch), options)
+
+
+def _check(given: Given, options: Options) -> None:
+    is_several = len(given.predictions) > 1
+    if options.absent_outcome is not None and given.outcomes is None:
+        raise InputError("--absent-outcome is for the ids that --outcomes does not list. Add --outcomes.")
+    if options.sql and (is_several or not is_path(given.tables[0])):
+        raise InputError("--sql needs one database's URL, or env:NAME, in place of the predictions.")
+    if is_several and options.model_column:
+        raise InputError("--model-column is for one table that holds all the models. Give one, or remove it.")
+    if options.id:
+        return
+    if is_several:
+        raise InputError(
+            "Each of several files is a model, and needs --id to say which rows belong together. "
+            "For the parts of one table, give their folder or a glob in quotes."
+        )
+    if options.model_column or given.outcomes is not None:
+        needing = "--model-column" if options.model_column else "--outcomes"
+        raise InputError(f"{needing} needs --id, the column that says which rows belong together.")
+
+
+def _opened(given: Given, options: Options, scratch: Scratch) -> list[Source]:
+    on_spark = is_on_spark(given, options)
+    has_workbook = any(map(_is_workbook, given.tables))
+    sources: list[Source] = []
+    for table in given.tables:
+        if options.sql and not sources:
+            sources.append(open_query(str(table), options.sql, scratch, on_spark=on_spark))
+        elif has_workbook and not _is_workbook(table):
+            sources.append(open_table(table, replace(options, sheet=None), scratch, on_spark=on_spark))
+        else:
+            sources.append(open_table(table, options, scratch, on_spark=on_spark))
+    if len(sources) > 1:
+        _name_apart(sources, given)
+    return sources
+
+
+def _is_workbook(table: object) -> bool:
+    return is_path(table) and str(table).lower().endswith(_WORKBOOKS)
+
+
+def _name_apart(sources: Sequence[Source], given: Given) -> None:
+    """Messages and notes must tell the tables apart, also those in memory and files of one name."""
+    taken = [source.name for source in sources]
+    roles = [*given.predictions, "the outcomes"]
+    if len(given.predictions) == 1:
+        roles[0] = "the predictions"
+    for source, table, role in zip(sources, given.tables, roles, strict=False):
+        if not is_path(table) or taken.count(source.name) > 1:
+            source.name = f"the table of {role}"
+
+
+def _filtered(source: Source, options: Options) -> tuple[Source, LeftOut]:
+    if not options.where:
+        return source, LeftOut()
+    require_rows(source)
+    rules = Rules([read_rule(conditions.parse(text), source, options) for text in options.where])
+    kept, left_out = filtered(source, rules)
+    return kept, LeftOut(filtered=left_out)
+
+
+def _joiner(sources: Sequence[Source], options: Options, scratch: Scratch) -> Joiner:
+    if isinstance(sources[0], spark.SparkSource):
+        return SparkJoiner(sources[0], scratch)
+    from evalreport.sources.joins.on_duckdb import DuckJoiner  # only a join pays for loading DuckDB
+
+    room = memory.free_bytes() // 3
+    if options.engine == "stream":
+        room = min(room, STREAMED_JOIN_BYTES)
+    return DuckJoiner(room, scratch)

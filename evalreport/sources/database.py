@@ -1,0 +1,206 @@
+"""The rows of a query, fetched once through SQLAlchemy. No message from here may show a password."""
+
+import datetime as dt
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, quote_plus
+
+import pyarrow as pa
+
+from evalreport.common.errors import InputError, RunError, missing_extra
+from evalreport.options.addresses import FROM_ENVIRONMENT
+from evalreport.sources.cells import text_array
+from evalreport.sources.files import NamedFile
+from evalreport.sources.formats.fetched import FetchedReader
+from evalreport.sources.formats.reader import BATCH_CELLS
+from evalreport.sources.source import LocalSource
+from evalreport.sources.unpacking import Scratch
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL, CursorResult, Engine
+
+_EXAMPLE = "such as postgresql+psycopg://user@host/database or sqlite:///scores.db"
+_QUOTES_AND_COMMENTS = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+_READS = re.compile(r"[\s(]*(select|with|values|table|from)\b", re.IGNORECASE)
+_SECRET_KEY = re.compile(r"pass|pwd|secret|token|key|credential|connect|dsn|conninfo", re.IGNORECASE)
+_TYPED = (bool, int, float, Decimal, dt.date, list)
+# What to install for a driver's module, where that is not just the module's name.
+_PACKAGES = {
+    "psycopg": '"psycopg[binary]"',
+    "psycopg2": "psycopg2-binary",
+    "MySQLdb": "mysqlclient",
+    "mysql": "mysql-connector-python",
+}
+
+
+def open_database(address: str, query: str, scratch: Scratch) -> LocalSource:
+    """Run the query to its end. `address` is a SQLAlchemy URL, or env:NAME."""
+    try:
+        import sqlalchemy  # noqa: F401
+    except ImportError:
+        raise missing_extra("--sql", "SQLAlchemy", "sql") from None
+    _require_one_reading_statement(query)
+    url = _parsed(_looked_up(address))
+    try:
+        reader = _fetch(url, query, scratch)
+    except (InputError, RunError) as error:
+        failure = type(error)(_without_secrets(str(error), url))
+    else:
+        return LocalSource(reader.name, [reader], [NamedFile(reader.path, reader.name)])
+    raise failure  # out here it has no chain of the driver's errors, which may quote the URL
+
+
+def _require_one_reading_statement(query: str) -> None:
+    """Some databases commit a change of schema by themselves, and a second statement could be COMMIT."""
+    bare = _QUOTES_AND_COMMENTS.sub(" ", query).rstrip("; \t\r\n")
+    if not _READS.match(bare) or ";" in bare:
+        raise InputError(
+            "--sql takes one statement that only reads, such as 'select y, p from scores'. "
+            "Give its text, and not the name of a file or a table."
+        )
+
+
+def _looked_up(address: str) -> str:
+    if not address.startswith(FROM_ENVIRONMENT):
+        return address
+    name = address.removeprefix(FROM_ENVIRONMENT)
+    if not re.fullmatch(r"\w+", name):  # perhaps the shell has already put the URL here
+        raise InputError(
+            "env: takes the name of an environment variable, without a $, as in env:DATABASE_URL."
+        )
+    if not os.environ.get(name):
+        raise InputError(f"The environment variable {name} is not set. Set it to a URL {_EXAMPLE}.")
+    return os.environ[name]
+
+
+def _parsed(address: str) -> "URL":
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    url = None
+    with suppress(ArgumentError, ValueError):
+        url = make_url(re.sub("^postgres://", "postgresql://", address.strip()))
+    if url is None:
+        raise InputError(f"With --sql, the predictions must be a database's URL, {_EXAMPLE}.")
+    # Part of such a password would be taken for the host, and be shown and looked up as one.
+    password = url.password or ""
+    has_second_at = bool(password) and address.count("@") > 1 + (url.username or "").count("@")
+    if has_second_at or re.search(r"\?\w+=", password):
+        raise InputError("The database's URL has an @ in a password or a setting. Write that one as %40.")
+    return url
+
+
+def _fetch(url: "URL", query: str, scratch: Scratch) -> FetchedReader:
+    name = _name(url)
+    engine = _engine(url)
+    try:
+        connection = engine.connect()
+    except Exception as error:  # a driver's errors are not all wrapped
+        raise RunError(
+            f"Cannot connect to {name}: {_cause(error)} Check the URL, and that the server is running."
+        ) from None
+    try:
+        # Nothing commits, so closing rolls back whatever a database without a read-only mode let through.
+        connection.execution_options(stream_results=True, no_parameters=True, postgresql_readonly=True)
+        result = connection.exec_driver_sql(query)
+        return FetchedReader(name, list(result.keys()), _batches(result), scratch)
+    except (OSError, MemoryError) as error:
+        if isinstance(error, ConnectionError | TimeoutError):
+            raise _lost(name, error) from None
+        raise
+    except Exception as error:
+        if getattr(error, "connection_invalidated", False):
+            raise _lost(name, error) from None
+        raise InputError(f"The query failed on {name}: {_cause(error)} Check --sql.") from None
+    finally:
+        with suppress(Exception):
+            connection.close()
+
+
+def _name(url: "URL") -> str:
+    """A result gets shared, so it names no host, user or folder."""
+    database = Path(url.database or "").name
+    return f"the {url.get_backend_name()} database {database}".strip()
+
+
+def _engine(url: "URL") -> "Engine":
+    from sqlalchemy import NullPool, create_engine
+    from sqlalchemy.exc import NoSuchModuleError
+
+    if url.get_backend_name() == "sqlite":
+        url = _read_only_file(url)
+    try:
+        return create_engine(url, poolclass=NullPool)
+    except NoSuchModuleError:
+        raise InputError(
+            f"SQLAlchemy has no dialect {url.drivername}. Check the start of the URL, or install the "
+            "database's own dialect, as in: pip install snowflake-sqlalchemy"
+        ) from None
+    except ImportError as error:
+        module = (error.name or url.get_driver_name()).partition(".")[0]
+        raise InputError(
+            f"This URL needs the driver {module}. Run: pip install {_PACKAGES.get(module, module)}"
+        ) from None
+    except Exception as error:
+        raise InputError(f"The database's URL cannot be used: {_cause(error)} Correct it.") from None
+
+
+def _read_only_file(url: "URL") -> "URL":
+    """Opened in the usual way, a mistyped path would become a new, empty database."""
+    database = url.database or ""
+    if not database.startswith("file:"):
+        path = Path(database).expanduser()
+        if not path.is_file():
+            raise InputError(
+                f"There is no SQLite file {database or 'in the URL'}. "
+                "Write sqlite:///name.db for a relative path, and four slashes for an absolute one."
+            )
+        database = path.absolute().as_uri()
+    return url.set(database=database).update_query_dict({"mode": "ro", "uri": "true"})
+
+
+def _batches(result: "CursorResult[Any]") -> Iterator[pa.RecordBatch]:
+    """Python's objects are large, so a batch has fewer cells than a file's."""
+    positions = [str(at) for at in range(len(result.keys()))]
+    for rows in result.partitions(max(BATCH_CELLS // 4 // len(positions), 100)):
+        yield pa.record_batch([_column(values) for values in zip(*rows, strict=True)], positions)
+
+
+def _column(values: Sequence[object]) -> pa.Array:
+    """Typed if the values have one plain type, and otherwise text. SQLite mixes types freely."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {int, float} or (len(types) == 1 and issubclass(types.pop(), _TYPED)):
+        with suppress(pa.ArrowException, TypeError, OverflowError):
+            return pa.array(values, from_pandas=True)
+    return text_array(values)
+
+
+def _lost(name: str, error: Exception) -> RunError:
+    return RunError(f"The connection to {name} was lost before the last row: {_cause(error)} Run it again.")
+
+
+def _cause(error: Exception) -> str:
+    """The driver's own words, as one sentence."""
+    return " ".join(str(getattr(error, "orig", None) or error).split()).rstrip(".") + "."
+
+
+def _without_secrets(text: str, url: "URL") -> str:
+    secrets = [url.password or ""]
+    for key, values in url.normalized_query.items():
+        if _SECRET_KEY.search(key):
+            secrets += values
+            # ODBC packs all its settings into one.
+            secrets += re.findall(r"(?i)(?:pwd|password)\s*=\s*[{']?([^;}']+)", ";".join(values))
+    spellings = {spell(secret) for secret in secrets for spell in (str, quote, quote_plus, _squeezed)}
+    for spelling in sorted(spellings - {""}, key=len, reverse=True):
+        text = text.replace(spelling, "***")
+    return text
+
+
+def _squeezed(secret: str) -> str:
+    return " ".join(secret.split())
