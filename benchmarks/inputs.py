@@ -1,10 +1,11 @@
 """The benchmark's files, written once and in pieces, so that any size fits in memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.csv
 import pyarrow.parquet
 from numpy.random import Generator
@@ -52,11 +53,33 @@ KINDS: dict[str, Callable[[Generator, int], Columns]] = {
 }
 
 
+def _scores_and_outcomes(rows: int, *, are_outcomes: bool) -> Iterator[pa.Table]:
+    """Ids of text with leading zeros. The outcomes list the same ids in a random order."""
+    columns = _binary(np.random.default_rng(0), rows)
+    order = np.random.default_rng(1).permutation(rows) if are_outcomes else np.arange(rows)
+    name = "y" if are_outcomes else "p"
+    for start in range(0, rows, PIECE):
+        ids = order[start : start + PIECE]
+        keys = pyarrow.compute.utf8_lpad(pa.array(ids).cast(pa.string()), 10, "0")
+        yield pa.table({"key": keys, name: columns[name][ids]})
+
+
+def join_files(rows: int) -> tuple[Path, Path]:
+    """The paths of a table of scores and of its outcomes, which are written on first use."""
+    scores = _written(WORK / f"scores-{rows}.csv", _scores_and_outcomes(rows, are_outcomes=False))
+    return scores, _written(WORK / f"outcomes-{rows}.csv", _scores_and_outcomes(rows, are_outcomes=True))
+
+
 def table_file(kind: str, rows: int, suffix: str = "csv") -> Path:
     """The path of a generated table, which is written on first use."""
     path, rng = WORK / f"{kind}-{rows}.{suffix}", np.random.default_rng(0)
+    pieces = (pa.table(KINDS[kind](rng, min(PIECE, rows - start))) for start in range(0, rows, PIECE))
+    return _written(path, pieces)
+
+
+def _written(path: Path, pieces: Iterator[pa.Table]) -> Path:
     if not path.exists():
-        pieces = (pa.table(KINDS[kind](rng, min(PIECE, rows - start))) for start in range(0, rows, PIECE))
+        suffix = path.suffix[1:]
         first, draft = next(pieces), path.with_suffix(".draft")
         bare = {"write_options": pyarrow.csv.WriteOptions(quoting_style="none")} if suffix == "csv" else {}
         open_writer = pyarrow.csv.CSVWriter if suffix == "csv" else pyarrow.parquet.ParquetWriter

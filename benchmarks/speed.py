@@ -15,7 +15,7 @@ from statistics import median
 import nbformat
 import psutil
 
-from benchmarks.inputs import WORK, table_file
+from benchmarks.inputs import WORK, join_files, table_file
 
 HERE, BIN = Path(__file__).parent, Path(sys.executable).parent
 PEERS = {
@@ -42,16 +42,19 @@ class Cost:
 
     seconds: float
     megabytes: float  # the peak of the process and its children together
+    cpu_seconds: float  # of them all, which other work on the machine hardly changes
 
 
-def _peak_memory(process: psutil.Process) -> int:
-    peak = 0
+def _usage(process: psutil.Process) -> tuple[int, float]:
+    """The peak memory and the processor time of a process and its children."""
+    peak, busy = 0, {}
     while process.is_running():
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
+            busy |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
         time.sleep(0.1)
-    return peak
+    return peak, sum(busy.values())
 
 
 def measure(command: Command) -> Cost:
@@ -59,10 +62,12 @@ def measure(command: Command) -> Cost:
     with (WORK / "log.txt").open("w") as log, ThreadPoolExecutor(1) as pool:
         words, start = list(map(str, command)), time.perf_counter()
         process = subprocess.Popen(words, cwd=WORK, env=os.environ | ENVIRONMENT, stdout=log, stderr=log)
-        peak = pool.submit(_peak_memory, psutil.Process(process.pid))
+        usage = pool.submit(_usage, psutil.Process(process.pid))
         if process.wait():
             raise SystemExit(f"{' '.join(words)} failed:\n{(WORK / 'log.txt').read_text()[-2000:]}")
-        return Cost(time.perf_counter() - start, peak.result() / 1e6)
+        seconds = time.perf_counter() - start
+        peak, busy = usage.result()
+        return Cost(seconds, peak / 1e6, busy)
 
 
 def side_by_side(title: str, commands: Mapping[str, Command], repeats: int) -> None:
@@ -73,10 +78,11 @@ def side_by_side(title: str, commands: Mapping[str, Command], repeats: int) -> N
             if not costs[name] or costs[name][0].seconds < LONG_RUN:
                 costs[name].append(measure(command))
     seconds = {name: median(cost.seconds for cost in runs) for name, runs in costs.items()}
-    print(f"\n| {title} | Seconds | Ratio | Peak MB |\n|---|--:|--:|--:|")
+    print(f"\n| {title} | Seconds | Ratio | CPU seconds | Peak MB |\n|---|--:|--:|--:|--:|")
     for name, runs in costs.items():
         ratio, peak = seconds[name] / next(iter(seconds.values())), max(cost.megabytes for cost in runs)
-        print(f"| {name} | {seconds[name]:.2f} | {ratio:.2f} | {peak:,.0f} |", flush=True)
+        busy = median(cost.cpu_seconds for cost in runs)
+        print(f"| {name} | {seconds[name]:.2f} | {ratio:.2f} | {busy:.1f} | {peak:,.0f} |", flush=True)
 
 
 def peer(name: str, predictions: Path) -> Command:
@@ -100,6 +106,12 @@ def floor(predictions: Path) -> Command:
 def build(predictions: Path, flags: str = "") -> Command:
     """The command that runs evalreport."""
     return ["evalreport", "build", predictions, *flags.split()]
+
+
+def joined(rows: int, flags: str = "") -> Command:
+    """The command that reviews scores whose outcomes are in another file."""
+    scores, outcomes = join_files(rows)
+    return [*build(scores, flags), "--outcomes", outcomes, "--id", "key"]
 
 
 def against_peers(rows: int, peers: Sequence[str]) -> dict[str, Command]:
@@ -130,6 +142,11 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
                 "Regression": build(table_file("regression", 10**6)),
             },
         )
+    if "join" in groups:
+        plain = build(table_file("binary", 10**7))
+        yield "10,000,000 rows", {"One file": plain, "Joined to shuffled outcomes": joined(10**7)}
+    if "stream-join" in groups:
+        yield "--engine stream", {"50,000,000 joined rows": joined(5 * 10**7, "--engine stream")}
     if "stream" in groups:
         yield (
             "--engine stream",
@@ -143,7 +160,7 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
 
 def main() -> None:
     """Run the benchmarks and print their tables."""
-    groups = ["small", "medium", "large", "tasks", "stream"]
+    groups = ["small", "medium", "large", "tasks", "stream", "join", "stream-join"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))

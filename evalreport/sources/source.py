@@ -49,6 +49,7 @@ class Source(ABC):
     is_from_classifier: bool = False  # see `FileReader`
     estimated_rows: int = 0
     keeps_batches: bool = False  # set it to have files read only once
+    has_unique_ids: bool = False  # as a join makes sure
     not_outputs: Collection[str] = ()  # columns that came with the outcomes, and so are no model's
 
     @abstractmethod

@@ -25,7 +25,8 @@ _SAMPLED_ROWS = 4 * dependence.SAMPLED_KEYS
 def _repeated_ids(context: RunContext, summaries: Summaries, extent: Extent) -> Question[float]:
     def summarise(views: list[View]) -> KeySample:
         identity = views[0].rows.identity
-        assert identity is not None
+        if identity is None:  # the ids are known not to repeat
+            identity = np.empty(0, np.uint64)
         return KeySample.of(identity[identity > 0], [])
 
     sample = yield summarise

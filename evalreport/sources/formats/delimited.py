@@ -17,7 +17,7 @@ import pyarrow.csv
 from evalreport.common.errors import InputError, quoted
 from evalreport.options import Options
 from evalreport.sources import limits
-from evalreport.sources.cells import Batch, distinct, simplified, text_array, to_numpy
+from evalreport.sources.cells import Batch, distinct, is_text, simplified, text_array, to_numpy
 from evalreport.sources.formats import dialect, layout, margins, quoting
 from evalreport.sources.formats.lines import Block, first_block, line_blocks, lines_before
 from evalreport.sources.formats.reader import FileReader
@@ -253,9 +253,9 @@ class DelimitedReader(FileReader):
 
 def _may_hold_other_rows(batch: Batch) -> bool:
     """A row that is blank in these columns may be wholly blank, and one of names a repeated header."""
-    numbers_first = sorted(batch, key=lambda name: not pa.types.is_floating(batch[name].type))
+    cheapest_first = sorted(batch, key=lambda name: is_text(batch[name]))
     suspect = np.ones(1, bool)
-    for name in numbers_first:
+    for name in cheapest_first:
         column = batch[name]
         if pa.types.is_floating(column.type):
             suspect = suspect & to_numpy(column.is_null())

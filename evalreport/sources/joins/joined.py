@@ -77,6 +77,8 @@ class JoinedSource(View):
     Each side's own version can be read too, under a name that `names.owned` makes and `columns` omits.
     """
 
+    has_unique_ids = True
+
     def __init__(self, rows: Source, sides: Sequence[Side], outcome: Outcome | None) -> None:
         super().__init__(Filtered(rows, _Kept()))
         self.sides = sides

@@ -1,11 +1,12 @@
 """Joins on one machine. DuckDB spills to the temporary folder what does not fit in its memory."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from evalreport.common.errors import RunError
@@ -18,6 +19,7 @@ from evalreport.sources.unpacking import Scratch
 from evalreport.stats.merging import in_parallel
 
 _BYTES_FOR_A_THREAD = 350 << 20
+_HASHES_AT_ONCE = 1 << 24
 
 
 class DuckJoiner:
@@ -38,9 +40,9 @@ class DuckJoiner:
         scratch.callback(self.close)
         ((cores,),) = self.connection.execute("SELECT current_setting('threads')").fetchall()
         threads = max(1, min(cores, memory // _BYTES_FOR_A_THREAD))
-        self.connection.execute(
-            f"SET threads = {threads}; SET enable_progress_bar = false; SET TimeZone = 'UTC'"
-        )
+        self.connection.execute(f"SET threads = {threads}; SET TimeZone = 'UTC'")
+        with suppress(duckdb.InvalidInputException):  # in a kernel without ipywidgets, which shows no bar
+            self.connection.execute("SET enable_progress_bar = false")
 
     def stage(self, source: Source, columns: Sequence[str], marker: Marker) -> str:
         """A column keeps its type. If that differs between batches, it is read again as text."""
@@ -68,6 +70,16 @@ class DuckJoiner:
         """The few rows of a query."""
         with self._explaining_failure():
             return self.connection.sql(query).to_arrow_table()
+
+    def may_repeat(self, rows: str, keys: str) -> bool:
+        """Sorting the keys' hashes takes a third of the time of counting the different keys."""
+        shares = self.fetch(f"SELECT count(*) FROM {rows}")[0][0].as_py() // _HASHES_AT_ONCE + 1
+        for share in range(shares):
+            hashes = self.fetch(f"SELECT hash({keys}) FROM {rows} AND hash({keys}) % {shares} = {share}")
+            ordered = np.sort(hashes[0].to_numpy())
+            if (ordered[1:] == ordered[:-1]).any():
+                return True
+        return False
 
     def source(self, query: str, order: str) -> Source:
         """The rows are written out once, so that no later pass joins again."""

@@ -52,6 +52,10 @@ class SparkJoiner:
         with explaining_failure(" or ".join(self.names)):
             return self.session.sql(query).toArrow()
 
+    def may_repeat(self, rows: str, keys: str) -> bool:
+        """Whether any two rows have the same keys."""
+        return bool(self.fetch(f"SELECT count(*) > count(DISTINCT {keys}) FROM {rows}")[0][0].as_py())
+
     def source(self, query: str, order: str) -> Source:
         """Spark's rows have no order, and no result depends on one."""
         return SparkSource(self._cached(self.session.sql(query)), "the joined table")

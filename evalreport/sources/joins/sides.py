@@ -70,7 +70,7 @@ def shown_id(row: dict[str, object], side: Side) -> str:
 def _one_row_each(side: Side, joiner: Joiner) -> Side:
     before = _census(side.query, joiner)
     side = replace(side, ids=before.ids, blank=before.blank)
-    if not _may_repeat(side, joiner):
+    if not joiner.may_repeat(f"{side.query} s WHERE k0 IS NOT NULL", side.keys):
         return side
     repeated = joiner.store(
         f"SELECT {side.keys} FROM {side.query} s WHERE k0 IS NOT NULL "
@@ -107,12 +107,6 @@ def _census(rows: str, joiner: Joiner) -> _Census:
         "count(*) FILTER (WHERE NOT kept) AS left_out"
     )
     return _Census(**joiner.fetch(f"SELECT {counts} FROM {rows} s").to_pylist()[0])
-
-
-def _may_repeat(side: Side, joiner: Joiner) -> bool:
-    """Hashes are quicker to count than text. Where two ids share one, the exact search finds nothing."""
-    query = f"SELECT count(*) > count(DISTINCT hash({side.keys})) FROM {side.query} s WHERE k0 IS NOT NULL"
-    return bool(joiner.fetch(query)[0][0].as_py())
 
 
 def _refuse_conflicts(side: Side, repeated_rows: str, joiner: Joiner) -> None:

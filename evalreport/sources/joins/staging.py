@@ -75,6 +75,10 @@ class Joiner(Protocol):
         """The few rows of a query."""
         ...
 
+    def may_repeat(self, rows: str, keys: str) -> bool:
+        """False only if no two of the rows, given as FROM's table and WHERE, have the same keys."""
+        ...
+
     def source(self, query: str, order: str) -> Source:
         """The rows of a query, in this order where rows have one."""
         ...
