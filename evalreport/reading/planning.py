@@ -69,8 +69,9 @@ class Planner:
         # Classes that the first rows lack may have score columns of their own.
         survey.include(dict.fromkeys(self._candidates(set(survey[self.label].counts or ())), MOST_LABELS))
         taken = [*side.values(), *self.ids, *(name for name in self.by if not names.is_plain(name))]
+        taken += self.source.not_outputs
         found = Roles(survey, self.options, self.label, self.speller, taken, self.declared)
-        models = found.models()
+        models = self._models(found, bounded=bounded)
         self._refuse_clashes(models)
         for role in ("weight", "count"):
             if role in side:
@@ -120,6 +121,9 @@ class Planner:
         keys = [] if self.declared == "amounts" else list(self.speller.tally(dict.fromkeys(labels, 1)))
         found = roles.columns_to_survey(self.source, self.options, self.label, keys, self.speller)
         return [self.label, *self.side.values(), *self.by, *found]
+
+    def _models(self, found: Roles, *, bounded: bool) -> list[ModelColumns]:
+        return found.models()
 
     def _refuse_clashes(self, models: Sequence[ModelColumns]) -> None:
         outputs = [name for model in models for name in model.columns]

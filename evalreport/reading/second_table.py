@@ -30,8 +30,13 @@ def sides_in(source: Source, options: Options) -> dict[str, str]:
 def read_alike(source: Source, predictions: Predictions, label: str | None, options: Options) -> RowDecoder:
     """A decoder for `source`, which must have every model's columns, and may have the outcome's."""
     require_rows(source)
-    sides, label = sides_in(source, options), names.lookup(label, source.columns) if label else None
-    found = {name: _same_column(source, name) for reader in predictions.outputs for name in reader.columns}
+    sides, first_label = sides_in(source, options), label
+    label = names.lookup(label, source.columns) if label else None
+    found = {
+        name: _same_column(source, name, reader, len(predictions.outputs))
+        for reader in predictions.outputs
+        for name in reader.columns
+    }
     source.as_written = [sides["cluster"]] if "cluster" in sides else []
     survey = Survey(source, options.decimal)
     wanted = dict.fromkeys([*found.values(), *sides.values(), *filter(None, [label])], MOST_LABELS)
@@ -46,6 +51,10 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
             notes.append(
                 f"{source.name} has no {named(getattr(options, role))}, so it was read without --{role}."
             )
+    if first_label and not label:
+        notes.append(f"{source.name} has no {named(first_label)}, so only its scores are compared.")
+    if label and options.negative_rate:
+        notes.append(f"--negative-rate is for the predictions, so {source.name} was read without it.")
     for name in [label, *(reader.predicted for reader in outputs)]:
         if name and predictions.read_class:
             notes += _check_classes(survey, name, predictions)
@@ -63,8 +72,23 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
     )
 
 
-def _same_column(source: Source, name: str) -> str:
-    found = names.lookup(name, source.columns)
+def _same_column(source: Source, name: str, reader: OutputReader, models: int) -> str:
+    """A model that came in a table of its own may have a column that is named after it."""
+    model = names.owner_of(name)
+    if model is None:
+        found = names.lookup(name, source.columns)
+    elif name in source.sample:  # this table is in long format too
+        found = name
+    else:
+        found = names.lookup(model, source.columns) if len(reader.columns) == 1 else None
+        if found is None and models == 1:
+            found = names.lookup(names.unowned(name), source.columns)
+    if found is None and model:
+        raise InputError(
+            f"{source.name} does not say which scores are those of {quoted(model)}; it has "
+            f"{listed(source.columns)}. Give it a column that is named after each model, or with "
+            "--model-column the same long format."
+        )
     if found is None:
         raise InputError(
             f"{source.name} has no column {quoted(name)}; it has {listed(source.columns)}. "
