@@ -47,7 +47,8 @@ class Cost:
 
 def _usage(process: psutil.Process) -> tuple[int, float]:
     """The peak memory and the processor time of a process and its children."""
-    peak, busy = 0, {}
+    peak = 0
+    busy: dict[int, float] = {}
     while process.is_running():
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]

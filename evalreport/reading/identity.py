@@ -43,7 +43,7 @@ def _hashed_ids(texts: pa.Array) -> Array:
     if not are_digits.true_count:
         return _hashed(texts)
     numbers = pc.if_else(are_digits, texts, "0").cast(pa.uint64()).to_numpy()
-    hashes = scrambled(numbers) ^ lengths.to_numpy().astype(np.uint64)
+    hashes: Array = scrambled(numbers) ^ lengths.to_numpy().astype(np.uint64)
     if are_digits.false_count:
         are_others = pc.invert(are_digits)
         hashes[to_numpy(are_others)] = _hashed(texts.filter(are_others))

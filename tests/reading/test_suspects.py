@@ -8,7 +8,7 @@ import pytest
 
 from evalreport import evaluate
 from tests.reading.support import from_csv, notes, refusal
-from tests.support import binary, regression, values
+from tests.support import binary, finding, regression, values
 
 CLASSES = np.arange(120) % 4
 CODED = np.arange(120) % 5 == 0
@@ -97,7 +97,10 @@ def test_repeated_cross_validation(rows):
 
 @pytest.mark.parametrize("column, names", [(".config", ["Model1", "Model2"]), ("mtry", [2, 4, 8])])
 def test_stacked_tuning_candidates(column, names):
-    assert f"--by {column}" in notes(from_csv(stacked(80, column, names), cluster=".row"))
+    table = stacked(80, column, names)
+    assert f"--model-column {column} --id .row" in finding(from_csv(table), "mixed_samples").next_step
+    apart = from_csv(table, model_column=column, id=".row")
+    assert ([model.name for model in apart.models], apart.data.rows) == (list(map(str, names)), 80)
 
 
 def test_repeats_under_any_id():

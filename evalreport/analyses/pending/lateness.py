@@ -34,19 +34,20 @@ def _is_symptom(finding: Finding) -> bool:
 
 
 def _newest_periods_differ(measurements: Measurements) -> bool:
-    """Any number of them, up to half. This only orders advice, so it is not corrected for that choice."""
+    """Any number of them, up to half, corrected for that choice."""
     context, overall = measurements.context, measurements.overall
     periods = [period for period in measurements.periods.values() if period.outcomes.total]
-    for subject in levels(context, overall):
+    subjects = levels(context, overall)
+    for subject in subjects:
         scores = [
             Weighted(estimate, period.outcomes.total)
             for period in periods
             if (estimate := Uncertain.of(levels(context, period)[subject], context.level))
         ]
-        for split in range(max(len(scores) // 2, 1), len(scores)):
+        splits = range(max(len(scores) // 2, 1), len(scores))
+        for split in splits:
             before, after = pooled(scores[:split]), pooled(scores[split:])
-            if (after - before).p_value < context.alpha and shift_matters(
-                after.value, before.value, overall.outcome_sd
-            ):
+            is_shown = (after - before).p_value < context.alpha / (len(subjects) * len(splits))
+            if is_shown and shift_matters(after.value, before.value, overall.outcome_sd):
                 return True
     return False
