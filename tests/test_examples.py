@@ -1,7 +1,9 @@
+import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from evalreport import evaluate
@@ -26,6 +28,19 @@ def test_each_example_builds(name, task):
     assert result.task == task
     assert result.models[0].metrics["mae" if task == "regression" else "roc_auc"].verdict == "better"
     assert (ROOT / f"examples/{name}.csv").stat().st_size < 1_000_000
+
+
+def test_the_monthly_review_runs_from_a_database_to_pending_rows():
+    shutil.copytree(ROOT / "examples", "examples")
+    for day in ("2013-11-30", "2013-10-31"):
+        assert run(sys.executable, "examples/monthly.py", day).returncode == 0
+        result = evaluate(config="examples/monthly.toml", as_of=day, output="r.md")
+    flights = pd.read_csv("examples/flights.csv")
+    pending = flights[flights.date.between("2013-10-18", "2013-10-31")]
+    assert (result.data.rows_pending, result.data.rows_dropped) == (len(pending), 0)
+    positives = result.models[0].expected.positives
+    assert positives.low < (pending.late == "yes").sum() < positives.high
+    assert [past.as_of for past in result.history] == ["2013-11-30"]
 
 
 @pytest.mark.slow

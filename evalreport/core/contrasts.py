@@ -199,10 +199,12 @@ def lasting_change(scores: Scores, matters: Matters, alpha: float) -> LastingCha
     return min(found, key=lambda change: (change.p_value, -abs(change.after - change.before)), default=None)
 
 
-def rules_out_a_large_drop(metric: Metric, own: Uncertain, other: Uncertain, level: float) -> bool:
-    """Whether `own` would have shown twice the shortfall that matters. Only then is silence good news."""
+def rules_out_a_large_drop(
+    metric: Metric, own: Uncertain, other: Uncertain, level: float, size: float = WEAK_BY
+) -> bool:
+    """Whether `own` would have shown a shortfall of twice `size`. Only then is silence good news."""
     low, high = (own - other).interval(level)
     if metric.sign > 0:
-        return low > -2 * WEAK_BY
+        return low > -2 * size
     # Amounts may differ in scale for good reason, so only the precision counts.
     return high - (own.value - other.value) <= 0.3 * max(own.value, other.value)

@@ -125,6 +125,8 @@ def _fetch(url: "URL", query: str, scratch: Scratch) -> FetchedReader:
 def _name(url: "URL") -> str:
     """A result gets shared, so it names no host, user or folder."""
     database = Path(url.database or "").name
+    if url.get_backend_name() == "sqlite":
+        return database
     return f"the {url.get_backend_name()} database {database}".strip()
 
 

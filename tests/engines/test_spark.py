@@ -1,10 +1,13 @@
 """The Spark engine, held to the memory engine."""
 
 import os
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from deltalake import write_deltalake
 
 from evalreport import Evaluation, InputError, evaluate
 from tests.engines.support import REVIEWS, SIDES, assert_agree
@@ -128,3 +131,44 @@ def test_the_command_starts_spark_from_its_own_configuration(spark, predictions)
     done = cli("build", predictions, "--engine", "spark", "-o", "r.json", env={"PYSPARK_SUBMIT_ARGS": own})
     assert done.returncode == 0, done.stderr
     assert_agree(Evaluation.load("r.json"), evaluate(predictions))
+
+
+def test_a_join_with_a_filter_pending_rows_and_a_reference(spark):
+    table = binary(6000).assign(key=range(6000))
+    scores, outcomes = table[["key", "p", "region"]][200:], table[["key", "y"]][:5000].astype({"key": float})
+    tables = {"source": scores, "outcomes": outcomes[::-1], "reference": binary(seed=1)}
+    options = {"id": "key", "where": "region != A", "by": "region"}
+    found = evaluate(**{role: spark.createDataFrame(rows) for role, rows in tables.items()}, **options)
+    exact = evaluate(**tables, **options)
+    assert found.run.engine == "spark"
+    assert_agree(found, exact)
+    for count in ("rows_pending", "rows_filtered", "rows_unmatched"):
+        assert getattr(found.data, count) == getattr(exact.data, count) > 0
+    got, want = found.models[0], exact.models[0]
+    assert got.stability.psi == pytest.approx(want.stability.psi, abs=0.001)
+    assert got.expected.positives.value == pytest.approx(want.expected.positives.value, rel=0.001)
+
+
+def test_splits_of_models_in_long_format(spark, tmp_path):
+    table = binary(3000).assign(key=range(3000), part=["train", "test"] * 1500)
+    long = table.melt(["key", "y", "part"], ["p", "other"], "model", "score")
+    long.to_parquet("p.parquet")
+    options = {"id": "key", "model_column": "model", "split": "part"}
+    found, exact = evaluate(tmp_path / "p.parquet", engine="spark", **options), evaluate(long, **options)
+    assert_agree(found, exact)
+    assert list(found.table("samples").rows) == list(exact.table("samples").rows)
+
+
+def test_spark_refuses_conflicting_rows_of_an_id(spark):
+    scores = spark.createDataFrame(binary(100)[["p"]].assign(key=[*range(99), 7]))
+    with pytest.raises(InputError, match="the id '7'"):
+        evaluate(scores, outcomes=binary(100)[["y"]].assign(key=range(100)), id="key")
+
+
+def test_a_query_and_a_delta_table_go_to_spark(spark):
+    table = binary(600).assign(key=range(600))
+    with closing(sqlite3.connect("scores.db")) as connection:
+        table.to_sql("scores", connection)
+    write_deltalake("outcomes", table[["key", "y"]])
+    options = {"sql": "select key, p from scores", "outcomes": "outcomes", "id": "key"}
+    assert_agree(evaluate("sqlite:///scores.db", engine="spark", **options), evaluate(table))

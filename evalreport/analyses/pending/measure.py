@@ -77,16 +77,14 @@ def _share(data: Data) -> str:
     return percent(data.rows_pending / (data.rows + data.rows_pending))
 
 
-def _only_one_class(data: Data, context: RunContext) -> Iterator[Finding]:
+def lists_one_class(data: Data, context: RunContext) -> bool:
     """A table of frauds or defaults lists no others, so every negative looks pending."""
-    options = context.options
-    if (
-        data.positive
-        and data.rows
-        and not data.events
-        and options.outcomes
-        and options.absent_outcome is None
-    ):
+    is_unsaid = context.options.outcomes is not None and context.options.absent_outcome is None
+    return bool(is_unsaid and data.positive and data.rows and data.rows_pending and not data.events)
+
+
+def _only_one_class(data: Data, context: RunContext) -> Iterator[Finding]:
+    if lists_one_class(data, context):
         seen = data.classes[data.class_weights.index(max(data.class_weights))]
         text = f"Every outcome is {named(seen)}, and {counted(data.rows_pending, 'row')} have none."
         advice = "If --outcomes lists only one class, give the other with --absent-outcome."

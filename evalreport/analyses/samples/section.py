@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalreport.analyses.samples.findings import DROP_THAT_MATTERS
 from evalreport.common.wording import UNDEFINED, count, sentence, series
 from evalreport.core import subgroup_tables
 from evalreport.core.contrasts import rules_out_a_large_drop
@@ -33,7 +34,7 @@ def _scores(page: Page, model: ModelResult) -> str:
 def _had_power(page: Page, model: ModelResult) -> bool:
     metric, level = _headline(page), page.result.run.level
     first, last = (Uncertain.of(model.samples[at].metrics[metric.key], level) for at in (0, -1))
-    return bool(first and last and rules_out_a_large_drop(metric, last, first, level))
+    return bool(first and last and rules_out_a_large_drop(metric, last, first, level, DROP_THAT_MATTERS))
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:

@@ -104,7 +104,10 @@ def _outcome(
     try:
         column = find_label(outcomes, options, taken=[*ids, *_present(side_columns(options), outcomes)])
     except InputError as error:
-        raise InputError(f"{outcomes.name}: {error}") from None
+        hint = (
+            "" if absent is None else " If it lists just the positives, add a column of ones, named outcome."
+        )
+        raise InputError(f"{outcomes.name}: {error}{hint}") from None
     notes = [] if options.label else [f"Inferred from {outcomes.name}: “{column}” is the outcome."]
     return Outcome(column, unlisted=absent), notes
 

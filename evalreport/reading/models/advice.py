@@ -107,8 +107,9 @@ class Adviser:
         )
 
     def _in_file_order(self, columns: Collection[str]) -> list[str]:
-        wanted = set(columns)
-        return [name for name in dict.fromkeys(self.survey.source.columns) if name in wanted]
+        """A join does not list each model's own columns, so those keep the order that they came in."""
+        places = {name: at for at, name in enumerate(self.survey.source.columns)}
+        return sorted(dict.fromkeys(columns), key=lambda name: places.get(name, 0))
 
     def _scores(self, columns: Sequence[str]) -> Array:
         return np.column_stack([self.survey.sampled_numbers(name) for name in columns])

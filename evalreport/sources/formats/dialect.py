@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
 from evalreport.options import Options
 from evalreport.sources import limits
@@ -71,6 +72,7 @@ def detect(text: str, name: str, options: Options) -> Dialect:
     delimiter = options.delimiter or declared or _best_delimiter(text, lines, options)
     # Beside a reference, scores alone will do. Any comma in them is then a decimal mark.
     is_one_column = options.reference is not None and _is_one_column(lines, delimiter)
+    is_one_column |= _is_list_of_ids(lines, options)
     if is_one_column and not options.delimiter:
         delimiter = ";"
 
@@ -81,8 +83,11 @@ def detect(text: str, name: str, options: Options) -> Dialect:
     at = layout.find_header(rows[:_TOP_ROWS], options)
     header = rows[at]
     if len(header) == 1 and not is_one_column:
+        needs = "needs an outcome and a prediction"
+        if options.outcomes is not None:
+            needs = "needs the column of --id, under that name, and any others that are used"
         raise InputError(
-            f"{name} has only one column, {quoted(header[0])}, and needs an outcome and a prediction. "
+            f"{name} has only one column, {quoted(header[0])}, and {needs}. "
             "If another character separates them, name it with --delimiter."
         )
     header_lines = parsed[at].last_line
@@ -107,6 +112,12 @@ def _is_one_column(lines: list[str], delimiter: str) -> bool:
     if delimiter == " ":
         return set(widths[1:]) <= {1}
     return widths[:1] == [1] and max(widths) <= 2 and all(map(_NUMBER_OR_BLANK.fullmatch, lines[1:_TOP_ROWS]))
+
+
+def _is_list_of_ids(lines: list[str], options: Options) -> bool:
+    """Outcomes may be no more than the ids of the positives."""
+    heading = next((line for line in lines if line.strip()), "").strip().strip('"')
+    return options.outcomes is not None and names.lookup(heading, options.id) is not None
 
 
 def _best_delimiter(text: str, lines: list[str], options: Options) -> str:

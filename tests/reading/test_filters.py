@@ -1,0 +1,91 @@
+"""--where, held to pandas."""
+
+import numpy as np
+import pytest
+
+from evalreport import evaluate
+from tests.reading.support import notes, refusal
+from tests.support import binary, values
+
+
+@pytest.fixture
+def table():
+    rows = np.arange(1200)
+    table = binary(1200).assign(
+        key=rows, amount=rows * 2.5, code=np.array(["007", "7", ""])[rows % 3], flag=rows % 2 == 0
+    )
+    table["home town"] = np.array(["New York", "O'Hare", "a; drop table t"])[rows % 3]
+    table.to_csv("p.csv", index=False)
+    table.to_parquet("p.parquet")
+    return table
+
+
+@pytest.mark.parametrize("path, engine", [("p.csv", "memory"), ("p.parquet", "stream")])
+@pytest.mark.parametrize(
+    "rules, query",
+    [
+        (["region == a"], "region == 'A'"),
+        (["region != A", "region<=C"], "region in ('B', 'C')"),
+        (["amount > 900"], "amount > 900"),
+        (["n == 2.0"], "n == 2"),
+        (["code == 007"], "code == '007'"),
+        (["code != ''"], "code != ''"),
+        (["flag == true"], "flag"),
+        (["day >= 2024-03-15"], "day >= '2024-03-15'"),
+        (["day == 2024-02"], "'2024-02' < day < '2024-03'"),
+        (["day <= 2024-02"], "day < '2024-03'"),
+        (["home town == O'Hare"], "key % 3 == 1"),
+        (["home town == a; drop table t"], "key % 3 == 2"),
+    ],
+)
+def test_the_rows_that_are_kept(table, path, engine, rules, query):
+    kept = table.query(query)
+    result = evaluate(path, where=rules, engine=engine)
+    data = result.data
+    assert (data.rows, data.rows_filtered, data.rows_dropped) == (len(kept), 1200 - len(kept), 0)
+    assert values(result)["brier"] == pytest.approx(((kept.y - kept.p) ** 2).mean())
+
+
+def test_dates_are_compared_as_dates_however_the_file_writes_them(table):
+    written = table.assign(day=table.day.astype("datetime64[s]").dt.strftime("%d/%m/%Y"))
+    assert evaluate(written, where="day < 2024-03-01").data.rows == (table.day < "2024-03").sum()
+
+
+def test_a_bad_row_that_is_left_out_does_no_harm(table):
+    table = table.astype({"p": str})
+    table.loc[table.region == "A", "p"] = "broken"
+    assert evaluate(table, where="region != A").data.rows == (table.region != "A").sum()
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_rule_on_either_table_of_a_join(table, side):
+    scores, outcomes = (table[["key", name, *["region"] * (at == side)]] for at, name in enumerate("py"))
+    data = evaluate(scores, outcomes=outcomes, id="key", where="region == A").data
+    kept = (table.region == "A").sum()
+    assert (data.rows, data.rows_filtered) == (kept, 1200 - kept)
+    assert (data.rows_pending, data.rows_unmatched) == (0, 0)
+
+
+def test_a_rule_that_does_nothing_is_named(table):
+    assert "left none out" in notes(evaluate(table, where="region != Z"))
+
+
+def test_other_rules_make_another_run(table):
+    assert len({evaluate("p.csv", where=f"region == {name}").run.id for name in "AB"}) == 2
+
+
+@pytest.mark.parametrize(
+    "rule, message",
+    [
+        ("region == Z", "keeps no row of p.csv: 'region' holds 'A'"),
+        ("amount > 1e9", "runs from 0 to 2997.5"),
+        ("regoin == A", "'region'"),
+        ("region", "COL OP VALUE"),
+        ("region == A or region == B", "one comparison"),
+        ("day > 01/03/2024", "Write a date as"),
+        ("day > 2024-13-01", "no date 2024-13-01"),
+        ("region > 5", "number"),
+    ],
+)
+def test_refusals(table, rule, message):
+    assert message in refusal("p.csv", where=rule)
