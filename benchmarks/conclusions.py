@@ -4,6 +4,7 @@ Run: python -m benchmarks.conclusions. Each trial makes one file or history, and
 """
 
 import argparse
+import logging
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -64,6 +65,7 @@ TRIALS = (
 
 def rates(trial: Trial, task: str, twist: str, runs: int) -> Rates:
     """The share of runs in which each alarm went off."""
+    logging.disable()  # each history's first run warns of its skipped gate
     rng = np.random.default_rng(crc32(f"{trial.run.__name__} {task} {twist}".encode()))
     fired = defaultdict(list)
     for _ in range(max(round(runs * trial.share), 1)):

@@ -228,6 +228,7 @@ class Stability:
     bins: tuple[ShareBin, ...]
     of: str = "scores"  # or "predicted classes", or "confidence"
     distributions: Histogram | None = None  # shares, the reference's first
+    extreme: ShareBin | None = None  # the reference's highest or lowest hundredth, if its share has moved far
 
 
 @dataclass(frozen=True)

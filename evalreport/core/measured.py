@@ -11,7 +11,7 @@ from evalreport.core.past import Past
 from evalreport.core.summaries import Summaries
 from evalreport.engines import Engine
 from evalreport.options import Options
-from evalreport.reading.decoding import KNOWN, PENDING, Ledger, Mixture
+from evalreport.reading.decoding import KNOWN, PENDING, Doubt, Ledger
 from evalreport.reading.slicing import Kind
 from evalreport.reading.splits import Stage
 from evalreport.result import Difference, Measure, ModelResult
@@ -128,4 +128,4 @@ class Measurements:
     own: Sample
     reference: Sample | None = None
     earlier_splits: Sequence[Sample] = ()
-    mixtures: Sequence[Mixture] = ()
+    doubts: Sequence[Doubt] = ()

@@ -21,6 +21,7 @@ from evalreport.stats.rows import Array
 
 _ZONE = r"\d:\d\d[\d:.,]*\s*(?:Z|UTC|GMT|[+-]\d\d:?\d*)$"
 _THREE_PARTS = re.compile(r"(\d\d?)([-/. ])(\d\d?|[A-Za-z]{3})[-/. ](\d+)")
+_MONTH = r"^(\d{4}[-/.mM]?\d\d?|\w+[-/. ]\d+)$"
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _LONGEST_SPAN_IN_DAYS = {"day": 21, "week": 100, "month": 1100, "quarter": 3000}
 
@@ -36,6 +37,8 @@ class Calendar:
     last: int
     first_day: int
     last_day: int
+    has_only_months: bool  # each of which is read as its first day
+    ends_in_a_stray: bool
 
     def place(self, batch: Batch) -> tuple[Array, Array]:
         """Each row's period, or -1 if it has no date, and its day, counted from 1, or 0."""
@@ -96,9 +99,30 @@ def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar
         notes.append(f"Results are shown by {unit} (--period overrides this).")
     if len(dated) < len(found):
         notes.append("Rows without a date count in the totals but in no period.")
-    return Calendar(
-        name, date_format, unit, start, end, first_day=int(dated[0]), last_day=int(dated[-1])
-    ), notes
+    calendar = Calendar(
+        name,
+        date_format,
+        unit,
+        start,
+        end,
+        first_day=int(dated[0]),
+        last_day=int(dated[-1]),
+        has_only_months=_are_months(source.sample[name], dated),
+        ends_in_a_stray=_ends_in_a_stray(dated),
+    )
+    return calendar, notes
+
+
+def _are_months(sample: pa.Array, dated: Array) -> bool:
+    as_dates = dated.astype("datetime64[D]")
+    are_firsts = bool((as_dates == as_dates.astype("datetime64[M]")).all())
+    return are_firsts and any_match(as_text(sample[:100]), _MONTH)
+
+
+def _ends_in_a_stray(dated: Array) -> bool:
+    """Whether the last step between days is far longer than any other, as after a typing error."""
+    steps = np.diff(dated)
+    return len(steps) > 1 and bool(steps[-1] > max(3 * steps[:-1].max(), 14))
 
 
 def read_format(source: Source, name: str, pattern: str | None) -> DateFormat:

@@ -15,7 +15,7 @@ from evalreport.reading.values import numbers
 from evalreport.reading.waiting import Waiting
 from evalreport.sources.cells import Batch, distinct
 from evalreport.stats import buckets
-from evalreport.stats.merging import Additive
+from evalreport.stats.merging import Additive, Keyed
 from evalreport.stats.rows import Array, Rows
 
 KNOWN, PENDING = 0, 1
@@ -37,6 +37,7 @@ class Ledger(Additive):
 
     dropped: Dropped = field(default_factory=Dropped)
     pending: int = 0
+    arrivals: Keyed | None = None  # by day, the mature rows with an outcome and those still without
     rises: int = 0  # of the outcome, from one row to the next
     falls: int = 0
 
@@ -72,11 +73,12 @@ class KeyColumn:
 
 
 @dataclass(frozen=True)
-class Mixture:
-    """A sign that the rows are several samples or models, and the option that would part them."""
+class Doubt:
+    """A sign that the rows are not what the options take them for, and what would settle it."""
 
     sign: str
     remedy: str
+    code: str = "mixed_samples"
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class RowDecoder:
     ids: list[str] = field(default_factory=list)
     slicers: list[Slicer] = field(default_factory=list)
     calendar: Calendar | None = None
-    mixtures: list[Mixture] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     waiting: Waiting = field(default_factory=Waiting)
     splits: Splits | None = None
     sample: int = -1  # the one of `splits` that is read
@@ -147,6 +149,9 @@ class RowDecoder:
         is_pending = self.waiting.rows(has_outcome, day) & has_output & is_wanted
         is_known = is_scored & has_outcome & is_wanted & ~is_pending
         ledger = self._ledger(rows, is_wanted & ~is_known & ~is_pending, is_pending)
+        if self.waiting.for_blanks and day is not None:
+            is_due = (is_known | is_pending) & (day > 0) & ~self.waiting.are_immature(day)
+            ledger = replace(ledger, arrivals=Keyed.of(day[is_due], [is_known[is_due], is_pending[is_due]]))
         kept = is_known
         if self.by_status:
             status = np.select([is_known, is_pending], [KNOWN, PENDING], -1).astype(np.int16)

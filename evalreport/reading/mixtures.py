@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from evalreport.common import names
 from evalreport.common.wording import named, series
 from evalreport.options import Options
-from evalreport.reading.decoding import Mixture
+from evalreport.reading.decoding import Doubt
 from evalreport.reading.repeats import CANDIDATE_WORDS, Repeats
 from evalreport.reading.splits import MOST_SPLITS, Stage, in_order, stage_of
 from evalreport.sources.cells import Batch, as_text, distinct, is_text
@@ -27,7 +27,7 @@ _POOLED_MODELS = "If these are different models, every figure mixes them."
 
 def find_mixtures(
     source: Source, label: str, outputs: Collection[str], repeats: Repeats | None, options: Options
-) -> list[Mixture]:
+) -> list[Doubt]:
     """At most one sign of several samples, and one of several models."""
     others = [name for name in dict.fromkeys(source.columns) if name != label and name not in outputs]
     others = others[-_MOST_COLUMNS:]
@@ -36,25 +36,25 @@ def find_mixtures(
     return [found for found in (samples, models) if found]
 
 
-def _samples(source: Source, columns: list[str]) -> Iterator[Mixture]:
+def _samples(source: Source, columns: list[str]) -> Iterator[Doubt]:
     for name in columns:
         if _starts_with_stages(source, name):
             values = {value for value, _ in _tally(source, name)} - {""}
             if _are_pooled(values):
                 shown = series([named(value) for value in in_order(values)])
-                yield Mixture(
+                yield Doubt(
                     f"The column {named(name)} holds {shown}, and every figure pools them. "
                     "Rows that a model has seen flatter it.",
                     f"Add --split {shlex.quote(name)}.",
                 )
         elif _marks_a_stage(name) and len(_tally(source, name)) == 2:
-            yield Mixture(
+            yield Doubt(
                 f"The column {named(name)} marks a sample, and every figure pools it with the rest.",
                 "Keep the rows that were held out with --where.",
             )
     files = {PurePath(part).name.partition(".")[0] for part in source.part_names}
     if _are_pooled(files):
-        yield Mixture(
+        yield Doubt(
             f"The files {series([named(file) for file in in_order(files)])} were read as one table. "
             "Rows that a model has seen flatter it.",
             "Review the held-out file alone, with the training file as --reference.",
@@ -83,12 +83,12 @@ def _are_pooled(values: Collection[str]) -> bool:
 
 def _models(
     source: Source, label: str, columns: list[str], repeats: Repeats | None, options: Options
-) -> Iterator[Mixture]:
+) -> Iterator[Doubt]:
     ids = shlex.quote(repeats.column) if repeats and repeats.column else "COL"
     if repeats and repeats.model_column:
-        yield Mixture(f"{repeats.sign} {_POOLED_MODELS}", _long_format(repeats.model_column, ids))
+        yield Doubt(f"{repeats.sign} {_POOLED_MODELS}", _long_format(repeats.model_column, ids))
     if repeats and not repeats.differing and repeats.copies == len(source.part_names):
-        yield Mixture(
+        yield Doubt(
             f"{repeats.sign} There are as many files. {_POOLED_MODELS}",
             f"Give each file as its own argument, with --id {ids}.",
         )
@@ -104,9 +104,9 @@ def _models(
         # A car has a model too, but cars of each model do not have the very same outcomes.
         if all(other == first for other in rest):
             sign = f"Each of the {len(outcomes)} values of {named(name)} has the same outcomes."
-            yield Mixture(f"{sign} {_POOLED_MODELS}", _long_format(name, ids))
+            yield Doubt(f"{sign} {_POOLED_MODELS}", _long_format(name, ids))
         elif names.words(name) == ("model", "version") and not names.lookup(name, options.by):
-            yield Mixture(
+            yield Doubt(
                 f"The column {named(name)} has {len(outcomes)} values. {_POOLED_MODELS}",
                 f"Keep one with --where, or see each with --by {shlex.quote(name)}.",
             )

@@ -109,7 +109,7 @@ class Planner:
             ids=self.ids,
             slicers=slicers,
             calendar=calendar,
-            mixtures=find_mixtures(self.source, self.label, outputs, repeats, self.options),
+            doubts=find_mixtures(self.source, self.label, outputs, repeats, self.options),
             waiting=waiting,
             splits=splits,
             notes=list(dict.fromkeys(notes + grouping_notes)),

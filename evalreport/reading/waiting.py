@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalreport.common.errors import InputError
 from evalreport.options import Options
 from evalreport.reading.dates import Calendar
 from evalreport.reading.values.days import EPOCH
@@ -29,9 +30,13 @@ class Waiting:
     def rows(self, has_outcome: Array, day: Array | None) -> Array:
         """Marks the pending rows."""
         pending = ~has_outcome if self.for_blanks else np.zeros(len(has_outcome), bool)
-        if self.last_mature_day is not None and day is not None:
-            pending = pending | (day > max(self.last_mature_day, 0))
-        return pending
+        return pending if day is None else pending | self.are_immature(day)
+
+    def are_immature(self, day: Array) -> Array:
+        """Marks the days that are too recent."""
+        if self.last_mature_day is None:
+            return np.zeros(len(day), bool)
+        return np.asarray(day > max(self.last_mature_day, 0))
 
 
 def read_waiting(options: Options, dates: Calendar | None) -> tuple[Waiting, list[str]]:
@@ -39,19 +44,36 @@ def read_waiting(options: Options, dates: Calendar | None) -> tuple[Waiting, lis
     for_blanks = options.outcomes is not None
     if not (options.mature_after and dates):
         return Waiting(for_blanks), []
-    as_of = EPOCH + dt.timedelta(dates.last_day)
-    origin = "the newest date (--as-of overrides this)"
     if options.as_of:
         as_of, origin = dt.date.fromisoformat(options.as_of), "--as-of"
+    else:
+        as_of, origin = _newest(dates), "the newest date (--as-of overrides this)"
     cutoff = _before(as_of, options.mature_after)
-    note = f"Rows dated after {cutoff} are pending: that is {options.mature_after} before {as_of}, {origin}."
-    return Waiting(for_blanks, (cutoff - EPOCH).days - dates.first_day + 1, as_of.isoformat()), [note]
+    notes = [
+        f"Rows dated after {cutoff} are pending: that is {options.mature_after} before {as_of}, {origin}."
+    ]
+    if dates.has_only_months:
+        notes.append("The dates are months, so for maturity each counts as its last day.")
+        cutoff = (cutoff + dt.timedelta(1)).replace(day=1) - dt.timedelta(1)
+    return Waiting(for_blanks, (cutoff - EPOCH).days - dates.first_day + 1, as_of.isoformat()), notes
+
+
+def _newest(dates: Calendar) -> dt.date:
+    newest = EPOCH + dt.timedelta(dates.last_day)
+    if dates.ends_in_a_stray:
+        raise InputError(
+            f"--mature-after counts back from the newest date, and {newest} stands far from all the others. "
+            "Correct that date, or give --as-of."
+        )
+    if dates.has_only_months:
+        return newest.replace(day=calendar.monthrange(newest.year, newest.month)[1])
+    return newest
 
 
 def _before(day: dt.date, duration: str) -> dt.date:
     """Months are the calendar's, and end early if they are short."""
     number, unit = int(duration[:-1]), duration[-1]
     if unit in _DAYS_IN:
-        return dt.date.fromordinal(max(day.toordinal() - number * _DAYS_IN[unit], 1))
-    year, month = divmod(max(day.year * 12 + day.month - 1 - number * _MONTHS_IN[unit], 12), 12)
+        return dt.date.fromordinal(max(day.toordinal() - number * _DAYS_IN[unit], 32))
+    year, month = divmod(max(day.year * 12 + day.month - 1 - number * _MONTHS_IN[unit], 13), 12)
     return dt.date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))

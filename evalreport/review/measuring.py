@@ -34,6 +34,7 @@ Step = Callable[[Measured], Measured]
 def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
     """The other samples come first, since the reference's outcomes give the baseline."""
     decoder, context = opened.decoder, replace(context, rivals=rivals(context))
+    doubts = [*decoder.doubts, *opened.left_out.doubts]
     splits, reference = sampling.other_samples(opened, partial(_measure_sample, context))
     context = replace(context, training_constants=sampling.training_constants(context, reference))
     measured = opened.engine.run(_jobs(context, opened))
@@ -44,9 +45,7 @@ def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
             overall = _unmeasured(
                 context, Outcomes.of(Rows(np.empty(0, int)), len(context.classes) or 1), NO_OUTCOMES
             )
-            return Measurements(
-                context, overall, [], {}, ledger, past, own, reference, splits, decoder.mixtures
-            )
+            return Measurements(context, overall, [], {}, ledger, past, own, reference, splits, doubts)
     if None not in measured:
         raise _no_rows_left(opened)
     if not measured[None].outcomes.total:
@@ -63,7 +62,7 @@ def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
     periods = {name: measured[calendar, at] for at, name in enumerate(names) if (calendar, at) in measured}
     own, ledger = sampling.own_sample(opened, measured[None]), opened.engine.ledger
     return Measurements(
-        context, measured[None], slices, periods, ledger, past, own, reference, splits, decoder.mixtures
+        context, measured[None], slices, periods, ledger, past, own, reference, splits, doubts
     )
 
 

@@ -191,3 +191,10 @@ def test_new_titles_and_versions_and_a_rollback_are_one_model():
         result = scored(seed, name, title=title)
         assert "previous_differs" not in codes(result)
     assert answer(result, "changed").answer == "Within noise"
+
+
+def test_restating_the_first_date_lets_no_broken_model_in():
+    run("good", 7)
+    assert run("broken", 7, blur=4).gates[0].status == "fail"
+    later = run("broken too", 8, blur=4)
+    assert (later.gates[0].status, later.previous.source) == ("fail", "good.csv")

@@ -109,3 +109,35 @@ def test_outcomes_still_arriving_are_mentioned_before_recalibrating(late_class):
 def test_a_model_that_is_off_all_along_gets_no_talk_of_maturity():
     table = binary(6000).assign(p=lambda rows: rows.p**2)
     assert "--mature-after" not in finding(evaluate(table, date="day"), "miscalibrated").next_step
+
+
+@pytest.mark.parametrize("engine", ["memory", "stream"])
+def test_outcomes_that_stopped_coming_pass_no_gate(engine):
+    table = binary(4000).assign(key=range(4000))
+    scores, options = table[["key", "p", "day"]], {"id": "key", "gate": "roc_auc > 0.6", "engine": engine}
+    stalled = table[table.day < "2024-04"][["key", "y"]]
+    result = evaluate(scores, outcomes=stalled, **options, **LATE)
+    overdue = table.day.between("2024-04", "2024-05-31").sum()
+    assert f"{overdue:,} mature rows have no outcomes" in finding(result, "outcomes_stopped").text
+    assert result.gates[0].status == "undefined"
+    undeclared = evaluate(scores, outcomes=stalled, date="day", **options)
+    assert (finding(undeclared, "outcomes_stopped").severity, undeclared.gates[0].status) == ("note", "pass")
+    audited = evaluate(scores, outcomes=table[::10][["key", "y"]], **options, **LATE)
+    assert ("outcomes_stopped" in codes(audited), audited.gates[0].status) == (False, "pass")
+
+
+@pytest.mark.parametrize(
+    "as_of, last_mature", [("2024-07-02", "2024-05"), ("2024-07-30", "2024-06"), (None, "2024-05")]
+)
+def test_a_month_matures_from_its_end(as_of, last_mature):
+    table = binary().assign(day=lambda rows: rows.day.str[:7])
+    data = evaluate(table, date="day", mature_after="30d", as_of=as_of).data
+    assert data.rows == (table.day <= last_mature).sum()
+
+
+def test_a_mistyped_date_does_not_make_every_row_mature():
+    table = binary()
+    table.loc[0, "day"] = "2025-06-01"
+    with pytest.raises(InputError, match="2025-06-01 stands far"):
+        evaluate(table, date="day", mature_after="30d")
+    assert evaluate(table, **LATE).data.rows == (table.day <= "2024-05-31").sum()

@@ -102,3 +102,10 @@ def test_a_folder_of_samples_or_models(names, flag):
 )
 def test_features_that_only_sound_so_are_left_alone(column, names):
     assert "mixed_samples" not in codes(evaluate(binary().assign(**{column: np.resize(names, 2000)})))
+
+
+def test_decay_after_a_sound_sample_is_not_overfitting():
+    table = stacked(train=binary(), oot1=binary(seed=1), oot2=blurred(binary(seed=2), 4))
+    assert codes(evaluate(table, split="split")) & {"overfit", "worse_than_reference"} == {
+        "worse_than_reference"
+    }

@@ -7,7 +7,7 @@ from scipy.stats import chi2
 from sklearn.metrics import log_loss
 
 from evalreport import Evaluation, InputError, Report, evaluate
-from tests.support import TABLES, answer, binary, codes, multiclass, regression, sigmoid
+from tests.support import TABLES, answer, binary, codes, finding, multiclass, regression, sigmoid
 
 
 def against(table, reference, **options):
@@ -170,3 +170,38 @@ def test_psi_against_the_previous_run():
     options = {"gate": "psi < previous + 0.1", "history": "runs"}
     runs = [against(table, binary(), **options) for table in (binary(seed=1), binary(seed=2), shifted())]
     assert [run.gates[0].status for run in runs] == ["skipped", "pass", "fail"]
+
+
+def test_a_balanced_reference_hides_no_problem():
+    table, then = binary(4000), binary(8000, seed=1)
+    balanced = then[(then.y == 1) | (np.arange(8000) % 3 == 0)]
+    result = against(table.assign(p=table.p / 2 + 0.4), balanced, gate="no problems")
+    assert result.models[0].metrics["log_loss"].hindsight_verdict == "worse"
+    assert "these rows' own" in finding(result, "no_better_than_baseline").text
+    assert result.gates[0].status == "fail"
+
+
+@pytest.mark.parametrize("change", [lambda p: p.mask(p.index % 30 == 0, 0.99), lambda p: p.clip(upper=0.7)])
+def test_a_change_at_the_top_that_deciles_hide(change):
+    table = binary(10_000)
+    result = against(table.assign(p=change(table.p)), binary(10_000, seed=1))
+    assert not result.models[0].stability.shifted
+    assert "at one end" in finding(result, "score_shift").text
+    assert answer(result, "reference").tone == "bad"
+
+
+def test_points_are_shown_in_their_own_units():
+    then, now = (binary(seed=seed).assign(p=lambda t: (700 - 200 * t.p).round()) for seed in (1, 2))
+    now.p -= 30
+    stability = against(now, then, low_is_positive=True).models[0].stability
+    lowest = stability.bins[0]
+    edge = float(lowest.name.removeprefix("under "))
+    assert (lowest.reference_share, lowest.share) == pytest.approx(
+        ((then.p < edge).mean(), (now.p < edge).mean())
+    )
+    drawn = stability.distributions
+    assert drawn.counts[1][0] == pytest.approx((now.p < drawn.edges[1]).mean())
+
+
+def test_a_shift_under_a_filter_says_that_the_reference_is_whole():
+    assert "--where" in finding(against(binary(), binary(), where="p > 0.2"), "score_shift").next_step

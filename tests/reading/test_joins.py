@@ -214,3 +214,21 @@ def test_new_outcomes_make_a_new_run():
 def test_refusals(source, options, message):
     write_apart(keyed(binary(200)))
     assert message in refusal(source, **options)
+
+
+@pytest.mark.parametrize("option", [{"by": "region"}, {"date": "day"}, {"where": "region != A"}])
+def test_a_column_that_only_the_positives_have(option):
+    table = keyed(binary())
+    write(table[["key", "p"]], table[table.y == 1][["key", "y", "region", "day"]])
+    assert "--absent-outcome" in refusal("scores.csv", **JOIN, absent_outcome=0, **option)
+    assert "outcomes_assumed" not in codes(evaluate("scores.csv", **JOIN, absent_outcome=0))
+
+
+def test_absent_outcomes_that_are_in_doubt():
+    table = keyed(binary())
+    write(table[["key", "p"]], table[table.p > 0.5][["key", "y"]])
+    assert "looked into" in finding(evaluate("scores.csv", **JOIN, absent_outcome=0), "outcomes_assumed").text
+    positives = table[table.y == 1]
+    write(table[["key", "p"]], positives.key.mask(positives.p < 0.2, -positives.key))
+    doubt = finding(evaluate("scores.csv", **JOIN, absent_outcome=0), "outcomes_assumed")
+    assert f"{(positives.p < 0.2).mean():.1%} of the rows" in doubt.text

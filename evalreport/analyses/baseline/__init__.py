@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from evalreport.analyses.baseline import section
+from evalreport.analyses.baseline import findings, section
 from evalreport.core.analysis import Analysis, Check
 from evalreport.core.page import Page
 
 
-def analysis(*, describe: Callable[[Page], str], checks: tuple[Check, ...]) -> Analysis:
+def analysis(*, describe: Callable[[Page], str], skill: Check, checks: tuple[Check, ...] = ()) -> Analysis:
     """The question for one task, which says what its baseline predicts and when a model falls short."""
+    checks = (partial(findings.also_in_hindsight, skill), *checks)
     return Analysis(name="metrics", checks=checks, section=partial(section.build, describe))

@@ -1,10 +1,13 @@
 """The findings that a model is no better than a constant, or too good to be true."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from evalreport.core.analysis import Check
+from evalreport.core.context import RunContext
 from evalreport.core.measured import Measured
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.result import Finding, ModelResult
+from evalreport.result import Finding, Measure, ModelResult
 
 TOO_GOOD = 0.995
 
@@ -29,6 +32,27 @@ def lacks_skill(metric: Metric, model: ModelResult) -> Finding:
         return no_better(model, text, "Do not act on it. Check its inputs.")
     text = f"The model is not shown to beat a constant guess: {evidence}."
     return no_better(model, text, "Do not act on it. Check its inputs, or test it on more rows.")
+
+
+def also_in_hindsight(
+    skill: Check, context: RunContext, overall: Measured, model: ModelResult
+) -> Iterator[Finding]:
+    """A reference with another level, such as a balanced sample, gives a baseline that anything beats."""
+    found = list(skill(context, overall, model))
+    yield from found
+    if not context.training_constants or any(finding.severity == "problem" for finding in found):
+        return
+    metrics = {key: _against_hindsight(measure) for key, measure in model.metrics.items()}
+    for finding in skill(context, overall, replace(model, metrics=metrics)):
+        if finding.severity == "problem":
+            said = "That constant is these rows' own; the reference's is easier to beat."
+            yield replace(finding, text=f"{finding.text} {said}")
+
+
+def _against_hindsight(measure: Measure) -> Measure:
+    if measure.hindsight_baseline is None:
+        return measure
+    return replace(measure, baseline=measure.hindsight_baseline, verdict=measure.hindsight_verdict)
 
 
 def possible_leak(metric: Metric, overall: Measured, model: ModelResult) -> Iterator[Finding]:

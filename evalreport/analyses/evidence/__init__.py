@@ -9,16 +9,15 @@ from evalreport.result import Finding, Result
 
 
 def _conclude(result: Result, measurements: Measurements) -> Result:
-    mixed = [
-        Finding("mixed_samples", "warning", found.sign, found.remedy, "method")
-        for found in measurements.mixtures
+    doubts = [
+        Finding(found.code, "warning", found.sign, found.remedy, "method") for found in measurements.doubts
     ]
     if not result.data.rows:
-        return replace(result, findings=(*mixed, *dropped.rows_dropped(result.data)))
+        return replace(result, findings=(*doubts, *dropped.rows_dropped(result.data)))
     data = dropped.with_losses(result.data, measurements)
     data = replace(data, copies=dependence.copies(measurements))
     findings = (
-        *mixed,
+        *doubts,
         *result.findings,
         *dropped.rows_dropped(data),
         *size.few_events(measurements),

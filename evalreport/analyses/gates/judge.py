@@ -9,8 +9,7 @@ from evalreport.analyses.gates import contests, limits, rules
 from evalreport.analyses.gates.outcome import Case, Outcome
 from evalreport.analyses.gates.rules import DATA_MEASURES, PSI, Contest, Limit, NoProblems, Rule
 from evalreport.analyses.history.reference import find_reference
-from evalreport.analyses.pending.measure import lists_one_class
-from evalreport.common.wording import counted, named, series
+from evalreport.common.wording import counted, inline, named, series
 from evalreport.core.measured import Measurements
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
 from evalreport.result import Finding, Gate, Result
@@ -21,7 +20,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     parsed = [rules.parse(text) for text in measurements.context.options.gate]
     case = Case(result, measurements, find_reference(result, measurements.past))
     lost = _lost_too_much(parsed, case)
-    is_one_sided = lists_one_class(result.data, measurements.context)
+    unsound = _unsound_outcomes(result)
     findings, gates = list(result.findings), dict[int, list[Gate]]()
     # Other rules can raise findings, so `no problems` is judged last.
     for at in sorted(range(len(parsed)), key=lambda at: isinstance(parsed[at], NoProblems)):
@@ -29,8 +28,8 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         for model, outcome in _outcomes(rule, case, findings):
             if lost and not _is_about_data(rule):
                 outcome = replace(outcome, status="undefined", reason=lost, findings=())
-            elif is_one_sided and _needs_outcomes(rule):
-                outcome = Outcome("undefined", "--outcomes lists one class alone; see --absent-outcome")
+            elif unsound and _needs_outcomes(rule):
+                outcome = Outcome("undefined", unsound)
             findings += [found for found in outcome.findings if not _is_known(found, findings)]
             gates[at].append(
                 Gate(rule.text, model, outcome.status, outcome.observed, outcome.target, outcome.reason)
@@ -41,6 +40,14 @@ def conclude(result: Result, measurements: Measurements) -> Result:
 
 def _is_about_data(rule: Rule) -> bool:
     return isinstance(rule, Limit) and rule.metric in DATA_MEASURES
+
+
+def _unsound_outcomes(result: Result) -> str | None:
+    """Why the rows with outcomes cannot stand for the model, if they cannot."""
+    for finding in result.findings:
+        if finding.section == "pending" and finding.severity == "problem":
+            return inline(finding.text).removesuffix(".")
+    return None
 
 
 def _needs_outcomes(rule: Rule) -> bool:

@@ -66,10 +66,17 @@ def find_reference(now: Result, past: Past) -> Reference:
     passed = [entry.run for entry in measured if not entry.has_failed and _has_passed(entry.run, failed)]
     sound = [run for run in passed if not has_same_predictions(run, now)]
     if not sound:
+        # Otherwise restating a history's first date would let any model in unjudged.
+        replaced = [*(run for entry in timeline.before for run in entry.replaced), *timeline.replaced]
+        replaced = [run for run in replaced if run.data.rows and not failed_gates(run)]
+        sound = [run for run in replaced if _has_passed(run, failed) and not has_same_predictions(run, now)][
+            -1:
+        ]
+    if not sound:
         return Reference(None, None, [], timeline, unusable, [])
     if may_be_newer := _may_be_newer(now, sound[-1], past):
         return Reference(None, None, [], timeline, unusable, [path.name for path in may_be_newer])
-    role: ReferenceRole = "previous" if sound[-1] is measured[-1].run else "last passed"
+    role: ReferenceRole = "previous" if measured and sound[-1] is measured[-1].run else "last passed"
     return Reference(sound[-1], role, sound[:-1][:FIRST_RUNS], timeline, unusable, [])
 
 

@@ -36,7 +36,7 @@ def _failures(entry: Entry) -> Iterator[str]:
 
 
 def _drops(task: Task, now: Result, then: Result) -> Iterator[str]:
-    """No gate holds a run against the version that it replaces."""
+    """A gate holds a run against the version that it replaces only if no earlier date has passed."""
     for model in now.models:
         metric = task.headline(model.metrics)
         step = change(task, metric, model, now, then).judged

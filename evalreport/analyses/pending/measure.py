@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evalreport.analyses.pending.stalling import outcomes_stopped
 from evalreport.analyses.stability.comparing import Side, compare
 from evalreport.common.wording import counted, decimal, named, percent
 from evalreport.core.context import RunContext
@@ -22,7 +23,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     engine = own.scored_rows()
     found = distributions(context, engine, [KNOWN_ROWS, PENDING_ROWS])
     known, pending = found.get(KNOWN_ROWS), found.get(PENDING_ROWS)
-    findings = [*result.findings, *_only_one_class(result.data, context)]
+    findings = [*result.findings, *_only_one_class(result.data, context), *outcomes_stopped(measurements)]
     if known and pending:
         findings += _unlike(
             result, context, Side(engine, KNOWN_ROWS, known), Side(engine, PENDING_ROWS, pending)
@@ -77,14 +78,10 @@ def _share(data: Data) -> str:
     return percent(data.rows_pending / (data.rows + data.rows_pending))
 
 
-def lists_one_class(data: Data, context: RunContext) -> bool:
+def _only_one_class(data: Data, context: RunContext) -> Iterator[Finding]:
     """A table of frauds or defaults lists no others, so every negative looks pending."""
     is_unsaid = context.options.outcomes is not None and context.options.absent_outcome is None
-    return bool(is_unsaid and data.positive and data.rows and data.rows_pending and not data.events)
-
-
-def _only_one_class(data: Data, context: RunContext) -> Iterator[Finding]:
-    if lists_one_class(data, context):
+    if is_unsaid and data.positive and data.rows and not data.events:
         seen = data.classes[data.class_weights.index(max(data.class_weights))]
         text = f"Every outcome is {named(seen)}, and {counted(data.rows_pending, 'row')} have none."
         advice = "If --outcomes lists only one class, give the other with --absent-outcome."

@@ -53,15 +53,16 @@ class _Drops:
         training = [splits[0]] if len(splits) > 1 and (splits[0].stage or 0) <= Stage.DEVELOPMENT else []
         held_out = [sample for sample in splits[len(training) :] if sample.stage != Stage.OUT_OF_TIME]
         # Rows of the same time differ from the training rows only in not having been seen.
-        if evidence := self.drop(training, held_out or [own]):
+        unseen = held_out or splits[len(training) :][:1]
+        if evidence := self.drop(training, unseen):
             text = f"The model does better on its training rows than on others: {evidence}."
             advice = "Quote only the held-out figures. A simpler model, or more rows, may do better on them."
             if not held_out:
                 advice += " Hold out rows of the training period too, to tell this from a change over time."
             yield Finding("overfit", "warning", text, advice, "samples", model, evidence)
-        earlier = outside or (held_out if own.stage == Stage.OUT_OF_TIME else [])
+        earlier = outside or (unseen if own.stage == Stage.OUT_OF_TIME and own is not unseen[0] else [])
         if evidence := self.drop(earlier, [own]):
-            text = f"The model does worse than it did in development: {evidence}."
+            text = f"The model does worse than it did on an earlier sample: {evidence}."
             advice = "Expect the lower figure. Look for a change in the population or the inputs."
             if outside:
                 advice += " If the model was fitted on the reference, that figure flattered it."

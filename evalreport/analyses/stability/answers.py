@@ -13,9 +13,11 @@ MOST_NOISE = 0.1
 def evidence(stability: Stability) -> str:
     """The index, its noise, and for a shift the bin that has moved most."""
     said = f"PSI {decimal(stability.psi)}, where chance alone stays under {decimal(stability.noise)}"
-    if not stability.shifted:
+    moved = stability.extreme
+    if stability.shifted:
+        moved = max(stability.bins, key=lambda found: abs(found.share - found.reference_share))
+    if moved is None:
         return said
-    moved = max(stability.bins, key=lambda found: abs(found.share - found.reference_share))
     then, now = percent(moved.reference_share), percent(moved.share)
     return f"{said}; {named(moved.name)} went from {then} of the rows to {now}"
 
@@ -27,6 +29,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         return
     if stability.shifted:
         yield Answer(question, "No, it has shifted", "bad", evidence(stability))
+    elif stability.extreme:
+        yield Answer(question, "Not at one end", "bad", evidence(stability))
     elif stability.noise > MOST_NOISE:
         yield Answer(question, "Too few to tell", "unknown", evidence(stability))
     else:
@@ -40,6 +44,8 @@ def conclusion(page: Page, model: ModelResult) -> str:
     said = f"The {stability.of} are much like those of {reference}"
     if stability.shifted:
         said = f"The {stability.of} have shifted from those of {reference}"
+    elif stability.extreme:
+        said = f"At one end, the {stability.of} have shifted from those of {reference}"
     elif stability.noise > MOST_NOISE:
         said = f"There are too few rows to tell whether the {stability.of} differ from those of {reference}"
     return page.about(model, f"{said}.")

@@ -1,11 +1,12 @@
 """Holds each model's output on one set of rows against that on another."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
+from evalreport.analyses.stability import extremes
 from evalreport.common.wording import amount, digits_to_tell
 from evalreport.core.context import RunContext
 from evalreport.core.distributions import CLASSES, Distributions, aspects
@@ -42,10 +43,10 @@ def compare(context: RunContext, reference: Side, now: Side) -> list[Stability]:
         for aspect, _ in aspects(context, index):
             yield _stability(context, (index, aspect), edges[index, aspect], sides)
 
-    return [
-        max(of_aspects(index), key=lambda found: found.psi - found.noise)
-        for index in range(len(context.models))
-    ]
+    def size_of_move(found: Stability) -> tuple[bool, float]:
+        return found.shifted or found.extreme is not None, found.psi - found.noise
+
+    return [max(of_aspects(index), key=size_of_move) for index in range(len(context.models))]
 
 
 def _stability(
@@ -59,9 +60,17 @@ def _stability(
         for own, (found, clusters) in zip(shares, sides, strict=True)
     )
     model, are_classes = context.models[key[0]], key[1] == CLASSES
-    names = context.classes if are_classes else _range_names(model.probability(edges))
+    names = context.classes if are_classes else _range_names(model, edges)
     bins = [ShareBin(names[at], float(shares[0][at]), float(shares[1][at])) for at in np.flatnonzero(is_used)]
     index, noise = psi(then, now), psi_noise(then, now, context.level)
+    if model.low_is_positive and not are_classes:
+        bins.reverse()
+    extreme = None
+    if not are_classes:
+        # Clusters leave as much less evidence in the ends as they do in the deciles.
+        independent = psi_noise(replace(then, by_cluster=None), replace(now, by_cluster=None), context.level)
+        rows = [side.effective_rows * (independent / noise if noise else 1) for side in (then, now)]
+        extreme = _extreme(model, histograms, rows, context.level)
     return Stability(
         index,
         noise,
@@ -69,7 +78,19 @@ def _stability(
         bins=tuple(bins),
         of=_what(context, key),
         distributions=None if are_classes else _drawn(model, histograms),
+        extreme=extreme,
     )
+
+
+def _extreme(
+    model: Model, histograms: list[ScoreHistogram], rows: list[float], level: float
+) -> ShareBin | None:
+    edges = extremes.edges_of_the_ends(histograms[0])
+    moved = extremes.moved_end(histograms, edges, rows, level)
+    if moved is None:
+        return None
+    end, then, now = moved
+    return ShareBin(_range_names(model, edges)[end], then, now)
 
 
 def _what(context: RunContext, key: Key) -> str:
@@ -105,14 +126,17 @@ def _by_cluster(context: RunContext, side: Side, edges: Mapping[Key, Array]) -> 
     return side.engine.run({side.subset: job()})[side.subset]
 
 
-def _range_names(edges: Array) -> list[str]:
-    """The two edges around a tie print alike, and that bin goes by the tie's value."""
+def _range_names(model: Model, stored_edges: Array) -> list[str]:
+    """In the score's own units. The two edges around a tie print alike, and that bin goes by its value."""
+    edges = np.sort(model.as_thresholds(stored_edges))
     rounded = [float(f"{edge:.5g}") if abs(edge) > 1e-200 else 0.0 for edge in edges.tolist()]
     if len(set(rounded)) < len(rounded) / 2:  # amounts far from zero
         rounded = edges.tolist()
     extra = digits_to_tell(amount, *rounded)
     ends = [amount(edge, extra) for edge in rounded]
     inner = [low if low == high else f"{low} to {high}" for low, high in pairwise(ends)]
+    if model.low_is_positive:
+        return [f"under {ends[0]}", *inner, f"{ends[-1]} and over"][::-1]
     return [f"up to {ends[0]}", *inner, f"over {ends[-1]}"]
 
 
@@ -122,8 +146,9 @@ def _drawn(model: Model, histograms: list[ScoreHistogram]) -> Histogram | None:
     high = max(histogram.quantile(0.995) for histogram in histograms)
     if low == high:
         return None
-    low, high = model.probability(np.array([low, high])).tolist()
+    low, high = sorted(model.as_thresholds(np.array([low, high])).tolist())
     shown = np.linspace(low, high, DRAWN_BINS + 1)
-    inner = np.array([model.cut(edge) for edge in shown[1:-1].tolist()])
-    counts = [tuple(shares_between(histogram, inner).tolist()) for histogram in histograms]
+    inner = np.sort([model.cut(edge) for edge in shown[1:-1].tolist()])
+    step = -1 if model.low_is_positive else 1
+    counts = [tuple(shares_between(histogram, inner)[::step].tolist()) for histogram in histograms]
     return Histogram(tuple(shown.tolist()), tuple(counts))

@@ -26,11 +26,14 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     advice = f"{_FIRST} The metrics show whether it has hurt."
     if not result.data.rows:
         advice = f"{_FIRST} Until outcomes arrive, do not rely on the reference's metrics."
+    if context.options.where and reference.stage is None:
+        advice = f"--where does not apply to the reference, so filter that alike. {advice}"
     for model, stability in zip(result.models, found, strict=True):
         models.append(replace(model, stability=stability))
-        if stability.shifted:
+        if stability.shifted or stability.extreme:
             numbers = evidence(stability)
-            text = f"The {stability.of} have shifted from those of {reference.name}: {numbers}."
+            where = "" if stability.shifted else " at one end"
+            text = f"The {stability.of} have shifted{where} from those of {reference.name}: {numbers}."
             finding = Finding("score_shift", "warning", text, advice, "stability", model.name, numbers)
             if (
                 any((found.code, found.model) == ("overfit", model.name) for found in findings)

@@ -63,7 +63,7 @@ def read_inputs(predictions: Mapping[str, Source], outcomes: Source | None, opti
     if outcomes and outcome:
         used = _present([outcome.column, *side_columns(options)], outcomes)
         tables.append(Table(outcomes, Marker(_ids(outcomes, options), Rules(rules[-1])), [], compared=used))
-        keeps_unlisted = all(_keeps_unlisted(rule, outcome) for rule in rules[-1])
+        keeps_unlisted = False not in [_keeps_unlisted(rule, outcome) for rule in rules[-1]]
     for source in sources:
         source.as_written = _present(side_columns(options), source)
     return Inputs(tables, rules, outcome, keeps_unlisted, others, notes)
@@ -147,14 +147,13 @@ def _shared_out(sources: Sequence[Source], outcome: Outcome | None, options: Opt
 def _keeps_unlisted(rule: Rule, outcome: Outcome) -> bool:
     """Such a prediction has a blank in each column of the outcomes, but for --absent-outcome."""
     is_on_outcome = rule.column == outcome.column
-    cell = (outcome.unlisted or "") if is_on_outcome else ""
-    keeps = bool(rule.keeps(pa.array([cell]))[0])
-    if not keeps and not is_on_outcome and outcome.unlisted is not None:
+    if not is_on_outcome and outcome.unlisted is not None:
         raise InputError(
-            f"--where {quoted(rule.text)} would leave out every row that takes --absent-outcome, since "
+            f"--where {quoted(rule.text)} cannot judge the rows that take --absent-outcome, since "
             f"only the outcomes have {quoted(rule.column)}. Filter on a column of the predictions."
         )
-    return keeps
+    cell = (outcome.unlisted or "") if is_on_outcome else ""
+    return bool(rule.keeps(pa.array([cell]))[0])
 
 
 def _with_models(marker: Marker, source: Source, rules: Sequence[Rule], given: str) -> tuple[Marker, int]:

@@ -7,7 +7,9 @@ from evalreport.common import names
 from evalreport.common.errors import InputError
 from evalreport.common.wording import counted, named
 from evalreport.options import Options
+from evalreport.reading.decoding import Doubt
 from evalreport.reading.filters.applying import note_on, nothing_kept
+from evalreport.reading.joining import absences
 from evalreport.reading.joining.inputs import Inputs, side_columns
 from evalreport.sources.joins.joined import JoinedSource
 from evalreport.sources.joins.matching import Matches, join
@@ -17,10 +19,11 @@ from evalreport.sources.joins.staging import Joiner
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Rows of the input that no figure counts."""
+    """Rows of the input that no figure counts, and any doubts about those that it does."""
 
     filtered: int = 0
     unmatched: int = 0  # outcomes without a prediction
+    doubts: Sequence[Doubt] = ()
 
 
 def join_inputs(inputs: Inputs, joiner: Joiner, options: Options) -> tuple[JoinedSource, LeftOut]:
@@ -49,6 +52,10 @@ def join_inputs(inputs: Inputs, joiner: Joiner, options: Options) -> tuple[Joine
             source.notes.append(
                 f"{side.name} has {counted(side.repeats, 'repeated row')}; each id counts once."
             )
+    if inputs.outcome and inputs.outcome.unlisted is not None and matches.lacking[-1]:
+        absences.refuse_one_sided_columns(source, sides[-1], options)
+        doubts = list(absences.doubts(sides[-1], inputs.outcome, unmatched))
+        return source, LeftOut(filtered, unmatched, doubts)
     return source, LeftOut(filtered, unmatched)
 
 

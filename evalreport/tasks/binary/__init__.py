@@ -68,7 +68,8 @@ TASK = Task(
     analyses=(
         baseline.analysis(
             describe=baselines.describe,
-            checks=(findings.skill, partial(findings.accuracy_is_base_rate, _ADVICE_ON_ACCURACY)),
+            skill=findings.skill,
+            checks=(partial(findings.accuracy_is_base_rate, _ADVICE_ON_ACCURACY),),
         ),
         ranking.ANALYSIS,
         calibration.ANALYSIS,

@@ -55,7 +55,8 @@ TASK = Task(
     analyses=(
         baseline.analysis(
             describe=baselines.describe,
-            checks=(findings.skill, partial(findings.accuracy_is_base_rate, "Judge class by class.")),
+            skill=findings.skill,
+            checks=(partial(findings.accuracy_is_base_rate, "Judge class by class."),),
         ),
         classes.ANALYSIS,
         calibration.ANALYSIS,

@@ -34,7 +34,7 @@ TASK = Task(
     ),
     expect=expect,
     analyses=(
-        baseline.analysis(describe=baselines.describe, checks=(findings.skill,)),
+        baseline.analysis(describe=baselines.describe, skill=findings.skill),
         errors.ANALYSIS,
         calibration.ANALYSIS,
         Analysis(name="caveats", checks=(findings.too_good, findings.heavy_tails)),

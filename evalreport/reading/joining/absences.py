@@ -1,0 +1,57 @@
+"""--absent-outcome makes up an outcome for every id that is not listed. These check that it may."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pyarrow as pa
+
+from evalreport.common import names
+from evalreport.common.errors import InputError, quoted
+from evalreport.common.wording import named, percent
+from evalreport.options import Options
+from evalreport.reading.decoding import Doubt
+from evalreport.reading.filters.comparisons import AmongTexts, plain_texts
+from evalreport.reading.joining.inputs import side_columns
+from evalreport.sources.cells import Batch
+from evalreport.sources.joins.joined import JoinedSource, Outcome
+from evalreport.sources.joins.sides import Side
+
+_TRACE = 0.05  # of the outcomes' rows
+
+
+def refuse_one_sided_columns(source: JoinedSource, outcomes: Side, options: Options) -> None:
+    """Such a column is blank in just the rows that take the absent outcome, and so gives the outcome away."""
+    for given in side_columns(options):
+        name = names.lookup(given, source.columns)
+        if name and source.side_of(name) is outcomes:
+            raise InputError(
+                f"Only {outcomes.name} has {quoted(name)}, so it is blank in every row that takes "
+                "--absent-outcome. Add that column to the predictions, or do not use it."
+            )
+
+
+def doubts(outcomes: Side, outcome: Outcome, unmatched: int) -> Iterator[Doubt]:
+    """Signs that an unlisted id need not have the absent outcome."""
+    rows = outcomes.ids + outcomes.blank
+    if unmatched > _TRACE * rows:
+        yield Doubt(
+            f"{percent(unmatched / rows)} of the rows of {outcomes.name} match no prediction. If their ids "
+            f"are only spelled another way, their predictions were wrongly given {named(outcome.unlisted)}.",
+            "Check those ids. If they belong to other predictions, leave them out of --outcomes.",
+            "outcomes_assumed",
+        )
+    if outcome.listed is not None:
+        return
+    absent = AmongTexts(plain_texts(pa.array([outcome.unlisted])).to_pylist())
+    stated = outcomes.table.source.fold([outcome.column], partial(_count, absent, outcome.column)) or 0
+    if stated > _TRACE * rows:
+        yield Doubt(
+            f"{outcomes.name} lists rows with {named(outcome.unlisted)} too, so it may hold just the rows "
+            "that were looked into. Giving that outcome to all others flatters the model that picked them.",
+            "Unless their outcome is known, remove --absent-outcome, so that they are pending.",
+            "outcomes_assumed",
+        )
+
+
+def _count(absent: AmongTexts, column: str, batch: Batch) -> int:
+    return int(absent(batch[column]).sum())
