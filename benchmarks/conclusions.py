@@ -16,7 +16,7 @@ from zlib import crc32
 
 import numpy as np
 
-from benchmarks import trials
+from benchmarks import acting, trials
 from benchmarks.faults import Setting
 
 TASKS = ("binary", "multiclass", "regression")
@@ -50,6 +50,10 @@ TRIALS = (
     Trial(FALSE, trials.steady_history, 0.1),
     Trial(FALSE, trials.healthy_splits, 0.5),
     Trial(FALSE, trials.pending_rows, 0.5),
+    Trial(FALSE, acting.healthy_segments),
+    Trial(FALSE, acting.missed_targets, 2, ("binary",)),
+    Trial(FALSE, acting.fair_groups, 2, ("binary",)),
+    Trial(FALSE, acting.needless_correction, 0.5),
     Trial(FOUND, trials.broken_splits, 0.1),
     Trial(FOUND, trials.broken_models, 0.1),
     Trial(FOUND, trials.broken_parts, 0.1),
@@ -59,6 +63,10 @@ TRIALS = (
     Trial(FOUND, trials.sliding_history, 0.1),
     Trial(FOUND, trials.wild_error, 0.1, ("regression",)),
     Trial(FOUND, trials.dependence, 0.1, twists=UNDECLARED),
+    Trial(FOUND, acting.broken_segments, 0.5),
+    Trial(FOUND, acting.reached_targets, 0.1, ("binary",)),
+    Trial(FOUND, acting.unfair_groups, 0.1, ("binary",)),
+    Trial(FOUND, acting.needed_correction, 0.1),
     Trial(PAIRED, trials.paired_power, 0.5, ("binary", "regression")),
 )
 

@@ -24,10 +24,12 @@ from evalreport.options import (
     DEFAULT_OUTPUT,
     REPORT_SUFFIXES,
     SPECS,
+    STORED_SUFFIXES,
     Options,
     addresses,
     check_outputs,
     flag,
+    lists_rows,
     resolve,
 )
 from evalreport.running import child, direct
@@ -131,6 +133,8 @@ def build(
     if notebook and no_notebook:
         raise click.UsageError("--notebook and --no-notebook contradict each other. Give one.")
     outputs = list(options.output or [DEFAULT_OUTPUT])
+    if given["worst"] and not lists_rows(outputs):
+        raise click.UsageError("--worst needs a file for its rows, as in: -o report.html -o worst.csv")
     suffixes = REPORT_SUFFIXES if no_notebook else (*REPORT_SUFFIXES, ".ipynb")
     check_outputs(outputs, suffixes, [*options.tables, str(notebook or "")])
     os.environ[progress.SWITCH] = "1" if not quiet and progress.wanted() else "0"
@@ -186,7 +190,7 @@ def render(result: str, quiet: bool, **given: object) -> None:
     """Render the stored RESULT again, without its data or a kernel."""
     options = resolve(given)
     outputs = list(options.output or [DEFAULT_OUTPUT])
-    check_outputs(outputs, REPORT_SUFFIXES, [result])
+    check_outputs(outputs, STORED_SUFFIXES, [result])
     work = partial(direct.render, result, outputs, options.title, options.template)
     with _stoppable(timeout=None), workspace() as folder:
         child.call(work, folder, {}, outputs)

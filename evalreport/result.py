@@ -75,6 +75,7 @@ class Top:
     recall: Number
     lift: Number
     reason: str | None = None
+    at_random: Number = None  # for a volume in each period, the precision of as many rows picked by lot
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,95 @@ class Decision:
     best_observed: Choice | None = None
     cross_fitted_value: Number = None
     reason: str | None = None
+    value_recall: Number = None  # the share of the positives' value that is caught
+    by_row: bool = False  # each row has its own cost or value, and those above are their means
+    operating: Choice | None = None
+    net_by_threshold: tuple[tuple[float, float], ...] = ()  # only `by_row`
+
+
+@dataclass(frozen=True)
+class Target:
+    """A threshold at which a rate is shown to hold, with the figures that it has on these rows."""
+
+    rule: str
+    attainable: bool
+    threshold: Number = None
+    precision: Number = None
+    recall: Number = None
+    specificity: Number = None
+    flagged_share: Number = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """A correction of the model's output, and what it would gain on rows that it was not fitted on."""
+
+    intercept: float
+    slope: float
+    gain: Measure
+    fitted_loss: float  # on these rows
+    bins: tuple[float, ...]  # the mean corrected prediction in each calibration bin
+    log_loss: Measure | None = None
+    mse: Measure | None = None
+    mae: Number = None  # on these rows
+    temperature: Number = None
+    recommended: bool = False
+
+
+@dataclass(frozen=True)
+class Group:
+    """What the operating threshold does to one group."""
+
+    value: str
+    rows: int
+    flagged_share: Number = None
+    recall: Number = None
+    false_positive_rate: Number = None
+    precision: Number = None
+    observed_rate: Number = None
+    mean_predicted: Number = None
+    intervals: dict[str, tuple[Number, ...]] = field(default_factory=dict)
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Fairness:
+    """The groups of one column, and how far apart they are."""
+
+    column: str
+    groups: tuple[Group, ...]
+    selection_ratio: Measure
+    recall_gap: Measure
+    false_positive_gap: Measure
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Rows in which the outcomes do not follow the model's output as they do elsewhere."""
+
+    rule: str
+    columns: tuple[str, ...]
+    rows: int
+    events: int
+    metrics: dict[str, Measure]
+    excess_loss_share: float
+    share_of_all_loss: float  # that correcting this segment alone would remove
+    evidence: str
+    p_value: float  # corrected for the search
+    mean_predicted: Number
+    expected: float  # what such outputs come to elsewhere
+    observed: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """How far the search for weak segments reached."""
+
+    columns: tuple[str, ...]
+    rules: int
+    visible: Number  # the smallest fault, in a tenth of the rows, that it would find four times in five
+    had_power: bool  # whether that is small enough for finding none to be good news
 
 
 @dataclass(frozen=True)
@@ -280,6 +370,11 @@ class ModelResult:
     stability: Stability | None = None
     expected: Expected | None = None
     samples: tuple[SampleScores, ...] = ()  # the one under review comes last
+    targets: tuple[Target, ...] = ()
+    recalibration: Recalibration | None = None
+    fairness: tuple[Fairness, ...] = ()
+    segments: tuple[Segment, ...] = ()  # the strongest first
+    search: Search | None = None
 
 
 @dataclass(frozen=True)

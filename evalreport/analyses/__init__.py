@@ -14,14 +14,17 @@ from evalreport.analyses import (
     pending,
     periods,
     samples,
+    segments,
     slices,
     stability,
+    worst,
 )
 
 SHARED = (
     evidence.ANALYSIS,
     comparison.ANALYSIS,
     slices.ANALYSIS,
+    segments.ANALYSIS,
     periods.ANALYSIS,
     samples.ANALYSIS,
     stability.ANALYSIS,
@@ -29,6 +32,7 @@ SHARED = (
     history.PAIRING,
     history.ANALYSIS,
     pending.LATENESS,
+    worst.ANALYSIS,
     gates.ANALYSIS,
     guide.ANALYSIS,
     method.ANALYSIS,

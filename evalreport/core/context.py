@@ -1,10 +1,14 @@
 """What every step of a run needs to know."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evalreport.core.task import Task
 from evalreport.engines import SummaryBudget
 from evalreport.options import Options
+from evalreport.reading.crossing import Grouping
+from evalreport.reading.dates import Calendar
+from evalreport.reading.slicing import Slicer
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, Model, Rows, View
 
@@ -20,6 +24,9 @@ class RunContext:
     thresholds: list[tuple[float, ...]] = field(default_factory=list)  # of each model's threshold table
     rivals: tuple[int, ...] = (0,)  # the models that the others are compared with
     training_constants: dict[str, Array] = field(default_factory=dict)  # the reference's mean and median
+    explored: Sequence[Slicer] = ()  # what `Rows.explored` is numbered by
+    protected: Sequence[Grouping] = ()
+    calendar: Calendar | None = None
     budget: SummaryBudget = field(default_factory=SummaryBudget)
 
     @property

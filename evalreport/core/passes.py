@@ -1,16 +1,18 @@
 """How several questions share the passes over the rows."""
 
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from evalreport.core.context import RunContext
-from evalreport.engines import Job
+from evalreport.engines import Job, Summarise
 from evalreport.stats.merging import in_parallel, total
-from evalreport.stats.rows import Rows, View
+from evalreport.stats.rows import Array, Rows, View
 
 T = TypeVar("T")
 U = TypeVar("U")
+V = TypeVar("V")
 
 # Like an engine's job, but its functions take a view of the rows for each model.
 Ask = Callable[[list[View]], Any]
@@ -23,8 +25,30 @@ def then(question: Question[T], finish: Callable[[T], U]) -> Question[U]:
     return finish(answer)
 
 
-def together(context: RunContext, questions: Sequence[Question[T]]) -> Job[list[T]]:
-    """Answer all the questions, in as many passes as the most demanding one needs."""
+def _restated(steps: Generator[U, Any, T], restate: Callable[[U], V]) -> Generator[V, Any, T]:
+    """The same steps, with each function that they yield passed through `restate`."""
+    summary = None  # sending None starts a generator
+    while True:
+        try:
+            asked = steps.send(summary)
+        except StopIteration as done:
+            answer: T = done.value
+            return answer
+        summary = yield restate(asked)
+
+
+def among(chosen: Callable[[list[View]], Array], job: Job[T]) -> Question[T]:
+    """A job on just the chosen rows, of which there must be some."""
+    return _restated(job, lambda summarise: partial(_of_the_chosen, chosen, summarise))
+
+
+def _of_the_chosen(chosen: Callable[[list[View]], Array], summarise: Summarise, views: list[View]) -> Any:
+    rows = views[0].rows.take(chosen(views))
+    return summarise(replace(rows, mark=None)) if len(rows) else None
+
+
+def side_by_side(questions: Sequence[Question[T]]) -> Question[list[T]]:
+    """Several questions as one, in as many passes as the most demanding one needs."""
     answers: dict[int, T] = {}
     summaries: dict[int, Any] = dict.fromkeys(range(len(questions)))  # sending None starts a generator
     while True:
@@ -36,15 +60,20 @@ def together(context: RunContext, questions: Sequence[Question[T]]) -> Job[list[
                 answers[number] = done.value
         if not asked:
             return [answers[number] for number in range(len(questions))]
-        summaries = yield partial(_summarise, context, asked)
+        summaries = yield partial(_ask_each, asked)
 
 
-def _summarise(context: RunContext, asked: dict[int, Ask], rows: Rows) -> dict[int, Any]:
-    def summarise(some: Rows) -> dict[int, Any]:
-        views = context.views(some)
-        return {number: ask(views) for number, ask in asked.items()}
+def _ask_each(asked: dict[int, Ask], views: list[View]) -> dict[int, Any]:
+    return {number: ask(views) for number, ask in asked.items()}
 
+
+def together(context: RunContext, questions: Sequence[Question[T]]) -> Job[list[T]]:
+    """The job that answers all the questions."""
+    return _restated(side_by_side(questions), lambda ask: partial(_summarise, context, ask))
+
+
+def _summarise(context: RunContext, ask: Ask, rows: Rows) -> Any:
     # Sums by cluster are large, so merging many of them would cost more than chunks save.
     if rows.cluster is not None:
-        return summarise(rows)
-    return total(in_parallel(summarise, rows.chunks()))
+        return ask(context.views(rows))
+    return total(in_parallel(lambda some: ask(context.views(some)), rows.chunks()))

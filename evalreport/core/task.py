@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from evalreport.core.context import RunContext
     from evalreport.core.contrasts import GradeTest, Parts, Shortfall
     from evalreport.core.expectation import Outlook
+    from evalreport.core.gauge import Gauge
     from evalreport.core.histograms import HistogramRequest
-    from evalreport.core.measured import Measured
+    from evalreport.core.measured import Measured, ModelScope
     from evalreport.core.metric import Metric
     from evalreport.core.page import Page
     from evalreport.core.passes import Question
@@ -62,6 +63,7 @@ class Subgroups:
     decay: str  # how a sentence starts that says it got worse
     # Each way in which a slice can fall short, given the headline metric.
     slice_tests: Callable[[Parts, Metric], Iterable[Shortfall]]
+    gauge: Callable[[ModelScope], Gauge]  # for the search for weak segments
     # For a task whose one score flags rows: tests a rating scale, given its grades from the safest on.
     back_test: Callable[[Parts, Sequence[int]], Iterable[GradeTest]] | None = None
     # Whether a lasting drop in the headline metric is a loss of skill, given the model's number and the
@@ -69,6 +71,13 @@ class Subgroups:
     confirms_decay: Callable[[int, list[Measured], list[Measured]], bool] | None = None
     # Evidence that the predictions have moved off the outcome's level, given the periods and their names.
     drift: Callable[[Parts, list[str]], str | None] | None = None
+
+
+class RowLoss(NamedTuple):
+    """A loss for each row, which is 0 where the model is wholly right."""
+
+    name: str
+    of: Term
 
 
 class GuideReading(NamedTuple):
@@ -109,6 +118,8 @@ class Task:
     level: OutcomeLevel
     # What to expect of the pending rows, given the outcome's level on the known ones.
     expect: Callable[[Outlook, Measure], Expected]
+    # How wrong a model is on each row, for the list of the worst ones.
+    row_loss: Callable[[ModelScope], RowLoss]
     # The threshold that turns a model's scores into the decisions that its metrics judge.
     operating_threshold: Callable[[ModelResult], float | None] = lambda _: None
     # Whether a stored model has what the task's own sections need, besides its metrics.

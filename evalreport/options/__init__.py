@@ -3,7 +3,13 @@
 from evalreport.options.declared import PERIODS, SPECS, Options
 from evalreport.options.keywords import takes_keywords_of
 from evalreport.options.option import flag
-from evalreport.options.outputs import DEFAULT_OUTPUT, REPORT_SUFFIXES, check_outputs
+from evalreport.options.outputs import (
+    DEFAULT_OUTPUT,
+    REPORT_SUFFIXES,
+    STORED_SUFFIXES,
+    check_outputs,
+    lists_rows,
+)
 from evalreport.options.resolving import check_paths, resolve
 
 __all__ = [
@@ -11,10 +17,12 @@ __all__ = [
     "PERIODS",
     "REPORT_SUFFIXES",
     "SPECS",
+    "STORED_SUFFIXES",
     "Options",
     "check_outputs",
     "check_paths",
     "flag",
+    "lists_rows",
     "resolve",
     "takes_keywords_of",
 ]

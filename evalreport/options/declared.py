@@ -22,6 +22,7 @@ NameOrArray = Option[str | int | Sized | None, str | None]
 NamesOrArrays = Option[str | int | Iterable[object] | None, tuple[str, ...]]
 Number = Option[float | str | None, float | None]
 Numbers = Option[float | str | Iterable[float | str] | None, tuple[float, ...]]
+Price = Option[float | str | None, float | str | None]
 Volumes = Option[float | str | Iterable[float | str] | None, tuple[str, ...]]
 Path = Option[str | PathLike[str] | None, str | None]
 Paths = Option[str | PathLike[str] | Iterable[str | PathLike[str]] | None, tuple[str, ...]]
@@ -40,7 +41,7 @@ class Options:
     )
     output: Paths = Option(
         "PATH",
-        "What to write, by suffix: .html, .pdf, .json, .md, .xml or .ipynb. Default report.html.",
+        "What to write, by suffix: .html, .pdf, .json, .md, .xml, .csv or .ipynb. Default report.html.",
         values.path,
         default=(),
     )
@@ -84,7 +85,10 @@ class Options:
         default=(),
     )
     top: Volumes = Option(
-        "K", "A volume to act on, as a count or a share. Default 1%, 5%, 10%, 20%.", values.volume, default=()
+        "K",
+        "A volume to act on: a count, a share, or as in 30/day. Default 1%, 5%, 10%, 20%.",
+        values.volume,
+        default=(),
     )
     bins: Option[int | str | None, int] = Option(
         "N", "Calibration bins. Default 10.", values.bins, default=10
@@ -92,9 +96,26 @@ class Options:
     level: Option[float | str | None, float] = Option(
         "L", "The level of every interval. Default 0.95.", values.level, default=0.95
     )
-    cost: Number = Option("C", "What each flag costs. Needs --value.", values.positive_number)
-    value: Number = Option("V", "What each positive caught is worth. Needs --cost.", values.positive_number)
-    by: NamesOrArrays = Option("COL", "Slice the results by this column.", default=())
+    target: Texts = Option(
+        "RULE",
+        "Find a threshold that holds a precision, recall or specificity, such as 'precision >= 0.9'.",
+        values.target,
+        default=(),
+    )
+    cost: Price = Option("C", "What each flag costs: a number or a column. Needs --value.", values.price)
+    value: Price = Option(
+        "V", "What each positive caught is worth: a number or a column. Needs --cost.", values.price
+    )
+    by: NamesOrArrays = Option("COL", "Slice the results by this column, or by two as A*B.", default=())
+    explore: Names = Option(
+        "COL",
+        "Search this column and its pairs for weak segments. all takes every one that suits.",
+        default=(),
+    )
+    protected: Names = Option("COL", "Compare this column's groups at the operating threshold.", default=())
+    worst: Option[int | str | None, int | None] = Option(
+        "N", "How many of the rows with the highest loss a .csv output lists. Default 100.", values.worst
+    )
     date: NameOrArray = Option("COL", "Show results over time, by this column.")
     period: Text = Option(
         "UNIT", "day, week, month, quarter or year. Default: to suit the dates.", values.one_of(*PERIODS)
@@ -168,6 +189,19 @@ class Options:
     def is_weighted(self) -> bool:
         """Whether rows differ in weight."""
         return bool(self.weight or self.negative_rate)
+
+    @property
+    def constant_prices(self) -> tuple[float, float] | None:
+        """--cost and --value, if both are numbers."""
+        if isinstance(self.cost, float) and isinstance(self.value, float):
+            return self.cost, self.value
+        return None
+
+    @property
+    def price_columns(self) -> dict[str, str]:
+        """Those of --cost and --value, where they are no numbers."""
+        given = {"cost": self.cost, "value": self.value}
+        return {role: name for role, name in given.items() if isinstance(name, str)}
 
     @property
     def tables(self) -> list[str]:

@@ -3,6 +3,7 @@
 import logging
 import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from evalreport.common.wording import for_terminal
 from evalreport.options import addresses, values
 from evalreport.options.declared import SPECS, Options
 from evalreport.options.option import flag, is_set
-from evalreport.options.outputs import REPORT_SUFFIXES, check_outputs
+from evalreport.options.outputs import DEFAULT_WORST, REPORT_SUFFIXES, check_outputs, lists_rows
 
 RUN_OPTIONS = ("notebook", "no_notebook", "timeout", "quiet")
 
@@ -33,6 +34,8 @@ def resolve(given: Mapping[str, object]) -> Options:
         raise InputError(f"--template: there is no folder {options.template}. `evalreport init` makes one.")
     check_paths(options.tables, options)
     check_outputs(options.output, (*REPORT_SUFFIXES, ".ipynb"), options.tables)
+    if options.worst is None and lists_rows(options.output):
+        return replace(options, worst=DEFAULT_WORST)
     return options
 
 
@@ -101,7 +104,7 @@ def _check_costs(options: Options) -> None:
         raise InputError(
             "--cost and --value go together: what a flag costs, and what a positive caught is worth."
         )
-    if options.cost and options.value and options.cost >= options.value:
+    if (prices := options.constant_prices) and prices[0] >= prices[1]:
         raise InputError(
             f"--cost {options.cost:g} is not below --value {options.value:g}, so no flag could ever pay. "
             "Check whether the two are swapped."
@@ -115,13 +118,17 @@ def _check_columns(options: Options) -> None:
     for name in needing_dates:
         if getattr(options, name) and not options.date:
             raise InputError(f"{flag(name)} needs --date, the column that holds the dates.")
+    for volume in options.top:
+        if "/" in volume and not options.date:
+            raise InputError(f"--top {volume} needs --date, the column that holds the dates.")
     if options.score and options.prediction and len(options.score) != len(options.prediction):
         raise InputError("--score and --prediction pair up in order. Give the same number of each.")
     if options.score:  # models with scores of their own may share a predicted class
         _check_distinct("score", options.score)
     else:
         _check_distinct("prediction", options.prediction)
-    _check_distinct("by", options.by)
+    for name in ("by", "protected"):
+        _check_distinct(name, getattr(options, name))
 
 
 def _check_distinct(name: str, columns: tuple[str, ...]) -> None:

@@ -57,7 +57,6 @@ def number_that(allowed: Callable[[float], bool], expected: str) -> Callable[[ob
 
 
 number = number_that(math.isfinite, "a number")
-positive_number = number_that(lambda n: 1e-30 < n < 1e30, "a number above 0")
 level = number_that(lambda n: 0.5 <= n <= 0.9999, "a level from 0.5 to 0.9999, such as 0.95")
 share = number_that(lambda n: 1e-9 <= n <= 1, "a share above 0 and up to 1, such as 0.1")
 
@@ -79,14 +78,40 @@ def bins(value: object) -> int:
 
 
 def volume(value: object) -> str:
-    """A count of rows, or a share of them with a percent sign."""
+    """A count of rows, a share of them with a percent sign, or a count for each day, week or month."""
     written = text(value).strip()
-    expected = "a count such as 500 or a share such as 10%"
+    expected = "a count such as 500, a share such as 10%, or a count such as 30/day, /week or /month"
+    if each := re.fullmatch(r"([^%/]+)/\s*(day|week|month)", written.lower()):
+        return f"{volume(each[1])}/{each[2]}"
     if written.endswith("%"):
         read_share = number_that(lambda n: 0 < n <= 100, expected)
         return f"{read_share(written[:-1]):.10g}%"
     read_count = number_that(lambda n: n >= 1 and n.is_integer(), expected)
     return str(int(read_count(written)))
+
+
+def price(value: object) -> float | str:
+    """An amount of money, or the column that has one for each row."""
+    if isinstance(value, str) and not re.fullmatch(r"[-+\d.,eE\s]*\d[.\s]*|inf|nan", value):
+        return value
+    return number_that(lambda n: 1e-30 < n < 1e30, "a number above 0 or a column")(value)
+
+
+def target(value: object) -> str:
+    """A rate that a threshold must reach, as in precision >= 0.9."""
+    expected = "precision, recall or specificity, then >= and a rate under 1, such as 'precision >= 0.9'"
+    found = re.fullmatch(r"(precision|recall|specificity)(?:>=?|≥)([^%]+)(%?)", "".join(word(value).split()))
+    if not found:
+        raise ValueError(expected)
+    whole = 100 if found[3] else 1
+    rate = number_that(lambda n: 0 < n < whole, expected)(found[2]) / whole
+    return f"{found[1]} >= {rate:.10g}"
+
+
+def worst(value: object) -> int:
+    """A number of rows to list."""
+    read = number_that(lambda n: n.is_integer() and 1 <= n <= 100_000, "a whole number from 1 to 100,000")
+    return int(read(value))
 
 
 def one_of(*choices: str) -> Callable[[object], str]:

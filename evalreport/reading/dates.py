@@ -48,6 +48,16 @@ class Calendar:
         period = np.where(dated, _period_number(day, self.unit) - self.first, -1)
         return period.astype(np.int16), np.where(dated, day - self.first_day + 1, 0).astype(np.int32)
 
+    def periods_of(self, day: Array, unit: str) -> Array:
+        """The periods of any length, counted from 0, of days that `place` gave. -1 for no date."""
+        first = _period_number(np.array([self.first_day]), unit)
+        return np.where(day > 0, _period_number(day.astype(np.int64) + self.first_day - 1, unit) - first, -1)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that `place` reads."""
+        return [self.column]
+
     @property
     def names(self) -> list[str]:
         """Every period from the first to the last, such as 2024-03 or 2024-Q1."""

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalreport.reading import identity
+from evalreport.reading.crossing import Grouping
 from evalreport.reading.dates import Calendar
 from evalreport.reading.models.conversion import ClassReader, OutputReader
 from evalreport.reading.slicing import Slicer
@@ -94,7 +95,10 @@ class RowDecoder:
     notes: list[str]
     negative_rate: float | None = None
     ids: list[str] = field(default_factory=list)
-    slicers: list[Slicer] = field(default_factory=list)
+    slicers: list[Grouping] = field(default_factory=list)
+    explored: list[Slicer] = field(default_factory=list)
+    protected: list[Grouping] = field(default_factory=list)
+    prices: dict[str, str] = field(default_factory=dict)  # the columns of "cost" and "value"
     calendar: Calendar | None = None
     doubts: list[Doubt] = field(default_factory=list)
     waiting: Waiting = field(default_factory=Waiting)
@@ -102,9 +106,10 @@ class RowDecoder:
     sample: int = -1  # the one of `splits` that is read
     # Read every row that has the models' outputs, grouped as KNOWN or PENDING, and not only the known.
     by_status: bool = False
+    keeps_places: bool = False
 
     @property
-    def groupings(self) -> list[Slicer | Calendar]:
+    def groupings(self) -> list[Grouping | Calendar]:
         """What `Rows.groups` is numbered by: each slice column, and then the periods."""
         return [*self.slicers, *filter(None, [self.calendar])]
 
@@ -119,7 +124,9 @@ class RowDecoder:
         """The columns that `decode` needs."""
         sides = [self.weight, self.count, self.cluster.name if self.cluster else None]
         sides += [self.splits.slicer.column] if self.splits else []
-        sides += [*self.ids, *(grouping.column for grouping in self.groupings)]
+        sides += [*self.ids, *self.prices.values()]
+        for grouping in (*self.groupings, *self.explored, *self.protected):
+            sides += grouping.columns
         return list(dict.fromkeys([*self.scored_columns, *(name for name in sides if name is not None)]))
 
     def decode(self, batch: Batch) -> tuple[Rows, Ledger]:
@@ -132,6 +139,7 @@ class RowDecoder:
             period, day = self.calendar.place(batch)
             groups.append(period)
         ids = identity.of_ids(batch, self.ids) if self.ids else None
+        prices = {role: self._numbers(batch, name) for role, name in self.prices.items()}
         rows = Rows(
             y,
             outputs,
@@ -142,12 +150,19 @@ class RowDecoder:
             mark=self._marks(batch, ids, len(y)),
             identity=ids,
             day=day,
+            explored=tuple(slicer.index(batch).astype(np.int8) for slicer in self.explored),
+            protected=tuple(grouping.index(batch) for grouping in self.protected),
+            cost=prices.get("cost"),
+            value=prices.get("value"),
+            place=np.arange(len(y)) if self.keeps_places else None,
         )
         filled = [~np.isnan(column) for column in (rows.weight, rows.count) if column is not None]
         is_scored = np.logical_and.reduce([has_output, *filled])
         is_wanted = self._in_sample(batch, len(y))
         is_pending = self.waiting.rows(has_outcome, day) & has_output & is_wanted
         is_known = is_scored & has_outcome & is_wanted & ~is_pending
+        for price in prices.values():
+            is_known = is_known & ~np.isnan(price)
         ledger = self._ledger(rows, is_wanted & ~is_known & ~is_pending, is_pending)
         if self.waiting.for_blanks and day is not None:
             is_due = (is_known | is_pending) & (day > 0) & ~self.waiting.are_immature(day)

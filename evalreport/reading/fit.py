@@ -128,3 +128,14 @@ class _Draw:
 def _standardised(scores: Array) -> Array:
     spread = scores.std(axis=0)
     return np.asarray((scores - scores.mean(axis=0)) / np.where(spread > 1e-12, spread, np.inf))
+
+
+def share_explained(classes: Array, values: Array) -> float:
+    """The share of a constant guess's mistakes that knowing the value avoids (Goodman and Kruskal, 1954)."""
+    (found_values, _), rows = np.unique([values, classes], axis=1, return_counts=True)
+    commonest = np.zeros(int(found_values.max()) + 1)
+    np.maximum.at(commonest, found_values, rows)
+    # A value that occurs once is right by construction.
+    right = commonest[commonest > 1].sum()
+    by_constant = np.bincount(classes).max()
+    return float((right - by_constant) / max(len(classes) - by_constant, 10))

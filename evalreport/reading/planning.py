@@ -7,8 +7,9 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named, series
 from evalreport.options import Options
-from evalreport.reading import roles
+from evalreport.reading import exploring, roles
 from evalreport.reading.columns import Columns
+from evalreport.reading.crossing import Grouping, columns_of, read_grouping
 from evalreport.reading.dates import read_calendar
 from evalreport.reading.decoding import Predictions, RowDecoder
 from evalreport.reading.mixtures import find_mixtures
@@ -16,7 +17,7 @@ from evalreport.reading.outcomes.column import find_label
 from evalreport.reading.repeats import find_repeats
 from evalreport.reading.roles import MOST_LABELS, ModelColumns, OutcomeKind, Roles
 from evalreport.reading.sides import check_amounts, read_clusters
-from evalreport.reading.slicing import read_slicer
+from evalreport.reading.slicing import Slicer
 from evalreport.reading.splits import read_splits
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import numbers
@@ -38,13 +39,22 @@ class Planner:
             for option in ("weight", "count", "cluster", "date", "split")
             if (name := getattr(options, option))
         }
-        self.by = [names.require(name, source.columns, "--by") for name in options.by]
+        self.prices = {
+            role: names.require(name, source.columns, f"--{role} takes a number or a column")
+            for role, name in options.price_columns.items()
+        }
+        self.sliced = [columns_of(name, source.columns, "--by") for name in options.by]
+        self.protected = [columns_of(name, source.columns, "--protected") for name in options.protected]
+        self.by = [name for columns in (*self.sliced, *self.protected) for name in columns]
+        self.explored = exploring.named_columns(source, options)
+        # The columns that describe a row. Some, such as a score, may have another role too.
+        self.features = [*self.by, *self.explored, *self.prices.values()]
         self.ids = [names.require(name, source.columns, "--id") for name in options.id]
-        self.label = find_label(source, options, [*self.side.values(), *self.by, *self.ids])
+        self.label = find_label(source, options, [*self.side.values(), *self.features, *self.ids])
         self.kept_as_text = self.by + [
             self.side[role] for role in ("cluster", "date", "split") if role in self.side
         ]
-        source.as_written = self.kept_as_text + self.ids
+        source.as_written = self.kept_as_text + self.ids + exploring.codes_among(source, self.explored)
         self.survey = Survey(source, options.decimal)
         self.amount_notes: list[str] = []
         self.candidates = self._candidates(set(as_text(source.sample[self.label]).to_pylist()))
@@ -65,10 +75,12 @@ class Planner:
         spelled_out = dict.fromkeys(self.kept_as_text, most_values)
         if "date" in side and side["date"] not in [*self.by, side.get("cluster")]:
             spelled_out[side["date"]] = 0
+        spelled_out = exploring.most_values(self.explored) | spelled_out
         survey.include(dict.fromkeys(self.candidates, MOST_LABELS) | spelled_out)
         # Classes that the first rows lack may have score columns of their own.
         survey.include(dict.fromkeys(self._candidates(set(survey[self.label].counts or ())), MOST_LABELS))
-        taken = [*side.values(), *self.ids, *(name for name in self.by if not names.is_plain(name))]
+        taken = [*side.values(), *self.ids, *(name for name in self.features if not names.is_plain(name))]
+        taken += self.prices.values()
         taken += self.source.not_outputs
         found = Roles(survey, self.options, self.label, self.speller, taken, self.declared)
         models = self._models(found, bounded=bounded)
@@ -76,6 +88,8 @@ class Planner:
         for role in ("weight", "count"):
             if role in side:
                 self.amount_notes += check_amounts(survey, side[role], role)
+        for role, name in self.prices.items():
+            self.amount_notes += check_amounts(survey, name, role)
         return Columns(found, models, side.get("count"), earlier_positive)
 
     def decoder(self, task: str, predictions: Predictions) -> RowDecoder:
@@ -85,11 +99,11 @@ class Planner:
         notes += predictions.notes
         repeats = find_repeats(self.source, self.label, self.candidates, self.options)
         notes += repeats.notes(self.options) if repeats else []
-        slicers, grouping_notes = [], []
-        for name in dict.fromkeys(self.by):
-            slicer, slicer_notes = read_slicer(survey, name, side.get("count"))
-            slicers.append(slicer)
-            grouping_notes += slicer_notes
+        outputs = [name for reader in predictions.outputs for name in reader.columns]
+        explored, grouping_notes = self._explored(outputs)
+        slicers, slicer_notes = self._groupings(self.sliced)
+        protected, protected_notes = self._groupings(self.protected)
+        grouping_notes += [*slicer_notes, *protected_notes]
         calendar = None
         if "date" in side:
             calendar, date_notes = read_calendar(self.source, side["date"], self.options)
@@ -98,7 +112,6 @@ class Planner:
         waiting, waiting_notes = read_waiting(self.options, calendar)
         splits, split_notes = read_splits(survey, side["split"]) if "split" in side else (None, [])
         notes += [*cluster_notes, *waiting_notes, *split_notes]
-        outputs = [name for reader in predictions.outputs for name in reader.columns]
         return RowDecoder(
             self.label,
             predictions,
@@ -108,6 +121,9 @@ class Planner:
             cluster=cluster,
             ids=self.ids,
             slicers=slicers,
+            explored=explored,
+            protected=protected,
+            prices=self.prices,
             calendar=calendar,
             doubts=find_mixtures(self.source, self.label, outputs, repeats, self.options),
             waiting=waiting,
@@ -116,18 +132,41 @@ class Planner:
             negative_rate=self.options.negative_rate,
         )
 
+    def _groupings(self, wanted: Sequence[Sequence[str]]) -> tuple[list[Grouping], list[str]]:
+        groupings, notes = [], []
+        for columns in dict.fromkeys(map(tuple, wanted)):
+            grouping, own_notes = read_grouping(self.survey, columns, self.side.get("count"))
+            groupings.append(grouping)
+            notes += own_notes
+        return groupings, notes
+
+    def _explored(self, outputs: Sequence[str]) -> tuple[list[Slicer], list[str]]:
+        if self.label in self.explored:
+            raise InputError(
+                f"--explore: any model looks weak in rows picked by the outcome {quoted(self.label)}. "
+                "Name columns that are known before it."
+            )
+        used = [
+            self.label,
+            *map(names.unowned, outputs),
+            *self.side.values(),
+            *self.ids,
+            *self.prices.values(),
+        ]
+        return exploring.read_explored(self.survey, self.options, self.label, used, self.side.get("count"))
+
     def _candidates(self, labels: set[str]) -> list[str]:
         self.speller = Speller.for_labels(labels, self.source.columns)
         keys = [] if self.declared == "amounts" else list(self.speller.tally(dict.fromkeys(labels, 1)))
         found = roles.columns_to_survey(self.source, self.options, self.label, keys, self.speller)
-        return [self.label, *self.side.values(), *self.by, *found]
+        return [self.label, *self.side.values(), *self.features, *found]
 
     def _models(self, found: Roles, *, bounded: bool) -> list[ModelColumns]:
         return found.models()
 
     def _refuse_clashes(self, models: Sequence[ModelColumns]) -> None:
         outputs = [name for model in models for name in model.columns]
-        for name in (self.label, *outputs, *self.side.values(), *self.by, *self.ids):
+        for name in (self.label, *outputs, *self.side.values(), *self.features, *self.ids):
             if self.source.columns.count(name) > 1:
                 raise InputError(
                     f"{self.source.name} has more than one column called {quoted(name)}. "

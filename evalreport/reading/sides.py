@@ -15,11 +15,13 @@ from evalreport.sources.cells import first
 _FIXES = {
     "weight": "Weights must be zero or more.",
     "count": "Counts are whole and not negative; for fractions use --weight.",
+    "cost": "Costs must be zero or more. Leave such rows out with --where.",
+    "value": "Values must be zero or more. Leave such rows out with --where.",
 }
 
 
 def check_amounts(survey: Survey, name: str, role: str) -> list[str]:
-    """Refuse impossible weights or counts. Returns notes on how they were read."""
+    """Refuse impossible weights, counts or prices. Returns notes on how they were read."""
     notes = survey.require_scalars(name, role)
     column = survey[name]
     must_be_whole = role == "count"
@@ -30,7 +32,7 @@ def check_amounts(survey: Survey, name: str, role: str) -> list[str]:
 
     if column.numbers.low < 0 or (must_be_whole and not column.numbers.whole):
         raise survey.source.refuse(name, first_wrong, f"cannot be a {role}. {_FIXES[role]}")
-    if 0 < column.numbers.high < 1 / limits.MAGNITUDE:
+    if role == "weight" and 0 < column.numbers.high < 1 / limits.MAGNITUDE:
         raise InputError(
             f"The weights in {quoted(name)} are all under 1e-30. Scale them up; only their ratios matter."
         )

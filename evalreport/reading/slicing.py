@@ -37,6 +37,12 @@ class Slicer:
     edges: tuple[float, ...] = ()
     mark: str = "."
     spellings: Mapping[str, int] = field(default_factory=dict)  # each cell's slice, unless that is "other"
+    is_ordered: bool = False  # the values are all of the column's numbers, in rising order
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that `index` reads."""
+        return [self.column]
 
     @property
     def names(self) -> list[tuple[str, Kind]]:
@@ -65,7 +71,7 @@ class Slicer:
 def read_slicer(survey: Survey, name: str, count: str | None) -> tuple[Slicer, list[str]]:
     """The slices of a column, and notes on how they were made."""
     column = survey[name]
-    if _holds_quantities(column):
+    if holds_quantities(column):
         slicer = Slicer(name, edges=_round_edges(_histogram(survey, name, count)), mark=column.mark)
         return slicer, [f"{named(name)} is numeric, so it was cut into ranges of about equal size."]
     all_values(survey, name, "--by")
@@ -83,7 +89,7 @@ def all_values(survey: Survey, name: str, flag: str) -> tuple[pa.Array, Array]:
     return values.texts, values.counts
 
 
-def _holds_quantities(column: ColumnProfile) -> bool:
+def holds_quantities(column: ColumnProfile) -> bool:
     """Many different numbers, and none with the leading zero of a code."""
     if not column.numbers.are_scalars:
         return False
@@ -156,7 +162,9 @@ def _by_value(name: str, column: ColumnProfile, rows: Mapping[str, float]) -> tu
             f"{named(name)} has {len(largest):,} values; "
             f"all but the {MOST_VALUES} largest were pooled as “other”."
         )
-    return Slicer(name, values=tuple(texts[0] for texts in kept), spellings=spellings), notes
+    is_ordered = column.numbers.are_scalars and len(kept) == len(largest)
+    values = tuple(texts[0] for texts in kept)
+    return Slicer(name, values=values, spellings=spellings, is_ordered=is_ordered), notes
 
 
 def _spellings_by_key(rows: Mapping[str, float], *, are_numbers: bool) -> dict[str, list[str]]:

@@ -1,8 +1,6 @@
 """One self-contained HTML file, and its sections as notebook outputs."""
 
 import base64
-import csv
-import io
 import re
 from itertools import count
 from urllib.parse import quote
@@ -11,9 +9,8 @@ from markupsafe import Markup, escape
 
 from evalreport.report.document import Chart, Document, Explorer, Picture, Section, Table
 from evalreport.report.drawings import Drawings
+from evalreport.report.spreadsheet import as_csv
 from evalreport.report.theme import LOGO_TYPES, Theme
-
-_NUMBER = re.compile(r"[-+]?[\d,]*\.?\d+(e-?\d+)?%?")
 
 
 def data_uri(kind: str, content: bytes) -> str:
@@ -21,33 +18,9 @@ def data_uri(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _spreadsheet_safe(text: str, is_number: bool) -> str:
-    """A spreadsheet would run a cell that starts like a formula, and turn a name such as 007 into 7."""
-    if is_number and _NUMBER.fullmatch(text):
-        return text.replace(",", "")
-    if re.match(r"\s*[-+=@]|0\d", text):
-        return "'" + text
-    return text
-
-
-def _csv_column(title: str, texts: list[str], is_number: bool) -> list[str]:
-    heading = _spreadsheet_safe(title, is_number=False)
-    return [heading] + [_spreadsheet_safe(text, is_number) for text in texts]
-
-
 def csv_link(table: Table) -> str:
-    """A link that holds the table as CSV. The cells' notes get columns of their own."""
-    columns = []
-    for at, title in enumerate(table.header):
-        cells = [row[at] for row in table.cells]
-        is_number = table.align[at] == "n"
-        columns.append(_csv_column(title, [cell.text for cell in cells], is_number))
-        if any(cell.note for cell in cells):
-            columns.append(_csv_column(f"{title} (detail)", [cell.note for cell in cells], is_number))
-    rows = zip(*columns, strict=True)
-    buffer = io.StringIO()
-    csv.writer(buffer).writerows(rows)
-    return "data:text/csv;charset=utf-8," + quote("\ufeff" + buffer.getvalue(), safe=",:/=+()")
+    """A link that holds the table as CSV."""
+    return "data:text/csv;charset=utf-8," + quote(as_csv(table, groups_digits=True), safe=",:/=+()")
 
 
 def _explorer_data(explorer: Explorer) -> list[dict[str, object]]:

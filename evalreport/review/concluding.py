@@ -17,7 +17,7 @@ from evalreport.review.registry import analyses_for, answers_of
 from evalreport.stats.resolution import Bounds
 from evalreport.version import __version__
 
-_NOT_STORED = ("predictions", "output", "template")
+_NOT_STORED = ("predictions", "output", "template", "worst")
 _PATHS = ("previous", "history", "outcomes", "reference")
 
 

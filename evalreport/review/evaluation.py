@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from evalreport import storage
 from evalreport.analyses.gates.section import line
 from evalreport.common.errors import GateError, InputError, did_you_mean, listed
+from evalreport.report.document import Table
 from evalreport.result import Result, failed_gates
 from evalreport.review.abridging import abridged
 from evalreport.review.registry import load_result
@@ -27,6 +28,8 @@ _BY_MODEL = (
     "slices",
     "periods",
     "samples",
+    "targets",
+    "segments",
 )
 _TABLES = (*_BY_MODEL, "comparisons", "changes", "findings", "gates", "answers")
 # A slice's or a period's own keys, renamed where its metrics have the same.
@@ -43,6 +46,7 @@ class Evaluation(Result):
     """A frozen result. Its attributes follow the result JSON: `result.models[0].metrics["roc_auc"].value`."""
 
     _template: str | None = field(default=None, compare=False)
+    _worst_rows: Table | None = field(default=None, compare=False)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -52,7 +52,11 @@ def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
         raise InputError(f"Every weight in {context.options.weight!r} is zero. Check --weight.")
     slices = [
         MeasuredSlice(
-            slicer.column, value, kind, measured[grouping, at], slicer.column in decoder.scored_columns
+            slicer.column,
+            value,
+            kind,
+            measured[grouping, at],
+            bool(set(slicer.columns) & set(decoder.scored_columns)),
         )
         for grouping, slicer in enumerate(decoder.slicers)
         for at, (value, kind) in enumerate(slicer.names)

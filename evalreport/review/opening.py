@@ -25,7 +25,19 @@ from evalreport.sources.source import Source
 from evalreport.sources.unpacking import Scratch
 from evalreport.tasks import TASKS
 
-_ONLY_FOR_PREDICTIONS = ("by", "date", "period", "date_format", "mature_after", "id", "outcomes")
+_ONLY_FOR_PREDICTIONS = (
+    "by",
+    "explore",
+    "protected",
+    "cost",
+    "value",
+    "date",
+    "period",
+    "date_format",
+    "mature_after",
+    "id",
+    "outcomes",
+)
 
 
 @dataclass(frozen=True)
@@ -159,6 +171,6 @@ def _without_outcomes(source: Source, options: Options) -> list[str]:
         f"No outcomes were found in {source.name}, so every row is pending. If it has them, "
         "name their column with --label."
     ]
-    if options.by or options.date:
-        notes.append("Slices and periods need outcomes, so there are none.")
+    if options.by or options.date or options.explore or options.protected:
+        notes.append("Slices, segments, groups and periods need outcomes, so there are none.")
     return [*notes, *source.notes]

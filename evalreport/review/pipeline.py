@@ -5,6 +5,7 @@ from pathlib import Path
 
 from evalreport.analyses.gates import checks
 from evalreport.analyses.history import store
+from evalreport.analyses.worst.listing import worst_rows
 from evalreport.common.files import undone_on_failure
 from evalreport.common.wording import for_terminal
 from evalreport.core.context import RunContext
@@ -30,15 +31,23 @@ def run(source: Given, options: Options) -> Evaluation:
     past = store.load_past(options, registry.load_result)
     with Scratch() as scratch:
         opened = open_predictions(source, options, past.positive, scratch)
-        predictions = opened.decoder.predictions
+        decoder = opened.decoder
         context = RunContext(
-            opened.task, predictions.classes, [read.model for read in predictions.outputs], options
+            opened.task,
+            decoder.predictions.classes,
+            [read.model for read in decoder.predictions.outputs],
+            options,
+            explored=decoder.explored,
+            protected=decoder.protected,
+            calendar=decoder.calendar,
         )
         checks.check_before_measuring(context)
         if opened.task.prepare:
             context = opened.task.prepare(context, opened.engine)
-        result = conclude(opened, measure(context, opened, past))
-    evaluation = Evaluation(**vars(result), _template=options.template)
+        measurements = measure(context, opened, past)
+        result = conclude(opened, measurements)
+        worst = worst_rows(opened.source, decoder, measurements, result) if options.worst else None
+    evaluation = Evaluation(**vars(result), _template=options.template, _worst_rows=worst)
     _warn_of_skipped_gates(result, options)
 
     def record(final: Result) -> None:

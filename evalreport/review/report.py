@@ -11,8 +11,9 @@ from evalreport.common.files import RECEIPT, write_together
 from evalreport.common.wording import shortened
 from evalreport.options import REPORT_SUFFIXES, check_outputs
 from evalreport.report import additions, html, junit, markdown, pdf
-from evalreport.report.document import Document, Section, made_printable
+from evalreport.report.document import Document, Section, Table, made_printable
 from evalreport.report.drawings import Drawings
+from evalreport.report.spreadsheet import as_csv
 from evalreport.report.theme import Theme
 from evalreport.result import Result, failed_gates
 from evalreport.review import first_screen, registry, unfinished
@@ -47,6 +48,7 @@ class Report:
 
     def __init__(self, result: Result, *, template: str | os.PathLike[str] | None = None) -> None:
         self._folder = os.fspath(template) if template else getattr(result, "_template", None)
+        self._worst_rows: Table | None = getattr(result, "_worst_rows", None)
         self._theme = Theme(self._folder)
         self._drawings = Drawings(self._theme.colours)
         self._sections: list[Section] = []
@@ -130,6 +132,12 @@ class Report:
     def _render(self, suffix: str) -> bytes:
         if suffix == ".json":
             return as_json(self._result)
+        if suffix == ".csv":
+            if self._worst_rows is None:
+                raise InputError(
+                    "A result holds no rows. To list the worst ones, pass worst=100 to evaluate()."
+                )
+            return as_csv(self._worst_rows, groups_digits=False).encode("utf-8", "backslashreplace")
         if suffix == ".xml":
             return junit.render(self._page.result.title, self._test_cases())
         if suffix == ".pdf":

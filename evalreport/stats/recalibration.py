@@ -1,6 +1,7 @@
 """Refitting the outcome on the probabilities: logistic for slope and intercept, isotonic for Brier."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from evalreport.stats.summary import Estimate, Summary, Undefined
 MOST_POINTS = 1 << 14
 
 
-def _log_odds(view: View) -> Array:
+def row_log_odds(view: View) -> Array:
+    """Of each row's probability."""
     return logit(view.probability)
 
 
@@ -62,8 +64,17 @@ def logistic_fit(design: Array, offset: Array, y: Array, weight: Array) -> tuple
     raise Undefined("the logistic fit does not converge")
 
 
-def slope(summary: Summary) -> Estimate:
-    """Cox's (1958) calibration slope: the coefficient of the outcome on the log-odds."""
+class Line(NamedTuple):
+    """A logistic fit on standardised log-odds, with its inverse Hessian."""
+
+    centre: float
+    scale: float
+    coefficients: Array
+    inverse: Array
+
+
+def joint_fit(summary: Summary) -> Line:
+    """The outcome's logistic regression on the log-odds, with both coefficients free."""
     x, y, weight = _points(summary)
     if np.ptp(x) < 1e-9:
         raise Undefined("the probabilities are constant")
@@ -72,10 +83,15 @@ def slope(summary: Summary) -> Estimate:
     centre = dot(x, weight) / weight.sum()
     scale = float(np.sqrt(dot((x - centre) ** 2, weight) / weight.sum()))
     design = np.column_stack([np.ones(len(x)), (x - centre) / scale])
-    (level, steepness), inverse = logistic_fit(design, np.zeros(len(x)), y, weight)
+    return Line(centre, scale, *logistic_fit(design, np.zeros(len(x)), y, weight))
+
+
+def slope(summary: Summary) -> Estimate:
+    """Cox's (1958) calibration slope: the coefficient of the outcome on the log-odds."""
+    centre, scale, (level, steepness), inverse = joint_fit(summary)
 
     def influence(view: View) -> Array:
-        standard = (view.once(_log_odds) - centre) / scale
+        standard = (view.once(row_log_odds) - centre) / scale
         residual = view.y - sigmoid(level + steepness * standard)
         return np.asarray(residual * (inverse[1, 0] / scale + inverse[1, 1] / scale * standard))
 
@@ -88,7 +104,7 @@ def intercept(summary: Summary) -> Estimate:
     (shift,), inverse = logistic_fit(np.ones((len(x), 1)), x, y, weight)
     return Estimate(
         float(shift),
-        lambda view: (view.y - sigmoid(view.once(_log_odds) + shift)) * inverse[0, 0],
+        lambda view: (view.y - sigmoid(view.once(row_log_odds) + shift)) * inverse[0, 0],
         approximate=True,
     )
 

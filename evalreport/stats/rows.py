@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -98,6 +98,12 @@ class Rows:
     mark: Array | None = None  # see `buckets.marks`
     identity: Array | None = None  # a hash of --id, or 0 for a blank one
     day: Array | None = None  # counted from 1, or 0 for a row without a date
+    # These reach the analyses of all rows, and not those of a slice or period.
+    explored: tuple[Array, ...] = ()  # the row's slice of each column of --explore
+    protected: tuple[Array, ...] = ()
+    cost: Array | None = None
+    value: Array | None = None
+    place: Array | None = None  # in its batch, if that was asked for
 
     def __len__(self) -> int:
         return len(self.y)
@@ -158,6 +164,11 @@ class Rows:
             mark=each(self.mark),
             identity=each(self.identity),
             day=each(self.day),
+            explored=tuple(map(change, self.explored)),
+            protected=tuple(map(change, self.protected)),
+            cost=each(self.cost),
+            value=each(self.value),
+            place=each(self.place),
         )
 
     def take(self, index: Array | slice) -> "Rows":
@@ -194,6 +205,11 @@ class View:
         predicted = np.full(len(rows), value.argmax()) if value.ndim else None
         shape = (len(rows), *value.shape)
         return cls(rows, model, Output(np.broadcast_to(value, shape), predicted))
+
+    def take(self, index: Array | slice) -> "View":
+        """The same model on the rows at these positions."""
+        rows = replace(self.rows, outputs=(self.output,)).take(index)
+        return View(rows, self.model, rows.outputs[0])
 
     @property
     def score(self) -> Array:

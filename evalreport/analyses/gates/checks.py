@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from evalreport.analyses.gates import rules
-from evalreport.analyses.gates.rules import PSI, WITHOUT_INTERVALS, Contest, Limit, NoProblems
+from evalreport.analyses.gates.rules import DISPARITIES, NOT_METRICS, PSI, Contest, Limit, NoProblems
 from evalreport.common import names
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.core.context import RunContext
@@ -13,7 +13,7 @@ from evalreport.options import Options
 
 def check_before_reading(options: Options, known_metrics: Collection[str]) -> None:
     """Each rule must parse, name a metric of some task, and have the run or the slices that it needs."""
-    known = [*known_metrics, *WITHOUT_INTERVALS]
+    known = [*known_metrics, *NOT_METRICS]
     for rule in map(rules.parse, options.gate):
         if isinstance(rule, NoProblems):
             continue
@@ -25,6 +25,8 @@ def check_before_reading(options: Options, known_metrics: Collection[str]) -> No
             raise InputError(f"{gate} needs an earlier run. Add --previous or --history.")
         if rule.metric == PSI and not (options.reference or options.split):
             raise InputError(f"{gate} needs a sample to compare with. Add --reference or --split.")
+        if rule.metric in DISPARITIES and not options.protected:
+            raise InputError(f"{gate} needs groups to compare. Add --protected.")
         if isinstance(rule, Limit) and rule.column and not names.lookup(rule.column, options.by):
             raise InputError(f"{gate} needs that column's slices. Add --by {rule.column}.")
 
@@ -36,7 +38,7 @@ def check_before_measuring(context: RunContext) -> None:
     models = [model.name for model in context.models]
     for rule in map(rules.parse, context.options.gate):
         gate = f"The gate {quoted(rule.text)}"
-        if not isinstance(rule, NoProblems) and rule.metric not in (*keys, *WITHOUT_INTERVALS):
+        if not isinstance(rule, NoProblems) and rule.metric not in (*keys, *NOT_METRICS):
             raise InputError(
                 f"{gate} does not fit a {context.task.name} task. Its metrics are {', '.join(keys)}."
             )

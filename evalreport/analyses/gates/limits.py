@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from evalreport.analyses.gates.outcome import Case, Outcome
-from evalreport.analyses.gates.rules import OPERATORS, PSI, Limit
+from evalreport.analyses.gates.rules import DISPARITIES, OPERATORS, PSI, Limit
 from evalreport.analyses.history.changes import flags_alike
 from evalreport.analyses.history.reference import counterpart
 from evalreport.common import names
 from evalreport.common.wording import count, counted, decimal, digits_to_tell, named, percent, series
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.result import Measure, ModelResult, Slice
+from evalreport.result import Fairness, Measure, ModelResult, Slice
 
 MOST_NAMED = 22  # every slice of a column
 _NEEDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
@@ -40,6 +40,8 @@ def on_model(rule: Limit, case: Case, model: ModelResult) -> Outcome:
     """For a metric, on all rows or in every slice."""
     if rule.metric == PSI:
         return _on_stability(rule, case, model)
+    if rule.metric in DISPARITIES:
+        return _on_groups(rule, case, model)
     metric, measure, then = case.task.metric(rule.metric), model.metrics[rule.metric], case.reference.run
     observed = getattr(measure, rule.end)
     if observed is None:
@@ -77,6 +79,36 @@ def _on_stability(rule: Limit, case: Case, model: ModelResult) -> Outcome:
             reason=f"{outcome.reason}; on so few rows chance alone gives up to {decimal(stability.noise)}",
         )
     return outcome
+
+
+def _on_groups(rule: Limit, case: Case, model: ModelResult) -> Outcome:
+    """It must hold for every column of --protected, so the gate is that of the worst."""
+    outcomes = [_on_column(rule, case, model, column) for column in model.fairness]
+    direction = 1 if ">" in rule.operator else -1
+
+    def place(outcome: Outcome) -> tuple[int, float]:
+        room = direction * ((outcome.observed or 0) - (outcome.target or 0))
+        return ("fail", "undefined", "skipped", "pass").index(outcome.status), room
+
+    return min(outcomes, key=place, default=Outcome("undefined", "no row has an outcome yet"))
+
+
+def _on_column(rule: Limit, case: Case, model: ModelResult, column: Fairness) -> Outcome:
+    measure, target, then = getattr(column, rule.metric), rule.offset, case.reference.run
+    observed, name = getattr(measure, rule.end), rule.metric.replace("_", " ")
+    if observed is None:
+        return Outcome("undefined", f"by {column.column}, {measure.reason}")
+    if rule.anchor:
+        if then is None:
+            return case.without_previous(observed)
+        earlier = counterpart(model, case.result, then)
+        same = [old for old in (earlier.fairness if earlier else ()) if old.column == column.column]
+        if not same or getattr(same[0], rule.metric).value is None:
+            return Outcome("undefined", f"the earlier run has no {name} by {column.column}", observed)
+        target += getattr(same[0], rule.metric).value
+    extra = digits_to_tell(decimal, observed, target)
+    seen = f"{_ENDS[rule.end]}the {name} by {column.column} is {decimal(observed, extra)}"
+    return _held(rule, observed, target, seen, decimal(target, extra))
 
 
 def _held(rule: Limit, observed: float, target: float, seen: str, needed: str) -> Outcome:

@@ -12,6 +12,8 @@ from evalreport.core.margins import Amount
 DATA_MEASURES = ("rows", "dropped_share")
 PSI = "psi"
 WITHOUT_INTERVALS = (*DATA_MEASURES, PSI)
+DISPARITIES = ("selection_ratio", "recall_gap", "false_positive_gap")
+NOT_METRICS = (*WITHOUT_INTERVALS, *DISPARITIES)
 OPERATORS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -117,6 +119,8 @@ def _limit(text: str, found: re.Match[str]) -> Limit:
         )
     if rule.metric in WITHOUT_INTERVALS and (rule.end != "value" or rule.anchor == "baseline"):
         raise _has_no_interval(text, rule.metric)
+    if rule.metric in DISPARITIES and (rule.anchor == "baseline" or rule.column):
+        raise _is_a_disparity(text, rule.metric)
     if rule.metric == "dropped_share" and rule.column:
         raise InputError(f"{gate} cannot work: dropped rows belong to no slice. Remove 'in every'.")
     if rule.metric == PSI and rule.column:
@@ -133,6 +137,8 @@ def _contest(text: str, demand: Demand, found: re.Match[str]) -> Contest:
     metric, other, gate = found["metric"].lower(), found["other"], f"The gate {quoted(text)}"
     if metric in WITHOUT_INTERVALS:
         raise _has_no_interval(text, metric)
+    if metric in DISPARITIES:
+        raise _is_a_disparity(text, metric)
     if found["end"]:
         raise InputError(f"{gate} already allows for noise. Remove '.{found['end']}'.")
     if _match(".* in every .+", other):
@@ -151,4 +157,12 @@ def _has_no_interval(text: str, metric: str) -> InputError:
     return InputError(
         f"The gate {quoted(text)} cannot work: {metric} has no interval or baseline. "
         "Compare it with a number, as in 'rows >= 1000' or 'psi < 0.25', or with 'previous'."
+    )
+
+
+def _is_a_disparity(text: str, metric: str) -> InputError:
+    return InputError(
+        f"The gate {quoted(text)} cannot work: {metric} is of all the groups, and has no baseline. "
+        "Compare it with a number or with 'previous', "
+        "as in 'selection_ratio >= 0.8' or 'recall_gap.low < 0.05'."
     )

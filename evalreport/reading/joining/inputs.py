@@ -39,8 +39,11 @@ class Inputs:
 
 def side_columns(options: Options) -> list[str]:
     """The columns that options name, other than the ids, the outcome and the models' outputs."""
-    named = (*options.by, options.date, options.weight, options.count, options.cluster, options.split)
-    return [name for name in named if name]
+    grouped = [*options.by, *options.protected]
+    crossed = [part.strip() for name in grouped if "*" in name for part in name.split("*")]
+    named = [*grouped, *crossed, *options.explore, *options.price_columns.values()]
+    named += filter(None, [options.date, options.weight, options.count, options.cluster, options.split])
+    return named
 
 
 def read_inputs(predictions: Mapping[str, Source], outcomes: Source | None, options: Options) -> Inputs:

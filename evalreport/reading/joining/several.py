@@ -20,7 +20,7 @@ class SeveralPlanner(Planner):
 
     @cached_property
     def _planners(self) -> dict[str, Planner]:
-        hidden = [*self.side.values(), *(name for name in self.by if not names.is_plain(name))]
+        hidden = [*self.side.values(), *(name for name in self.features if not names.is_plain(name))]
         tables = {model: self.source.of_model(model, self.label, hidden) for model in self.source.models}
         scores, predictions = (
             self._shared_out(option, list(tables.values())) for option in ("score", "prediction")
@@ -66,7 +66,7 @@ class SeveralPlanner(Planner):
 
     def _candidates(self, labels: set[str]) -> list[str]:
         self.speller = next(iter(self._planners.values())).speller
-        found = [self.label, *self.side.values(), *self.by]
+        found = [self.label, *self.side.values(), *self.features]
         for model, planner in self._planners.items():
             own = dict.fromkeys([*planner.candidates, *planner.survey.columns])
             found += [names.owned(name, model) for name in own if name != self.label]

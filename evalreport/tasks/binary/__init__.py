@@ -10,18 +10,21 @@ from evalreport.reading.columns import read_classes
 from evalreport.tasks.binary import (
     baselines,
     calibration,
+    correction,
     costs,
+    groups,
     guide,
     metrics,
     ranking,
     subgroups,
+    targets,
     thresholds,
 )
 from evalreport.tasks.binary.expectation import expect
 from evalreport.tasks.binary.ranking.answers import conclusion
 from evalreport.tasks.binary.ranking.findings import heavy_negatives
 from evalreport.tasks.binary.thresholds.choosing import prepare
-from evalreport.tasks.classification import findings
+from evalreport.tasks.classification import findings, losses
 
 _ADVICE_ON_ACCURACY = "Judge by the ranking and by what a threshold catches."
 _CAVEATS = (
@@ -42,6 +45,8 @@ TASK = Task(
         "baseline",
         "threshold",
         "top",
+        "target",
+        "protected",
         "cost",
         "value",
     ),
@@ -65,6 +70,7 @@ TASK = Task(
     is_whole=lambda model: bool(model.thresholds),
     root_causes=("reversed_scores",),
     expect=expect,
+    row_loss=losses.row_loss,
     analyses=(
         baseline.analysis(
             describe=baselines.describe,
@@ -73,8 +79,11 @@ TASK = Task(
         ),
         ranking.ANALYSIS,
         calibration.ANALYSIS,
+        correction.ANALYSIS,
         thresholds.ANALYSIS,
+        targets.ANALYSIS,
         costs.ANALYSIS,
+        groups.ANALYSIS,
         Analysis(name="caveats", checks=_CAVEATS),
     ),
     subgroups=subgroups.RULES,

@@ -5,7 +5,7 @@ from evalreport.core.page import Page
 from evalreport.core.task import GuideReading
 from evalreport.result import ModelResult
 from evalreport.tasks.binary.direction import direction_of
-from evalreport.tasks.binary.ranking.answers import featured_top, volume
+from evalreport.tasks.binary.ranking.answers import at_random, featured_top, volume
 from evalreport.tasks.binary.worth import net_benefit
 
 
@@ -15,7 +15,9 @@ def top(page: Page, model: ModelResult) -> GuideReading:
         return GuideReading("Precision in the top rows", UNDEFINED, decimal(page.rate))
     featured = featured_top(page, model)
     return GuideReading(
-        f"Precision in the {volume(page, featured)}", decimal(featured.precision), decimal(page.rate)
+        f"Precision in the {volume(page, featured)}",
+        decimal(featured.precision),
+        decimal(at_random(page, featured)),
     )
 
 

@@ -10,6 +10,7 @@ from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.task import Subgroups
 from evalreport.tasks.binary.back_test import back_test
 from evalreport.tasks.binary.metrics import OBSERVED_EXPECTED
+from evalreport.tasks.classification import gauges
 
 CALIBRATION_FACTOR = 1.25
 
@@ -79,6 +80,7 @@ RULES = Subgroups(
     skill="ranking",
     decay="The ranking decayed",
     slice_tests=_slice_tests,
+    gauge=gauges.of_scores,
     back_test=back_test,
     drift=_drift,
 )

@@ -18,7 +18,7 @@ def require_a_scale(
     options: Options, models: Sequence[Model], has: Callable[[Model], bool], what: str
 ) -> None:
     """Refuse thresholds and volumes where no model has the scores to apply them to."""
-    for name in ("threshold", "top", "low_is_positive"):
+    for name in ("threshold", "top", "target", "low_is_positive"):
         if getattr(options, name) and not any(map(has, models)):
             raise InputError(f"{flag(name)} needs {what}, and the input has none. Remove it, or add --score.")
 

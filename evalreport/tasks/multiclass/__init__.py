@@ -7,12 +7,13 @@ from evalreport.common.wording import percent
 from evalreport.core.analysis import Analysis
 from evalreport.core.task import OutcomeLevel, Task, TaskWords
 from evalreport.reading.columns import read_classes
-from evalreport.tasks.classification import findings
+from evalreport.tasks.classification import findings, losses
 from evalreport.tasks.multiclass import (
     baselines,
     calibration,
     caveats,
     classes,
+    correction,
     metrics,
     subgroups,
     withholding,
@@ -52,6 +53,7 @@ TASK = Task(
     ),
     root_causes=("reversed_scores",),
     expect=expect,
+    row_loss=losses.row_loss,
     analyses=(
         baseline.analysis(
             describe=baselines.describe,
@@ -60,6 +62,7 @@ TASK = Task(
         ),
         classes.ANALYSIS,
         calibration.ANALYSIS,
+        correction.ANALYSIS,
         withholding.ANALYSIS,
         Analysis(name="caveats", checks=_CAVEATS),
     ),

@@ -6,6 +6,7 @@ from evalreport.core import contrasts
 from evalreport.core.contrasts import Parts, Shortfall
 from evalreport.core.metric import Metric
 from evalreport.core.task import Subgroups
+from evalreport.tasks.classification import gauges
 from evalreport.tasks.classification.metrics import BALANCED_ACCURACY
 
 
@@ -22,4 +23,5 @@ RULES = Subgroups(
     skill="ranking",
     decay="The ranking decayed",
     slice_tests=_slice_tests,
+    gauge=gauges.of_answers,
 )

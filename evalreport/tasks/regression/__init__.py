@@ -5,10 +5,18 @@ import numpy as np
 from evalreport.analyses import baseline
 from evalreport.common.wording import amount
 from evalreport.core.analysis import Analysis
-from evalreport.core.task import OutcomeLevel, Task, TaskWords
+from evalreport.core.task import OutcomeLevel, RowLoss, Task, TaskWords
 from evalreport.reading.columns import read_amounts
 from evalreport.stats import estimators
-from evalreport.tasks.regression import baselines, calibration, errors, findings, metrics, subgroups
+from evalreport.tasks.regression import (
+    baselines,
+    calibration,
+    correction,
+    errors,
+    findings,
+    metrics,
+    subgroups,
+)
 from evalreport.tasks.regression.errors.answers import conclusion
 from evalreport.tasks.regression.expectation import expect
 from evalreport.tasks.regression.histograms import histograms
@@ -33,10 +41,12 @@ TASK = Task(
         gap_metric="bias",
     ),
     expect=expect,
+    row_loss=lambda _: RowLoss("absolute error", estimators.absolute_error),
     analyses=(
         baseline.analysis(describe=baselines.describe, skill=findings.skill),
         errors.ANALYSIS,
         calibration.ANALYSIS,
+        correction.ANALYSIS,
         Analysis(name="caveats", checks=(findings.too_good, findings.heavy_tails)),
     ),
     subgroups=subgroups.RULES,

@@ -8,9 +8,11 @@ import numpy as np
 from evalreport.common.wording import amount
 from evalreport.core import contrasts
 from evalreport.core.contrasts import Parts, Shortfall
-from evalreport.core.measured import Measured
+from evalreport.core.gauge import Gauge
+from evalreport.core.measured import Measured, ModelScope
 from evalreport.core.metric import Metric
 from evalreport.core.task import Subgroups
+from evalreport.stats.quantiles import equal_bins
 from evalreport.tasks.regression.metrics import BIAS, RMSE
 
 
@@ -46,12 +48,26 @@ def _drift(parts: Parts, names: list[str]) -> str | None:
     )
 
 
+def _gauge(scope: ModelScope) -> Gauge:
+    """Each stratum has rows enough for the skew of its errors."""
+    rows = int(scope.summary.outcomes.informative.sum())
+    edges = equal_bins(scope.histogram("prediction"), min(max(rows // 300, 2), 20), rows)[:-1]
+    return Gauge(
+        kind="amount",
+        position=lambda view: view.score,
+        edges=edges,
+        happened=lambda view: view.y,
+        predicted=lambda view: view.score,
+    )
+
+
 RULES = Subgroups(
     shown=("rmse", "bias"),
     also_judged_by=("rmse",),
     skill="ability to tell high from low",
     decay="The errors grew",
     slice_tests=_slice_tests,
+    gauge=_gauge,
     confirms_decay=_scatter_grew,
     drift=_drift,
 )

@@ -33,13 +33,17 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
             yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
         return
     where = "" if decision.threshold is None else f" at {plain(decision.threshold)}, which the costs imply"
+    if decision.by_row:
+        where = f" and catches {percent(decision.value_recall)} of the value"
     evidence = f"Nets {count(decision.net_value)}{where}; {others}"
     if decision.gain_low is None or decision.gain_high is None or page.data.events < EVENTS_FOR_A_VERDICT:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
     elif decision.gain_low > 0:
         yield Answer(QUESTION, "Yes", "good", evidence)
     elif decision.gain_high <= 0:
-        yield Answer(QUESTION, "Not at this threshold" if model.curve else "No", "bad", evidence)
+        yield Answer(
+            QUESTION, "Not at this threshold" if decision.threshold is not None else "No", "bad", evidence
+        )
     else:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
 
@@ -53,12 +57,17 @@ def lead(page: Page, model: ModelResult) -> str:
         doubt, how = "That rule assumes calibration, which fails here", "Acting on the predicted classes"
         if decision.threshold is not None:
             how = f"Costs imply a threshold of {plain(decision.threshold)}, which"
+        elif model.curve:
+            how = "Acting wherever probability times value is over the cost"
         said.append(
             f"{how} flags {percent(decision.flagged_share)} of rows and nets {count(decision.net_value)}."
         )
+        if decision.by_row:
+            said.append(f"It catches {percent(decision.value_recall)} of the positives' value.")
     if best := searched_rule(page, model):
+        kind = "single threshold" if decision.by_row else "rule"
         said.append(
-            f"{doubt}; the best rule on these rows is {_rule(page, best)}, "
+            f"{doubt}; the best {kind} on these rows is {_rule(page, best)}, "
             f"worth about {count(decision.cross_fitted_value)} on rows not used to choose it."
         )
     return page.about(model, " ".join(said))

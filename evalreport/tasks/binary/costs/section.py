@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from evalreport.common.wording import count, percent, plain
+from evalreport.common.wording import count, named, percent, plain
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import between, sentences
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, text
@@ -19,8 +19,8 @@ def build(page: Page) -> Section:
     decision = page.models[0].decision
     assert decision
     assumed = (
-        f"Assumed: each flag costs {plain(decision.cost)}, "
-        f"each positive caught is worth {plain(decision.value)}, "
+        f"Assumed: each flag costs {_price(page, 'cost')}, "
+        f"each positive caught is worth {_price(page, 'value')}, "
         "a missed positive costs nothing further, and there is capacity for every flag. "
         "Values are totals over these rows."
     )
@@ -36,6 +36,11 @@ def build(page: Page) -> Section:
     return Section("costs", "Costs", page.each(answers.lead), blocks)
 
 
+def _price(page: Page, option: str) -> str:
+    given = page.options[option]
+    return f"its {named(given)}" if isinstance(given, str) else plain(given)
+
+
 def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
     decision = model.decision
     assert decision
@@ -49,17 +54,24 @@ def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
     if decision.net_value is not None:
         own = Choice(cost, decision.threshold, decision.flagged_share or 0, decision.net_value)
         name = direction_of(page).cost_rule if model.curve else "Flag as predicted"
+        if decision.by_row and model.curve:
+            name = "Flag where probability × value > cost"
         yield row(name, own, between(decision.low, decision.high, count))
     operating = model.thresholds[0]
     if model.curve and operating.threshold != decision.threshold:
         net = net_value(operating.tp or 0, operating.fp or 0, cost=cost, value=decision.value)
+        if decision.operating:  # a result of the first release has none
+            net = decision.operating.net_value
         yield row("The operating threshold", Choice(cost, operating.threshold, operating.flagged_share, net))
-    if best := answers.searched_rule(page, model):
+    if best := decision.best_observed if decision.by_row else answers.searched_rule(page, model):
         yield row("Best observed", best, f"cross-fitted {count(decision.cross_fitted_value)}")
     yield row("Flag all", Choice(cost, None, flagged_share=1, net_value=decision.net_value_flag_all))
     yield row("Flag none", Choice(cost, None, flagged_share=0, net_value=0))
     for choice in decision.other_costs:
-        yield row(f"If a flag cost {plain(choice.cost)} instead", choice)
+        other = f"{plain(choice.cost)} instead"
+        if isinstance(page.options["cost"], str):
+            other = "twice as much" if choice.cost > cost else "half as much"
+        yield row(f"If a flag cost {other}", choice)
 
 
 def _chart(page: Page, decision: Decision) -> Chart:
@@ -74,11 +86,22 @@ def _chart(page: Page, decision: Decision) -> Chart:
         points = [(threshold, tp, fp) for threshold, tp, fp in drawn.points() if start <= threshold <= end]
         nets = [net_value(tp, fp, cost=decision.cost, value=decision.value) for _, tp, fp in points]
         across = [threshold for threshold, _, _ in points]
+        own = drawn.model.decision
+        assert own
+        if own.by_row:
+            nets = [net for threshold, net in own.net_by_threshold if start <= threshold <= end]
         lines.append(Series(across, nets, page.label(drawn.model, "Model"), model=drawn.number))
-        if own := drawn.model.decision:
+        if own.by_row and own.net_value is not None:
+            marks.append(
+                Series([across[0], across[-1]], [own.net_value] * 2, model=drawn.number, style="dashed")
+            )
+        else:
             marks.append(Series([own.threshold], [own.net_value], model=drawn.number, style="dots"))
 
-    flag_all, values = decision.net_value_flag_all, [net or 0 for line in lines for net in line.y]
+    flag_all, values = (
+        decision.net_value_flag_all,
+        [net or 0 for line in lines + marks * decision.by_row for net in line.y],
+    )
     top = max(*values, flag_all, 0)
     bottom = max(min(*values, flag_all, 0), -top) if top else min(values)
     margin = (top - bottom) * 0.08 or 1
@@ -92,6 +115,10 @@ def _chart(page: Page, decision: Decision) -> Chart:
     )
     if decision.threshold is not None:
         caption += " A dot marks the threshold that costs imply."
+    elif decision.by_row and decision.net_value is not None:
+        caption += (
+            " The level line in a model's colour is the rule that weighs each row's own value and cost."
+        )
     return Chart(
         "Net value by threshold",
         caption,

@@ -24,8 +24,16 @@ def volume(page: Page, top: Top) -> str:
 
 
 def unweighted_volume(top: Top) -> str:
-    """Such as "top 10%" or "top 500"."""
+    """Such as "top 10%", "top 500" or "top 30 of each day"."""
+    number, _, period = top.asked.partition("/")
+    if period:
+        return f"top {count(float(number))} of each {period}"
     return f"top {top.asked if top.asked.endswith('%') else count(top.rows)}"
+
+
+def at_random(page: Page, top: Top) -> float:
+    """The precision of picking as many rows by lot."""
+    return page.rate if top.at_random is None else top.at_random
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -39,8 +47,9 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     ranks = model.metrics["roc_auc"].verdict
     yield answer_from("Does it rank better than chance?", ranks, page.evidence("roc_auc", model, "chance"))
     top = featured_top(page, model)
-    is_richer = verdict((top.low or 0) - page.rate, (top.high or 1) - page.rate, sign=1) if ranks else None
-    evidence = f"{percent(top.precision)} positive in the {volume(page, top)}; {percent(page.rate)} at random"
+    by_lot = at_random(page, top)
+    is_richer = verdict((top.low or 0) - by_lot, (top.high or 1) - by_lot, sign=1) if ranks else None
+    evidence = f"{percent(top.precision)} positive in the {volume(page, top)}; {percent(by_lot)} at random"
     yield answer_from("Is the top of the list richer?", is_richer, evidence)
 
 
@@ -77,4 +86,6 @@ def _how_far(auc: float, low: float) -> str:
 def _holds(page: Page, top: Top) -> str:
     if page.weighted:
         return f"{volume(page, top)} holds"
+    if "/" in top.asked:
+        return f"{volume(page, top)} hold"
     return f"{volume(page, top)} of rows holds" if "%" in top.asked else f"{volume(page, top)} rows hold"

@@ -41,7 +41,7 @@ def derive(scope: ModelScope, model: ModelResult) -> ModelResult:
 def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
     """The top of the list needs a pass for its intervals."""
     if scope.in_detail and scope.has_histogram(1):
-        yield top_lists(scope)
+        yield from top_lists(scope)
 
 
 def _scores_by_outcome(model: Model, histogram: ScoreHistogram) -> Histogram:

@@ -59,6 +59,11 @@ def _top(page: Page) -> Table:
         f"Lift is precision over the base rate of {decimal(page.rate)}. "
         "Scores tied at the boundary count in proportion."
     )
+    if any("/" in top.asked for top in page.models[0].top):
+        note += (
+            " A period with fewer rows than its volume gives them all, "
+            "and rows without a date are on no list."
+        )
     if direction_of(page).low_is_positive:
         note = f"The list starts at the lowest score. {note}"
     return page.by_model("The top of the list", header, "lnnnnn", rows, note)

@@ -1,6 +1,7 @@
 """How good is the top of the list?"""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from evalreport.core.analysis import Update
 from evalreport.core.context import RunContext
 from evalreport.core.measured import ModelScope
-from evalreport.core.passes import Question
+from evalreport.core.passes import Question, then
 from evalreport.result import Top
 from evalreport.stats import intervals
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.merging import Additive
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import View
+from evalreport.tasks.binary.ranking.capacity import top_of_each_period
 
 DEFAULT_TOP = ("1%", "5%", "10%", "20%")
 
@@ -59,14 +61,22 @@ class _Sums(Additive):
         )
 
 
-def top_lists(scope: ModelScope) -> Question[Update]:
-    """Precision, recall and lift at each volume."""
+def top_lists(scope: ModelScope) -> Iterator[Question[Update]]:
+    """Precision, recall and lift at each volume. The rows are stored in the order of these questions."""
+    for asked in scope.context.options.top or DEFAULT_TOP:
+        measure = top_of_each_period if "/" in asked else _top_of_all_rows
+        yield then(measure(scope, asked), _appended)
+
+
+def _appended(top: Top) -> Update:
+    return lambda model: replace(model, top=(*model.top, top))
+
+
+def _top_of_all_rows(scope: ModelScope, asked: str) -> Question[Top]:
     context, index, histogram = scope.context, scope.index, scope.histogram(1)
-    asked, whole_rows = context.options.top or DEFAULT_TOP, not context.options.is_weighted
-    lists = [_List.of(text, histogram, whole_rows=whole_rows) for text in asked]
-    found = yield lambda views: [_Sums.of(context, views[index], top) for top in lists]
-    table = tuple(_row(context, histogram, top, sums) for top, sums in zip(lists, found, strict=True))
-    return lambda model: replace(model, top=table)
+    top = _List.of(asked, histogram, whole_rows=not context.options.is_weighted)
+    sums = yield lambda views: _Sums.of(context, views[index], top)
+    return _row(context, histogram, top, sums)
 
 
 def _row(context: RunContext, histogram: ScoreHistogram, top: _List, sums: _Sums) -> Top:

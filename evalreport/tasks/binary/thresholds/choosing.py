@@ -26,7 +26,7 @@ def prepare(context: RunContext, engine: Engine) -> RunContext:
     thresholds.require_a_scale(options, context.models, lambda model: model.kind != "label", "scores")
     if any(model.gives_probabilities for model in context.models):
         thresholds.require_probabilities(options.threshold)
-    implied = [break_even(options.cost, options.value)] if options.cost and options.value else []
+    implied = [break_even(*options.constant_prices)] if options.constant_prices else []
     defaults = map(direction_for(options).mirrored, [*implied, *DEFAULT_THRESHOLDS])
     usual = tuple(dict.fromkeys(options.threshold or defaults))
     of_ranks = {} if options.threshold else _thresholds_of_ranks(context, engine)
@@ -44,8 +44,8 @@ def exact_thresholds(context: RunContext, index: int) -> list[float]:
     if context.models[index].kind == "rank":
         return exact
     exact += thresholds.HUNDREDTHS
-    cost, value = context.options.cost, context.options.value
-    if cost and value:
+    if context.options.constant_prices:
+        cost, value = context.options.constant_prices
         exact += [implied_threshold(context, cost * factor, value) for factor in (1, *COST_FACTORS)]
     return exact
 

@@ -63,12 +63,14 @@ def _confusion(page: Page) -> Table:
 
 def _explorer(page: Page) -> Explorer:
     curves = charts.curves(page)
+    decision = page.models[0].decision
+    constant = decision if decision and not decision.by_row else None
     return Explorer(
         names=[model.name for _, model, _ in curves],
         curves=[curve for _, _, curve in curves],
         starts=[curve.threshold.index(model.thresholds[0].threshold) for _, model, curve in curves],
-        cost=page.options.get("cost"),
-        value=page.options.get("value"),
+        cost=constant.cost if constant else None,
+        value=constant.value if constant else None,
         flagged_side=direction_of(page).over,
     )
 

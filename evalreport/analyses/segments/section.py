@@ -1,0 +1,102 @@
+"""The section "Weak segments", and its line on the first screen."""
+
+from collections.abc import Iterator
+
+from evalreport.common.wording import (
+    UNDEFINED,
+    amount,
+    count,
+    counted,
+    named,
+    p_value,
+    percent,
+    sentence,
+    series,
+)
+from evalreport.core.page import Page, Row
+from evalreport.core.phrases import between, sentences
+from evalreport.report.document import Block, Cell, Section, Table, text
+from evalreport.result import Answer, ModelResult, Search
+
+QUESTION = "Does a search find weak segments?"
+
+
+def _reach(page: Page, search: Search) -> str:
+    if search.visible is None:
+        return "there are too few rows, or too little varies, to try any rule"
+    fault = (
+        f"odds {search.visible:.1f} times off" if page.data.classes else f"a bias of {amount(search.visible)}"
+    )
+    return f"{counted(search.rules, 'rule')} tried; it would see {fault} in a tenth of the rows"
+
+
+def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
+    """Does a search find weak segments?"""
+    assert model.search
+    if model.segments:
+        first = model.segments[0]
+        yield Answer(QUESTION, f"Yes, {len(model.segments)}", "bad", f"Where {first.rule}, {first.evidence}")
+    elif model.search.had_power:
+        yield Answer(QUESTION, "None found", "good", sentence(_reach(page, model.search)))
+    else:
+        yield Answer(QUESTION, "Cannot tell yet", "unknown", sentence(_reach(page, model.search)))
+
+
+def _lead(page: Page, model: ModelResult) -> str:
+    assert model.search
+    if finding := page.finding("weak_segment", model):
+        return page.about(model, finding.text)
+    return page.about(model, f"No weak segment was found: {_reach(page, model.search)}.")
+
+
+def build(page: Page) -> Section:
+    """The segments, and what was searched."""
+    search = page.models[0].search
+    assert search
+    method = sentences(
+        (
+            "The search tried the values and ranges of "
+            f"{series([named(name) for name in search.columns], 60)}.",
+            True,
+        ),
+        ("It also tried them in pairs.", len(search.columns) > 1),
+        (
+            "A segment is weak where the outcomes depart from what like outputs come to in the other rows.",
+            True,
+        ),
+        ("Rows that are only harder to predict are not weak.", True),
+        ("Its rows are then set aside and the search repeated, so that each cause is told once.", True),
+        ("In a column that follows the clusters, it sees only larger faults.", page.data.clusters),
+    )
+    blocks: list[Block] = [_table(page)] if any(model.segments for model in page.models) else []
+    return Section("segments", "Weak segments", page.each(_lead), [*blocks, text(method, "small")])
+
+
+def _table(page: Page) -> Table:
+    metric = page.headline()
+
+    def rows(model: ModelResult) -> Iterator[Row]:
+        for segment in model.segments:
+            measure, levels = (
+                segment.metrics[metric.key],
+                (segment.mean_predicted, segment.expected, segment.observed),
+            )
+            score = Cell(UNDEFINED)
+            if measure.low is not None:
+                score = Cell(metric.show(measure.value), between(measure.low, measure.high, metric.show))
+            yield [
+                Cell(f"Where {segment.rule}", sentence(segment.evidence)),
+                count(segment.rows),
+                *map(page.tabulate_level, levels),
+                score,
+                Cell(percent(segment.excess_loss_share), f"{percent(segment.share_of_all_loss)} of all"),
+                p_value(segment.p_value),
+            ]
+
+    header = ["Segment", "Rows", "Predicted", "Elsewhere", "Observed", metric.name, "Excess loss", "p-value"]
+    note = (
+        "Elsewhere is what the same outputs come to outside these segments. A segment's excess loss is the "
+        "squared error that correcting it alone would remove, as a share of that of all these segments, and "
+        "under it, of the model's whole. The p-values allow for the number of rules."
+    )
+    return page.by_model("The segments, strongest first", header, "pnnnnnnn", rows, note)
