@@ -33,6 +33,15 @@ def _review(rng: Generator, rows: int) -> Columns:
     )
 
 
+def _features(rng: Generator, rows: int) -> Columns:
+    """Twelve columns of 3 to 14 values and eight of numbers. `q` is `p` with a fault in one pair."""
+    columns = _binary(rng, rows)
+    columns |= {f"c{at}": np.char.add("v", rng.integers(0, 3 + at, rows).astype(str)) for at in range(12)}
+    columns |= {f"x{at}": rng.lognormal(3, 1, rows).round(2) for at in range(8)}
+    is_faulty = (columns["c1"] == "v0") & (columns["c3"] == "v1")
+    return columns | {"q": np.where(is_faulty, columns["p"] / 2, columns["p"])}
+
+
 def _multiclass(rng: Generator, rows: int) -> Columns:
     odds = np.exp(rng.normal(0, 2, (rows, 10)))
     chances = odds / odds.sum(axis=1, keepdims=True)
@@ -48,6 +57,7 @@ def _regression(rng: Generator, rows: int) -> Columns:
 KINDS: dict[str, Callable[[Generator, int], Columns]] = {
     "binary": _binary,
     "review": _review,
+    "features": _features,
     "multiclass": _multiclass,
     "regression": _regression,
 }

@@ -143,6 +143,19 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
                 "Regression": build(table_file("regression", 10**6)),
             },
         )
+    if "explore" in groups:
+        features = table_file("features", 10**6)
+        explore = " ".join(
+            [*(f"--explore c{at}" for at in range(12)), *(f"--explore x{at}" for at in range(8))]
+        )
+        yield (
+            "1,000,000 rows, 20 features",
+            {
+                "No search": build(features, "--score p"),
+                "A search that finds nothing": build(features, f"--score p {explore}"),
+                "A search that finds a pair": build(features, f"--score q {explore}"),
+            },
+        )
     if "join" in groups:
         plain = build(table_file("binary", 10**7))
         yield "10,000,000 rows", {"One file": plain, "Joined to shuffled outcomes": joined(10**7)}
@@ -161,7 +174,7 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
 
 def main() -> None:
     """Run the benchmarks and print their tables."""
-    groups = ["small", "medium", "large", "tasks", "stream", "join", "stream-join"]
+    groups = ["small", "medium", "large", "tasks", "explore", "stream", "join", "stream-join"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))

@@ -195,7 +195,7 @@ class Fairness:
 
 @dataclass(frozen=True)
 class Segment:
-    """Rows in which the outcomes do not follow the model's output as they do elsewhere."""
+    """Rows in which the outcomes do not follow the model's output as they usually do."""
 
     rule: str
     columns: tuple[str, ...]
@@ -207,7 +207,7 @@ class Segment:
     evidence: str
     p_value: float  # corrected for the search
     mean_predicted: Number
-    expected: float  # what such outputs come to elsewhere
+    expected: float  # what such outputs come to in all the rows that no stronger segment holds
     observed: float
 
 

@@ -94,8 +94,9 @@ def _why_unfit(survey: Survey, name: str) -> str | None:
 
 def _why_leaking(survey: Survey, name: str, label: str) -> str | None:
     """Any model looks weak in rows that were picked by their outcome."""
-    is_about_the_model = names.is_plain(name) and (names.is_output(name) or names.is_outcome(name))
-    if is_about_the_model or names.has(name, _JUDGEMENTS):
+    # credit_score and travel_class are features, and p_old and label are not.
+    leads_with_a_role = set(names.words(name)[:1]) & (names.OUTPUT_WORDS | names.TRUTH_WORDS | {"y"})
+    if leads_with_a_role or (names.is_plain(name) and names.is_outcome(name)) or names.has(name, _JUDGEMENTS):
         return "is named like an outcome, an output or an error"
     if name in survey.source.not_outputs:
         return "came with the outcomes"

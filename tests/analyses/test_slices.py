@@ -58,3 +58,29 @@ def test_a_slice_full_of_false_alarms_is_weak_although_it_has_no_events():
 @pytest.mark.parametrize("make, column", [(binary, "y"), (binary, "p"), (regression, "y")])
 def test_slicing_by_the_outcome_or_the_score_finds_nothing(make, column):
     assert "weak_slice" not in codes(evaluate(make(6000), label="y", by=column))
+
+
+@pytest.mark.parametrize("engine", ["memory", "stream"])
+def test_two_columns_crossed(engine):
+    table = binary(6000)
+    result = evaluate(table, by="region * n", gate="roc_auc > 0.6 in every region*n", engine=engine)
+    expected = {
+        f"{region} × {n}": rows for (region, n), rows in table.groupby(["region", "n"]).size().items()
+    }
+    assert {piece.value: piece.rows for piece in result.models[0].slices} == expected
+    assert "18 slices" in result.gates[0].reason
+
+
+def test_many_combinations_are_pooled_and_a_column_may_have_a_star():
+    table = binary(6000).assign(shop=lambda rows: rows.index % 15)
+    slices = evaluate(table, by="region*shop").models[0].slices
+    assert (len(slices), slices[-1].kind, sum(piece.rows for piece in slices)) == (51, "other", 6000)
+    assert len(evaluate(table.assign(**{"region*shop": table.n}), by="region*shop").models[0].slices) == 3
+
+
+def test_a_slice_of_a_row_or_two_has_no_figures_in_the_result_either():
+    table = binary()
+    table.loc[:1, "region"] = "Z"
+    piece = evaluate(table, by="region", output="r.html").models[0].slices[-1]
+    assert (piece.value, piece.rows, piece.mean_predicted, piece.observed_rate) == ("Z", 2, None, None)
+    assert {measure.value for measure in piece.metrics.values()} == {None}

@@ -11,7 +11,7 @@ from deltalake import write_deltalake
 
 from evalreport import Evaluation, InputError, evaluate
 from tests.engines.support import REVIEWS, SIDES, assert_agree
-from tests.support import TABLES, binary, cli, need_spark
+from tests.support import TABLES, assert_close, binary, cli, need_spark
 
 pytestmark = pytest.mark.slow
 
@@ -172,3 +172,18 @@ def test_a_query_and_a_delta_table_go_to_spark(spark):
     write_deltalake("outcomes", table[["key", "y"]])
     options = {"sql": "select key, p from scores", "outcomes": "outcomes", "id": "key"}
     assert_agree(evaluate("sqlite:///scores.db", engine="spark", **options), evaluate(table))
+
+
+def test_segments_targets_groups_prices_and_the_worst_rows(spark):
+    table = binary(8000).assign(key=range(8000), amount=lambda rows: 30 * rows.w)
+    table["p"] = table.p.mask((table.region == "B") & (table.n == 2), table.p / 4)
+    options = {"explore": ["region", "n"], "protected": "region*n", "target": "recall >= 0.8", "id": "key"}
+    options |= {"cost": 9, "value": "amount", "date": "day", "top": "9/week", "cluster": "day"}
+    found = evaluate(spark.createDataFrame(table).repartition(3), output="spark.csv", **options)
+    exact = evaluate(table, output="exact.csv", **options)
+    got, want = found.to_dict()["models"][0], exact.to_dict()["models"][0]
+    assert want["segments"][0]["columns"] == ["n", "region"]
+    for part in ("segments", "targets", "fairness", "recalibration", "top"):
+        assert_close(got[part], want[part], 1e-6, part)
+    assert got["decision"]["net_value"] == pytest.approx(want["decision"]["net_value"])
+    assert Path("spark.csv").read_bytes() == Path("exact.csv").read_bytes()

@@ -122,5 +122,5 @@ def _formulas(page: Page, model: ModelResult, formula: Formula) -> list[Block]:
         text(page.titled(model, "The correction in Python and SQL"), "heading"),
         text(formula.reads),
         Text([Span(formula.python)], "code"),
-        Text([Span(formula.sql)], "code"),
+        Text([Span(f"SELECT {formula.sql} AS corrected\nFROM predictions")], "code"),
     ]

@@ -23,22 +23,22 @@ class Sums(NamedTuple):
     third_cumulant: Array
     information: Array
     raw_score: Array  # the residuals from the model's own predictions
+    overall_score: Array  # and from the first yardstick, which is that of all rows
 
 
-def terms(yardstick: Yardstick, view: View) -> Array:
+def terms(yardstick: Yardstick, first: Yardstick, view: View) -> Array:
     """A row for each row: its count, and its part in the `Sums` of each test."""
     rows, gauge, strays = view.rows, yardstick.gauge, yardstick.strays(view)
-    score = raw = rows.weighted(strays.residual)
+    score = raw = overall = rows.weighted(strays.residual)
     if gauge.predicted and gauge.kind != "right answers":
         raw = rows.weighted(gauge.happened(view) - gauge.predicted(view))
-    level = Sums(
-        score, score**2 / rows.repeats, strays.variance, strays.third_cumulant, strays.information, raw
-    )
+    if first is not yardstick:
+        overall = rows.weighted(first.strays(view).residual)
+    squares = score**2 / rows.repeats
+    level = Sums(score, squares, strays.variance, strays.third_cumulant, strays.information, raw, overall)
     lever, squared = strays.lever, strays.lever**2
-    slope = [
-        sums * power
-        for sums, power in zip(level, (lever, squared, squared, squared * lever, squared, lever), strict=True)
-    ]
+    powers = Sums(lever, squared, squared, squared * lever, squared, lever, lever)
+    slope = [term * power for term, power in zip(level, powers, strict=True)]
     count = np.ones(len(rows)) if rows.informative is None else rows.informative
     return np.column_stack([count, *level, *slope])
 
@@ -74,6 +74,8 @@ def z_scores(yardstick: Yardstick, by_rule: Array, of_all: Array, test: int) -> 
     information = np.sqrt(np.maximum(own.information * sums_of(by_rule, LEVEL).information, 0))
     matters = np.abs(score) >= FAULT_THAT_MATTERS * information * (1 - share)
     matters &= own.score**2 >= 4 * own.squares * (1 - share) ** 2  # no row or two make a segment
+    # Once many rows are set aside, the rest are unusual, and a usual segment would stand out among them.
+    matters &= np.sign(score) * own.overall_score >= FAULT_THAT_MATTERS / 2 * information * (1 - share)
     if yardstick.gauge.predicted and yardstick.gauge.kind != "right answers":
         # Beside a large broken segment, the sound rest strays from the yardstick too.
         matters &= np.abs(own.raw_score) >= FAULT_THAT_MATTERS / 2 * information

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
 from evalreport.analyses.evidence.dependence import copies
+from evalreport.analyses.segments import describing
 from evalreport.analyses.segments.rules import Rule
 from evalreport.analyses.segments.search import MOST_SEGMENTS, Searched, search
-from evalreport.analyses.segments.yardstick import Yardstick
-from evalreport.common.wording import amount, counted, digits_to_tell, percent
+from evalreport.common.wording import counted
 from evalreport.core.context import RunContext
 from evalreport.core.measured import Extent, Measurements, ModelScope, Probe
 from evalreport.core.passes import Question, among, side_by_side, together
@@ -19,8 +17,7 @@ from evalreport.core.scoring import score
 from evalreport.core.summaries import Summaries, summarise
 from evalreport.engines import Job
 from evalreport.result import Finding, Measure, Result, Search, Segment
-from evalreport.stats.merging import Additive
-from evalreport.stats.rows import Array, View, dot
+from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import Outcomes
 
 LARGE_FAULT = math.log(2)  # in the yardstick's unit
@@ -28,59 +25,6 @@ _ADVICE = (
     "Check the inputs and the training rows for that segment. A column that is known only after the outcome "
     "makes any model look weak, so leave such columns out of --explore."
 )
-
-
-@dataclass(frozen=True)
-class _Line(Additive):
-    """Weighted sums in a segment, for the line of its residuals on what was expected."""
-
-    weight: float
-    predicted: float | None
-    expected: float  # counted from `origin`, like the squares and the products
-    squares: float
-    residuals: float
-    products: float
-
-    @property
-    def mean_residual(self) -> float:
-        return self.residuals / self.weight
-
-    @property
-    def tilt(self) -> float:
-        """0 where the outcome follows the output as it does elsewhere, and -1 where it ignores it."""
-        return (self.products - self.expected * self.mean_residual) / self._spread
-
-    @property
-    def _spread(self) -> float:
-        spread = self.squares - self.expected**2 / self.weight
-        return spread if spread > 1e-9 * self.squares else math.inf
-
-    @property
-    def excess(self) -> tuple[float, float]:
-        """The squared error that correcting the level would remove, and then the slope."""
-        return self.weight * self.mean_residual**2, self.tilt * (
-            self.products - self.expected * self.mean_residual
-        )
-
-
-def _lines(
-    index: int, fitted: Yardstick, rules: Sequence[Rule], views: list[View]
-) -> tuple[list[_Line], float]:
-    """Each rule's line, and the squared error of all rows."""
-    view = views[index]
-    strays, mass = fitted.strays(view), view.rows.weighted(np.ones(len(view.y)))
-    predicted = fitted.gauge.predicted(view) if fitted.gauge.predicted else None
-    expected, residual, lines = strays.expected - _origin(fitted), strays.residual, []
-    for rule in rules:
-        inside = mass * rule(view.rows)
-        sums = (dot(inside, values) for values in (expected, expected**2, residual, expected * residual))
-        lines.append(_Line(float(inside.sum()), None if predicted is None else dot(inside, predicted), *sums))
-    return lines, float((mass * residual**2).sum())
-
-
-def _origin(fitted: Yardstick) -> float:
-    """Amounts far from zero would lose their digits in a square."""
-    return fitted.centre if fitted.gauge.kind == "amount" else 0.0
 
 
 def _metrics(context: RunContext, index: int) -> Job[tuple[Outcomes, dict[str, Measure]]]:
@@ -102,57 +46,33 @@ class _Found:
 def _find(scope: ModelScope) -> Question[_Found]:
     context, index = scope.context, scope.index
     searched = yield from search(context, index, context.task.subgroups.gauge(scope))
-    if not (searched.suspects and searched.yardstick):
+    if not searched.suspects:
         return _Found(searched)
-    rules = [suspect.rule for suspect in searched.suspects]
-    lines, all_loss = yield partial(_lines, index, searched.yardstick, rules)
+    lines, all_loss = yield partial(describing.lines, index, searched.suspects)
     if bins := context.budget.bins:
         context = replace(context, budget=replace(context.budget, bins=max(bins // MOST_SEGMENTS, 512)))
     figures = yield from side_by_side(
-        [among(partial(_meets, rule), _metrics(context, index)) for rule in rules]
+        [among(partial(_meets, suspect.rule), _metrics(context, index)) for suspect in searched.suspects]
     )
-    segments = []
-    for rule, line, (outcomes, metrics) in zip(rules, lines, figures, strict=True):
-        expected = _origin(searched.yardstick) + line.expected / line.weight
+    segments: list[Segment] = []
+    for suspect, line, (outcomes, metrics) in zip(searched.suspects, lines, figures, strict=True):
+        rows, gauge = outcomes.observations, suspect.yardstick.gauge
         segment = Segment(
-            rule.text,
-            tuple(sorted(context.explored[at].column for at in rule.columns)),
-            outcomes.observations,
+            suspect.rule.text,
+            tuple(sorted(context.explored[at].column for at in suspect.rule.columns)),
+            rows,
             outcomes.events,
             metrics,
-            excess_loss_share=1.0,
+            excess_loss_share=1.0,  # this and the p-value wait for the count of repeated rows
             share_of_all_loss=min(sum(line.excess) / all_loss, 1.0),
-            evidence="",
+            evidence=describing.in_words(gauge, line, rows, is_first=not segments),
             p_value=0.0,
             mean_predicted=None if line.predicted is None else line.predicted / line.weight,
-            expected=expected,
-            observed=expected + line.mean_residual,
+            expected=line.mean_expected,
+            observed=line.mean_observed,
         )
-        segments.append(replace(segment, evidence=_in_words(searched.yardstick, line, segment)))
+        segments.append(segment)
     return _Found(searched, segments)
-
-
-def _in_words(fitted: Yardstick, line: _Line, segment: Segment) -> str:
-    of_level, of_slope = line.excess
-    kind, steepness = fitted.gauge.kind, 1 + line.tilt
-    if of_slope > of_level and steepness < 1:
-        following = (
-            "being right follows the confidence"
-            if kind == "right answers"
-            else "the outcome follows the output"
-        )
-        if steepness <= 0:
-            return f"{following} the wrong way, or not at all"
-        return f"{following} only {steepness:.0%} as steeply as elsewhere"
-    if kind == "amount":
-        extra = digits_to_tell(amount, segment.observed, segment.expected)
-        seen, usual = amount(segment.observed, extra), amount(segment.expected, extra)
-        return f"the outcome averages {seen}, where such predictions come to {usual} elsewhere"
-    seen, usual = percent(segment.observed), percent(segment.expected)
-    if kind == "rate":
-        return f"{seen} are positive, where such scores come to {usual} elsewhere"
-    like = "equally confident ones" if fitted.gauge.is_ordered else "the same answers"
-    return f"{seen} of the answers are right, where {like} come to {usual} elsewhere"
 
 
 def _searches(context: RunContext, summaries: Summaries, extent: Extent) -> Question[list[_Found]]:
@@ -181,11 +101,10 @@ def conclude(result: Result, measurements: Measurements) -> Result:
 
 def _reach(context: RunContext, searched: Searched, times: float) -> Search:
     columns = tuple(slicer.column for slicer in context.explored)
-    if searched.visible is None or searched.yardstick is None:
+    if searched.visible is None:
         return Search(columns, searched.rules, visible=None, had_power=False)
     size = searched.visible * math.sqrt(times)
-    is_amount = searched.yardstick.gauge.kind == "amount"
-    visible = size * searched.yardstick.unit if is_amount else math.exp(min(size, 20))
+    visible = size * searched.unit if searched.unit else math.exp(min(size, 20))
     return Search(columns, searched.rules, visible, had_power=size <= LARGE_FAULT)
 
 

@@ -18,7 +18,7 @@ from evalreport.stats.intervals import critical
 from evalreport.stats.merging import in_parallel, total
 from evalreport.stats.noise import InfluenceMoments
 from evalreport.stats.rows import CHUNK, Array, View
-from evalreport.stats.summary import Undefined
+from evalreport.stats.summary import Term, Undefined
 
 MOST_SEGMENTS = 5
 _MOST_CHECKED_BY_CLUSTER = 50
@@ -33,6 +33,7 @@ class Suspect:
     """A rule and its evidence."""
 
     rule: Rule
+    yardstick: Yardstick  # of the rows that were in no segment when it was found
     test: int
     z: float
     looks: float  # Bonferroni's factor for a one-sided p-value
@@ -50,37 +51,36 @@ class Searched:
     """What one model's search came to."""
 
     suspects: Sequence[Suspect] = ()
-    yardstick: Yardstick | None = None  # of the rows outside them, as far as those allow one
     rules: int = 0
-    visible: float | None = None  # the smallest fault in a tenth of the rows, in the yardstick's unit
+    visible: float | None = None  # the smallest fault in a tenth of the rows, in `unit`
+    unit: float | None = None  # an amount, or else log-odds
 
 
 def search(context: RunContext, index: int, gauge: Gauge) -> Question[Searched]:
     """Two passes for each segment and two to end on, and with clusters a third."""
     candidates, searched = Candidates(context.explored), Searched()
-    while True:
+    while len(searched.suspects) < MOST_SEGMENTS:
         left = partial(_left, index, [suspect.rule for suspect in searched.suspects])
         strata = yield partial(_strata, gauge, left)
         try:
             fitted = yardstick.fit(gauge, strata)
         except Undefined:
-            return searched
-        searched = replace(searched, yardstick=fitted)
-        if len(searched.suspects) == MOST_SEGMENTS:
-            return searched
-        tally = _Tally(candidates, fitted, (yield partial(_sums_by_cell, candidates, fitted, left)))
+            break
+        first = searched.suspects[0].yardstick if searched.suspects else fitted
+        by_cell = yield partial(_sums_by_cell, candidates, partial(evidence.terms, fitted, first), left)
+        tally = _Tally(candidates, fitted, by_cell)
         if not searched.suspects:
-            searched = replace(
-                searched, rules=sum(tally.rules.values()), visible=tally.visible(context.alpha)
-            )
+            unit = fitted.unit if gauge.kind == "amount" else None
+            searched = Searched((), sum(tally.rules.values()), tally.visible(context.alpha), unit)
         suspects = _clear(list(tally.suspects()), context.alpha)
         if suspects and context.options.cluster:
             suspects = suspects[:_MOST_CHECKED_BY_CLUSTER]
             moments = yield partial(_by_cluster, context, fitted, suspects, left)
             suspects = _clear(list(_allowing_for_clusters(suspects, moments)), context.alpha)
         if not suspects:
-            return searched
+            break
         searched = replace(searched, suspects=[*searched.suspects, suspects[0]])
+    return searched
 
 
 def _clear(suspects: list[Suspect], alpha: float) -> list[Suspect]:
@@ -101,13 +101,11 @@ def _strata(gauge: Gauge, left: Left, views: list[View]) -> Strata:
     return Strata.of(gauge, left(views))
 
 
-def _sums_by_cell(candidates: Candidates, fitted: Yardstick, left: Left, views: list[View]) -> list[Array]:
+def _sums_by_cell(candidates: Candidates, terms: Term, left: Left, views: list[View]) -> list[Array]:
     """Clustered rows come whole, and would not fit the processor's cache."""
     view = left(views)
     chunks = (view.take(slice(start, start + CHUNK)) for start in range(0, max(len(view.y), 1), CHUNK))
-    return total(
-        in_parallel(lambda some: candidates.sums_by_cell(some.rows, evidence.terms(fitted, some)), chunks)
-    )
+    return total(in_parallel(lambda some: candidates.sums_by_cell(some.rows, terms(some)), chunks))
 
 
 class _Tally:
@@ -139,7 +137,9 @@ class _Tally:
                 best = int(np.argmax(z * (1 - shares / 200)))
                 if z[best] > 0:
                     looks = self._looks(len(family), test)
-                    yield Suspect(self.candidates.rule(family, best), test, z[best], looks, shares[best])
+                    yield Suspect(
+                        self.candidates.rule(family, best), self.fitted, test, z[best], looks, shares[best]
+                    )
 
     def visible(self, alpha: float) -> float | None:
         """The fault in the level of a tenth of the rows that would be found four times in five."""

@@ -60,10 +60,7 @@ def build(page: Page) -> Section:
             True,
         ),
         ("It also tried them in pairs.", len(search.columns) > 1),
-        (
-            "A segment is weak where the outcomes depart from what like outputs come to in the other rows.",
-            True,
-        ),
+        ("A segment is weak where the outcomes depart from what like outputs come to over all rows.", True),
         ("Rows that are only harder to predict are not weak.", True),
         ("Its rows are then set aside and the search repeated, so that each cause is told once.", True),
         ("In a column that follows the clusters, it sees only larger faults.", page.data.clusters),
@@ -93,10 +90,12 @@ def _table(page: Page) -> Table:
                 p_value(segment.p_value),
             ]
 
-    header = ["Segment", "Rows", "Predicted", "Elsewhere", "Observed", metric.name, "Excess loss", "p-value"]
+    header = ["Segment", "Rows", "Predicted", "Expected", "Observed", metric.name, "Excess loss", "p-value"]
     note = (
-        "Elsewhere is what the same outputs come to outside these segments. A segment's excess loss is the "
-        "squared error that correcting it alone would remove, as a share of that of all these segments, and "
-        "under it, of the model's whole. The p-values allow for the number of rules."
+        "Expected is what the same outputs come to in all the rows. Those three columns leave out the rows "
+        "of any stronger segment. The excess loss is the squared error that correcting a segment would "
+        "remove: "
+        "as a share of that of all these segments, and under it, of the model's whole. "
+        "The p-values allow for the number of rules."
     )
     return page.by_model("The segments, strongest first", header, "pnnnnnnn", rows, note)

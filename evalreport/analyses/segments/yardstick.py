@@ -15,7 +15,7 @@ from evalreport.stats.recalibration import logistic_fit
 from evalreport.stats.rows import Array, View, dot, logit, sigmoid
 from evalreport.stats.summary import Undefined, ratio
 
-_EVENTS_FOR_A_KNOT, _MOST_KNOTS = 150, 6
+_EVENTS_FOR_A_KNOT, _MOST_KNOTS = 150, 9
 _LONGEST_LEVER = 2.5  # standard deviations, so that no few rows decide a slope
 
 
@@ -23,7 +23,6 @@ _LONGEST_LEVER = 2.5  # standard deviations, so that no few rows decide a slope
 class Strata(Additive):
     """Weighted sums in each stratum. For an amount, what happened is counted from the prediction."""
 
-    rows: float
     position: Array
     powers: Array  # 0 to 3, of what happened
     squared_weight: Array  # in all strata, of the rows in which a rate's event did not happen, and did
@@ -37,9 +36,7 @@ class Strata(Additive):
             happened = happened - position
         terms = (position, np.ones(len(rows)), happened, happened**2, happened**2 * happened)
         sums = np.array([np.bincount(stratum, rows.weighted(term), strata) for term in terms], float)
-        return cls(
-            rows.observations, sums[0], sums[1:], np.bincount(happened > 0, rows.squared_weight, 2) * 1.0
-        )
+        return cls(sums[0], sums[1:], np.bincount(happened > 0, rows.squared_weight, 2) * 1.0)
 
 
 class Strays(NamedTuple):
@@ -72,7 +69,7 @@ class Yardstick:
         height = np.interp(position, self.knots, self.heights)
         weight, mass = view.rows.weight, view.rows.weighted(np.ones(len(view.y)))
         if self.gauge.kind == "amount":
-            expected, level, information = position + height, position, mass / self.unit
+            expected, level, information = position + height, position, mass * self.unit
             variance, third = self.moments[:, np.searchsorted(self.gauge.edges, position)]
         else:
             expected, level = sigmoid(height), height
@@ -124,11 +121,11 @@ def _of_amounts(gauge: Gauge, strata: Strata) -> Yardstick:
     variance = dot(moments[0, used], weight) / weight.sum() if used.any() else 0
     if variance <= 1e-12 * square.max():
         raise Undefined("the errors do not vary")
-    position, root = strata.position[used] / weight, np.sqrt(weight)
-    knots = _knots(position, weight, strata.rows)
-    heights = np.linalg.lstsq(_hats(position, knots) * root[:, None], mean[used] * root)[0]
+    position = strata.position[used] / weight
     centre, spread = _centre_and_spread(position, weight)
-    return Yardstick(gauge, *_extended(knots, heights), centre, spread, np.empty(0), moments, variance**0.5)
+    return Yardstick(
+        gauge, *_extended(position, mean[used]), centre, spread, np.empty(0), moments, variance**0.5
+    )
 
 
 def _knots(position: Array, evidence: Array, events: float) -> Array:

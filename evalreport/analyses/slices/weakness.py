@@ -10,7 +10,9 @@ from evalreport.core.contrasts import GradeTest, Parts, Shortfall
 from evalreport.core.look_alikes import rows_look_alike
 from evalreport.core.measured import Measured, Measurements
 from evalreport.core.metric import Metric
-from evalreport.result import Finding, Result, Slice
+from evalreport.result import Finding, Measure, Result, Slice
+
+FEWEST_ROWS_FOR_FIGURES = 3
 
 
 def columns(result: Result, measurements: Measurements, index: int) -> dict[str, Parts]:
@@ -76,6 +78,10 @@ def _judged(result: Result, measurements: Measurements, index: int) -> tuple[lis
 def _described(measurements: Measurements, index: int) -> Iterator[Slice]:
     for piece in measurements.slices:
         measured, model = piece.measured, piece.measured.models[index]
+        if measured.outcomes.observations < FEWEST_ROWS_FOR_FIGURES:
+            withheld = dict.fromkeys(model.metrics, Measure(reason="the figures would be those of a row"))
+            yield Slice(piece.column, piece.value, piece.kind, measured.outcomes.observations, 0, withheld)
+            continue
         observed = measurements.context.task.level.observed(measured.outcome, model.metrics)
         band = scales.band(measured, index)
         yield Slice(

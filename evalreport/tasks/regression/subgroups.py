@@ -51,7 +51,7 @@ def _drift(parts: Parts, names: list[str]) -> str | None:
 def _gauge(scope: ModelScope) -> Gauge:
     """Each stratum has rows enough for the skew of its errors."""
     rows = int(scope.summary.outcomes.informative.sum())
-    edges = equal_bins(scope.histogram("prediction"), min(max(rows // 300, 2), 20), rows)[:-1]
+    edges = equal_bins(scope.histogram("prediction"), min(max(rows // 300, 2), 40), rows)[:-1]
     return Gauge(
         kind="amount",
         position=lambda view: view.score,

@@ -64,7 +64,11 @@ def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
             net = decision.operating.net_value
         yield row("The operating threshold", Choice(cost, operating.threshold, operating.flagged_share, net))
     if best := decision.best_observed if decision.by_row else answers.searched_rule(page, model):
-        yield row("Best observed", best, f"cross-fitted {count(decision.cross_fitted_value)}")
+        yield row(
+            "Best single threshold" if decision.by_row else "Best observed",
+            best,
+            f"cross-fitted {count(decision.cross_fitted_value)}",
+        )
     yield row("Flag all", Choice(cost, None, flagged_share=1, net_value=decision.net_value_flag_all))
     yield row("Flag none", Choice(cost, None, flagged_share=0, net_value=0))
     for choice in decision.other_costs:

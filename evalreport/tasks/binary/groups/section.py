@@ -124,12 +124,13 @@ def _chart(page: Page, at: int) -> Chart:
         low, high = ([group.intervals["flagged_share"][end] for group in groups] for end in (0, 1))
         shares = [group.flagged_share for group in groups]
         dots.append(Series(shares, range(len(groups)), page.label(model), index, "dots", low, high))
+    highest = max((high or 0 for series in dots for high in series.high), default=1)
     threshold, *others = set(map(page.task.operating_threshold, page.models))
     where = "the operating threshold" if others or threshold is None else f"a threshold of {plain(threshold)}"
     return Chart(
         f"Share flagged by {first.column}",
         f"At {where}, with {page.interval}s. A flag is a prediction of {named(page.data.positive)}.",
-        x=Axis("Share of the group's rows flagged", percent=True),
+        x=Axis("Share of the group's rows flagged", percent=True, limits=(0, min(1.1 * highest, 1))),
         y=Axis("", names=[first.groups[place].value for place in shown]),
         series=dots,
     )

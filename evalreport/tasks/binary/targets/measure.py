@@ -28,7 +28,7 @@ def _searches(context: RunContext, summaries: Summaries, extent: Extent) -> Ques
         for rule in context.options.target if summary.rankings else ():
             rate, _, target = rule.partition(" >= ")
             searches[index, rule] = Search(
-                rate, float(target), summary.histograms[1], summary.outcomes, context.alpha
+                rate, float(target), summary.histograms[1], summary.outcomes, context.alpha / 2
             )
     if not (context.options.weight or context.options.cluster):
         return searches

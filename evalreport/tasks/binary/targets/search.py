@@ -22,7 +22,7 @@ class Search:
     target: float
     histogram: ScoreHistogram
     outcomes: Outcomes
-    alpha: float  # the chance of a threshold that misses the target
+    alpha: float  # of one test. The tests for precision come to under twice this.
     inflation: float = 1.0  # of the variance, beyond what each class's weights explain
 
     def trials_per_weight(self, at_rate: float) -> float:
@@ -67,7 +67,7 @@ class Search:
         """
         histogram, scale = self.histogram, self.trials_per_weight(self.target)
         trials = max(min(FIRST_FLAGS, histogram.weight * scale / 10), 2 * self.fewest_trials)
-        start, alpha, first = trials / scale, self.alpha / 2, len(histogram)
+        start, alpha, first = trials / scale, self.alpha, len(histogram)
         while start <= histogram.weight:
             steps = math.ceil(math.log(histogram.weight / start, _STEP)) + 1
             volumes = np.geomspace(start, histogram.weight, steps)
