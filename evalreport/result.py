@@ -132,6 +132,7 @@ class Decision:
     reason: str | None = None
     value_recall: Number = None  # the share of the positives' value that is caught
     by_row: bool = False  # each row has its own cost or value, and those above are their means
+    net_value_no_model: Number = None  # of flagging where the base rate times the value is over the cost
     operating: Choice | None = None
     net_by_threshold: tuple[tuple[float, float], ...] = ()  # only `by_row`
 

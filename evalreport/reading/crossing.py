@@ -9,13 +9,14 @@ import numpy as np
 from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named
-from evalreport.reading.slicing import FEWEST_ROWS_TO_NAME, Kind, Slicer, read_slicer
+from evalreport.reading.slicing import FEWEST_ROWS_TO_NAME, MOST_VALUES, Kind, Slicer, read_slicer
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import numbers
 from evalreport.sources.cells import Batch
 from evalreport.stats.rows import Array
 
 MOST_CELLS = 50
+MOST_GROUPS = 100
 
 
 @dataclass(frozen=True)
@@ -75,21 +76,40 @@ def columns_of(given: str, columns: Sequence[str], flag: str) -> list[str]:
     return found
 
 
-def read_grouping(survey: Survey, columns: Sequence[str], count: str | None) -> tuple[Grouping, list[str]]:
+def read_protected(survey: Survey, columns: Sequence[str], count: str | None) -> tuple[Grouping, list[str]]:
+    """A pool would hide a group, so every one that has the rows for figures is kept."""
+    grouping, notes = read_grouping(survey, columns, count, most=MOST_GROUPS + 1)
+    parts = [grouping]
+    if isinstance(grouping, Crossed):
+        parts += [grouping.first, grouping.second]
+    if any(sum(kind == "value" for _, kind in part.names) > MOST_GROUPS for part in parts):
+        raise InputError(
+            f"--protected {quoted(grouping.column)} has over {MOST_GROUPS} groups. "
+            "Give a coarser column, or review some at a time with --where."
+        )
+    return grouping, notes
+
+
+def read_grouping(
+    survey: Survey, columns: Sequence[str], count: str | None, most: int | None = None
+) -> tuple[Grouping, list[str]]:
     """The slices of one column or of two, and notes on how they were made."""
-    first, notes = read_slicer(survey, columns[0], count)
+    first, notes = read_slicer(survey, columns[0], count, most or MOST_VALUES)
     if len(columns) == 1:
         return first, notes
-    second, more_notes = read_slicer(survey, columns[1], count)
+    second, more_notes = read_slicer(survey, columns[1], count, most or MOST_VALUES)
     every, mark = Crossed(first, second), survey[count].mark if count else "."
     rows = survey.source.fold([*columns, *filter(None, [count])], partial(_rows_by_cell, every, count, mark))
     assert rows is not None
-    largest = np.argsort(-rows, kind="stable")[:MOST_CELLS]
+    largest = np.argsort(-rows, kind="stable")[: most or MOST_CELLS]
     cells = np.sort(largest[rows[largest] >= FEWEST_ROWS_TO_NAME])
     if len(cells) < np.count_nonzero(rows):
+        which = f"those with under {FEWEST_ROWS_TO_NAME} rows"
+        if len(cells) == len(largest):
+            which = f"all but the {len(cells)} largest"
         more_notes.append(
-            f"{named(every.column)} has {np.count_nonzero(rows):,} combinations; all but the "
-            f"{len(cells)} largest were pooled as “other”."
+            f"{named(every.column)} has {np.count_nonzero(rows):,} combinations; "
+            f"{which} were pooled as “other”."
         )
     return Crossed(first, second, tuple(cells.tolist())), [*notes, *more_notes]
 

@@ -1,7 +1,7 @@
 """Settles how a source is to be read: first which column has which role, then how each is decoded."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
@@ -9,7 +9,7 @@ from evalreport.common.wording import named, series
 from evalreport.options import Options
 from evalreport.reading import exploring, roles
 from evalreport.reading.columns import Columns
-from evalreport.reading.crossing import Grouping, columns_of, read_grouping
+from evalreport.reading.crossing import Grouping, columns_of, read_grouping, read_protected
 from evalreport.reading.dates import read_calendar
 from evalreport.reading.decoding import Predictions, RowDecoder
 from evalreport.reading.mixtures import find_mixtures
@@ -101,8 +101,8 @@ class Planner:
         notes += repeats.notes(self.options) if repeats else []
         outputs = [name for reader in predictions.outputs for name in reader.columns]
         explored, grouping_notes = self._explored(outputs)
-        slicers, slicer_notes = self._groupings(self.sliced)
-        protected, protected_notes = self._groupings(self.protected)
+        slicers, slicer_notes = self._groupings(self.sliced, read_grouping)
+        protected, protected_notes = self._groupings(self.protected, read_protected)
         grouping_notes += [*slicer_notes, *protected_notes]
         calendar = None
         if "date" in side:
@@ -132,10 +132,12 @@ class Planner:
             negative_rate=self.options.negative_rate,
         )
 
-    def _groupings(self, wanted: Sequence[Sequence[str]]) -> tuple[list[Grouping], list[str]]:
+    def _groupings(
+        self, wanted: Sequence[Sequence[str]], read: Callable[..., tuple[Grouping, list[str]]]
+    ) -> tuple[list[Grouping], list[str]]:
         groupings, notes = [], []
         for columns in dict.fromkeys(map(tuple, wanted)):
-            grouping, own_notes = read_grouping(self.survey, columns, self.side.get("count"))
+            grouping, own_notes = read(self.survey, columns, self.side.get("count"))
             groupings.append(grouping)
             notes += own_notes
         return groupings, notes

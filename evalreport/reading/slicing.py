@@ -68,14 +68,16 @@ class Slicer:
         return np.asarray(slice_numbers[spelled][positions])
 
 
-def read_slicer(survey: Survey, name: str, count: str | None) -> tuple[Slicer, list[str]]:
+def read_slicer(
+    survey: Survey, name: str, count: str | None, most: int = MOST_VALUES
+) -> tuple[Slicer, list[str]]:
     """The slices of a column, and notes on how they were made."""
     column = survey[name]
     if holds_quantities(column):
         slicer = Slicer(name, edges=_round_edges(_histogram(survey, name, count)), mark=column.mark)
         return slicer, [f"{named(name)} is numeric, so it was cut into ranges of about equal size."]
     all_values(survey, name, "--by")
-    return _by_value(name, column, survey.observations_by_value(name, count))
+    return _by_value(name, column, survey.observations_by_value(name, count), most)
 
 
 def all_values(survey: Survey, name: str, flag: str) -> tuple[pa.Array, Array]:
@@ -137,12 +139,14 @@ def _round_edges(histogram: ScoreHistogram) -> tuple[float, ...]:
     return tuple(sorted({shortest(edge) for edge in exact_edges}))
 
 
-def _by_value(name: str, column: ColumnProfile, rows: Mapping[str, float]) -> tuple[Slicer, list[str]]:
+def _by_value(
+    name: str, column: ColumnProfile, rows: Mapping[str, float], most: int
+) -> tuple[Slicer, list[str]]:
     alike = _spellings_by_key(rows, are_numbers=column.numbers.are_scalars)
     missing = alike.pop("", [])
     largest = sorted(alike.values(), key=lambda texts: (-sum(rows[text] for text in texts), texts[0]))
     sizes = [sum(rows[text] for text in texts) for texts in largest]
-    kept = largest[:MOST_VALUES]
+    kept = largest[:most]
     # Values that each belong to a row or two, such as addresses, would name people in a shared report.
     if len(largest) > MOST_VALUES or len(largest) > max(sum(sizes) / 2, 2):
         kept = [texts for texts, size in zip(kept, sizes, strict=False) if size >= FEWEST_ROWS_TO_NAME]
@@ -152,15 +156,14 @@ def _by_value(name: str, column: ColumnProfile, rows: Mapping[str, float]) -> tu
     spellings = {text: at for at, texts in enumerate(kept) for text in texts}
     spellings |= dict.fromkeys(missing, len(kept) + 1)
     notes = labels.merge_note(kept, f"value of {named(name)}")
-    if len(kept) < min(len(largest), MOST_VALUES):
+    if len(kept) < min(len(largest), most):
         notes.append(
             f"{named(name)} has {len(largest):,} values; those with under {FEWEST_ROWS_TO_NAME} rows "
             "may identify a row, and were pooled as “other”."
         )
-    elif len(largest) > MOST_VALUES:
+    elif len(largest) > most:
         notes.append(
-            f"{named(name)} has {len(largest):,} values; "
-            f"all but the {MOST_VALUES} largest were pooled as “other”."
+            f"{named(name)} has {len(largest):,} values; all but the {most} largest were pooled as “other”."
         )
     is_ordered = column.numbers.are_scalars and len(kept) == len(largest)
     values = tuple(texts[0] for texts in kept)

@@ -151,3 +151,12 @@ def test_a_line_that_costs_the_typical_row_says_so():
     rng = np.random.default_rng(0)
     median = rng.uniform(10, 100, 5000)
     assert "raises MAE" in shown(evaluate({"y": median * rng.lognormal(0, 1, 5000), "pred": median}))
+
+
+@pytest.mark.parametrize("task, name, default", [("regression", "pred", 9999), ("binary", "p", 0)])
+def test_a_few_default_outputs_do_not_pay_for_ruining_the_rest(task, name, default):
+    table = TABLES[task](6000)
+    table.loc[::50, name] = default
+    result = evaluate(table)
+    assert result.models[0].recalibration.gain.low > 0
+    assert ("<pre>" in shown(result), "worst.csv" in shown(result)) == (False, True)

@@ -17,7 +17,8 @@ def assert_agree(found, exact):
             column = "difference" if name == "comparisons" else "value"
             tolerance = np.where(want.metric.isin(RANKING), 1e-4, 1e-9 * np.maximum(want[column].abs(), 1))
             tolerance += (want.metric == "ks") * found.run.error_bounds["ks"]
-            assert ((got[column] - want[column]).abs() <= tolerance).all(), name
+            are_undefined = got[column].isna() & want[column].isna()
+            assert (((got[column] - want[column]).abs() <= tolerance) | are_undefined).all(), name
             np.testing.assert_allclose(got.high - got.low, want.high - want.low, rtol=0.02)
     for got, want in zip(found.models, exact.models, strict=True):
         counts = [[(row.tp, row.fp) for row in model.thresholds] for model in (got, want)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from evalreport.analyses.recalibration.advice import ON_WILD_OUTPUTS, spoils_most_bins
 from evalreport.analyses.recalibration.family import Formula
 from evalreport.common.wording import amount
 from evalreport.core.metric import Metric
@@ -63,6 +64,10 @@ def _lead(page: Page, model: ModelResult) -> str:
     change = f"{metric.inline} from {old} to {new} on rows not used to fit it"
     if found.slope <= 0:
         return page.about(model, "No correction is offered: it would have to reverse the predictions.")
+    if spoils_most_bins(model):
+        return page.about(
+            model, f"No correction is offered: it would make most bins worse. {ON_WILD_OUTPUTS}"
+        )
     if not found.recommended:
         return page.about(model, f"A simple correction is not shown to help. It takes {change}.")
     said = f"Apply the correction below. It takes {change}."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalreport.analyses.segments.blind_spots import AS_PREDICTED, ONE_OUTPUT
 from evalreport.analyses.segments.search import Suspect
 from evalreport.common.wording import amount, counted, digits_to_tell, percent
 from evalreport.core.gauge import Gauge
@@ -31,13 +32,16 @@ class Line(Additive):
     def of(cls, suspect: Suspect, view: View) -> "Line":
         """Of the segment's rows."""
         gauge, strays = suspect.yardstick.gauge, suspect.yardstick.strays(view)
-        mass, residual = view.rows.weighted(np.ones(len(view.y))), strays.residual
-        offset = strays.expected - (suspect.yardstick.centre if gauge.kind == "amount" else 0)
+        mass, expected = view.rows.weighted(np.ones(len(view.y))), strays.expected
+        if suspect.test in (AS_PREDICTED, ONE_OUTPUT) and gauge.predicted:
+            expected = gauge.predicted(view)
+        residual = gauge.happened(view) - expected
+        offset = expected - (suspect.yardstick.centre if gauge.kind == "amount" else 0)
         return cls(
             view.rows.observations,
             float(mass.sum()),
             dot(mass, gauge.predicted(view)) if gauge.predicted else None,
-            *(dot(mass, term) for term in (strays.expected, residual, offset, offset**2, offset * residual)),
+            *(dot(mass, term) for term in (expected, residual, offset, offset**2, offset * residual)),
         )
 
     @property
@@ -67,9 +71,9 @@ class Line(Additive):
 
 
 def lines(index: int, suspects: Sequence[Suspect], views: list[View]) -> tuple[list[Line], float]:
-    """Each segment's line, and the squared error of all rows once they are recalibrated."""
-    view = views[index]
-    residual = suspects[0].yardstick.strays(view).residual
+    """Each segment's line, and the squared error of all rows. Mere ranks are first recalibrated."""
+    view, first = views[index], suspects[0].yardstick
+    residual = first.gauge.raw_residual(view) if first.gauge.predicted else first.strays(view).residual
     return list(_each_line(suspects, view)), float(view.rows.weighted(residual**2).sum())
 
 
@@ -80,12 +84,34 @@ def _each_line(suspects: Sequence[Suspect], view: View) -> Iterator[Line]:
         view = view.take(~is_inside)
 
 
-def in_words(gauge: Gauge, line: Line, rows: int, *, is_first: bool) -> str:
+def in_words(suspect: Suspect, line: Line, rows: int, *, is_first: bool) -> str:
     """`rows` are all that meet the segment's rule, some of which a stronger segment may hold."""
-    said = _fault(gauge, line, "over all rows" if is_first else "outside the stronger segments")
+    gauge = suspect.yardstick.gauge
+    if suspect.test == AS_PREDICTED:
+        said = _against_the_prediction(gauge, line)
+    elif suspect.test == ONE_OUTPUT:
+        said = "nearly every row has one and the same output"
+        if gauge.predicted:
+            said += f", and {_against_the_prediction(gauge, line)}"
+    else:
+        said = _fault(gauge, line, "over all rows" if is_first else "outside the stronger segments")
     if line.rows < rows:
         return f"in the {counted(line.rows, 'row')} that no stronger segment holds, {said}"
     return said
+
+
+def _levels(gauge: Gauge, line: Line) -> tuple[str, str]:
+    """What was observed, as a clause, and what was expected."""
+    if gauge.kind == "amount":
+        extra = digits_to_tell(amount, line.mean_observed, line.mean_expected)
+        return f"the outcome averages {amount(line.mean_observed, extra)}", amount(line.mean_expected, extra)
+    verb = "are positive" if gauge.kind == "rate" else "of the answers are right"
+    return f"{percent(line.mean_observed)} {verb}", percent(line.mean_expected)
+
+
+def _against_the_prediction(gauge: Gauge, line: Line) -> str:
+    seen, predicted = _levels(gauge, line)
+    return f"{seen} where the model predicts {predicted}"
 
 
 def _fault(gauge: Gauge, line: Line, usually: str) -> str:
@@ -99,12 +125,9 @@ def _fault(gauge: Gauge, line: Line, usually: str) -> str:
         if line.tilt <= -1:
             return f"{following} the wrong way, or not at all"
         return f"{following} only {1 + line.tilt:.0%} as steeply as {usually}"
-    if gauge.kind == "amount":
-        extra = digits_to_tell(amount, line.mean_observed, line.mean_expected)
-        seen, usual = amount(line.mean_observed, extra), amount(line.mean_expected, extra)
-        return f"the outcome averages {seen}, while such predictions come to {usual} {usually}"
-    seen, usual = percent(line.mean_observed), percent(line.mean_expected)
-    if gauge.kind == "rate":
-        return f"{seen} are positive, while such scores come to {usual} {usually}"
-    like = "equally confident ones" if gauge.is_ordered else "the same answers"
-    return f"{seen} of the answers are right, while {like} come to {usual} {usually}"
+    like = {"amount": "such predictions", "rate": "such scores", "right answers": "equally confident ones"}
+    seen, usual = _levels(gauge, line)
+    return (
+        f"{seen}, while {like[gauge.kind] if gauge.is_ordered else 'the same answers'} come to {usual} "
+        f"{usually}"
+    )

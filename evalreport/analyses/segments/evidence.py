@@ -30,8 +30,8 @@ def terms(yardstick: Yardstick, first: Yardstick, view: View) -> Array:
     """A row for each row: its count, and its part in the `Sums` of each test."""
     rows, gauge, strays = view.rows, yardstick.gauge, yardstick.strays(view)
     score = raw = overall = rows.weighted(strays.residual)
-    if gauge.predicted and gauge.kind != "right answers":
-        raw = rows.weighted(gauge.happened(view) - gauge.predicted(view))
+    if gauge.can_be_taken_at_its_word:
+        raw = rows.weighted(gauge.raw_residual(view))
     if first is not yardstick:
         overall = rows.weighted(first.strays(view).residual)
     squares = score**2 / rows.repeats
@@ -69,14 +69,14 @@ def z_scores(yardstick: Yardstick, by_rule: Array, of_all: Array, test: int) -> 
     score = own.score - share * whole.score
     variance = inside * (1 - share) ** 2 + rest * share**2
     third = own.third_cumulant * (1 - share) ** 3 - (whole.third_cumulant - own.third_cumulant) * share**3
-    z = _without_skew(ratio(np.abs(score), np.sqrt(variance)), np.sign(score) * ratio(third, variance**1.5))
+    z = without_skew(ratio(np.abs(score), np.sqrt(variance)), np.sign(score) * ratio(third, variance**1.5))
 
     information = np.sqrt(np.maximum(own.information * sums_of(by_rule, LEVEL).information, 0))
     matters = np.abs(score) >= FAULT_THAT_MATTERS * information * (1 - share)
     matters &= own.score**2 >= 4 * own.squares * (1 - share) ** 2  # no row or two make a segment
     # Once many rows are set aside, the rest are unusual, and a usual segment would stand out among them.
     matters &= np.sign(score) * own.overall_score >= FAULT_THAT_MATTERS / 2 * information * (1 - share)
-    if yardstick.gauge.predicted and yardstick.gauge.kind != "right answers":
+    if yardstick.gauge.can_be_taken_at_its_word:
         # Beside a large broken segment, the sound rest strays from the yardstick too.
         matters &= np.abs(own.raw_score) >= FAULT_THAT_MATTERS / 2 * information
     if not is_two_sided(yardstick, test):
@@ -89,7 +89,7 @@ def is_two_sided(yardstick: Yardstick, test: int) -> bool:
     return test == LEVEL and yardstick.gauge.kind != "right answers"
 
 
-def _without_skew(z: Array, skew: Array) -> Array:
+def without_skew(z: Array, skew: Array) -> Array:
     """Wilson and Hilferty's (1931) normal deviate on the long side of a skewed sum."""
     skew = np.maximum(skew, 1e-6)
     return np.asarray(np.minimum(z, 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + np.minimum(skew, 2) / 6))

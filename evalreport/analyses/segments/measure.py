@@ -7,6 +7,7 @@ from functools import partial
 
 from evalreport.analyses.evidence.dependence import copies
 from evalreport.analyses.segments import describing
+from evalreport.analyses.segments.blind_spots import LARGE_FAULT
 from evalreport.analyses.segments.rules import Rule
 from evalreport.analyses.segments.search import MOST_SEGMENTS, Searched, search
 from evalreport.common.wording import counted
@@ -20,7 +21,6 @@ from evalreport.result import Finding, Measure, Result, Search, Segment
 from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import Outcomes
 
-LARGE_FAULT = math.log(2)  # in the yardstick's unit
 _ADVICE = (
     "Check the inputs and the training rows for that segment. A column that is known only after the outcome "
     "makes any model look weak, so leave such columns out of --explore."
@@ -56,7 +56,7 @@ def _find(scope: ModelScope) -> Question[_Found]:
     )
     segments: list[Segment] = []
     for suspect, line, (outcomes, metrics) in zip(searched.suspects, lines, figures, strict=True):
-        rows, gauge = outcomes.observations, suspect.yardstick.gauge
+        rows = outcomes.observations
         segment = Segment(
             suspect.rule.text,
             tuple(sorted(context.explored[at].column for at in suspect.rule.columns)),
@@ -65,7 +65,7 @@ def _find(scope: ModelScope) -> Question[_Found]:
             metrics,
             excess_loss_share=1.0,  # this and the p-value wait for the count of repeated rows
             share_of_all_loss=min(sum(line.excess) / all_loss, 1.0),
-            evidence=describing.in_words(gauge, line, rows, is_first=not segments),
+            evidence=describing.in_words(suspect, line, rows, is_first=not segments),
             p_value=0.0,
             mean_predicted=None if line.predicted is None else line.predicted / line.weight,
             expected=line.mean_expected,

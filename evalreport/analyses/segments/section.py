@@ -53,6 +53,7 @@ def build(page: Page) -> Section:
     """The segments, and what was searched."""
     search = page.models[0].search
     assert search
+    has_scores = all(model.top or model.calibration for model in page.models)
     method = sentences(
         (
             "The search tried the values and ranges of "
@@ -61,8 +62,13 @@ def build(page: Page) -> Section:
         ),
         ("It also tried them in pairs.", len(search.columns) > 1),
         ("A segment is weak where the outcomes depart from what like outputs come to over all rows.", True),
-        ("Rows that are only harder to predict are not weak.", True),
-        ("Its rows are then set aside and the search repeated, so that each cause is told once.", True),
+        ("So is one whose rows have a single output, or that is alone in being far off.", has_scores),
+        ("Rows that are only harder to predict are not weak.", has_scores),
+        (
+            "Without scores, rows that are only harder to predict cannot be told from weak ones.",
+            not has_scores,
+        ),
+        ("A segment's rows are set aside and the search repeated, so that each cause is told once.", True),
         ("In a column that follows the clusters, it sees only larger faults.", page.data.clusters),
     )
     blocks: list[Block] = [_table(page)] if any(model.segments for model in page.models) else []

@@ -115,4 +115,5 @@ def _outputs(context: RunContext, view: View, chosen: Array) -> list[str]:
     """The predicted class if the model names one, and else its number."""
     if view.output.predicted is not None:
         return [context.classes[at] for at in view.predicted[chosen]]
-    return [f"{value:.12g}" for value in view.model.as_thresholds(view.score[chosen])]
+    scores = -view.score[chosen] if view.model.low_is_positive else view.score[chosen]
+    return [f"{value + 0.0:.12g}" for value in scores]

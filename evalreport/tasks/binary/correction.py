@@ -59,12 +59,14 @@ def _formula(page: Page, model: ModelResult) -> Formula:
     intercept, slope = written(model.recalibration.intercept), written(model.recalibration.slope)
     name, odds = "p", f"(p + {NEVER_ZERO}) / (1 - p + {NEVER_ZERO})"
     reads = f"Here p is the probability of {page.positive}, from 0 to 1."
-    if page.options.get("low_is_positive") and model.score_kind != "logit":
+    if page.options.get("low_is_positive"):
         reads += " That is 1 less the model's score."
     in_python, in_sql = f"np.log({odds})", f"LN({odds})"
     if model.score_kind == "logit":
         name = in_python = in_sql = "z"
         reads = f"Here z is the log-odds of {page.positive}."
+        if page.options.get("low_is_positive"):
+            reads += " That is the model's score with its sign reversed."
     return Formula(
         f"{reads} The result is that class's corrected probability, and keeps the order of the rows.",
         python=(

@@ -1,5 +1,6 @@
 """How a classifier's output is held against what happened, in the search for weak segments."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,12 +16,15 @@ _EDGES = np.arange(-_FARTHEST, _FARTHEST, 0.1) + 0.05
 
 def of_scores(scope: ModelScope) -> Gauge:
     """For two classes: does the positive one come as often as the score says?"""
+    if not scope.has_histogram(1):
+        return of_answers(scope)
+    histogram = scope.histogram(1)
+    gauge = Gauge(
+        kind="rate", position=_log_odds, edges=_EDGES, happened=_outcome, distinct_outputs=len(histogram)
+    )
     if scope.model.gives_probabilities:
-        return Gauge(kind="rate", position=_log_odds, edges=_EDGES, happened=_outcome, predicted=_probability)
-    if scope.model.kind == "rank":
-        position = partial(_by_rank, *_ranks(scope.histogram(1)))
-        return Gauge(kind="rate", position=position, edges=_EDGES, happened=_outcome)
-    return of_answers(scope)
+        return replace(gauge, predicted=_probability)
+    return replace(gauge, position=partial(_by_rank, *_ranks(histogram)))
 
 
 def of_answers(scope: ModelScope) -> Gauge:
@@ -32,6 +36,7 @@ def of_answers(scope: ModelScope) -> Gauge:
             edges=_EDGES,
             happened=_correct,
             predicted=_confidence,
+            distinct_outputs=len(scope.histogram("confidence")),
         )
     edges = np.arange(len(scope.context.classes) - 1) + 0.5
     return Gauge(kind="right answers", position=_answer, edges=edges, is_ordered=False, happened=_correct)

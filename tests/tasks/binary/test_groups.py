@@ -106,3 +106,22 @@ def test_against_the_previous_run():
 def test_refusals(rule, options, message):
     with pytest.raises(InputError, match=message):
         evaluate(binary(100), gate=rule, **options)
+
+
+def test_the_share_flagged_counts_the_rows_that_got_no_outcome():
+    table = unfair().assign(key=range(6000))
+    let_through = table[(table.p <= 0.3) | (table.key % 20 == 0)][["key", "y"]]
+    result = evaluate(table[["key", "p", "region"]], outcomes=let_through, id="key", **AT)
+    assert (
+        result.models[0].fairness[0].selection_ratio
+        == evaluate(table, **AT).models[0].fairness[0].selection_ratio
+    )
+
+
+def test_no_group_is_hidden_in_a_pool():
+    table = binary(6000).assign(region=lambda rows: [f"S{at % 30}" for at in rows.index])[:-1]
+    table = table.assign(p=table.p.mask(table.region == "S29", 0.01))
+    (gate,) = evaluate(table, gate="selection_ratio >= 0.5", output="r.html", **AT).gates
+    assert (gate.status, gate.observed) == ("fail", 0)
+    with pytest.raises(InputError, match="over 100 groups"):
+        evaluate(table.assign(region=[f"S{at % 150}" for at in table.index]), **AT)

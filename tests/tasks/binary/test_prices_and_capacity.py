@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from evalreport import InputError, Report, evaluate
-from tests.support import answer, binary, weighted
+from tests.support import answer, binary, finding, weighted
 
 engines = pytest.mark.parametrize("engine", ["memory", "stream"])
 
@@ -98,3 +98,18 @@ def test_a_constant_score_is_no_richer_than_chance_in_each_day(options):
 def test_a_volume_for_each_day_needs_dates():
     with pytest.raises(InputError, match="needs --date"):
         evaluate(binary(100), top="30/day")
+
+
+def test_a_useless_model_gets_no_credit_for_the_values():
+    table = payments(20_000).assign(p=lambda rows: 0.28 + rows.w / 100)
+    result = evaluate(table, cost=10, value="amount")
+    by_value = (table.y * table.amount - 10)[table.y.mean() * table.amount > 10].sum()
+    assert result.models[0].decision.net_value_no_model == pytest.approx(by_value)
+    assert answer(result, "pay").tone != "good"
+
+
+def test_pending_rows_that_would_have_taken_places_on_the_list():
+    table = binary().assign(key=range(2000))
+    options = {"id": "key", "date": "day", "top": "3/day"}
+    result = evaluate(table[["key", "p", "day"]], outcomes=table[::2][["key", "y"]], **options)
+    assert "the real lists differ" in finding(result, "rows_pending").text

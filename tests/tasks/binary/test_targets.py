@@ -1,5 +1,7 @@
 """Thresholds that hold a rate on new rows."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,7 +62,11 @@ def test_bad_luck_at_the_very_top_does_not_end_the_search():
 @pytest.mark.parametrize(
     "table, rule, reason",
     [
-        (binary(), "precision >= 0.95", "no more than 0."),
+        (
+            binary(),
+            "precision >= 0.95",
+            "at least 72 independent flags, and with that many the precision is at most 0.",
+        ),
         (binary(100), "recall >= 99%", "at least 368 independent positives"),
         (binary().assign(p=0.3), "recall >= 0.5", "every row is flagged"),
         (binary().assign(y=0), "recall >= 0.5", "one class"),
@@ -86,3 +92,18 @@ def test_not_attainable_is_an_answer(table, rule, reason):
 def test_refusals(table, rule, message):
     with pytest.raises(InputError, match=message):
         evaluate(table, target=rule)
+
+
+def test_the_threshold_of_logits_is_given_in_both_units():
+    table = binary().assign(p=lambda rows: np.log(rows.p / (1 - rows.p)))
+    result = evaluate(table, target="recall >= 0.8", score_kind="logit")
+    printed = float(re.search(r"a logit of (\S+)\)", repr(Report(result).section("targets")))[1])
+    assert (table.p[table.y == 1] > printed).mean() == result.models[0].targets[0].recall
+
+
+def test_a_target_over_periods_that_differ_is_not_promised():
+    table = binary(8000)
+    result = evaluate(
+        table.assign(p=table.p.mask(table.day > "2024-05", table.p / 3)), date="day", target=RULES[1]
+    )
+    assert answer(result, "hold").answer.startswith("Only on average")

@@ -22,11 +22,15 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     decision = model.decision
     assert decision
     others = f"flagging all nets {count(decision.net_value_flag_all)}"
+    no_model = max(decision.net_value_flag_all, 0)
+    if decision.by_row:
+        no_model = decision.net_value_no_model or 0
+        others = f"going by value and cost alone nets {count(no_model)}"
     if decision.net_value is None:
         assert decision.best_observed
         rule = _rule(page, decision.best_observed)
         evidence = f"About {count(decision.cross_fitted_value)} by {rule}; {others}"
-        pays = (decision.cross_fitted_value or 0) > max(decision.net_value_flag_all, 0)
+        pays = (decision.cross_fitted_value or 0) > no_model
         if pays and model.metrics["roc_auc"].verdict == "better":
             yield Answer(QUESTION, "Probably", "mixed", evidence)
         else:

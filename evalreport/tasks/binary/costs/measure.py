@@ -31,7 +31,8 @@ def _stored(decision: Decision) -> Update:
 def _decide(scope: ModelScope, curve: Curve | None) -> Question[Decision]:
     context, index = scope.context, scope.index
     cuts = search.cuts_to_try(scope.histogram(1)) if curve else np.empty(0)
-    sums: Sums = yield lambda views: Sums.of(context, views[index], cuts)
+    base_rate = float(scope.summary.outcomes.weight[1]) / scope.summary.outcomes.total
+    sums: Sums = yield lambda views: Sums.of(context, views[index], cuts, base_rate)
     _refuse_a_value_known_afterwards(scope, sums)
     decision = _by_the_rule(scope, sums)
     if curve is None:
@@ -41,7 +42,9 @@ def _decide(scope: ModelScope, curve: Curve | None) -> Question[Decision]:
         blank = Decision(
             decision.cost, decision.value, None, None, None, None, None, decision.net_value_flag_all
         )
-        decision = replace(blank, reason=reason, by_row=decision.by_row)
+        decision = replace(
+            blank, reason=reason, by_row=decision.by_row, net_value_no_model=decision.net_value_no_model
+        )
     flagged, net = sums.others[0].tolist()
     return replace(
         decision,
@@ -89,9 +92,7 @@ def _by_the_rule(scope: ModelScope, sums: Sums) -> Decision:
         for factor, (flagged, net) in zip(COST_FACTORS, sums.others[1:].tolist(), strict=True)
     ]
     (net,) = group_measures(sums.net, context.level, are_rates=False)
-    (gain,) = group_measures(
-        sums.over_flagging_all if flag_all > 0 else sums.net, context.level, are_rates=False
-    )
+    (gain,) = group_measures(sums.gain, context.level, are_rates=False)
     return Decision(
         cost,
         value,
@@ -107,6 +108,7 @@ def _by_the_rule(scope: ModelScope, sums: Sums) -> Decision:
         reason=net.reason,
         value_recall=share(caught, of_positives),
         by_row=constant is None,
+        net_value_no_model=float(sums.net.totals[0] - sums.gain.totals[0]),
     )
 
 

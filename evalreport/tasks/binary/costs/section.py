@@ -69,6 +69,14 @@ def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
             best,
             f"cross-fitted {count(decision.cross_fitted_value)}",
         )
+    if decision.by_row:
+        yield [
+            "No model: flag where base rate × value > cost",
+            "",
+            "",
+            "",
+            count(decision.net_value_no_model),
+        ]
     yield row("Flag all", Choice(cost, None, flagged_share=1, net_value=decision.net_value_flag_all))
     yield row("Flag none", Choice(cost, None, flagged_share=0, net_value=0))
     for choice in decision.other_costs:

@@ -40,7 +40,7 @@ class Sums(Additive):
     """Of one model."""
 
     net: GroupMeans
-    over_flagging_all: GroupMeans
+    gain: GroupMeans  # over the same rule with the base rate for every probability
     flagged: float
     prices: Array  # the summed cost, the value of the negatives and of the positives, and that caught
     priced: Array  # the weight of the negatives and of the positives that have a value
@@ -50,7 +50,7 @@ class Sums(Additive):
     by_score: ScoreHistogram | None  # gains as positive weight, and losses as negative
 
     @classmethod
-    def of(cls, context: RunContext, view: View, cuts: Array) -> "Sums":
+    def of(cls, context: RunContext, view: View, cuts: Array, base_rate: float) -> "Sums":
         """`cuts` are the stored scores between which thresholds are cross-fitted."""
         rows, outcome, everyone = view.rows, view.y.astype(np.intp), np.zeros(len(view.y), np.intp)
         cost, value = prices(context, view)
@@ -75,7 +75,9 @@ class Sums(Additive):
             )
         return cls(
             net=context.means(everyone, flagged * worth, rows, 1, with_skew=True),
-            over_flagging_all=context.means(everyone, flagged * worth - worth, rows, 1, with_skew=True),
+            gain=context.means(
+                everyone, flagged * worth - (base_rate * value > cost) * worth, rows, 1, with_skew=True
+            ),
             flagged=total(flagged),
             prices=np.array(
                 [

@@ -9,12 +9,14 @@ from evalreport.core.context import RunContext
 from evalreport.core.measured import Extent, Measurements, Probe
 from evalreport.core.passes import Question
 from evalreport.core.summaries import Summaries
+from evalreport.engines import Job
 from evalreport.reading.crossing import Grouping
 from evalreport.reading.slicing import FEWEST_ROWS_TO_NAME
 from evalreport.result import Fairness, Finding, Group, Measure, Result
 from evalreport.stats import disparity
 from evalreport.stats.disparity import Rate
-from evalreport.stats.rows import View
+from evalreport.stats.noise import GroupMeans
+from evalreport.stats.rows import Rows, View
 from evalreport.tasks.binary.groups.rates import GroupSums, Observed
 
 RATIO_THAT_MATTERS, GAP_THAT_MATTERS = 0.8, 0.05
@@ -61,10 +63,13 @@ class _Column:
         for at, (value, kind) in enumerate(grouping.names):
             name, rows = "(other)" if kind == "other" else value, int(sums.flagged.observations[at])
             own = {key: found for key, by_group in every.items() if (found := by_group[at])}
+            has_outcomes = sums.outcome.observations[at] >= FEWEST_ROWS_TO_NAME and sums.outcome.weight[at]
+            if not has_outcomes:
+                own = {key: found for key, found in own.items() if key == "flagged_share"}
             if own and rows >= FEWEST_ROWS_TO_NAME:
-                predicted = (
-                    None if sums.probability is None else sums.probability[at] / sums.flagged.weight[at]
-                )
+                predicted = None
+                if has_outcomes and sums.probability is not None:
+                    predicted = sums.probability[at] / sums.outcome.weight[at]
                 groups.append(_group(name, rows, own, predicted, level))
                 for key, found in own.items():
                     rates[key][name] = found
@@ -93,18 +98,44 @@ def _group(name: str, rows: int, own: Mapping[str, Observed], predicted: float |
         recall=values.get("recall"),
         false_positive_rate=values.get("false_positive_rate"),
         precision=values.get("precision"),
-        observed_rate=values["observed_rate"],
+        observed_rate=values.get("observed_rate"),
         mean_predicted=None if predicted is None else float(predicted),
         intervals={key: found.at(level)[1:] for key, found in own.items()},
-        reason=None if len(own) == 5 else "it has no positives, no negatives or no flags",
+        reason=None if len(own) == 5 else "it has no positives, no negatives or no flags among its outcomes",
     )
+
+
+def _with_pending_rows(measurements: Measurements, known: list[list[GroupSums]]) -> list[list[GroupSums]]:
+    """The share flagged needs no outcome, and outcomes often come only for the rows that were let through."""
+    if not measurements.ledger.pending:
+        return known
+    engine = measurements.own.scored_rows()
+    context = replace(measurements.context, budget=engine.budget(1, 1))
+    sizes = [len(grouping.names) for grouping in context.protected]
+
+    def flagged(rows: Rows) -> list[list[GroupMeans]]:
+        columns = list(zip(rows.protected, sizes, strict=True))
+        return [
+            [context.means(group, view.predicted, rows, size) for group, size in columns]
+            for view in context.views(rows)
+        ]
+
+    def job() -> Job[list[list[GroupMeans]]]:
+        found: list[list[GroupMeans]] = yield flagged
+        return found
+
+    by_model = zip(known, engine.run({None: job()})[None], strict=True)
+    return [
+        [replace(sums, flagged=of_all) for sums, of_all in zip(*model, strict=True)] for model in by_model
+    ]
 
 
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Give each model its groups, and a finding for each column with a clear gap."""
     context, models, findings = measurements.context, [], list(result.findings)
+    by_model = _with_pending_rows(measurements, measurements.overall.found(RATES) or [])
     alpha = context.alpha / len(_DISPARITIES) / len(context.protected)
-    for model, by_column in zip(result.models, measurements.overall.found(RATES) or [], strict=True):
+    for model, by_column in zip(result.models, by_model, strict=True):
         fairness = []
         for grouping, sums in zip(context.protected, by_column, strict=True):
             column = _Column.of(grouping, sums, context.level)

@@ -10,6 +10,7 @@ from evalreport.result import Answer, Fairness, Finding, Group, Measure, ModelRe
 from evalreport.tasks.binary.groups.measure import GAP_THAT_MATTERS, RATIO_THAT_MATTERS
 
 QUESTION = "Does it treat the groups alike?"
+_DRAWN_AT_EACH_END = 11
 _LARGE_GAP = 3 * GAP_THAT_MATTERS
 _RATES = {
     "flagged_share": "Flagged",
@@ -110,6 +111,8 @@ def _table(page: Page, at: int) -> Table:
 
     name = page.models[0].fairness[at].column
     note = f"Under each rate is its {page.interval}. A calibrated model predicts each group's base rate."
+    if page.data.rows_pending:
+        note += " The rows and the share flagged include pending rows."
     return page.by_model(
         f"The groups of {name}", [name, "Rows", *_RATES.values(), "Predicted"], "l" + "n" * 7, rows, note
     )
@@ -118,6 +121,10 @@ def _table(page: Page, at: int) -> Table:
 def _chart(page: Page, at: int) -> Chart:
     first = page.models[0].fairness[at]
     shown = [place for place, group in enumerate(first.groups) if group.intervals]
+    are_many = len(shown) > 2 * _DRAWN_AT_EACH_END
+    if are_many:
+        shown.sort(key=lambda place: first.groups[place].flagged_share or 0)
+        del shown[_DRAWN_AT_EACH_END:-_DRAWN_AT_EACH_END]
     dots = []
     for index, model in enumerate(page.models):
         groups = [model.fairness[at].groups[place] for place in shown]
@@ -129,7 +136,8 @@ def _chart(page: Page, at: int) -> Chart:
     where = "the operating threshold" if others or threshold is None else f"a threshold of {plain(threshold)}"
     return Chart(
         f"Share flagged by {first.column}",
-        f"At {where}, with {page.interval}s. A flag is a prediction of {named(page.data.positive)}.",
+        f"At {where}, with {page.interval}s. A flag is a prediction of {named(page.data.positive)}."
+        + " Only the groups at either end are drawn." * are_many,
         x=Axis("Share of the group's rows flagged", percent=True, limits=(0, min(1.1 * highest, 1))),
         y=Axis("", names=[first.groups[place].value for place in shown]),
         series=dots,

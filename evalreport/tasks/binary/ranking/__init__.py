@@ -1,8 +1,13 @@
 """Does the model put the positives first?"""
 
 from evalreport.core.analysis import Analysis
-from evalreport.tasks.binary.ranking import answers, measure, section
+from evalreport.tasks.binary.ranking import answers, capacity, measure, section
 
 ANALYSIS = Analysis(
-    name="ranking", derive=measure.derive, ask=measure.ask, answers=answers.answers, section=section.build
+    name="ranking",
+    derive=measure.derive,
+    ask=measure.ask,
+    conclude=capacity.conclude,
+    answers=answers.answers,
+    section=section.build,
 )

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalreport.common.errors import InputError
+from evalreport.common.wording import counted
 from evalreport.core.context import RunContext
 from evalreport.core.means import group_measures
-from evalreport.core.measured import ModelScope
+from evalreport.core.measured import Measurements, ModelScope
 from evalreport.core.passes import Question
-from evalreport.result import Top
+from evalreport.result import Finding, Result, Top
 from evalreport.sources import limits
 from evalreport.stats.merging import Keyed
 from evalreport.stats.noise import GroupMeans
@@ -111,4 +112,23 @@ def top_of_each_period(scope: ModelScope, asked: str) -> Question[Top]:
         lift=(precision.value or 0) * outcomes.total / outcomes.weight[1] if outcomes.weight[1] else None,
         reason=precision.reason,
         at_random=share(dot(worked, ratio(positives, weight)), float(worked.sum())),
+    )
+
+
+def conclude(result: Result, measurements: Measurements) -> Result:
+    """Warn where pending rows would have competed for a period's places."""
+    arrivals = measurements.ledger.arrivals
+    if arrivals is None or not any("/" in asked for asked in measurements.context.options.top):
+        return result
+    known, waiting = arrivals.sums
+    rivals = float(waiting[known > 0].sum())
+    if rivals <= 0.01 * known.sum():
+        return result
+    text = (
+        f"Each period's list is drawn from the rows with outcomes alone. The same days have "
+        f"{counted(rivals, 'pending row')}, so the real lists differ."
+    )
+    advice = "Review days whose outcomes are complete, with --where or --mature-after."
+    return replace(
+        result, findings=(*result.findings, Finding("rows_pending", "warning", text, advice, "ranking"))
     )

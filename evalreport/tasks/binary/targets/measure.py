@@ -104,4 +104,5 @@ def _why_not(search: Search) -> str:
     best = float(np.max(histogram.tp[:-1][enough] / flagged[enough]))
     if best >= search.target:
         return f"the precision reaches {best:.3f} on these rows, which may be luck; more rows would tell"
-    return f"with enough flags to judge by, the precision reaches no more than {best:.3f}"
+    fewest = counted(search.fewest_trials, "independent flag")
+    return f"showing it takes at least {fewest}, and with that many the precision is at most {best:.3f}"

@@ -1,5 +1,6 @@
 """The section "Targets", and its lines on the first screen."""
 
+import math
 from collections.abc import Iterator
 
 from evalreport.common.wording import decimal, percent, plain, sentence
@@ -7,6 +8,9 @@ from evalreport.core.page import Page, Row
 from evalreport.report.document import Cell, Section
 from evalreport.result import Answer, ModelResult, Target
 from evalreport.tasks.binary.direction import direction_of
+
+_CHANGES = ("ranking_dropped", "calibration_drift", "base_rate_shift", "weak_period")
+_OVER_TIME = "The periods differ"
 
 
 def _aim(target: Target) -> str:
@@ -19,6 +23,23 @@ def _threshold(target: Target) -> str:
     return short if float(short.replace(",", "")) == target.threshold else repr(target.threshold)
 
 
+def _rule(page: Page, model: ModelResult, target: Target) -> str:
+    """A threshold is a probability even where the file has logits or percentages."""
+    side = f"{direction_of(page).above} {_threshold(target)}"
+    if model.score_kind == "rank":
+        return f"that score {side}"
+    if model.score_kind == "logit" and target.threshold and target.threshold < 1:
+        return (
+            f"with a probability {side} (a logit of "
+            f"{math.log(target.threshold / (1 - target.threshold)):.8g})"
+        )
+    return f"with a probability {side}"
+
+
+def _has_moved(page: Page, model: ModelResult) -> bool:
+    return any(page.finding(code, model, "periods") for code in _CHANGES)
+
+
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Can it hold each target?"""
     for target in model.targets:
@@ -28,18 +49,24 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
                 f"Flags {percent(target.flagged_share)}; {percent(target.precision)} of flags are right, "
                 f"and they find {percent(target.recall)} of the positives"
             )
-            yield Answer(question, f"Yes, {direction_of(page).above} {_threshold(target)}", "good", evidence)
+            where = f"{direction_of(page).above} {_threshold(target)}"
+            if _has_moved(page, model):
+                yield Answer(question, f"Only on average, {where}", "mixed", f"{evidence}. {_OVER_TIME}")
+            else:
+                yield Answer(question, f"Yes, {where}", "good", evidence)
         else:
             yield Answer(question, "Not shown at any threshold", "bad", sentence(str(target.reason)))
 
 
 def _lead(page: Page, model: ModelResult) -> str:
     said = [
-        f"Flag rows {direction_of(page).above} {_threshold(target)} to hold a {_aim(target)}."
+        f"Flag rows {_rule(page, model, target)} to hold a {_aim(target)}."
         if target.attainable
         else f"No threshold is shown to hold a {_aim(target)}."
         for target in model.targets
     ]
+    if _has_moved(page, model) and any(target.attainable for target in model.targets):
+        said.append(f"{_OVER_TIME}, so choose the threshold on the latest rows, with --where.")
     return page.about(model, " ".join(said))
 
 
