@@ -92,6 +92,12 @@ class InfluenceMoments:
         return Noise(se, units, isinstance(self.sums, Keyed), skew, kurtosis, drift=first)
 
 
+def _by_group(group: Array, column: Array | None, groups: int) -> Array:
+    if groups == 1:  # adding into one cell, row by row, is ten times slower
+        return np.array([len(group) if column is None else column.sum()], float)
+    return np.bincount(group, column, groups).astype(float)
+
+
 class GroupSums(NamedTuple):
     """Sums in each group, over rows with weight w and value x."""
 
@@ -124,7 +130,7 @@ class GroupMeans:
         def summed(column: Array | None) -> Array:
             # Without weights several of the sums are one and the same.
             if id(column) not in known:
-                known[id(column)] = np.bincount(group, column, groups).astype(float)
+                known[id(column)] = _by_group(group, column, groups)
             return known[id(column)]
 
         wx = rows.weighted(values)

@@ -53,9 +53,14 @@ class Ranking:
         self.at = np.flatnonzero(histogram.positive)  # the bins that hold a positive row
         self.positives, self.negatives = float(histogram.tp[0]), float(histogram.fp[0])
         self.slots = Slots(histogram.low[self.at], histogram.high[self.at], target)
+        self._auc: tuple[float, Influence] | None = None  # Gini asks for it again
 
     def roc_auc(self, positive_rows: float, negative_rows: float) -> tuple[float, Influence]:
         """The influence values are DeLong, DeLong and Clarke-Pearson's (1988) placements, centred."""
+        self._auc = self._auc or self._placements(positive_rows, negative_rows)
+        return self._auc
+
+    def _placements(self, positive_rows: float, negative_rows: float) -> tuple[float, Influence]:
         histogram, at = self.histogram, self.at
         share = histogram.positive[at] / self.positives
         outranks = 1 - (histogram.fp[at] - histogram.negative[at] / 2) / self.negatives
