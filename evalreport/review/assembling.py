@@ -21,7 +21,7 @@ from evalreport.sources.source import Source
 from evalreport.sources.tables import open_query, open_table
 from evalreport.sources.unpacking import Scratch
 
-STREAMED_JOIN_BYTES = 800 << 20
+STREAMED_JOIN_BYTES = 700 << 20
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 

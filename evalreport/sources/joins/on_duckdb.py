@@ -19,7 +19,7 @@ from evalreport.sources.unpacking import Scratch
 from evalreport.stats.merging import in_parallel
 
 _BYTES_FOR_A_THREAD = 350 << 20
-_HASHES_AT_ONCE = 1 << 24
+_HASHES_AT_ONCE = 1 << 23
 
 
 class DuckJoiner:
@@ -83,8 +83,9 @@ class DuckJoiner:
 
     def source(self, query: str, order: str) -> Source:
         """The rows are written out once, so that no later pass joins again."""
+        joined = self.store(query)  # a join and a sort at once run out of memory, where each alone spills
         with self._explaining_failure():
-            ordered = self.connection.sql(f"{query} ORDER BY {order}")
+            ordered = self.connection.sql(f"SELECT * FROM {joined} ORDER BY {order}")
             stream = ordered.to_arrow_reader(max(1024, 2 * BATCH_CELLS // len(ordered.columns)))
             reader = FetchedReader("the joined table", stream.schema.names, stream, self.scratch)
         return LocalSource(reader.name, [reader])
