@@ -221,3 +221,8 @@ def test_a_segment_that_has_its_outputs_to_itself(task, broken, words, options):
 def test_the_grades_of_a_scale_each_have_one_output_by_design(sound):
     grade = (sound.p * 8).astype(int)
     assert rules(sound.assign(tier=grade, p=sound.p.groupby(grade).transform("mean"))) == []
+
+
+def test_sound_slices_are_no_all_clear_beside_a_segment(sound):
+    result = evaluate(off(sound, PAIR, 0.4), explore=FEATURES, by="n")
+    assert answer(result, "weak anywhere").answer == "Not in these slices"

@@ -32,6 +32,10 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         lower = sum(bool(piece.looks_alike) for piece in model.slices)
         evidence = alike.evidence or f"lower in {lower} of {tested}, as the range of scores there implies"
         yield Answer(QUESTION, "Only where rows look alike", "mixed", sentence(evidence))
+    elif model.segments:
+        yield Answer(
+            QUESTION, "Not in these slices", "mixed", f"No clear weakness in {tested}, but see the search"
+        )
     elif not _had_power(model):
         yield Answer(
             QUESTION, "Cannot tell yet", "unknown", f"No clear weakness, but {_not_ruled_out(model)}"
