@@ -80,7 +80,7 @@ def joint_fit(summary: Summary) -> Line:
         raise Undefined("the probabilities are constant")
     if x[y == 1].min() >= x[y == 0].max() or x[y == 1].max() <= x[y == 0].min():
         raise Undefined("the scores separate the classes completely")
-    centre = dot(x, weight) / weight.sum()
+    centre = float(dot(x, weight) / weight.sum())
     scale = float(np.sqrt(dot((x - centre) ** 2, weight) / weight.sum()))
     design = np.column_stack([np.ones(len(x)), (x - centre) / scale])
     return Line(centre, scale, *logistic_fit(design, np.zeros(len(x)), y, weight))

@@ -17,6 +17,8 @@ from tests.support import BIN, ROOT, binary, cli, run
 
 NOTEBOOK = ROOT / "notebooks/report.ipynb"
 FIXED_TIME = {"SOURCE_DATE_EPOCH": "1700000000"}
+# `with_cell` puts it before the last two, and people count from 1.
+ADDED_CELL = f"cell {len(nbformat.read(NOTEBOOK, 4).cells) - 1}"
 
 
 def with_cell(source):
@@ -82,11 +84,11 @@ def test_plain_papermill_fails_too(predictions, parameters, message):
 @pytest.mark.parametrize(
     "source, flags, message",
     [
-        ("1 / 0", [], "cell 19 of own.ipynb (1 / 0): ZeroDivisionError"),
-        ("import os; os.kill(os.getpid(), 9)", [], "The kernel died in cell 19"),
-        ("import sys; sys.exit(0)", [], "cell 19"),
+        ("1 / 0", [], f"{ADDED_CELL} of own.ipynb (1 / 0): ZeroDivisionError"),
+        ("import os; os.kill(os.getpid(), 9)", [], f"The kernel died in {ADDED_CELL}"),
+        ("import sys; sys.exit(0)", [], ADDED_CELL),
         ("report.save = lambda *paths: None", [], "without writing the report"),
-        ("import time; time.sleep(600)", ["--timeout", 20], "--timeout of 20 seconds in cell 19"),
+        ("import time; time.sleep(600)", ["--timeout", 20], f"--timeout of 20 seconds in {ADDED_CELL}"),
     ],
 )
 def test_a_broken_run_names_its_cell_and_keeps_the_notebook(predictions, source, flags, message):

@@ -114,6 +114,9 @@ def test_the_scale_of_weights_changes_nothing(case, scale):
 def test_a_slice_is_scored_like_a_file_of_its_rows(case):
     table, options = case
     piece = evaluate(table, by="group", **options).models[0].slices[0]
+    if piece.rows < 3:  # its figures would give a row away
+        assert {measure.value for measure in piece.metrics.values()} == {None}
+        return
     alone = values(evaluate(table[table.group == piece.value], **options))
     assert_close(
         *(
