@@ -117,7 +117,9 @@ def test_a_slice_is_scored_like_a_file_of_its_rows(case):
     if piece.rows < 3:  # its figures would give a row away
         assert {measure.value for measure in piece.metrics.values()} == {None}
         return
-    alone = values(evaluate(table[table.group == piece.value], **options))
+    # The first slice is "other" only when every value was too rare to name.
+    its_rows = table if piece.kind == "other" else table[table.group == piece.value]
+    alone = values(evaluate(its_rows, **options))
     assert_close(
         *(
             {k: v for k, v in some.items() if k not in FITTED}
