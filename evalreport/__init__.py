@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from evalreport.common.errors import GateError, InputError
+from evalreport.common.marking import metric
 from evalreport.version import __version__
 
 if TYPE_CHECKING:
@@ -12,7 +13,16 @@ if TYPE_CHECKING:
     from evalreport.review.report import Report
     from evalreport.running.parameters import notebook_options
 
-__all__ = ["Evaluation", "GateError", "InputError", "Report", "__version__", "evaluate", "notebook_options"]
+__all__ = [
+    "Evaluation",
+    "GateError",
+    "InputError",
+    "Report",
+    "__version__",
+    "evaluate",
+    "metric",
+    "notebook_options",
+]
 
 _HOMES = {
     "evaluate": "api",

@@ -346,6 +346,50 @@ class SampleScores:
 
 
 @dataclass(frozen=True)
+class Quantile:
+    """How one quantile of a forecast fares."""
+
+    level: float
+    pinball: float
+    share_below: float  # of the outcomes, at or under the quantile
+    low: Number
+    high: Number
+    off: bool = False
+
+
+@dataclass(frozen=True)
+class Step:
+    """The forecasts that were made this many steps ahead."""
+
+    horizon: int
+    rows: int
+    mae: Measure
+
+
+@dataclass(frozen=True)
+class Tag:
+    """How one tag fares, where a row can have several."""
+
+    name: str
+    rows: int  # that have it
+    rate: float
+    metrics: dict[str, Measure]
+    mean_predicted: Number = None
+    off: bool = False  # that mean misses the rate beyond noise, and by enough to matter
+    best_threshold: Number = None  # for F1, on these rows
+    best_f1: Number = None
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """The first k results of each query."""
+
+    k: int
+    metrics: dict[str, Measure]
+    unjudged_share: Number = None
+
+
+@dataclass(frozen=True)
 class ModelResult:
     """Everything about one model. What does not apply to its task stays empty."""
 
@@ -376,6 +420,11 @@ class ModelResult:
     fairness: tuple[Fairness, ...] = ()
     segments: tuple[Segment, ...] = ()  # the strongest first
     search: Search | None = None
+    quantiles: tuple[Quantile, ...] = ()
+    crossing_share: Number = None  # of the rows, in which a higher level has a lower quantile
+    horizons: tuple[Step, ...] = ()
+    tags: tuple[Tag, ...] = ()
+    cutoffs: tuple[Cutoff, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -396,6 +445,8 @@ class Difference:
     margin: Number = None
     rows_needed: int | None = None
     paired: bool = False
+    wins: int | None = None
+    losses: int | None = None
 
 
 @dataclass(frozen=True)
@@ -498,6 +549,13 @@ class Data:
     training_level: tuple[
         float, ...
     ] = ()  # the reference's rate, class shares or mean, if it is the baseline
+    queries: int | None = None
+    grade_range: tuple[float, ...] = ()
+
+    @property
+    def units(self) -> int:
+        """How many were sampled: the queries if there are any, and else the rows."""
+        return self.queries or self.rows
 
     @property
     def dropped_share(self) -> float:
@@ -522,6 +580,16 @@ class Run:
 
 
 @dataclass(frozen=True)
+class OwnMetric:
+    """What a report needs to know of a user's own metric, without its function."""
+
+    name: str
+    best: Literal["high", "low"] | None  # None if neither the user nor the rows say
+    meaning: str
+    perfect: Number = None  # its value for predictions that equal the outcomes
+
+
+@dataclass(frozen=True)
 class Result:
     """A whole review, which can be rendered without its data."""
 
@@ -541,6 +609,7 @@ class Result:
     failing_since: str | None = None
     answers: tuple[Answer, ...] = ()
     pairing: Pairing | None = None
+    own_metrics: tuple[OwnMetric, ...] = ()
 
 
 def failed_gates(result: Result) -> list[Gate]:

@@ -123,7 +123,9 @@ def series(items: Sequence[str], most: int = 4) -> str:
 
 
 def sentence(text: str) -> str:
-    """The text with a capital first letter."""
+    """The text with a capital first letter, unless it starts with a name such as nDCG."""
+    if re.match("[a-z][A-Z]{2}", text):
+        return text
     return text[:1].upper() + text[1:]
 
 

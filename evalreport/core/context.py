@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from evalreport.core.own_functions import OwnFunction
 from evalreport.core.task import Task
 from evalreport.engines import SummaryBudget
 from evalreport.options import Options
@@ -27,6 +28,10 @@ class RunContext:
     explored: Sequence[Slicer] = ()  # what `Rows.explored` is numbered by
     protected: Sequence[Grouping] = ()
     calendar: Calendar | None = None
+    tags: Sequence[str] = ()  # where a row can have several
+    grade_range: Sequence[float] = ()
+    has_ids: bool = False
+    own_functions: Sequence[OwnFunction] = ()
     budget: SummaryBudget = field(default_factory=SummaryBudget)
 
     @property

@@ -149,9 +149,15 @@ def against_a_constant(parts: Parts, metrics: Sequence[Metric]) -> Iterator[Shor
             at in gap and loses(each, own) for each, own, gap in zip(metrics, measures, gaps, strict=True)
         ):
             own, baseline = metric.show(measures[0].value), metric.show(measures[0].baseline)
-            evidence = f"{metric.inline} {own} against {baseline} for a constant guess"
+            evidence = f"{metric.inline} {own} against {baseline} for {parts.context.task.words.baseline}"
             p_value = max(gap[at].estimate.p_value for gap in gaps)
             yield Shortfall(at, metric, p_value, matters=True, evidence=evidence)
+
+
+def against_both(parts: Parts, metric: Metric) -> Iterator[Shortfall]:
+    """Each part against the others, and against its own baseline."""
+    yield from against_the_rest(parts, metric)
+    yield from against_a_constant(parts, [metric])
 
 
 def loses(metric: Metric, measure: Measure) -> bool:
@@ -205,6 +211,6 @@ def rules_out_a_large_drop(
     """Whether `own` would have shown a shortfall of twice `size`. Only then is silence good news."""
     low, high = (own - other).interval(level)
     if metric.sign > 0:
-        return low > -2 * size
+        return low > -2 * size * metric.stretch
     # Amounts may differ in scale for good reason, so only the precision counts.
     return high - (own.value - other.value) <= 0.3 * max(own.value, other.value)

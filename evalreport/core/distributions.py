@@ -50,7 +50,7 @@ def aspects(context: RunContext, index: int) -> Iterator[tuple[str, Term]]:
     kind = context.models[index].kind
     if kind != "label":
         yield SCORES, _score
-    if kind == "label" or context.task.outcome_kind == "classes":
+    if kind == "label" or context.task.level.measure is None:
         yield CLASSES, _predicted_class
 
 
@@ -68,6 +68,7 @@ def distributions(
     """Of each subset that has weight. Those of the known rows also count the positives, or right answers."""
 
     def hit(view: View) -> Array:
+        assert context.task.level.happened
         return np.asarray(context.task.level.happened(view) == 1)
 
     wanted = [

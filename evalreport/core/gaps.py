@@ -31,6 +31,9 @@ class Gap:
     def of(cls, metric: Metric, found: Difference, sides: "Sides | None", rows: int, level: float) -> "Gap":
         """`sides` is None where there is too little evidence for a verdict."""
         difference = Uncertain.of_difference(found, level)
+        if metric.lacks_direction:
+            why = 'its direction is not known; state it with @evalreport.metric(best="low") or "high"'
+            return cls(metric, replace(found, reason=why), None, rows, level)
         if sides is None or difference is None:
             return cls(metric, found, None, rows, level)
         limited = _without_hiding_wild_errors(metric, difference, sides)
@@ -105,7 +108,7 @@ def default_margin(metric: Metric, reference: float, outcome_sd: float | None) -
     if metric.target is not None:
         return RELATIVE_MARGIN * ((outcome_sd or 0) if metric.in_units else 1)
     if math.isinf(metric.limits[1]):
-        return RELATIVE_MARGIN * reference
+        return RELATIVE_MARGIN * abs(reference)
     # Near its best or at a rare event's scale, 0.005 could be most of the errors or most of the skill.
     room = abs(_shortfall(metric, reference))
     if metric.sign > 0 and isinstance(metric.baseline, str) and not metric.in_units and metric.limits[0] == 0:

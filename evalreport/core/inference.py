@@ -93,7 +93,7 @@ def holm(p_values: Sequence[float], alpha: float) -> list[bool]:
 def drop_matters(metric: Metric, now: float, before: float, size: float) -> bool:
     """A score must fall by `size`, and a loss must grow by a fifth."""
     if metric.sign > 0:
-        return before - now >= size
+        return before - now >= size * metric.stretch
     return now >= 1.2 * before and now > before
 
 

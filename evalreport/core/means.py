@@ -4,6 +4,7 @@ import numpy as np
 
 from evalreport.core.context import RunContext
 from evalreport.core.passes import Question
+from evalreport.core.summaries import Summaries
 from evalreport.result import Measure
 from evalreport.stats import intervals
 from evalreport.stats.intervals import Evidence
@@ -47,3 +48,8 @@ def overall_mean(
 
     found = yield summarise
     return group_measures(found, context.level, are_rates=is_rate, offset=near)[0]
+
+
+def mean_outcome(context: RunContext, summaries: Summaries) -> Question[Measure]:
+    """For an outcome that is an amount."""
+    return overall_mean(context, 0, lambda view: view.y, is_rate=False, near=summaries.models[0].outcome_mean)

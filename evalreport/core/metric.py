@@ -33,15 +33,18 @@ class Metric:
     in_units: bool = False  # of the outcome
 
     best: Literal["high", "low"] | float = "high"  # a direction, or a target
-    baseline: Literal["mean", "median", "majority"] | float = "mean"  # a constant model, or a known score
+    baseline: str | float | None = "mean"  # one of the task's baselines, or a known score
     verdict: Literal["always", "if the baseline flags", "never"] = "always"
     judged_as: str = ""  # a metric that orders models the same way, whose verdict this one must share
-    stretch: float = 1.0  # its differences over that metric's, so that the two share a default margin
+    stretch: float = 1.0  # the width of its scale, by which a difference that matters grows
     by_class: bool = False  # a small class counts as much as a large one, so it limits the evidence
     follows_spread: bool = False  # is low on rows whose risks are alike, however good the model
     picks_threshold: bool = False  # counts rows at a threshold of its own, so it moves in steps
+    counts_wins: bool = False  # it is the mean of its one term, on which each row is won or lost
     delong: bool = False  # differences get DeLong's test, with the normal distribution
 
+    is_own: bool = False  # a function of the user, which `core.resampling` scores
+    lacks_direction: bool = False  # such a function, if nothing shows which way is better
     in_main_table: bool = True
     in_comparisons: bool = False  # the tables that set models, or runs, side by side
 
@@ -58,7 +61,8 @@ class Metric:
     @property
     def can_run_away(self) -> bool:
         """Whether a few rows can make it as bad as they like."""
-        return self.in_units or (self.sign != 0 and math.inf in map(abs, self.limits))
+        has_one_open_end = sum(map(math.isinf, self.limits)) == 1
+        return self.in_units or (self.sign != 0 and has_one_open_end)
 
     @property
     def inline(self) -> str:
@@ -81,6 +85,8 @@ class Metric:
 
     def has_evidence(self, outcomes: Outcomes) -> bool:
         """Whether there are enough events for a verdict."""
+        if self.lacks_direction:
+            return False
         return (outcomes.rarest if self.by_class else outcomes.events) >= EVENTS_FOR_A_VERDICT
 
     def why_unsupported(self, model: Model) -> str | None:

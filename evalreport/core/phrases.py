@@ -59,9 +59,17 @@ def sentences(*parts: tuple[str, object]) -> str:
     return " ".join(sentence for sentence, applies in parts if applies)
 
 
+def size_of(rows: int, data: Data) -> str:
+    """So many rows, or the queries that they would be the results of."""
+    if data.queries:
+        queries = float(f"{data.queries * rows / data.rows:.2g}")
+        return f"{wording.count(max(math.ceil(queries), data.queries + 1))} queries"
+    return f"{wording.count(rows)} rows"
+
+
 def sample_of(rows: int, data: Data) -> str:
     """A larger sample. More rows from the same clusters would not do."""
     if not data.clusters:
-        return f"{wording.count(rows)} rows"
+        return size_of(rows, data)
     clusters = math.ceil(data.clusters * rows / data.rows)
-    return f"{wording.count(rows)} rows in {wording.count(clusters)} clusters"
+    return f"{size_of(rows, data)} in {wording.count(clusters)} clusters"

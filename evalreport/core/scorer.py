@@ -4,6 +4,8 @@ import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from evalreport.core.context import RunContext
 from evalreport.core.inference import verdict
 from evalreport.core.means import NO_INTERVAL
@@ -18,6 +20,8 @@ from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import Estimate, Summary, Term, Undefined
 
 Influences = Iterator[tuple[Hashable, Array]]
+Tallies = dict[tuple[str, int, int], Array]
+_TIE = 1e-12
 
 
 def _estimate(metric: Metric, summary: Summary) -> Estimate | str:
@@ -52,6 +56,8 @@ class _Rival:
 
 def _rivals(metric: Metric, summaries: Summaries) -> list[_Rival]:
     """The baseline to judge by, followed by the hindsight one when --baseline replaced it."""
+    if metric.baseline is None:
+        return [_Rival(None, judges=False, reason="there is no baseline; give one with --baseline")]
     if not isinstance(metric.baseline, str):
         return [_Rival(metric.baseline)]
     names: list[str] = [metric.baseline]
@@ -71,6 +77,16 @@ def _gap(value: float, other: float, noise: Noise, level: float) -> Evidence:
     return Evidence(difference, noise if noise.se > dust else replace(noise, se=0), level)
 
 
+def pairs_to_compare(context: RunContext, metric: Metric, extent: Extent) -> list[tuple[int, int]]:
+    """Each model with each one that it is held against. A slice has only the headline's."""
+    others: tuple[int, ...] = ()
+    if extent == "all rows":
+        others = context.rivals
+    elif extent == "slice" and metric.key in context.task.headlines:
+        others = (0,)
+    return [(index, other) for other in others for index in range(len(context.models)) if index != other]
+
+
 class Scorer:
     """One metric, for every model and its baselines."""
 
@@ -79,14 +95,17 @@ class Scorer:
         self.estimates = [_estimate(metric, summary) for summary in summaries.models]
         self.rivals = _rivals(metric, summaries)
         self.has_evidence = metric.has_evidence(self.outcomes)
-        others: tuple[int, ...] = ()
-        if extent == "all rows":
-            others = context.rivals
-        elif extent == "slice" and metric.key in context.task.headlines:
-            others = (0,)
-        self.pairs = [
-            (index, other) for other in others for index in range(len(self.estimates)) if index != other
-        ]
+        self.pairs = pairs_to_compare(context, metric, extent)
+
+    def wins_and_losses(self, views: list[View]) -> Tallies:
+        """For each pair of models, the rows on which the first does better, and those where it does worse."""
+        tallies = {}
+        for index, other in self.pairs if self.metric.counts_wins else ():
+            (term,), counted = self.metric.terms, views[index].rows.informative
+            gain = (views[index].once(term) - views[other].once(term)) * self.metric.sign
+            sides = np.array([gain > _TIE, gain < -_TIE])
+            tallies[self.metric.key, index, other] = (sides if counted is None else sides * counted).sum(1)
+        return tallies
 
     def influences(self, views: list[View]) -> dict[int, Array]:
         """Of the score of each model that has one."""

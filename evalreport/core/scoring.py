@@ -7,11 +7,12 @@ import numpy as np
 from evalreport.core.context import RunContext
 from evalreport.core.measured import Extent
 from evalreport.core.passes import Question
-from evalreport.core.scorer import Influences, Scorer
+from evalreport.core.scorer import Influences, Scorer, Tallies
 from evalreport.core.summaries import Summaries
 from evalreport.result import Difference, Measure
 from evalreport.stats import buckets
 from evalreport.stats.buckets import BUCKETS
+from evalreport.stats.merging import total
 from evalreport.stats.noise import InfluenceMoments
 from evalreport.stats.rows import Array, View
 
@@ -33,7 +34,7 @@ def score(context: RunContext, summaries: Summaries, extent: Extent) -> Question
     """One pass over the rows' influence values gives the noise of everything."""
     scorers = [Scorer(context, metric, summaries, extent) for metric in context.task.metrics]
 
-    def summarise(views: list[View]) -> tuple[InfluenceMoments, BucketSums]:
+    def summarise(views: list[View]) -> tuple[InfluenceMoments, BucketSums, Tallies]:
         rows, by_bucket = views[0].rows, BucketSums()
         bucket = None if rows.mark is None else buckets.bucket_of(rows.mark)
 
@@ -47,9 +48,10 @@ def score(context: RunContext, summaries: Summaries, extent: Extent) -> Question
                         )
                 yield from scorer.with_differences(own, views[0])
 
-        return InfluenceMoments.of(influences(), rows, context.budget.cluster_sums), by_bucket
+        tallies = total(scorer.wins_and_losses(views) for scorer in scorers)
+        return InfluenceMoments.of(influences(), rows, context.budget.cluster_sums), by_bucket, tallies
 
-    moments, by_bucket = yield summarise
+    moments, by_bucket, tallies = yield summarise
     models = range(len(context.models))
     by_model = [{scorer.metric.key: scorer.measure(index, moments) for scorer in scorers} for index in models]
     by_model = [_with_shared_verdicts(context, measures) for measures in by_model]
@@ -59,7 +61,12 @@ def score(context: RunContext, summaries: Summaries, extent: Extent) -> Question
     for scorer in scorers:
         key = scorer.metric.key
         measures = [own[key] for own in by_model]
-        comparisons += [scorer.difference(index, other, measures, moments) for index, other in scorer.pairs]
+        for index, other in scorer.pairs:
+            found = scorer.difference(index, other, measures, moments)
+            if (key, index, other) in tallies:
+                wins, losses = map(int, tallies[key, index, other])
+                found = replace(found, wins=wins, losses=losses)
+            comparisons.append(found)
         for index in models:
             if gap := scorer.against_baseline(index, measures[index], moments):
                 against_baseline[index][key] = gap

@@ -21,15 +21,17 @@ def name(piece: Slice) -> str:
 
 
 def shown_metrics(page: Page, also: Sequence[str] = ()) -> list[Metric]:
-    """The headline metric, for a single model two that complete the picture, and any `also` needed."""
+    """The headline metric, for a single model two that complete the picture, the user's, and `also`."""
     defined = [key for key in page.task.subgroups.shown if page.models[0].metrics[key].value is not None]
-    keys = [page.headline().key, *defined[: 0 if page.several else 2], *also]
+    own = [metric.key for metric in page.task.metrics if metric.is_own]
+    keys = [page.headline().key, *defined[: 0 if page.several else 2], *own, *also]
     return [page.task.metric(key) for key in dict.fromkeys(keys)]
 
 
 def header(page: Page, metrics: Sequence[Metric]) -> list[str]:
     """The titles over `cells`."""
-    sizes = ["Rows", "Events"] if page.task.subgroups.events else ["Rows"]
+    units = page.task.words.units.title()
+    sizes = [units, "Events"] if page.task.subgroups.events else [units]
     if not page.several:
         return sizes + [metric.name for metric in metrics]
     names = [model.name for model in page.models]
@@ -41,13 +43,13 @@ def cells(page: Page, metrics: Sequence[Metric], by_model: Sequence[Subgroup]) -
     row = [Cell(count(by_model[0].rows))]
     if page.task.subgroups.events:
         row.append(Cell(count(by_model[0].events)))
-    return row + [_cell(metric, subgroup) for metric in metrics for subgroup in by_model]
+    return row + [_cell(page, metric, subgroup) for metric in metrics for subgroup in by_model]
 
 
-def _cell(metric: Metric, subgroup: Subgroup) -> Cell:
+def _cell(page: Page, metric: Metric, subgroup: Subgroup) -> Cell:
     measure = subgroup.metrics[metric.key]
     if subgroup.events < EVENTS_FOR_A_VERDICT:
-        return Cell("too few rows" if subgroup.rows < 1000 else "too few events")
+        return Cell(f"too few {page.task.words.units}" if subgroup.rows < 1000 else "too few events")
     if measure.value is None:
         return Cell(UNDEFINED)
     note = between(measure.low, measure.high, metric.show)
@@ -59,13 +61,17 @@ def _cell(metric: Metric, subgroup: Subgroup) -> Cell:
 def note(page: Page, what: str) -> str:
     """How to read `cells`, where each row is a `what`."""
     metric, events = page.headline(), page.task.subgroups.events
-    chance = None if isinstance(metric.baseline, str) else metric.baseline
+    is_own = isinstance(metric.baseline, str)
+    chance = metric.baseline if isinstance(metric.baseline, float) and page.data.label else None
     return sentences(
         (f"Values under a model's name are {metric.inline}.", page.several),
         (f"Events are {events}.", events),
-        (f"In an average over {what}s each counts by its {'events' if events else 'rows'}.", True),
+        (
+            f"In an average over {what}s each counts by its {'events' if events else page.task.words.units}.",
+            True,
+        ),
         (f"Under each value is its {page.interval}.", True),
-        (f"Each baseline is the {what}'s own.", not page.several or chance is None),
+        (f"Each baseline is the {what}'s own.", is_own or (chance is not None and not page.several)),
         (f"Chance has a {metric.inline} of {metric.show(chance)}.", chance is not None),
     )
 

@@ -1,6 +1,6 @@
-"""The first pass: sums and histograms for each model, and the same for the constant baselines."""
+"""The first pass: sums and histograms for each model, and the same for the baselines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from evalreport.core.histograms import Histograms, first_count, refine
 from evalreport.engines import Job
 from evalreport.stats.merging import Additive, in_parallel, total
 from evalreport.stats.resolution import Bounds
-from evalreport.stats.rows import Array, Model, Rows, View
+from evalreport.stats.rows import Array, Model, Output, Rows, View
 from evalreport.stats.summary import Confusion, Outcomes, Summary, Term
 
 
@@ -18,14 +18,14 @@ from evalreport.stats.summary import Confusion, Outcomes, Summary, Term
 class ModelSums(Additive):
     """The weighted sum of each term that a model's metrics read, and its predicted classes."""
 
-    totals: list[float]  # by position, since a function need not survive the trip from an executor
+    totals: list[Array]  # by position, since a function need not survive the trip from an executor
     confusion: Confusion | None
 
     @classmethod
     def of(cls, context: RunContext, view: View) -> "ModelSums":
         """The sums over these rows."""
         terms = _terms(context, view.model)
-        totals = [float(view.rows.weighted(view.once(term)).sum()) for term in terms]
+        totals = [view.rows.total(view.once(term)) for term in terms]
         return cls(totals, Confusion.of(view, len(context.classes)) if context.classes else None)
 
     def summary(self, context: RunContext, model: Model, outcomes: Outcomes) -> Summary:
@@ -39,21 +39,33 @@ def _terms(context: RunContext, model: Model) -> list[Term]:
     return list(dict.fromkeys(term for metric in usable for term in metric.terms))
 
 
+Guess = Callable[[Rows], Output]
+
+
 @dataclass(frozen=True)
 class Baseline:
-    """A model that predicts a constant."""
+    """What would be predicted without a model: a constant for classes, and otherwise a guess for each row."""
 
     summary: Summary
-    constant: Array
+    constant: Array | None = None
+    guess: Guess | None = None
+
+    def view(self, rows: Rows) -> View:
+        """The rows as this baseline sees them."""
+        if self.guess:
+            return View(rows, self.summary.model, self.guess(rows))
+        assert self.constant is not None
+        return View.constant(rows, self.summary.model, self.constant)
 
     def on_rows(self, influence: Term) -> Term:
         """An influence function of this baseline, to be given any other model's view of the rows."""
-        model, constant = self.summary.model, self.constant
-        classes = len(self.summary.outcomes.weight)
-        if classes == 1:
-            return lambda view: influence(View.constant(view.rows, model, constant))
-        by_class = influence(View.constant(Rows(np.arange(classes)), model, constant))
+        if self.guess:
+            return lambda view: influence(view.once(self._seen))
+        by_class = influence(self.view(Rows(np.arange(len(self.summary.outcomes.weight)))))
         return lambda view: by_class.take(view.y)
+
+    def _seen(self, view: View) -> View:
+        return self.view(view.rows)
 
 
 # By the names in `Metric.baseline`, and "given mean" or "given median" for those of the training rows.
@@ -68,6 +80,26 @@ class OutcomeSummary:
     mean: float
     histograms: Histograms
     given: Mapping[str, Array]  # the mean and median of --baseline or of a reference, where they apply
+
+
+def score_guesses(
+    context: RunContext, outcome: OutcomeSummary, model: Model, guesses: Mapping[str, Guess]
+) -> Job[Baselines]:
+    """Baselines whose sums take a pass, which also gives the outcome's variance."""
+    mean = outcome.mean
+
+    def add_up(rows: Rows) -> tuple[Array, dict[str, ModelSums]]:
+        views = {name: View(rows, model, guess(rows)) for name, guess in guesses.items()}
+        return rows.total((rows.y - mean) ** 2), {name: ModelSums.of(context, views[name]) for name in views}
+
+    squares, sums = yield lambda rows: total(in_parallel(add_up, rows.chunks()))
+    variance, baselines = float(squares) / outcome.outcomes.total, {}
+    for name, guess in guesses.items():
+        summary = sums[name].summary(context, model, outcome.outcomes)
+        baselines[name] = Baseline(
+            replace(summary, outcome_mean=mean, outcome_variance=variance), guess=guess
+        )
+    return baselines
 
 
 @dataclass(frozen=True)
@@ -106,14 +138,14 @@ def summarise(context: RunContext, *, in_detail: bool) -> Job[Summaries]:
         return Summaries(outcomes, [], {}, {}, Bounds())
     histograms, bounds = yield from refine(context, requests, histograms)
     given = context.training_constants
-    if context.options.baseline is not None:
+    if isinstance(context.options.baseline, float):
         given = dict.fromkeys(("mean", "median"), np.asarray(context.options.baseline))
     outcome = OutcomeSummary(
         outcomes, sums.outcome_total / outcomes.total, histograms, given if in_detail else {}
     )
     baselines = yield from context.task.baselines(context, outcome)
 
-    constant, models = baselines["mean"].summary, []
+    models = []
     for index, model in enumerate(context.models):
         own = sums.models[index].summary(context, model, outcomes)
         by_class = {
@@ -121,12 +153,8 @@ def summarise(context: RunContext, *, in_detail: bool) -> Job[Summaries]:
             for (owner, what), histogram in histograms.items()
             if owner == index and isinstance(what, int)
         }
-        models.append(
-            replace(
-                own,
-                histograms=by_class,
-                outcome_mean=constant.outcome_mean,
-                outcome_variance=constant.outcome_variance,
-            )
-        )
+        if "mean" in baselines:
+            known = baselines["mean"].summary
+            own = replace(own, outcome_mean=known.outcome_mean, outcome_variance=known.outcome_variance)
+        models.append(replace(own, histograms=by_class))
     return Summaries(outcomes, models, baselines, histograms, bounds)

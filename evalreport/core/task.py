@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from evalreport.core.analysis import Analysis
@@ -15,15 +15,36 @@ if TYPE_CHECKING:
     from evalreport.core.histograms import HistogramRequest
     from evalreport.core.measured import Measured, ModelScope
     from evalreport.core.metric import Metric
+    from evalreport.core.own_functions import Arguments
     from evalreport.core.page import Page
     from evalreport.core.passes import Question
     from evalreport.core.summaries import Baselines, OutcomeSummary, Summaries
     from evalreport.engines import Engine, Job
-    from evalreport.reading.columns import Columns
-    from evalreport.reading.decoding import Predictions
-    from evalreport.reading.roles import OutcomeKind
+    from evalreport.options import Options
+    from evalreport.reading.decoding import Doubt
+    from evalreport.reading.layouts import ByOutcome, OwnLayout
     from evalreport.result import Expected, Measure, ModelResult
+    from evalreport.sources.source import Source
+    from evalreport.stats.rows import Kind, View
     from evalreport.stats.summary import Term
+
+# The options that only make sense where a row has one outcome, and each model one answer for it.
+ON_ONE_OUTCOME = (
+    "label", "score", "prediction", "count", "metric", "explore", "outcomes", "absent_outcome",
+    "mature_after", "reference", "model_column",
+)  # fmt: skip
+# The analyses that follow one score a row.
+NO_SCORE_TO_FOLLOW = ("segments", "stability", "pending")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a task's metrics and words may depend on. A stored result has all of it too."""
+
+    options: Mapping[str, Any]  # those that were given
+    classes: float = float("inf")
+    kinds: Sequence[str] = ()  # of the models' outputs
+    grade_range: Sequence[float] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +56,8 @@ class OutcomeLevel:
     show: Callable[[float | None], str]
     # Measures the one number that sums the level up. None where each class has a share instead.
     measure: Callable[[RunContext, Summaries], Question[Measure]] | None
-    # What copies of a row have in common besides their scores.
-    happened: Term
+    # What copies of a row have in common besides their scores. None if it has no one score to be known by.
+    happened: Term | None = None
     # What would move together on one day's rows if they shared a shock.
     residuals: tuple[Term, ...]
     # The mean prediction is held against the level, or else against this metric.
@@ -45,6 +66,7 @@ class OutcomeLevel:
     gap_metric: str | None = None
     predicted_label: str = "Predicted"
     observed_label: str = "Observed"
+    advice: str = "Recalibrate on recent rows. Retrain only if the model has also lost skill."  # if it moves
 
     def observed(self, outcome: Measure, metrics: Mapping[str, Measure]) -> Measure:
         """What the mean prediction should equal."""
@@ -63,7 +85,7 @@ class Subgroups:
     decay: str  # how a sentence starts that says it got worse
     # Each way in which a slice can fall short, given the headline metric.
     slice_tests: Callable[[Parts, Metric], Iterable[Shortfall]]
-    gauge: Callable[[ModelScope], Gauge]  # for the search for weak segments
+    gauge: Callable[[ModelScope], Gauge] | None = None  # for the search for weak segments
     # For a task whose one score flags rows: tests a rating scale, given its grades from the safest on.
     back_test: Callable[[Parts, Sequence[int]], Iterable[GradeTest]] | None = None
     # Whether a lasting drop in the headline metric is a loss of skill, given the model's number and the
@@ -78,6 +100,8 @@ class RowLoss(NamedTuple):
 
     name: str
     of: Term
+    # The model's output as the list shows it, unless that is its class or its number.
+    output: Callable[[View], list[str]] | None = None
 
 
 class GuideReading(NamedTuple):
@@ -95,6 +119,10 @@ class TaskWords:
     outcome: Callable[[Page], str]
     conclusion: Callable[[Page, ModelResult], str]
     intervals: str
+    baseline: str = "a constant guess"
+    unit: str = "row"  # that is sampled
+    units: str = "rows"
+    guide: str = ""  # its table in guide.toml, unless that has the task's name
     # Figures besides the metrics that guide.toml may name.
     guide_readings: Mapping[str, Callable[[Page, ModelResult], GuideReading]] = field(default_factory=dict)
 
@@ -106,8 +134,13 @@ class Task:
     name: str
     options: tuple[str, ...]  # of those that not every task takes
 
-    outcome_kind: OutcomeKind
-    read: Callable[[Columns], Predictions]
+    implied_by: tuple[str, ...] = ()  # any of these options chooses the task
+
+    layout: ByOutcome | OwnLayout
+    # A sign that a table is of this task although no option says so, with the flags that would.
+    resemblance: Callable[[Source, Options], Doubt | None] = lambda *_: None
+    # The task as one run has it, where its metrics depend on the options or the rows.
+    suit: Callable[[Task, Setup], Task] = lambda task, _: task
     # Checks the options against the models, and settles what must be known before the first pass.
     prepare: Callable[[RunContext, Engine], RunContext] | None = None
 
@@ -117,7 +150,9 @@ class Task:
     baselines: Callable[[RunContext, OutcomeSummary], Job[Baselines]]
     level: OutcomeLevel
     # What to expect of the pending rows, given the outcome's level on the known ones.
-    expect: Callable[[Outlook, Measure], Expected]
+    expect: Callable[[Outlook, Measure], Expected] | None = None
+    # What a user's own metric is given of a view, in the form that this kind of model has.
+    arguments: Callable[[RunContext, View, Kind], Arguments] | None = None
     # How wrong a model is on each row, for the list of the worst ones.
     row_loss: Callable[[ModelScope], RowLoss]
     # The threshold that turns a model's scores into the decisions that its metrics judge.
@@ -128,6 +163,7 @@ class Task:
     # Findings that explain a model's others, which then share their advice.
     root_causes: tuple[str, ...] = ()
     analyses: tuple[Analysis, ...]  # its own, in the report's order; those of every task follow
+    leaves_out: tuple[str, ...] = ()  # of those, by name
     subgroups: Subgroups
     words: TaskWords
 

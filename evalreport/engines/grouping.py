@@ -11,7 +11,7 @@ from evalreport.stats.rows import Rows
 
 def subsets(rows: Rows, wanted: Collection[Subset]) -> Iterator[tuple[Subset, Rows]]:
     """Each wanted subset that has rows, with those rows in their given order."""
-    plain = Rows(rows.y, rows.outputs, rows.weight, rows.count, rows.cluster)
+    plain = Rows(rows.y, rows.outputs, rows.weight, rows.count, rows.cluster, rows.extras)
     if None in wanted and len(rows):
         yield None, replace(rows, groups=())
     for grouping in sorted({subset[0] for subset in wanted if subset}):

@@ -1,7 +1,7 @@
 """The list of options. To add one, add a field to `Options`."""
 
 import datetime as dt
-from collections.abc import Iterable, Sized
+from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -27,6 +27,10 @@ Volumes = Option[float | str | Iterable[float | str] | None, tuple[str, ...]]
 Path = Option[str | PathLike[str] | None, str | None]
 Paths = Option[str | PathLike[str] | Iterable[str | PathLike[str]] | None, tuple[str, ...]]
 PathOrPaths = Option[str | PathLike[str] | Iterable[str | PathLike[str]] | None, str | tuple[str, ...] | None]
+Counts = Option[int | str | Iterable[int | str] | None, tuple[int, ...]]
+Quantiles = Option[str | Iterable[str] | Mapping[float, str] | None, tuple[str, ...]]
+Function = str | Callable[..., Any]
+Functions = Option[Function | Iterable[Function] | None, tuple[Function, ...]]
 PathOrTable = Option[object, str | None]
 
 
@@ -55,7 +59,9 @@ class Options:
     prediction: Names = Option(
         "COL", "One model's predicted class or number. Pairs up with --score in order.", default=()
     )
-    task: Text = Option("TASK", "binary, multiclass or regression.", values.word)
+    task: Text = Option(
+        "TASK", "binary, multiclass, regression, multilabel, retrieval or graded.", values.word
+    )
     positive: ClassName = Option("VALUE", "The positive class.")
     classes: ClassNames = Option(
         "A,B,C",
@@ -73,10 +79,28 @@ class Options:
         values.switch,
         default=False,
     )
-    baseline: Number = Option(
-        "NUMBER",
-        "What the baseline predicts: the training positive rate or mean. Default: this file's own.",
-        values.number,
+    query: Name = Option("COL", "Rank each query's rows. --id is then the item, and the label its relevance.")
+    grade: Names = Option("COL", "One system's grade on each item: pass or fail, or a number.", default=())
+    quantile: Quantiles = Option(
+        "LEVEL=COL",
+        "A forecast's quantile, such as 0.9=q90. Give a level again for the next model.",
+        values.quantile,
+        default=(),
+    )
+    baseline: Price = Option(
+        "VALUE",
+        "The training positive rate or mean, a column with a simple forecast, or a grade to beat. "
+        "Default: this file's own rate or mean.",
+        values.number_or_column,
+    )
+    k: Counts = Option(
+        "K",
+        "A cut-off for a ranked list. Default 10 for retrieval, 5 for classes.",
+        values.cutoff,
+        default=(),
+    )
+    metric: Functions = Option(
+        "FILE.py:NAME", "Your own metric: a function of (outcome, output).", values.function, default=()
     )
     threshold: Numbers = Option(
         "T",

@@ -61,6 +61,8 @@ class Option(Generic[Accepted, Held]):
             return self.default
         if not self.repeatable:
             return self._parse_one(value, where)
+        if isinstance(value, Mapping) and "=" in self.placeholder:
+            value = [f"{key}={item}" for key, item in value.items()]
         if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
             return tuple(self._parse_one(item, where) for item in value)
         return (self._parse_one(value, where),)

@@ -79,7 +79,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     if "config" in parsed:
         raise InputError(f"{path} names another config. Put all the options in one file.")
     for name, value in parsed.items():
-        if SPECS[name].read not in (values.path, values.one_or_more_paths):
+        if SPECS[name].read not in (values.path, values.one_or_more_paths, values.function):
             continue
         if isinstance(value, tuple):
             parsed[name] = tuple(addresses.beside(path.parent, item) for item in value)
@@ -127,7 +127,7 @@ def _check_columns(options: Options) -> None:
         _check_distinct("score", options.score)
     else:
         _check_distinct("prediction", options.prediction)
-    for name in ("by", "protected"):
+    for name in ("by", "protected", "grade"):
         _check_distinct(name, getattr(options, name))
 
 

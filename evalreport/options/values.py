@@ -92,9 +92,42 @@ def volume(value: object) -> str:
 
 def price(value: object) -> float | str:
     """An amount of money, or the column that has one for each row."""
-    if isinstance(value, str) and not re.fullmatch(r"[-+\d.,eE\s]*\d[.\s]*|inf|nan", value):
-        return value
+    if _names_a_column(value):
+        return str(value)
     return number_that(lambda n: 1e-30 < n < 1e30, "a number above 0 or a column")(value)
+
+
+def number_or_column(value: object) -> float | str:
+    """One number for all rows, or the column that has one for each."""
+    if _names_a_column(value):
+        return str(value)
+    return number_that(math.isfinite, "a number or a column")(value)
+
+
+def _names_a_column(value: object) -> bool:
+    return isinstance(value, str) and not re.fullmatch(r"[-+\d.,eE\s]*\d[.%\s]*|inf|nan", value)
+
+
+def cutoff(value: object) -> int:
+    """How many of a ranked list's first entries count."""
+    read = number_that(lambda n: n.is_integer() and 1 <= n <= 100_000, "a whole number from 1 to 100,000")
+    return int(read(value))
+
+
+def quantile(value: object) -> str:
+    """A level and a column, as in 0.9=q90."""
+    level, _, column = text(value).partition("=")
+    read = number_that(lambda n: 0 < n < 1 and column != "", "a level under 1 and a column, such as 0.9=q90")
+    return f"{read(level):.10g}={column.strip()}"
+
+
+def function(value: object) -> object:
+    """A function, or a file and the name of one. In a config file the path is relative to that file."""
+    if callable(value):
+        return value
+    if not re.fullmatch(r".+\.py:\w+", path(value)):
+        raise ValueError("a file and a function in it, such as own.py:top_half")
+    return path(value)
 
 
 def target(value: object) -> str:
@@ -110,8 +143,7 @@ def target(value: object) -> str:
 
 def worst(value: object) -> int:
     """A number of rows to list."""
-    read = number_that(lambda n: n.is_integer() and 1 <= n <= 100_000, "a whole number from 1 to 100,000")
-    return int(read(value))
+    return cutoff(value)
 
 
 def one_of(*choices: str) -> Callable[[object], str]:

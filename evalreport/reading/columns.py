@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from evalreport.common.errors import InputError, quoted
+from evalreport.common.errors import quoted
 from evalreport.common.wording import count, named, percent
 from evalreport.reading.decoding import Predictions
-from evalreport.reading.models.conversion import ClassReader, OutputReader
+from evalreport.reading.models.conversion import ClassReader
 from evalreport.reading.models.meaning import OutputPlanner
 from evalreport.reading.outcomes import classes as outcome_classes
-from evalreport.reading.outcomes import suspects
 from evalreport.reading.outcomes.amounts import holds_amounts
 from evalreport.reading.roles import ModelColumns, OutcomeKind, Roles
-from evalreport.stats.rows import Model
 
 
 @dataclass(frozen=True)
@@ -62,20 +60,3 @@ def read_classes(columns: Columns) -> Predictions:
         positive=classes.names[1] if classes.binary else None,
         read_class=ClassReader(columns.roles.speller, classes.numbers),
     )
-
-
-def read_amounts(columns: Columns) -> Predictions:
-    """An outcome of amounts, and one predicted number from each model."""
-    survey, options = columns.roles.survey, columns.roles.options
-    outputs, notes = [], []
-    for model in columns.models:
-        if len(model.scores) > 1 or (options.score and options.prediction):
-            raise InputError(
-                "A regression model has one column, its predicted number. Name it with --prediction alone."
-            )
-        name = model.columns[0]
-        notes += survey.require_scalars(name, "prediction")
-        outputs.append(OutputReader(Model(model.name, "number"), ((name, survey[name].mark),)))
-    notes += survey.require_scalars(columns.roles.label, "outcome")
-    notes += suspects.check_amounts(columns.roles, columns.models[0].columns[0])
-    return Predictions(outputs, notes, classes=[])

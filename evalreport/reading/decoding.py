@@ -1,6 +1,8 @@
 """Turns a source's batches into typed rows, the way that was planned."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -49,6 +51,48 @@ class Ledger(Additive):
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """A sign that the rows are not what the options take them for, and what would settle it."""
+
+    sign: str
+    remedy: str
+    code: str = "mixed_samples"
+
+
+class Truth(NamedTuple):
+    """One number that sums each row's outcome up, which rows have one, and the outcome in full."""
+
+    y: Array
+    is_known: Array
+    extras: Mapping[str, Array] = {}
+
+
+class TruthReader(Protocol):
+    """Reads an outcome that is not one class or amount. It travels to Spark's executors."""
+
+    @property
+    def name(self) -> str:
+        """What the report calls the outcome."""
+        ...
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """Those that it reads."""
+        ...
+
+    def __call__(self, batch: Batch) -> Truth:
+        """The outcomes of these rows."""
+        ...
+
+
+class Extra(NamedTuple):
+    """A column of numbers that a task reads besides the outcome and the models' outputs."""
+
+    column: str
+    is_needed: bool = True  # a row without it is dropped
+
+
+@dataclass(frozen=True)
 class Predictions:
     """How a task reads the outcome and each model's output. An amount has no classes."""
 
@@ -57,6 +101,12 @@ class Predictions:
     classes: list[str]
     positive: str | None = None
     read_class: ClassReader | None = None
+    read_truth: TruthReader | None = None
+    extras: Mapping[str, Extra] = field(default_factory=dict)  # by their names in `Rows.extras`
+    tags: Sequence[str] = ()
+    grade_range: tuple[float, ...] = ()
+    ids: Sequence[str] = ()  # in place of --id
+    doubts: Sequence[Doubt] = ()
 
 
 @dataclass(frozen=True)
@@ -71,15 +121,6 @@ class KeyColumn:
         texts, positions = distinct(batch[self.name])
         numbered: Array = pc.index_in(texts, self.values).fill_null(0).to_numpy()
         return numbered[positions]
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A sign that the rows are not what the options take them for, and what would settle it."""
-
-    sign: str
-    remedy: str
-    code: str = "mixed_samples"
 
 
 @dataclass(frozen=True)
@@ -114,10 +155,17 @@ class RowDecoder:
         return [*self.slicers, *filter(None, [self.calendar])]
 
     @property
+    def outcome_columns(self) -> list[str]:
+        """One for most tasks."""
+        if self.predictions.read_truth:
+            return list(self.predictions.read_truth.columns)
+        return [] if self.label is None else [self.label]
+
+    @property
     def scored_columns(self) -> list[str]:
         """The outcome and every model's output."""
         outputs = [name for reader in self.predictions.outputs for name in reader.columns]
-        return outputs if self.label is None else [self.label, *outputs]
+        return [*self.outcome_columns, *outputs]
 
     @property
     def columns(self) -> list[str]:
@@ -125,6 +173,7 @@ class RowDecoder:
         sides = [self.weight, self.count, self.cluster.name if self.cluster else None]
         sides += [self.splits.slicer.column] if self.splits else []
         sides += [*self.ids, *self.prices.values()]
+        sides += [extra.column for extra in self.predictions.extras.values()]
         for grouping in (*self.groupings, *self.explored, *self.protected):
             sides += grouping.columns
         return list(dict.fromkeys([*self.scored_columns, *(name for name in sides if name is not None)]))
@@ -133,7 +182,8 @@ class RowDecoder:
         """The usable rows, and what had to be dropped."""
         outputs, have_output = zip(*(read(batch) for read in self.predictions.outputs), strict=True)
         has_output = np.logical_and.reduce(have_output)
-        y, has_outcome = self._outcomes(batch, len(has_output))
+        y, has_outcome, in_full = self._outcomes(batch, len(has_output))
+        extras = {name: self._numbers(batch, extra.column) for name, extra in self.predictions.extras.items()}
         groups, day = [slicer.index(batch) for slicer in self.slicers], None
         if self.calendar:
             period, day = self.calendar.place(batch)
@@ -146,6 +196,7 @@ class RowDecoder:
             weight=self._weights(batch, y),
             count=None if self.count is None else self._numbers(batch, self.count),
             cluster=self.cluster.index(batch) if self.cluster else None,
+            extras={**in_full, **extras},
             groups=tuple(groups),
             mark=self._marks(batch, ids, len(y)),
             identity=ids,
@@ -161,8 +212,9 @@ class RowDecoder:
         is_wanted = self._in_sample(batch, len(y))
         is_pending = self.waiting.rows(has_outcome, day) & has_output & is_wanted
         is_known = is_scored & has_outcome & is_wanted & ~is_pending
-        for price in prices.values():
-            is_known = is_known & ~np.isnan(price)
+        needed = [extras[name] for name, extra in self.predictions.extras.items() if extra.is_needed]
+        for column in (*prices.values(), *needed):
+            is_known = is_known & ~np.isnan(column)
         ledger = self._ledger(rows, is_wanted & ~is_known & ~is_pending, is_pending)
         if self.waiting.for_blanks and day is not None:
             is_due = (is_known | is_pending) & (day > 0) & ~self.waiting.are_immature(day)
@@ -209,15 +261,16 @@ class RowDecoder:
     def _numbers(self, batch: Batch, name: str) -> Array:
         return numbers.parse(batch[name], self.decimal_marks[name]).values
 
-    def _outcomes(self, batch: Batch, rows: int) -> tuple[Array, Array]:
-        """The outcomes, and which rows have one."""
+    def _outcomes(self, batch: Batch, rows: int) -> Truth:
+        if self.predictions.read_truth:
+            return self.predictions.read_truth(batch)
         if self.label is None:
-            return np.full(rows, -1, np.int8), np.zeros(rows, bool)
+            return Truth(np.full(rows, -1, np.int8), np.zeros(rows, bool))
         if self.predictions.read_class:
             classes = self.predictions.read_class(batch, self.label)
-            return classes, classes >= 0
+            return Truth(classes, classes >= 0)
         amounts = self._numbers(batch, self.label)
-        return amounts, ~np.isnan(amounts)
+        return Truth(amounts, ~np.isnan(amounts))
 
 
 def _dropped(rows: Rows, classes: int) -> Dropped:

@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import PurePath
 
 import numpy as np
@@ -31,9 +32,14 @@ def find_mixtures(
     """At most one sign of several samples, and one of several models."""
     others = [name for name in dict.fromkeys(source.columns) if name != label and name not in outputs]
     others = others[-_MOST_COLUMNS:]
-    samples = None if options.split else next(_samples(source, others), None)
-    models = next(_models(source, label, others, repeats, options), None)
-    return [found for found in (samples, models) if found]
+    samples = find_samples(source, [label, *outputs], options)
+    return [*samples, *islice(_models(source, label, others, repeats, options), 1)]
+
+
+def find_samples(source: Source, used: Collection[str], options: Options) -> list[Doubt]:
+    """Only the first of those, for a table without one outcome column."""
+    others = [name for name in dict.fromkeys(source.columns) if name not in used][-_MOST_COLUMNS:]
+    return [] if options.split else list(islice(_samples(source, others), 1))
 
 
 def _samples(source: Source, columns: list[str]) -> Iterator[Doubt]:

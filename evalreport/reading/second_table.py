@@ -7,10 +7,10 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import counted, named, series
 from evalreport.options import Options
-from evalreport.reading.decoding import Predictions, RowDecoder
+from evalreport.reading.decoding import Extra, Predictions, RowDecoder
 from evalreport.reading.models.conversion import EXACT_SUM, Conversion, OutputReader
-from evalreport.reading.planning import require_rows
 from evalreport.reading.roles import MOST_LABELS
+from evalreport.reading.side_planning import require_rows
 from evalreport.reading.sides import check_amounts, read_clusters
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import labels
@@ -37,6 +37,8 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
         for reader in predictions.outputs
         for name in reader.columns
     }
+    extras = _extras_in(source, predictions, has_outcomes=label is not None)
+    found |= {extra.column: extra.column for extra in extras.values()}
     source.as_written = [sides["cluster"]] if "cluster" in sides else []
     survey = Survey(source, options.decimal)
     wanted = dict.fromkeys([*found.values(), *sides.values(), *filter(None, [label])], MOST_LABELS)
@@ -58,11 +60,13 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
     for name in [label, *(reader.predicted for reader in outputs)]:
         if name and predictions.read_class:
             notes += _check_classes(survey, name, predictions)
+    for extra in extras.values():
+        survey.require_scalars(extra.column, "value")
     if label and not predictions.read_class:
         survey.require_scalars(label, "outcome")
     return RowDecoder(
         label,
-        replace(predictions, outputs=outputs),
+        replace(predictions, outputs=outputs, extras=extras),
         decimal_marks={name: column.mark for name, column in survey.columns.items()},
         weight=sides.get("weight"),
         count=sides.get("count"),
@@ -70,6 +74,15 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
         notes=notes,
         waiting=Waiting(for_blanks=True),
     )
+
+
+def _extras_in(source: Source, predictions: Predictions, *, has_outcomes: bool) -> dict[str, Extra]:
+    """Those that the metrics need. Rows without outcomes have no metrics."""
+    return {
+        name: Extra(names.require(extra.column, source.columns, f"In {source.name}"))
+        for name, extra in predictions.extras.items()
+        if extra.is_needed and has_outcomes
+    }
 
 
 def _same_column(source: Source, name: str, reader: OutputReader, models: int) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from evalreport.common import names
 from evalreport.common.errors import InputError
+from evalreport.core.task import Task
 from evalreport.engines import memory
 from evalreport.options import Options, conditions
 from evalreport.reading.filters.applying import filtered
@@ -12,7 +13,8 @@ from evalreport.reading.filters.comparisons import Rules
 from evalreport.reading.filters.rules import read_rule
 from evalreport.reading.joining.inputs import read_inputs
 from evalreport.reading.joining.joining import LeftOut, join_inputs
-from evalreport.reading.planning import require_rows
+from evalreport.reading.layouts import OwnLayout, Tables
+from evalreport.reading.side_planning import require_rows
 from evalreport.sources import spark
 from evalreport.sources.given import Given, is_path
 from evalreport.sources.joins.on_spark import SparkJoiner
@@ -40,15 +42,23 @@ def is_on_spark(given: Given, options: Options) -> bool:
     return True
 
 
-def assemble(given: Given, options: Options, scratch: Scratch) -> tuple[Source, LeftOut]:
-    """The rows to review, and how many others there were."""
+def open_tables(given: Given, options: Options, scratch: Scratch) -> Tables:
+    """The predictions and the outcomes, each as it stands."""
     _check(given, options)
     sources = _opened(given, options, scratch)
+    outcomes = None if given.outcomes is None else sources[-1]
+    return Tables(dict(zip(given.predictions, sources, strict=False)), outcomes)
+
+
+def assemble(tables: Tables, task: Task | None, options: Options, scratch: Scratch) -> tuple[Source, LeftOut]:
+    """The rows to review, and how many others there were."""
+    sources = tables.sources
+    if task and isinstance(task.layout, OwnLayout) and task.layout.regroup:
+        return task.layout.regroup(tables, options, _joiner(sources, options, scratch))
     if len(sources) == 1 and not options.model_column:
         return _filtered(sources[0], options)
-    predictions = dict(zip(given.predictions, sources, strict=False))
-    outcomes = None if given.outcomes is None else sources[-1]
-    inputs = read_inputs(predictions, outcomes, options)
+    _require_id(tables, options)
+    inputs = read_inputs(tables.predictions, tables.outcomes, options)
     return join_inputs(inputs, _joiner(sources, options, scratch), options)
 
 
@@ -74,16 +84,18 @@ def _check(given: Given, options: Options) -> None:
         raise InputError("--sql needs one database's URL, or env:NAME, in place of the predictions.")
     if is_several and options.model_column:
         raise InputError("--model-column is for one table that holds all the models. Give one, or remove it.")
+
+
+def _require_id(tables: Tables, options: Options) -> None:
     if options.id:
         return
-    if is_several:
+    if len(tables.predictions) > 1:
         raise InputError(
             "Each of several files is a model, and needs --id to say which rows belong together. "
             "For the parts of one table, give their folder or a glob in quotes."
         )
-    if options.model_column or given.outcomes is not None:
-        needing = "--model-column" if options.model_column else "--outcomes"
-        raise InputError(f"{needing} needs --id, the column that says which rows belong together.")
+    needing = "--model-column" if options.model_column else "--outcomes"
+    raise InputError(f"{needing} needs --id, the column that says which rows belong together.")
 
 
 def _opened(given: Given, options: Options, scratch: Scratch) -> list[Source]:

@@ -31,6 +31,7 @@ def conclude(opened: Opened, measurements: Measurements) -> Result:
         data=_data(opened, measurements),
         models=tuple(overall.models),
         run=_run(opened, measurements),
+        own_metrics=tuple(function.described for function in context.own_functions),
     )
     result = replace(result, run=replace(result.run, id=identity.run_id(result)))
     for analysis in analyses_for(result):
@@ -67,12 +68,13 @@ def _data(opened: Opened, measurements: Measurements) -> Data:
     overall, decoder = measurements.overall, opened.decoder
     outcomes, classes = overall.outcomes, decoder.predictions.classes
     notes = [*decoder.notes, *(opened.reference.decoder.notes if opened.reference else ())]
+    notes += [function.note for function in measurements.context.own_functions if function.note]
     training_level = measurements.context.training_constants.get("mean")
     return Data(
         source=opened.source.name,
         sha256=opened.source.checksum(),
         rows=outcomes.observations,
-        rows_dropped=measurements.ledger.dropped.rows,
+        rows_dropped=measurements.ledger.dropped.rows + opened.left_out.dropped,
         label=decoder.label or (opened.reference and opened.reference.decoder.label) or "",
         positive=decoder.predictions.positive,
         classes=tuple(classes),
@@ -92,6 +94,7 @@ def _data(opened: Opened, measurements: Measurements) -> Data:
         sample=decoder.splits.names[-1] if decoder.splits else None,
         reference=measurements.reference.name if measurements.reference else None,
         training_level=() if training_level is None else tuple(training_level.ravel().tolist()),
+        grade_range=decoder.predictions.grade_range,
     )
 
 
@@ -103,6 +106,8 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
     stored = {name: value for name, value in options.given().items() if name not in _NOT_STORED}
     # A result gets shared, and a full path tells of its owner's machine.
     stored |= {name: Path(stored[name]).absolute().name for name in _PATHS if name in stored}
+    if options.metric:
+        stored["metric"] = [function.described.name for function in measurements.context.own_functions]
     inputs: list[object] = [opened.decoder.scored_columns, opened.source.partition_folders()]
     if options.where:  # other rows of one file are other predictions
         inputs.append(sorted(options.where))

@@ -30,6 +30,10 @@ _BY_MODEL = (
     "samples",
     "targets",
     "segments",
+    "quantiles",
+    "horizons",
+    "tags",
+    "cutoffs",
 )
 _TABLES = (*_BY_MODEL, "comparisons", "changes", "findings", "gates", "answers")
 # A slice's or a period's own keys, renamed where its metrics have the same.

@@ -24,7 +24,7 @@ _NO_FINDINGS = (
 
 def facts(page: Page) -> str:
     """The line under the title."""
-    rows = counted(page.data.rows, "row")
+    rows = counted(page.data.units, page.task.words.unit, page.task.words.units)
     if page.data.clusters:
         rows += f" in {counted(page.data.clusters, 'cluster')}"
     parts = [page.data.source]
@@ -96,6 +96,8 @@ def _lead(page: Page) -> str:
         said = page.task.words.conclusion(page, page.models[0])
     if page.finding("mixed_samples"):
         said = f"These rows seem not to belong together, so read the warning first. {said}"
+    if page.finding("other_task"):
+        said = f"These figures may answer the wrong question, so read the warning first. {said}"
     # A good total must not be the last word over a problem that was found beneath it.
     problems = [found for found in page.result.findings if found.severity == "problem"]
     if problems and not page.several and all(found.section != "metrics" for found in problems):
@@ -180,7 +182,7 @@ def _about_clusters(page: Page) -> str | None:
     if not (data.clusters and mean.se and mean.value is not None):
         return None
     said = (
-        f"Rows with the same {named(page.options['cluster'])} are one cluster, "
+        f"{page.task.words.units.title()} with the same {named(page.options['cluster'])} are one cluster, "
         "and every interval allows for that."
     )
     variance = mean.value * (1 - mean.value) if data.outcome_sd is None else data.outcome_sd**2
@@ -188,6 +190,5 @@ def _about_clusters(page: Page) -> str | None:
     if worth > data.effective_rows / 1.5:
         return said
     what, rounded = level.observed_metric or level.noun, round(float(f"{worth:.2g}"))
-    return (
-        f"{said} For the {what}, these {count(data.rows)} rows are worth about {rounded:,} independent ones."
-    )
+    size = f"{count(data.units)} {page.task.words.units}"
+    return f"{said} For the {what}, these {size} are worth about {rounded:,} independent ones."

@@ -14,6 +14,7 @@ from evalreport.core.context import RunContext
 from evalreport.core.measured import Extent, Measured, MeasuredSlice, Measurements, ModelScope
 from evalreport.core.passes import Question, then, together
 from evalreport.core.past import Past
+from evalreport.core.resampling import with_own_metrics
 from evalreport.core.scoring import Scores, score
 from evalreport.core.summaries import summarise
 from evalreport.engines import Engine, Job, Subset
@@ -140,10 +141,14 @@ def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
         clusters=None,
         models=models,
         bounds=summaries.bounds,
-        constants={name: baseline.constant for name, baseline in summaries.baselines.items()},
+        constants={
+            name: found.constant for name, found in summaries.baselines.items() if found.constant is not None
+        },
     )
     for step in (yield from together(context, questions)):
         measured = step(measured)
+    if context.own_functions:
+        measured = yield from with_own_metrics(context, summaries, extent, measured)
     return measured
 
 

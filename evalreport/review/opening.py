@@ -1,6 +1,8 @@
 """From what the user gave to a task, a way to decode the rows, and an engine to run on them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from evalreport.common import names
@@ -9,16 +11,19 @@ from evalreport.core.task import Task
 from evalreport.engines import Engine, memory
 from evalreport.engines.folding import FoldingEngine
 from evalreport.options import Options
-from evalreport.reading.decoding import Predictions, RowDecoder
+from evalreport.reading.decoding import Doubt, Predictions, RowDecoder
 from evalreport.reading.joining.agreement import require_agreement
 from evalreport.reading.joining.joining import LeftOut
 from evalreport.reading.joining.several import SeveralPlanner
+from evalreport.reading.layouts import ByOutcome, OwnLayout, Tables
+from evalreport.reading.mixtures import find_samples
 from evalreport.reading.planning import Planner
 from evalreport.reading.roles import OutcomeKind
 from evalreport.reading.second_table import SIDES, read_alike, sides_in
+from evalreport.reading.side_planning import SidePlanner
 from evalreport.reading.unlabelled import read_outputs
 from evalreport.review import registry
-from evalreport.review.assembling import assemble, assemble_reference, is_on_spark
+from evalreport.review.assembling import assemble, assemble_reference, is_on_spark, open_tables
 from evalreport.sources.given import Given
 from evalreport.sources.joins.joined import JoinedSource
 from evalreport.sources.source import Source
@@ -80,10 +85,44 @@ class Opened:
 def open_predictions(
     given: Given, options: Options, earlier_positive: str | None, scratch: Scratch
 ) -> Opened:
-    """Whichever table has the outcomes settles what the columns mean, and the other is read alike."""
+    """If no option names the task, a table that resembles another one gets a doubt with its flags."""
     if is_on_spark(given, options):
         options = replace(options, engine="spark")
-    source, left_out = assemble(given, options, scratch)
+    declared = registry.declared_task(options)
+    tables = open_tables(given, options, scratch)
+    declared = declared or registry.claiming_task(tables, options)
+    try:
+        opened = _open(given, tables, declared, options, earlier_positive, scratch)
+    except InputError as error:
+        if doubt := next(_resemblances(tables, declared, options), None):
+            raise type(error)(f"{error} {doubt.sign} {doubt.remedy}") from None
+        raise
+    doubts = [*islice(_resemblances(tables, declared, options), 1), *opened.left_out.doubts]
+    return replace(opened, left_out=replace(opened.left_out, doubts=doubts))
+
+
+def _resemblances(tables: Tables, declared: Task | None, options: Options) -> Iterator[Doubt]:
+    source = tables.sources[0]
+    for task in [declared] if declared else TASKS:
+        if source.sample and (doubt := task.resemblance(source, options)):
+            yield doubt
+
+
+def _open(
+    given: Given,
+    tables: Tables,
+    declared: Task | None,
+    options: Options,
+    earlier_positive: str | None,
+    scratch: Scratch,
+) -> Opened:
+    """Whichever table has the outcomes settles what the columns mean, and the other is read alike."""
+    source, left_out = assemble(tables, declared, options, scratch)
+    if declared and isinstance(declared.layout, OwnLayout):
+        table = _plan_own(source, declared.layout, options)
+        return Opened(declared, table, table.engine(), left_out)
+    if declared and isinstance(declared.layout, ByOutcome):
+        options = declared.layout.settle(options)
     if given.reference is None:
         task, table = _plan(source, options, earlier_positive)
         return Opened(task, table, table.engine(), left_out)
@@ -101,27 +140,56 @@ def open_predictions(
 
 def _engine_name(source: Source, options: Options, width: int) -> str:
     """The one that was asked for, else in memory if the rows fit, else as a stream."""
-    return options.engine or ("memory" if memory.fits(source.estimated_rows, width) else "stream")
+    engine = options.engine or ("memory" if memory.fits(source.estimated_rows, width) else "stream")
+    if options.metric and engine != "memory":
+        why = f"the {engine} engine keeps only sums" if options.engine else "these seem too many for memory"
+        raise InputError(
+            f"--metric gives your function all the rows at once, and {why}. "
+            "Use --engine memory, on a sample if need be, or remove --metric."
+        )
+    return engine
+
+
+def _choose_engine(planner: SidePlanner, further_width: int = 0) -> str:
+    engine = _engine_name(planner.source, planner.options, planner.width + further_width)
+    planner.bounded = engine != "memory"
+    planner.source.keeps_batches = not planner.bounded
+    return engine
+
+
+def _plan_own(source: Source, layout: OwnLayout, options: Options) -> Table:
+    planner = SidePlanner(source, replace(options, id=()) if layout.regroup else options)
+    engine = _choose_engine(planner, layout.further_width)
+    predictions = layout.read(planner)
+    assert predictions.read_truth
+    used = [*predictions.read_truth.columns, *(name for read in predictions.outputs for name in read.columns)]
+    planner.check_sides(used)
+    notes = [*source.notes, *planner.amount_notes, *predictions.notes]
+    doubts = find_samples(source, used, options)
+    return Table(source, planner.decoder_for(predictions.read_truth.name, predictions, notes, doubts), engine)
 
 
 def _task_of(kind: OutcomeKind, options: Options, why: str) -> Task:
-    task = registry.declared_task(options) or next(task for task in TASKS if task.outcome_kind == kind)
+    task = registry.declared_task(options) or next(task for task in TASKS if _kind_of(task) == kind)
     registry.check_options(task, options, why)
     return task
 
 
 def _declared_kind(options: Options) -> OutcomeKind | None:
-    declared = registry.declared_task(options)
-    return declared.outcome_kind if declared else None
+    return _kind_of(registry.declared_task(options))
+
+
+def _kind_of(task: Task | None) -> OutcomeKind | None:
+    return task.layout.kind if task and isinstance(task.layout, ByOutcome) else None
 
 
 def _plan(source: Source, options: Options, earlier_positive: str | None) -> tuple[Task, Table]:
     planner = _planner(source, options)
-    engine = _engine_name(source, options, planner.width)
-    source.keeps_batches = engine == "memory"
-    columns = planner.columns(bounded=engine != "memory", earlier_positive=earlier_positive)
+    engine = _choose_engine(planner)
+    columns = planner.columns(earlier_positive)
     task = _task_of(columns.outcome_kind, options, columns.describe_outcome())
-    return task, Table(source, planner.decoder(task.name, task.read(columns)), engine)
+    assert isinstance(task.layout, ByOutcome)
+    return task, Table(source, planner.decoder(task.name, task.layout.read(columns)), engine)
 
 
 def _planner(source: Source, options: Options) -> Planner:

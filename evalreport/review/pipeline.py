@@ -1,6 +1,7 @@
 """One run, from the predictions to the files that it leaves."""
 
 import logging
+import warnings
 from pathlib import Path
 
 from evalreport.analyses.gates import checks
@@ -8,7 +9,9 @@ from evalreport.analyses.history import store
 from evalreport.analyses.worst.listing import worst_rows
 from evalreport.common.files import undone_on_failure
 from evalreport.common.wording import for_terminal
+from evalreport.core import own_functions, own_trial
 from evalreport.core.context import RunContext
+from evalreport.core.task import Setup
 from evalreport.options import Options
 from evalreport.result import Result
 from evalreport.review import registry, unfinished
@@ -16,7 +19,7 @@ from evalreport.review.abridging import abridged
 from evalreport.review.concluding import conclude
 from evalreport.review.evaluation import Evaluation
 from evalreport.review.measuring import measure
-from evalreport.review.opening import open_predictions
+from evalreport.review.opening import Opened, open_predictions
 from evalreport.review.report import Report
 from evalreport.sources.given import Given
 from evalreport.sources.unpacking import Scratch
@@ -27,23 +30,19 @@ def run(source: Given, options: Options) -> Evaluation:
     notebook = unfinished.current()
     if notebook and options.history:
         notebook.record()  # this run may be compared with the notebook's earlier ones
-    checks.check_before_reading(options, registry.METRICS)
+    functions = own_functions.load(options.metric)
+    checks.check_before_reading(options, [*registry.possible_metrics(options), *functions])
     past = store.load_past(options, registry.load_result)
     with Scratch() as scratch:
+        if functions:  # their warnings would be about resamples and baselines, which are not the user's rows
+            scratch.enter_context(warnings.catch_warnings(action="ignore"))
         opened = open_predictions(source, options, past.positive, scratch)
-        decoder = opened.decoder
-        context = RunContext(
-            opened.task,
-            decoder.predictions.classes,
-            [read.model for read in decoder.predictions.outputs],
-            options,
-            explored=decoder.explored,
-            protected=decoder.protected,
-            calendar=decoder.calendar,
-        )
+        decoder, context = opened.decoder, _context(opened, options)
+        if context.task.prepare:
+            context = context.task.prepare(context, opened.engine)
+        if functions:
+            context = own_trial.with_functions(context, functions, opened.engine)
         checks.check_before_measuring(context)
-        if opened.task.prepare:
-            context = opened.task.prepare(context, opened.engine)
         measurements = measure(context, opened, past)
         result = conclude(opened, measurements)
         worst = worst_rows(opened.source, decoder, measurements, result) if options.worst else None
@@ -62,6 +61,25 @@ def run(source: Given, options: Options) -> Evaluation:
         else:
             record(result)
     return evaluation
+
+
+def _context(opened: Opened, options: Options) -> RunContext:
+    decoder, predictions = opened.decoder, opened.decoder.predictions
+    models = [read.model for read in predictions.outputs]
+    kinds = [model.kind for model in models]
+    setup = Setup(options.given(), len(predictions.classes), kinds, predictions.grade_range)
+    return RunContext(
+        registry.suited(opened.task, setup),
+        predictions.classes,
+        models,
+        options,
+        explored=decoder.explored,
+        protected=decoder.protected,
+        calendar=decoder.calendar,
+        tags=predictions.tags,
+        grade_range=predictions.grade_range,
+        has_ids=bool(decoder.ids),
+    )
 
 
 def _warn_of_skipped_gates(result: Result, options: Options) -> None:

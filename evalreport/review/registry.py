@@ -1,38 +1,61 @@
 """Looking tasks, metrics and analyses up, and checking what a user asked for against them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from evalreport import storage
 from evalreport.analyses import SHARED
 from evalreport.common.errors import InputError, quoted
+from evalreport.common.wording import series
 from evalreport.core.analysis import Analysis
+from evalreport.core.own_functions import as_metric
 from evalreport.core.page import Page
-from evalreport.core.task import Task
+from evalreport.core.task import Setup, Task
 from evalreport.options import Options, flag
-from evalreport.result import Answer, Result
+from evalreport.reading.layouts import OwnLayout, Tables
+from evalreport.result import Answer, OwnMetric, Result
 from evalreport.tasks import TASKS
 
 BY_NAME = {task.name: task for task in TASKS}
-METRICS = {metric.key: metric for task in TASKS for metric in task.metrics}
+METRICS = {metric.key: metric for task in reversed(TASKS) for metric in task.metrics}
+
+
+def suited(task: Task, setup: Setup, own: Sequence[OwnMetric] = ()) -> Task:
+    """The task as one run has it, with the user's own metrics last."""
+    task = task.suit(task, setup)
+    return replace(task, metrics=(*task.metrics, *map(as_metric, own)))
+
+
+def task_of(result: Result) -> Task:
+    """The task as this result's run had it."""
+    kinds = [model.score_kind for model in result.models]
+    setup = Setup(result.run.options, len(result.data.classes), kinds, result.data.grade_range)
+    return suited(BY_NAME[result.task], setup, result.own_metrics)
+
+
+def possible_metrics(options: Options) -> list[str]:
+    """The keys that some task has, by default or with these options."""
+    tasks = [suited(task, Setup(options.given())) for task in TASKS]
+    return list(dict.fromkeys([*(metric.key for task in tasks for metric in task.metrics), *METRICS]))
 
 
 def analyses_of(task: Task) -> tuple[Analysis, ...]:
     """In the order in which they conclude, answer and stand in the report."""
-    return *task.analyses, *SHARED
+    return *task.analyses, *(analysis for analysis in SHARED if analysis.name not in task.leaves_out)
 
 
 def analyses_for(result: Result) -> Iterator[Analysis]:
     """Those that apply to this result."""
-    for analysis in analyses_of(BY_NAME[result.task]):
+    for analysis in analyses_of(task_of(result)):
         if analysis.applies(result) and (result.data.rows or not analysis.needs_outcomes):
             yield analysis
 
 
 def page_of(result: Result, template: str | None = None) -> Page:
     """The result as the analyses tell it."""
-    return Page(result, BY_NAME[result.task], template, METRICS)
+    task = task_of(result)
+    return Page(result, task, template, METRICS | {metric.key: metric for metric in task.metrics})
 
 
 def answers_of(result: Result) -> tuple[Answer, ...]:
@@ -46,13 +69,26 @@ def answers_of(result: Result) -> tuple[Answer, ...]:
 
 
 def declared_task(options: Options) -> Task | None:
-    """The task that --task names."""
+    """The task that --task names, or that another option implies."""
     if options.task is None:
+        for task in TASKS:
+            if implying := [name for name in task.implied_by if getattr(options, name)]:
+                check_options(task, options, f"from {flag(implying[0])}")
+                return task
         return None
     if options.task not in BY_NAME:
         raise InputError(f"--task takes one of {', '.join(map(repr, BY_NAME))}, not {quoted(options.task)}.")
     check_options(BY_NAME[options.task], options, "from --task")
     return BY_NAME[options.task]
+
+
+def claiming_task(tables: Tables, options: Options) -> Task | None:
+    """The task whose own layout the tables have beyond doubt."""
+    for task in TASKS:
+        if isinstance(task.layout, OwnLayout) and task.layout.claims(tables, options):
+            check_options(task, options, "going by the table's layout")
+            return task
+    return None
 
 
 def tasks_that_take(option: str) -> list[str]:
@@ -66,7 +102,8 @@ def check_options(task: Task, options: Options, why: str) -> None:
         takers = tasks_that_take(name)
         if takers and task.name not in takers:
             raise InputError(
-                f"{flag(name)} applies to {' and '.join(takers)} tasks, and this one is {task.name} ({why}). "
+                f"{flag(name)} applies to {series(takers, most=len(TASKS))} tasks, "
+                f"and this one is {task.name} ({why}). "
                 f"Remove {flag(name)}, or correct the task with --task."
             )
 
@@ -80,7 +117,7 @@ def load_result(path: str | Path) -> Result:
     has_rows = data.weight if data.rows else data.rows_pending
     if not (result.models and has_rows and 0.5 <= result.run.level < 1):
         raise storage.damaged(path, "it lacks models, rows or a level")
-    task = BY_NAME[result.task]
+    task = task_of(result)
     for model in result.models:
         if not (set(task.headlines) <= set(model.metrics) and (task.is_whole(model) or not data.rows)):
             raise storage.damaged(path, f"the model {model.name!r} lacks metrics or tables")

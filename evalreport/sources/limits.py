@@ -2,6 +2,7 @@
 
 COLUMNS = 20_000
 CLASSES = 5_000
+TAGS = 1_000
 MODELS = 100  # in long format
 LINE_BYTES = 4 << 20
 UNPACKED_BYTES = 200 << 30

@@ -18,7 +18,7 @@ import pyarrow as pa
 from evalreport.common.errors import InputError, RunError, missing_extra
 from evalreport.options import Options, flag
 from evalreport.sources.cells import Batch, simplified, stacked, text_at
-from evalreport.sources.formats import dialect, layout, quoting
+from evalreport.sources.formats import dialect, layout, quoting, trec
 from evalreport.sources.formats.reader import BATCH_CELLS, SAMPLE_ROWS
 from evalreport.sources.lakehouse import refuse_managed_table
 from evalreport.sources.source import Cell, Finder, Source, Transform, first_of
@@ -309,6 +309,8 @@ def _open_delimited(session: "SparkSession", path: str, options: Options, stack:
     name = PurePosixPath(path).name
     lines = session.read.text(path)
     start = "\n".join(row.value for row in lines.limit(200).collect())
+    if form := trec.form_of(start, name):
+        return _open_trec(lines, name, form)
     found = dialect.detect(start, name, options)
     if found.header_lines > 1 or "\ufffd" in start:
         raise InputError(
@@ -331,3 +333,16 @@ def _open_delimited(session: "SparkSession", path: str, options: Options, stack:
     source = SparkSource(frame, name, found.delimiter)
     source.columns[: len(found.columns)] = found.columns  # Spark renames columns that share a name
     return source
+
+
+def _open_trec(lines: "DataFrame", name: str, form: trec.Form) -> SparkSource:
+    from pyspark.sql import functions
+
+    filled = lines.filter(lines.value.rlike(r"\S"))
+    if not filled.filter(~filled.value.rlike(f"^{form.line}$")).isEmpty():
+        raise InputError(
+            f"A line of {name} does not have the fields {form.fields}. --engine stream names it."
+        )
+    fields = functions.regexp_extract_all(filled.value, functions.lit(r"(\S+)"))
+    frame = filled.select([fields[at].alias(column) for column, at in form.places.items()])
+    return SparkSource(frame.withColumn(form.number, frame[form.number].cast("double")), name)

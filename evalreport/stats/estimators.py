@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -71,6 +72,29 @@ def mean_of(term: Term) -> Estimator:
     return estimate
 
 
+def share_of(term: Term) -> Estimator:
+    """Like `mean_of`, for a term from 0 to 1. It has an interval also where every row is alike."""
+
+    def estimate(summary: Summary) -> Estimate:
+        mean = mean_of(term)(summary)
+        return replace(mean, value=min(mean.value, 1.0), trials=summary.outcomes.effective_rows)
+
+    return estimate
+
+
+def ratio_of(top: Term, bottom: Term, if_zero: str) -> Estimator:
+    """The estimator of one term's sum over another's. `if_zero` is the reason when it is undefined."""
+
+    def estimate(summary: Summary) -> Estimate:
+        base = float(summary.sums[bottom])
+        if base < 1e-100:
+            raise Undefined(if_zero)
+        value = float(summary.sums[top]) / base
+        return Estimate(value, lambda view: (view.once(top) - value * view.once(bottom)) / base)
+
+    return estimate
+
+
 def rmse(summary: Summary) -> Estimate:
     """The root mean squared error, with influence values by the delta method."""
     squared = mean_of(squared_error)(summary)
@@ -91,7 +115,7 @@ def r2(summary: Summary) -> Estimate:
 
 def observed_expected(summary: Summary) -> Estimate:
     """The positives observed, over the positives that the probabilities expect."""
-    expected = summary.sums[probability]
+    expected = float(summary.sums[probability])
     if expected < 1e-100:
         raise Undefined("every probability is zero")
     value = float(summary.outcomes.weight[1]) / expected

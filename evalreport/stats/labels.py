@@ -91,8 +91,7 @@ def accuracy(summary: Summary) -> Estimate:
     weight = float(actual.sum())
     value = min(1.0, float(right.sum()) / weight)
     each = np.full(len(right), 1 / weight)
-    trials = weight**2 / float(summary.outcomes.squared_weight.sum())
-    return Estimate(value, _influence(each, -value * each, 0 * each), trials)
+    return Estimate(value, _influence(each, -value * each, 0 * each), summary.outcomes.effective_rows)
 
 
 def balanced_accuracy(summary: Summary) -> Estimate:

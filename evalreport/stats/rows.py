@@ -1,8 +1,8 @@
 """Typed rows of outcomes and model outputs, the one input of every statistic."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Kind = Literal["probability", "logit", "rank", "confidence", "label", "number"]
+Kind = Literal["probability", "logit", "rank", "confidence", "label", "number", "results", "pass", "grade"]
 T = TypeVar("T")
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -83,6 +83,7 @@ class Output:
 
     score: Array | None = None
     predicted: Array | None = None
+    quantiles: Array | None = None  # a column for each level
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ class Rows:
     weight: Array | None = None
     count: Array | None = None
     cluster: Array | None = None
+    extras: Mapping[str, Array] = field(default_factory=dict)  # what only the task knows the meaning of
     groups: tuple[Array, ...] = ()
     mark: Array | None = None  # see `buckets.marks`
     identity: Array | None = None  # a hash of --id, or 0 for a blank one
@@ -147,19 +149,26 @@ class Rows:
         """Per-row values times each row's mass."""
         return values if self.mass is None else values * self.mass
 
+    def total(self, values: Array) -> Array:
+        """The weighted sum of per-row values, which for a matrix is that of each column."""
+        return np.asarray(self.weighted(values.T).sum(axis=-1), float)
+
     def map(self, change: Callable[[Array], Array]) -> "Rows":
         """The rows with `change` applied to every column."""
 
         def each(column: Array | None) -> Array | None:
             return None if column is None else change(column)
 
-        outputs = tuple(Output(each(output.score), each(output.predicted)) for output in self.outputs)
+        outputs = tuple(
+            Output(each(own.score), each(own.predicted), each(own.quantiles)) for own in self.outputs
+        )
         return Rows(
             change(self.y),
             outputs,
             weight=each(self.weight),
             count=each(self.count),
             cluster=each(self.cluster),
+            extras={name: change(column) for name, column in self.extras.items()},
             groups=tuple(map(change, self.groups)),
             mark=each(self.mark),
             identity=each(self.identity),

@@ -63,6 +63,11 @@ class Outcomes(Additive):
         return ratio(self.weight**2, self.squared_weight)
 
     @property
+    def effective_rows(self) -> float:
+        """The same over all classes."""
+        return self.total**2 / float(self.squared_weight.sum())
+
+    @property
     def events(self) -> int:
         """Rows of the second-largest class, which for two classes is the rarer; all rows for regression."""
         return int(np.sort(self.informative)[-2:][0])
@@ -99,7 +104,7 @@ class Summary:
 
     model: Model
     outcomes: Outcomes
-    sums: dict[Term, float]
+    sums: dict[Term, Array]
     confusion: Confusion | None = None
     histograms: dict[int, ScoreHistogram] = field(default_factory=dict)  # each class against the rest
     outcome_mean: float = 0.0
@@ -107,6 +112,10 @@ class Summary:
 
     def mean(self, term: Term) -> float:
         """The weighted mean of a term that was summed."""
+        return float(self.means(term))
+
+    def means(self, term: Term) -> Array:
+        """The same for a term with several columns."""
         return self.sums[term] / self.outcomes.total
 
     @cached_property

@@ -1,5 +1,5 @@
-"""One kind of prediction a folder. `classification/` holds what the two with classes share."""
+"""One kind of prediction a folder. `classification/` holds what those with classes share."""
 
-from evalreport.tasks import binary, multiclass, regression
+from evalreport.tasks import binary, graded, multiclass, multilabel, regression, retrieval
 
-TASKS = (binary.TASK, multiclass.TASK, regression.TASK)
+TASKS = (binary.TASK, multiclass.TASK, regression.TASK, multilabel.TASK, retrieval.TASK, graded.TASK)

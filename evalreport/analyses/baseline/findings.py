@@ -24,14 +24,14 @@ def no_better(model: ModelResult, text: str, next_step: str) -> Finding:
     return Finding("no_better_than_baseline", "problem", text, next_step, "metrics", model.name)
 
 
-def lacks_skill(metric: Metric, model: ModelResult) -> Finding:
+def lacks_skill(context: RunContext, metric: Metric, model: ModelResult) -> Finding:
     """For a model whose headline metric is worse than the baseline's, or not shown to be better."""
-    evidence = beside_baseline(metric, model)
+    evidence, words = beside_baseline(metric, model), context.task.words
     if model.metrics[metric.key].verdict == "worse":
-        text = f"The model is worse than a constant guess: {evidence}."
+        text = f"The model is worse than {words.baseline}: {evidence}."
         return no_better(model, text, "Do not act on it. Check its inputs.")
-    text = f"The model is not shown to beat a constant guess: {evidence}."
-    return no_better(model, text, "Do not act on it. Check its inputs, or test it on more rows.")
+    text = f"The model is not shown to beat {words.baseline}: {evidence}."
+    return no_better(model, text, f"Do not act on it. Check its inputs, or test it on more {words.units}.")
 
 
 def also_in_hindsight(

@@ -23,8 +23,9 @@ def build(describe_baseline: Callable[[Page], str], page: Page) -> Section:
     """Every metric that has a better and a worse direction."""
     wanted = [metric for metric in page.task.metrics if metric.sign]
     listed = [metric for metric in available(page, wanted) if metric.in_main_table]
+    unit = page.task.words.unit
     note = (
-        f"{describe_baseline(page)} A verdict rests on the row-by-row difference, "
+        f"{describe_baseline(page)} A verdict rests on the {unit}-by-{unit} difference, "
         "so an interval may overlap the baseline and still beat it."
     )
     blocks: list[Block] = [measure_table(page, TITLE, listed, note)]

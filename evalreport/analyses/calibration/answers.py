@@ -19,7 +19,7 @@ def answers(rules: CalibrationRules, page: Page, model: ModelResult) -> Iterator
     averages, verdicts = rules.averages(page, model), _verdicts_on_probabilities(page, model)
     if page.data.events < EVENTS_FOR_A_VERDICT:
         yield Answer(question, "Too few to tell", "unknown", averages)
-    elif page.finding("miscalibrated", model) or "worse" in verdicts:
+    elif page.finding("miscalibrated", model, "calibration") or "worse" in verdicts:
         yield Answer(question, rules.no, "bad", averages + rules.evidence_of_fault(model))
     elif off := bins_that_are_off(model):
         yield Answer(question, "With care", "mixed", f"{averages}. Runs {off}")
@@ -34,7 +34,7 @@ def answers(rules: CalibrationRules, page: Page, model: ModelResult) -> Iterator
 def lead(rules: CalibrationRules, page: Page, model: ModelResult) -> str:
     """The same conclusion as a sentence."""
     noun = rules.noun
-    if finding := page.finding("miscalibrated", model):
+    if finding := page.finding("miscalibrated", model, "calibration"):
         said = finding.text
     elif page.data.events < EVENTS_FOR_A_VERDICT:
         rows = "rows of the rarer class" if page.data.classes else "rows"

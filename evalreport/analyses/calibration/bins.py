@@ -30,7 +30,7 @@ def rate_bins(
 
     def row(rows: int, mean: float, seen: Measure, noise: Noise, trials: float, alpha: float) -> Bin:
         assert seen.value is not None
-        is_off = _rate_is_off(seen.value, mean, trials, noise, alpha)
+        is_off = rate_is_off(seen.value, mean, trials, noise, alpha)
         return Bin(rows, mean, seen.value, seen.low, seen.high, is_off, seen.reason)
 
     return _bins(scope, histogram, order, predicted, happened, row, are_rates=True)
@@ -85,7 +85,7 @@ def _bins(
     return lambda model: replace(model, calibration=tuple(table))
 
 
-def _rate_is_off(observed: float, predicted: float, trials: float, noise: Noise, alpha: float) -> bool:
+def rate_is_off(observed: float, predicted: float, trials: float, noise: Noise, alpha: float) -> bool:
     """A likelihood-ratio test, which holds its level even when a bin expects less than one event."""
     predicted = min(max(predicted, EPSILON), 1 - EPSILON)
     gap_that_matters = max(0.2 * min(predicted, 1 - predicted), 0.005)

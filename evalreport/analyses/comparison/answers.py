@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalreport.analyses.comparison.differences import conclusion_of, main_differences, what_would_settle
-from evalreport.common.wording import named, sentence, series
+from evalreport.common.wording import counted, named, sentence, series
 from evalreport.core.page import Page
 from evalreport.result import Answer, AnswerTone, Conclusion, Difference, ModelResult
 
@@ -70,7 +70,10 @@ def _numbers(page: Page, model: ModelResult) -> str:
     main = _main(page, model)
     metric = page.task.metric(main.metric)
     value, reference_value = metric.show_apart(model.metrics[metric.key].value, main.reference_value, most=4)
-    return f"{metric.inline} {value} against {reference_value}"
+    said, words = f"{metric.inline} {value} against {reference_value}", page.task.words
+    if main.wins is None:
+        return said
+    return f"{said}; it wins on {counted(main.wins, words.unit, words.units)} and loses on {main.losses:,}"
 
 
 def _others(page: Page, model: ModelResult) -> dict[str, list[str]]:

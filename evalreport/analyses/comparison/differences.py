@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from evalreport.common.wording import count, p_value
+from evalreport.common.wording import p_value
 from evalreport.core.page import Page
-from evalreport.core.phrases import VERDICT_CELLS, between, sample_of
+from evalreport.core.phrases import VERDICT_CELLS, between, sample_of, size_of
 from evalreport.report.document import Cell
 from evalreport.result import Conclusion, Difference, ModelResult
 
@@ -37,7 +37,7 @@ def cells(page: Page, found: Difference) -> list[Cell | str]:
     if conclusion == "same":
         judged = Cell("The same", f"within {metric.show(found.margin)}")
     elif found.rows_needed:
-        judged = Cell("Cannot tell yet", f"needs about {count(found.rows_needed)} rows", tone="care")
+        judged = Cell("Cannot tell yet", f"needs about {size_of(found.rows_needed, page.data)}", tone="care")
     else:
         judged = VERDICT_CELLS[conclusion]
     return [signed(found.difference), between(found.low, found.high, signed), p_value(found.p_value), judged]

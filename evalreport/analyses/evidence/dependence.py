@@ -36,7 +36,8 @@ def _repeated_ids(context: RunContext, summaries: Summaries, extent: Extent) -> 
 def _copied_rows(context: RunContext, summaries: Summaries, extent: Extent) -> Question[float]:
     """Whatever their ids, rows are copies if they share their scores, and their outcomes far too often."""
     scored = [index for index, model in enumerate(context.models) if model.kind != "label"]
-    if not scored:
+    happened = context.task.level.happened
+    if not scored or happened is None:
         return 1.0
     highest_hash = np.uint64(min(_SAMPLED_ROWS / summaries.outcomes.observations, 1) * (2**64 - 2**12))
 
@@ -44,7 +45,7 @@ def _copied_rows(context: RunContext, summaries: Summaries, extent: Extent) -> Q
         score = np.asarray(sum(views[index].confidence for index in scored)) + 0.0
         hashes = scrambled(score.view(np.uint64))
         sampled = np.flatnonzero(hashes <= highest_hash)
-        outcome = context.task.level.happened(views[scored[0]])[sampled].astype(float) + 0.0
+        outcome = happened(views[scored[0]])[sampled].astype(float) + 0.0
         code = (scrambled(outcome.view(np.uint64)) % np.uint64(1024)).astype(float)
         return KeySample.of(hashes[sampled], [score[sampled], code, code**2])
 

@@ -35,6 +35,8 @@ def check_before_measuring(context: RunContext) -> None:
     """Each rule and margin must fit the task and the models that the file turned out to have."""
     given_margins(context)
     keys = [metric.key for metric in context.task.metrics]
+    for key in set(keys) & set(NOT_METRICS):
+        raise InputError(f"--metric: {quoted(key)} already means something in a gate. Rename your function.")
     models = [model.name for model in context.models]
     for rule in map(rules.parse, context.options.gate):
         gate = f"The gate {quoted(rule.text)}"

@@ -60,7 +60,7 @@ def _gap(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> tuple
     index = [each.name for each in result.models].index(model.name)
     found = overall.against_baseline[index].get(metric.key)
     if found is None:
-        why = measure.reason or f"{metric.inline} gets no verdict against a constant guess here"
+        why = measure.reason or f"{metric.inline} gets no verdict against {case.task.words.baseline} here"
         found = Difference(model.name, "baseline", metric.key, reference_value=measure.baseline, reason=why)
     error = overall.baseline_errors.get(metric.key, 0.0)
     sides = Sides.of(Uncertain.of(measure, level), Uncertain(measure.baseline or 0, error, error))

@@ -18,6 +18,7 @@ class _Entry:
     question: str
     metric: str
     also: str
+    if_measured: bool = False  # left out of a run that lacks the metric
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ def build(page: Page) -> Section:
     guide, models = _words(page), page.featured
     rows: list[Row] = []
     for entry in guide.questions:
+        if entry.if_measured and entry.metric not in models[0].metrics:
+            continue
         readings = [_reading(page, entry.metric, model) for model in models]
         values = [reading.value for reading in readings]
         rows.append([entry.question, readings[0].name, *values, readings[0].baseline, entry.also])
@@ -46,7 +49,7 @@ def build(page: Page) -> Section:
 def _words(page: Page) -> _Guide:
     words = Theme(page.template).settings("guide.toml")
     try:
-        return msgspec.convert(words[page.task.name], _Guide)
+        return msgspec.convert(words[page.task.words.guide or page.task.name], _Guide)
     except msgspec.ValidationError as error:
         raise InputError(
             f"guide.toml is incomplete ({error}). Each question needs question, metric and also."

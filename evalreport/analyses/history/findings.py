@@ -125,4 +125,4 @@ def _shift(context: RunContext, now: Result, then: Result, name: str) -> Iterato
     if p_value * len(earlier) < base_rate.alpha(context):
         level, show = task.level.subject.format(named(subject)), task.level.show
         text = f"The {level} went from {show(old)} in {name} to {show(new)}."
-        yield Finding("base_rate_shift", "warning", text, base_rate.RECALIBRATE, "history")
+        yield Finding("base_rate_shift", "warning", text, task.level.advice, "history")

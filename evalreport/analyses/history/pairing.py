@@ -26,6 +26,8 @@ def _rows_and_signs(context: RunContext, summaries: Summaries, extent: Extent) -
     centre = summaries.models[0].outcome_mean
     if context.classes:
         centre = dot(np.arange(len(rows_by_class)) * 1.0, rows_by_class) / float(rows_by_class.sum())
+    elif not summaries.models[0].outcome_variance:  # then only the ids can show that the rows are the same
+        centre -= 1
 
     def summarise(views: list[View]) -> Array | None:
         rows = views[0].rows
@@ -47,7 +49,7 @@ ROWS_AND_SIGNS = Probe(_rows_and_signs, wanted=lambda _, extent: extent == "all 
 
 def with_pairing(result: Result, measurements: Measurements) -> Result:
     """Store the sums by bucket, if the rows can be told apart and are enough."""
-    overall, by_id = measurements.overall, bool(measurements.context.options.id)
+    overall, by_id = measurements.overall, measurements.context.has_ids
     found = overall.found(ROWS_AND_SIGNS)
     if found is None or (not by_id and _is_sorted_by_outcome(measurements)):
         return result

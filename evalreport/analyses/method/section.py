@@ -16,6 +16,9 @@ _KINDS = {
     "confidence": "predicted classes with their confidence",
     "label": "predicted classes",
     "number": "predicted amounts",
+    "results": "ranked results",
+    "pass": "pass or fail",
+    "grade": "grades",
 }
 _POOLING_ERRORS = {
     "roc_auc": "ROC-AUC by at most {:.1e}",
@@ -31,11 +34,13 @@ _SCOPE = (
 
 def build(page: Page) -> Section:
     """The facts of the run, and everything that was assumed."""
-    data, units = page.data, "rows"
+    data, units = page.data, page.task.words.units
     if data.clusters:
         units = f"the {count(data.clusters)} values of {named(page.options['cluster'])}"
     lead = f"Each {page.interval} allows for sampling noise alone, and treats {units} as independent."
     intervals = f"{page.task.words.intervals} Nothing is resampled for them."
+    if own := [metric.name for metric in page.result.own_metrics]:
+        intervals += f" For {series(own)}, intervals come from a seeded bootstrap that all models share."
     statements = [*data.notes, approximation(page.result), intervals, _SCOPE]
     blocks: list[Block] = [
         Table("This run", ["Item", "Detail"], "lp", list(_facts(page))),
@@ -67,7 +72,9 @@ def _facts(page: Page) -> Iterator[list[str]]:
         yield ["SHA-256", data.sha256]
     rows = f"{count(data.rows)} used; {count(data.rows_dropped)} left out for a missing value"
     yield ["Rows", f"{rows}; {count(data.rows_pending)} pending" if data.rows_pending else rows]
-    outcome = named(data.label) if data.label else "None yet"
+    outcome = "None yet" if data.rows_pending else "None"
+    if data.label:
+        outcome = named(data.label)
     if data.positive:
         outcome += f"; the positive class is {page.positive}"
     elif data.classes:

@@ -71,6 +71,7 @@ def _expected(
         pending.histograms[index, SCORES],
         pending.size,
     )
+    assert context.task.expect
     return context.task.expect(outlook, basis.measured.outcome)
 
 

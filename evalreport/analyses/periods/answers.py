@@ -38,7 +38,10 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         yield Answer(QUESTION, "No decay found", "good", evidence)
     elif len(values) > 1:
         yield Answer(
-            QUESTION, "Cannot tell yet", "unknown", f"{evidence}; too few rows to rule out a large decay"
+            QUESTION,
+            "Cannot tell yet",
+            "unknown",
+            f"{evidence}; too few {page.task.words.units} to rule out a large decay",
         )
     else:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
@@ -52,7 +55,7 @@ def lead(page: Page) -> str:
         needs = subgroup_tables.WHAT_A_COMPARISON_NEEDS
         return f"No periods could be compared. {needs} A longer --period may give them."
     findings = [finding for model in page.models for finding in _findings(page, model)]
-    said = [shift.text if shift else f"The {level} shows no clear shift."]
+    said = [shift.text if shift else f"The {level} shows no clear shift."] if page.data.label else []
     said += [page.about(finding.model, finding.text) for finding in findings]
     skill = page.task.subgroups.skill
     if all(finding.code == "calibration_drift" for finding in findings):

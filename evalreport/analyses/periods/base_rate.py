@@ -13,7 +13,6 @@ from evalreport.core.metric import EVENTS_TO_TRUST
 from evalreport.result import Finding, Measure
 from evalreport.stats.intervals import critical, wilson
 
-RECALIBRATE = "Recalibrate on recent rows. Retrain only if the model has also lost skill."
 # The normal tails that Holm's correction relies on need a few events in every period.
 FEWEST_EVENTS_A_PERIOD = 5
 
@@ -67,7 +66,7 @@ def shift(measurements: Measurements, variance_factor: float) -> Finding | None:
         f"The {level.subject.format(named(clearest.subject))} moves over time, "
         f"between {level.show(values[lowest])} in {lowest} and {level.show(values[highest])} in {highest}."
     )
-    return Finding("base_rate_shift", "warning", text, RECALIBRATE, "periods")
+    return Finding("base_rate_shift", "warning", text, level.advice, "periods")
 
 
 def _tests(measurements: Measurements, variance_factor: float) -> list[_Shift]:

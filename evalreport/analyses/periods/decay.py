@@ -100,7 +100,8 @@ def _drift(parts: Parts, names: list[str]) -> Finding | None:
     if not evidence:
         return None
     text, model = f"The predictions drifted: {evidence}.", parts.context.models[parts.index].name
-    return Finding("calibration_drift", "warning", text, base_rate.RECALIBRATE, "periods", model, evidence)
+    advice = parts.context.task.level.advice
+    return Finding("calibration_drift", "warning", text, advice, "periods", model, evidence)
 
 
 def _bad_spell(parts: Parts, names: list[str], metric: Metric) -> Finding | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalreport.analyses.periods import answers
-from evalreport.common.wording import UNDEFINED, decimal
+from evalreport.common.wording import UNDEFINED, decimal, sentence
 from evalreport.core import subgroup_tables
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import between
@@ -18,7 +18,8 @@ def build(page: Page) -> Section | None:
     if not page.models[0].periods:
         return None
     charts = [chart for chart in (_level_chart(page), _score_chart(page)) if chart]
-    blocks: list[Block] = [Figures(charts), _score_table(page)]
+    blocks: list[Block] = [Figures(charts)] if charts else []
+    blocks.append(_score_table(page))
     if any(model.mean_predicted is not None for model in page.models):
         blocks.append(_calibration_table(page))
     return Section("periods", "Over time", answers.lead(page), blocks)
@@ -28,8 +29,10 @@ def _time_axis(page: Page) -> Axis:
     return Axis("", names=[period.period for period in page.models[0].periods])
 
 
-def _level_chart(page: Page) -> Chart:
+def _level_chart(page: Page) -> Chart | None:
     level, periods = page.task.level, page.models[0].periods
+    if not page.data.label:
+        return None
     steps = range(len(periods))
     observed = Series(
         steps,
@@ -52,9 +55,12 @@ def _level_chart(page: Page) -> Chart:
         for index, model in enumerate(models)
         if model.mean_predicted is not None
     ]
+    title, caption = "Predicted and observed", "A gap between the lines is miscalibration in that period."
+    if not predicted and not page.data.classes:
+        title, caption = sentence(level.noun), f"With its {page.interval}, whatever the model says."
     return Chart(
-        "Predicted and observed over time",
-        "A gap between the lines is miscalibration in that period.",
+        f"{title} over time",
+        caption,
         x=_time_axis(page),
         y=Axis("", percent=bool(page.data.classes)),
         series=[observed, *predicted],

@@ -13,7 +13,7 @@ ON_WILD_OUTPUTS = "Before recalibrating, look for default or wild outputs among 
 
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Recommend a correction only where it is shown to help."""
-    faulty = {finding.model for finding in result.findings if finding.code == "miscalibrated"}
+    faulty = {finding.model for finding in result.findings if _is_about_calibration(finding)}
     models = []
     for model in result.models:
         if found := model.recalibration:
@@ -26,6 +26,10 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     by_name = {model.name: model for model in models}
     findings = [_advised(finding, by_name.get(finding.model or "")) for finding in result.findings]
     return replace(result, models=tuple(models), findings=tuple(findings))
+
+
+def _is_about_calibration(finding: Finding) -> bool:
+    return (finding.code, finding.section) == ("miscalibrated", "calibration")
 
 
 def spoils_most_bins(model: ModelResult) -> bool:
@@ -46,7 +50,7 @@ def _helps(found: Recalibration, measurements: Measurements) -> bool:
 
 
 def _advised(finding: Finding, model: ModelResult | None) -> Finding:
-    if finding.code != "miscalibrated" or model is None or model.recalibration is None:
+    if not _is_about_calibration(finding) or model is None or model.recalibration is None:
         return finding
     if model.recalibration.slope > 0 and spoils_most_bins(model):
         return replace(finding, next_step=ON_WILD_OUTPUTS)

@@ -34,7 +34,8 @@ def build(formula: Callable[[Page, ModelResult], Formula], page: Page) -> Sectio
     shown = [
         (model, found)
         for model in page.models
-        if (found := model.recalibration) and (found.recommended or page.finding("miscalibrated", model))
+        if (found := model.recalibration)
+        and (found.recommended or page.finding("miscalibrated", model, "calibration"))
     ]
     if not shown:
         return None

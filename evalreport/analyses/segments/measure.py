@@ -45,6 +45,7 @@ class _Found:
 
 def _find(scope: ModelScope) -> Question[_Found]:
     context, index = scope.context, scope.index
+    assert context.task.subgroups.gauge
     searched = yield from search(context, index, context.task.subgroups.gauge(scope))
     if not searched.suspects:
         return _Found(searched)

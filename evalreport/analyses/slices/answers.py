@@ -17,6 +17,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Is it weak anywhere?"""
     weak = sum(piece.weak for piece in model.slices)
     tested = f"{counted(_tested(model), 'slice')} that could be tested"
+    words = page.task.words
     disagreement = page.finding("slices_disagree", model, "slices")
     if disagreement:
         yield Answer(QUESTION, "Yes, inside slices", "bad", sentence(str(disagreement.evidence)))
@@ -26,7 +27,10 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", "No slices could be compared")
     elif page.finding("no_better_than_baseline", model):
         yield Answer(
-            QUESTION, "No slice stands out", "unknown", "But over all rows it does not beat a constant guess"
+            QUESTION,
+            "No slice stands out",
+            "unknown",
+            f"But over all {words.units} it does not beat {words.baseline}",
         )
     elif alike := page.finding("rows_look_alike", model, "slices"):
         lower = sum(bool(piece.looks_alike) for piece in model.slices)
@@ -104,6 +108,7 @@ def _errors_follow_the_amounts(page: Page, model: ModelResult) -> str | None:
     if (highest.baseline or 0) <= (lowest.baseline or 0):
         return f"{said}, but none is clearly weaker than the rest of its column."
     return (
-        f"{said}, but so does the error of a constant guess, from {metric.show(lowest.baseline)} to "
-        f"{metric.show(highest.baseline)}. Beside its own baseline, no slice is clearly weaker than the rest."
+        f"{said}, but so does the error of {page.task.words.baseline}, "
+        f"from {metric.show(lowest.baseline)} to {metric.show(highest.baseline)}. "
+        "Beside its own baseline, no slice is clearly weaker than the rest."
     )

@@ -51,11 +51,12 @@ def _against_the_baseline(column: str, parts: Parts, model: ModelResult, alpha: 
     numbers = (
         f"{metric.inline} is {metric.show(total.value)} over all rows, "
         f"but averages {metric.show(within.value)} "
-        f"within the slices of {named(column)}, where a constant guess gets {metric.show(within.baseline)}"
+        f"within the slices of {named(column)}, "
+        f"where {task.words.baseline} gets {metric.show(within.baseline)}"
     )
     rivals = [task.metric(key) for key in task.subgroups.also_judged_by]
     if all(_is_beaten(parts, each, alpha) for each in (metric, *rivals)):
-        text = f"The total hides that the model is worse than a constant inside slices: {numbers}."
+        text = f"The total hides that the model is worse than {task.words.baseline} inside slices: {numbers}."
         advice = f"Do not use it to choose among rows with the same {named(column)}."
         yield Finding("slices_disagree", "problem", text, advice, "slices", model.name, numbers)
         return

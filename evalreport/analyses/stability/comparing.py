@@ -96,9 +96,9 @@ def _extreme(
 def _what(context: RunContext, key: Key) -> str:
     if key[1] == CLASSES:
         return CLASSES
-    return {"two classes": "scores", "classes": "confidences", "amounts": "predictions"}[
-        context.task.outcome_kind
-    ]
+    if not context.classes:
+        return "predictions"
+    return "scores" if context.task.level.measure else "confidences"
 
 
 def _by_cluster(context: RunContext, side: Side, edges: Mapping[Key, Array]) -> dict[Key, Keyed]:

@@ -70,7 +70,8 @@ def _shown_columns(decoder: RowDecoder, result: Result) -> list[str]:
     """The ids first. A protected column is shown only if it also slices or makes a segment."""
     columns = [*decoder.ids, *(name for grouping in decoder.groupings for name in grouping.columns)]
     columns += [name for model in result.models for segment in model.segments for name in segment.columns]
-    columns += filter(None, [*decoder.prices.values(), decoder.weight, decoder.count, decoder.label])
+    columns += filter(None, [*decoder.prices.values(), decoder.weight, decoder.count])
+    columns += decoder.outcome_columns if decoder.label in decoder.outcome_columns else []
     return list(dict.fromkeys(columns))
 
 
@@ -91,8 +92,9 @@ def _lists(
         in_table = [-1] * len(chosen) if numbers is None else numbers.take(places).to_pylist()
         cells = [] if decoder.ids else [[str(number + 1) if number >= 0 else "" for number in in_table]]
         cells += [as_text(batch[name].take(places)).to_pylist() for name in columns]
-        for view, loss in zip(views, by_model, strict=True):
-            cells += [_outputs(context, view, chosen), [f"{value:.6g}" for value in loss[chosen]]]
+        for view, kind, loss in zip(views, losses, by_model, strict=True):
+            outputs = kind.output(view.take(chosen)) if kind.output else _outputs(context, view, chosen)
+            cells += [outputs, [f"{value:.6g}" for value in loss[chosen]]]
         entries = map(_Entry, (-badness[chosen]).tolist(), in_table, zip(*cells, strict=True))
         found[title] = _List(context.options.worst, list(entries))
     return found

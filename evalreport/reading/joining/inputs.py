@@ -14,7 +14,7 @@ from evalreport.reading.filters.applying import filtered
 from evalreport.reading.filters.comparisons import Rule, Rules
 from evalreport.reading.filters.rules import read_rule
 from evalreport.reading.outcomes.column import find_label
-from evalreport.reading.planning import require_rows
+from evalreport.reading.side_planning import require_rows
 from evalreport.reading.values import labels
 from evalreport.sources import limits
 from evalreport.sources.cells import Batch, distinct, first_text
@@ -54,29 +54,31 @@ def read_inputs(predictions: Mapping[str, Source], outcomes: Source | None, opti
     outcome, notes = None, list[str]()
     if outcomes:
         outcome, notes = _outcome(outcomes, list(predictions.values()), options)
-    rules = _shared_out(sources, outcome, options)
+    rules = shared_out(sources, outcome, options)
     tables, others = [], 0
     for (model, source), own in zip(predictions.items(), rules, strict=False):
-        marker = Marker(_ids(source, options), Rules(own))
+        marker = Marker(ids_in(source, options), Rules(own))
         if options.model_column:
-            marker, others = _with_models(marker, source, own, options.model_column)
+            marker, others = with_models(marker, source, own, options.model_column)
         # A column without a name is a row's number, which differs even between exact copies.
         tables.append(Table(source, marker, marker.models or [model], compared=set(source.columns) - {""}))
     keeps_unlisted = True
     if outcomes and outcome:
-        used = _present([outcome.column, *side_columns(options)], outcomes)
-        tables.append(Table(outcomes, Marker(_ids(outcomes, options), Rules(rules[-1])), [], compared=used))
+        used = present_in([outcome.column, *side_columns(options)], outcomes)
+        tables.append(Table(outcomes, Marker(ids_in(outcomes, options), Rules(rules[-1])), [], compared=used))
         keeps_unlisted = False not in [_keeps_unlisted(rule, outcome) for rule in rules[-1]]
     for source in sources:
-        source.as_written = _present(side_columns(options), source)
+        source.as_written = present_in(side_columns(options), source)
     return Inputs(tables, rules, outcome, keeps_unlisted, others, notes)
 
 
-def _present(columns: Sequence[str], source: Source) -> list[str]:
+def present_in(columns: Sequence[str], source: Source) -> list[str]:
+    """Those of these columns that the table has, as it spells them."""
     return list(filter(None, (names.lookup(name, source.columns) for name in columns)))
 
 
-def _ids(source: Source, options: Options) -> list[str]:
+def ids_in(source: Source, options: Options) -> list[str]:
+    """The columns of --id. Refuses any that cannot tell rows apart."""
     ids = [names.require(name, source.columns, f"--id, in {source.name}") for name in options.id]
     for name in ids:
         if source.columns.count(name) > 1:
@@ -96,7 +98,7 @@ def _outcome(
     outcomes: Source, predictions: Sequence[Source], options: Options
 ) -> tuple[Outcome | None, list[str]]:
     """Unless --label says so, it is never sought among the predictions, whose `label` may be a model's."""
-    ids, absent = _ids(outcomes, options), options.absent_outcome
+    ids, absent = ids_in(outcomes, options), options.absent_outcome
     if set(outcomes.columns) - {""} <= set(ids):
         return _of_a_list_of_ids(outcomes, options)
     if options.label and names.lookup(options.label, outcomes.columns) is None:
@@ -105,7 +107,7 @@ def _outcome(
             return Outcome(options.label, is_in_table=False), []
         names.require(options.label, outcomes.columns, f"--label, in {outcomes.name}")
     try:
-        column = find_label(outcomes, options, taken=[*ids, *_present(side_columns(options), outcomes)])
+        column = find_label(outcomes, options, taken=[*ids, *present_in(side_columns(options), outcomes)])
     except InputError as error:
         hint = (
             "" if absent is None else " If it lists just the positives, add a column of ones, named outcome."
@@ -130,7 +132,7 @@ def _of_a_list_of_ids(outcomes: Source, options: Options) -> tuple[Outcome, list
     return Outcome(options.label or "outcome", unlisted=absent, listed=positive), [note]
 
 
-def _shared_out(sources: Sequence[Source], outcome: Outcome | None, options: Options) -> list[list[Rule]]:
+def shared_out(sources: Sequence[Source], outcome: Outcome | None, options: Options) -> list[list[Rule]]:
     """A rule goes to each table of predictions that has its column, or else to the outcomes."""
     rules: list[list[Rule]] = [[] for _ in sources]
     for condition in map(conditions.parse, options.where):
@@ -159,7 +161,7 @@ def _keeps_unlisted(rule: Rule, outcome: Outcome) -> bool:
     return bool(rule.keeps(pa.array([cell]))[0])
 
 
-def _with_models(marker: Marker, source: Source, rules: Sequence[Rule], given: str) -> tuple[Marker, int]:
+def with_models(marker: Marker, source: Source, rules: Sequence[Rule], given: str) -> tuple[Marker, int]:
     """The marker of a long table, and how many rows belong to models that --where leaves out."""
     column = names.require(given, source.columns, "--model-column")
     if column in marker.ids:

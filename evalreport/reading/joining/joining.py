@@ -24,6 +24,7 @@ class LeftOut:
     filtered: int = 0
     unmatched: int = 0  # outcomes without a prediction
     doubts: Sequence[Doubt] = ()
+    dropped: int = 0  # before the rows were regrouped
 
 
 def join_inputs(inputs: Inputs, joiner: Joiner, options: Options) -> tuple[JoinedSource, LeftOut]:

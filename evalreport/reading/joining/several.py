@@ -72,11 +72,11 @@ class SeveralPlanner(Planner):
             found += [names.owned(name, model) for name in own if name != self.label]
         return found
 
-    def _models(self, found: Roles, *, bounded: bool) -> list[ModelColumns]:
+    def _models(self, found: Roles) -> list[ModelColumns]:
         models = []
         for model, planner in self._planners.items():
             try:
-                (own,) = planner.columns(bounded=bounded, earlier_positive=None).models
+                (own,) = planner.columns(earlier_positive=None).models
             except InputError as error:
                 hint = ""
                 if set(planner.candidates) == {self.label}:

@@ -7,6 +7,7 @@ from pathlib import Path
 from evalreport.common.errors import InputError
 from evalreport.options import Options
 from evalreport.sources.encoding import as_utf8
+from evalreport.sources.formats import trec
 from evalreport.sources.formats.columnar import ArrowReader, ParquetReader
 from evalreport.sources.formats.delimited import DelimitedReader
 from evalreport.sources.formats.json_records import open_json
@@ -56,6 +57,8 @@ def open_reader(path: Path, name: str, options: Options, scratch: Scratch) -> Fi
     text_file, encoding_notes = as_utf8(path, name, options.encoding, scratch)
     if _is_json(text_file, name):
         reader = open_json(text_file, name)
+    elif form := trec.form_of(head(text_file, 4096).decode("utf-8-sig", "replace").rpartition("\n")[0], name):
+        reader = trec.TrecReader(text_file, name, form)
     else:
         reader = DelimitedReader(text_file, name, options)
     reader.notes = [*encoding_notes, *reader.notes]

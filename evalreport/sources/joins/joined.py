@@ -138,11 +138,8 @@ class JoinedSource(View):
         return None
 
     def checksum(self) -> str | None:
-        """Of the tables' own checksums, if each has one."""
-        checksums = [source.checksum() for source in self.sources]
-        if None in checksums:
-            return None
-        return hashlib.sha256(json.dumps(checksums).encode()).hexdigest()
+        """Of all the tables."""
+        return joint_checksum(self.sources)
 
     def partition_folders(self) -> list[dict[str, str]]:
         """Those of every table, and the ids, since they decide which rows meet."""
@@ -185,6 +182,14 @@ class JoinedSource(View):
         wanted = {name: self._copies_of(name) for name in columns}
         needed = [name for copies in wanted.values() for copy in copies for name in copy.needs]
         return needed, partial(_assembled, wanted)
+
+
+def joint_checksum(sources: Sequence[Source]) -> str | None:
+    """A checksum of the tables' own, if each has one."""
+    checksums = [source.checksum() for source in sources]
+    if None in checksums:
+        return None
+    return hashlib.sha256(json.dumps(checksums).encode()).hexdigest()
 
 
 def _assembled(wanted: Mapping[str, Sequence[Copy]], batch: Batch) -> Batch:

@@ -38,6 +38,7 @@ class SparkJoiner:
             types.StructField("kept", types.BooleanType()),
             types.StructField("model", types.ByteType()),
         ]
+        marks += [types.StructField(f"n{at}", types.DoubleType()) for at in range(len(marker.numbers))]
         schema = types.StructType([*selected.schema.fields[: len(columns)], *marks])
         work = partial(_marked, needed, len(columns), marker)
         marked = selected.mapInArrow(lambda batches: work(batches), schema)

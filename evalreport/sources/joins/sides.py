@@ -18,12 +18,14 @@ class Table:
     marker: Marker
     models: Sequence[str]
     compared: Collection[str]  # the columns in which two rows of one id must agree
+    keeps_others: bool = True  # or else only those go through
 
     @property
     def columns(self) -> list[str]:
         """Those that go through the join as they are."""
         marks = [*self.marker.ids, self.marker.model_column]
-        return [name for name in dict.fromkeys(self.source.columns) if name not in marks]
+        others = [name for name in dict.fromkeys(self.source.columns) if name not in marks]
+        return [name for name in others if self.keeps_others or name in self.compared]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A table as a join takes it: with ids in one spelling, numbered columns, and marks on its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,6 +12,7 @@ from evalreport.sources.cells import Batch, distinct, rows_in
 from evalreport.sources.ids import are_rounded, id_texts
 from evalreport.sources.source import Source
 from evalreport.sources.views import Mask
+from evalreport.stats.rows import Array
 
 # One of these may be a code beside a second id, as NA is for Namibia. As the whole id it stands for none.
 _NO_ID = ("", "NA", "N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "#N/A", "\\N")
@@ -25,11 +26,13 @@ class Marker:
     mask: Mask
     model_column: str | None = None
     models: Sequence[str] = ()
+    # Columns that the statements compute with, as n0, n1 and so on, and how each is read.
+    numbers: Sequence[tuple[str, Callable[[pa.Array], Array]]] = ()
 
     @property
     def columns(self) -> list[str]:
         """The columns that it looks at."""
-        return [*self.as_written, *self.mask.columns]
+        return [*self.as_written, *self.mask.columns, *(name for name, _ in self.numbers)]
 
     @property
     def as_written(self) -> list[str]:
@@ -43,7 +46,7 @@ class Marker:
         return [f"k{at}" for at in range(len(self.ids))]
 
     def __call__(self, batch: Batch) -> dict[str, pa.Array]:
-        """The keys, `kept` by --where, and the number of the row's `model`."""
+        """The keys, `kept` by --where, the number of the row's `model`, and the numbers."""
         parts = [id_texts(batch[name]) for name in self.ids]
         blanks = pa.array(_NO_ID if len(parts) == 1 else [""])
         for name, part in zip(self.ids, list(parts), strict=True):
@@ -51,7 +54,10 @@ class Marker:
             if is_unusable.true_count:
                 parts[0] = pc.if_else(is_unusable, None, parts[0])
         keys = dict(zip(self.keys, parts, strict=True))
-        return keys | {"kept": pa.array(self.mask(batch)), "model": self._model_numbers(batch)}
+        marks = keys | {"kept": pa.array(self.mask(batch)), "model": self._model_numbers(batch)}
+        for at, (name, read) in enumerate(self.numbers):
+            marks[f"n{at}"] = pa.array(read(batch[name]), from_pandas=True)
+        return marks
 
     def _model_numbers(self, batch: Batch) -> pa.Array:
         if self.model_column is None:

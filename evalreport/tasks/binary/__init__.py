@@ -5,8 +5,9 @@ from functools import partial
 from evalreport.analyses import baseline
 from evalreport.common.wording import percent
 from evalreport.core.analysis import Analysis
-from evalreport.core.task import OutcomeLevel, Task, TaskWords
+from evalreport.core.task import ON_ONE_OUTCOME, OutcomeLevel, Task, TaskWords
 from evalreport.reading.columns import read_classes
+from evalreport.reading.layouts import ByOutcome
 from evalreport.tasks.binary import (
     baselines,
     calibration,
@@ -25,6 +26,7 @@ from evalreport.tasks.binary.ranking.answers import conclusion
 from evalreport.tasks.binary.ranking.findings import heavy_negatives
 from evalreport.tasks.binary.thresholds.choosing import prepare
 from evalreport.tasks.classification import findings, losses
+from evalreport.tasks.classification.arguments import arguments
 
 _ADVICE_ON_ACCURACY = "Judge by the ranking and by what a threshold catches."
 _CAVEATS = (
@@ -37,6 +39,7 @@ _CAVEATS = (
 TASK = Task(
     name="binary",
     options=(
+        *ON_ONE_OUTCOME,
         "positive",
         "classes",
         "score_kind",
@@ -50,8 +53,7 @@ TASK = Task(
         "cost",
         "value",
     ),
-    outcome_kind="two classes",
-    read=read_classes,
+    layout=ByOutcome("two classes", read_classes),
     prepare=prepare,
     metrics=metrics.METRICS,
     headlines=("roc_auc", "balanced_accuracy"),
@@ -70,6 +72,7 @@ TASK = Task(
     is_whole=lambda model: bool(model.thresholds),
     root_causes=("reversed_scores",),
     expect=expect,
+    arguments=arguments,
     row_loss=losses.row_loss,
     analyses=(
         baseline.analysis(

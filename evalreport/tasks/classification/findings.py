@@ -33,7 +33,7 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
         yield Finding("reversed_scores", "problem", text, advice, "metrics", model.name)
     worse = [loss for loss in (LOG_LOSS, BRIER) if model.metrics[loss.key].verdict == "worse"]
     if main.verdict in ("worse", "unclear"):
-        yield lacks_skill(metric, model)
+        yield lacks_skill(context, metric, model)
     elif worse:
         text = f"Its probabilities are worse than a constant guess: {beside_baseline(worse[0], model)}."
         yield no_better(model, text, "Use the scores only to rank until they are recalibrated.")

@@ -5,9 +5,11 @@ from functools import partial
 from evalreport.analyses import baseline
 from evalreport.common.wording import percent
 from evalreport.core.analysis import Analysis
-from evalreport.core.task import OutcomeLevel, Task, TaskWords
+from evalreport.core.task import ON_ONE_OUTCOME, OutcomeLevel, Task, TaskWords
 from evalreport.reading.columns import read_classes
+from evalreport.reading.layouts import ByOutcome
 from evalreport.tasks.classification import findings, losses
+from evalreport.tasks.classification.arguments import arguments
 from evalreport.tasks.multiclass import (
     baselines,
     calibration,
@@ -16,6 +18,7 @@ from evalreport.tasks.multiclass import (
     correction,
     metrics,
     subgroups,
+    top_k,
     withholding,
 )
 from evalreport.tasks.multiclass.classes.answers import conclusion
@@ -32,9 +35,9 @@ _CAVEATS = (
 
 TASK = Task(
     name="multiclass",
-    options=("classes", "score_kind", "threshold"),
-    outcome_kind="classes",
-    read=read_classes,
+    options=(*ON_ONE_OUTCOME, "classes", "score_kind", "threshold", "k"),
+    layout=ByOutcome("classes", read_classes),
+    suit=top_k.suit,
     prepare=prepare,
     metrics=metrics.METRICS,
     headlines=("roc_auc", "balanced_accuracy"),
@@ -53,6 +56,7 @@ TASK = Task(
     ),
     root_causes=("reversed_scores",),
     expect=expect,
+    arguments=arguments,
     row_loss=losses.row_loss,
     analyses=(
         baseline.analysis(

@@ -5,8 +5,10 @@ import numpy as np
 from evalreport.analyses import baseline
 from evalreport.common.wording import amount
 from evalreport.core.analysis import Analysis
-from evalreport.core.task import OutcomeLevel, RowLoss, Task, TaskWords
-from evalreport.reading.columns import read_amounts
+from evalreport.core.means import mean_outcome
+from evalreport.core.own_functions import Arguments
+from evalreport.core.task import ON_ONE_OUTCOME, OutcomeLevel, RowLoss, Task, TaskWords
+from evalreport.reading.layouts import ByOutcome
 from evalreport.stats import estimators
 from evalreport.tasks.regression import (
     baselines,
@@ -14,37 +16,47 @@ from evalreport.tasks.regression import (
     correction,
     errors,
     findings,
+    forecasts,
+    horizons,
     metrics,
+    quantiles,
+    reading,
     subgroups,
 )
 from evalreport.tasks.regression.errors.answers import conclusion
 from evalreport.tasks.regression.expectation import expect
 from evalreport.tasks.regression.histograms import histograms
+from evalreport.tasks.regression.quantile_names import resemblance
 
 TASK = Task(
     name="regression",
-    options=("baseline",),
-    outcome_kind="amounts",
-    read=read_amounts,
+    options=(*ON_ONE_OUTCOME, "baseline", "quantile"),
+    implied_by=("quantile",),
+    layout=ByOutcome("amounts", reading.read, reading.settle),
+    resemblance=resemblance,
+    suit=forecasts.suit,
     metrics=metrics.METRICS,
     headlines=("mae",),
     histograms=histograms,
-    baselines=baselines.constants,
+    baselines=baselines.guesses,
     level=OutcomeLevel(
         noun="mean outcome",
         subject="mean outcome",
         show=amount,
-        measure=baselines.mean_outcome,
+        measure=mean_outcome,
         # Exact hits are alike, or a near-perfect model's ties would pass for copies.
         happened=lambda view: np.where(view.y == view.score, 0, view.y),
         residuals=(estimators.error,),
         gap_metric="bias",
     ),
     expect=expect,
+    arguments=lambda context, view, kind: Arguments(view.y, view.score, perfect=view.y),
     row_loss=lambda _: RowLoss("absolute error", estimators.absolute_error),
     analyses=(
         baseline.analysis(describe=baselines.describe, skill=findings.skill),
         errors.ANALYSIS,
+        horizons.ANALYSIS,
+        quantiles.ANALYSIS,
         calibration.ANALYSIS,
         correction.ANALYSIS,
         Analysis(name="caveats", checks=(findings.too_good, findings.heavy_tails)),

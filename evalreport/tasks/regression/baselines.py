@@ -1,55 +1,71 @@
-"""The mean outcome, and the constant models that predict it or the median."""
+"""What a forecast must beat: the mean, the median, or the column of --baseline."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalreport.common.wording import amount, plain
+from evalreport.common.wording import amount, named, plain
 from evalreport.core.context import RunContext
-from evalreport.core.means import overall_mean
 from evalreport.core.page import Page
-from evalreport.core.passes import Question
-from evalreport.core.summaries import Baseline, Baselines, ModelSums, OutcomeSummary, Summaries
+from evalreport.core.phrases import sentences
+from evalreport.core.summaries import Baselines, OutcomeSummary, score_guesses
 from evalreport.engines import Job
-from evalreport.result import Measure
-from evalreport.stats import estimators
-from evalreport.stats.merging import in_parallel, total
-from evalreport.stats.rows import Model, Rows, View
-from evalreport.tasks.regression.histograms import OUTCOME
+from evalreport.stats.rows import Array, Model, Output, Rows
+from evalreport.tasks.regression.histograms import LEFT_BY_BASELINE, OUTCOME
+from evalreport.tasks.regression.reading import BASELINE, levels_of
 
-_CONSTANT = Model("baseline", "number")
+_BASELINE = Model("baseline", "number")
 
 
-def mean_outcome(context: RunContext, summaries: Summaries) -> Question[Measure]:
-    """With its interval."""
-    return overall_mean(context, 0, lambda view: view.y, is_rate=False, near=summaries.models[0].outcome_mean)
+@dataclass(frozen=True)
+class _Constant:
+    value: Array
+    quantiles: Array
+
+    def __call__(self, rows: Rows) -> Output:
+        quantiles = np.broadcast_to(self.quantiles, (len(rows), len(self.quantiles)))
+        return Output(np.broadcast_to(self.value, len(rows)), quantiles=quantiles)
 
 
-def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
-    """The mean, the median and the constant of --baseline. Scoring them takes a pass."""
-    histogram = outcome.histograms[OUTCOME]
+@dataclass(frozen=True)
+class _Column:
+    """Its quantiles lie as far from it as those of its own errors do."""
+
+    offsets: Array
+
+    def __call__(self, rows: Rows) -> Output:
+        column = rows.extras[BASELINE]
+        return Output(column, quantiles=column[:, None] + self.offsets)
+
+
+def guesses(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
+    """The mean, the median and whatever --baseline or a reference gives. Scoring them takes a pass."""
+    histogram, levels = outcome.histograms[OUTCOME], levels_of(context.options.quantile)
     # Rounding must not give a constant outcome a variance.
     mean = float(np.clip(outcome.mean, histogram.low[0], histogram.high[-1]))
     values = {"mean": np.asarray(mean), "median": np.asarray(histogram.quantile(0.5))}
     values |= {f"given {name}": value for name, value in outcome.given.items()}
-
-    def add_up(rows: Rows) -> dict[str, ModelSums]:
-        return {
-            name: ModelSums.of(context, View.constant(rows, _CONSTANT, value))
-            for name, value in values.items()
-        }
-
-    sums: dict[str, ModelSums] = yield lambda rows: total(in_parallel(add_up, rows.chunks()))
-    summaries = {name: sums[name].summary(context, _CONSTANT, outcome.outcomes) for name in values}
-    variance = summaries["mean"].mean(estimators.squared_error)
-    return {
-        name: Baseline(replace(summary, outcome_mean=mean, outcome_variance=variance), values[name])
-        for name, summary in summaries.items()
-    }
+    quantiles = np.array([histogram.quantile(level) for level in levels])
+    guessed: dict[str, _Constant | _Column] = {name: _Constant(values[name], quantiles) for name in values}
+    if isinstance(context.options.baseline, str):
+        column = _Column(np.array([outcome.histograms[LEFT_BY_BASELINE].quantile(at) for at in levels]))
+        guessed |= {"given mean": column, "given median": column}
+    scored = yield from score_guesses(context, replace(outcome, mean=mean), _BASELINE, guessed)
+    return {name: replace(baseline, constant=values.get(name)) for name, baseline in scored.items()}
 
 
 def describe(page: Page) -> str:
     """What the baseline predicts."""
+    given, has_quantiles = page.options.get("baseline"), "quantile" in page.options
+    if isinstance(given, str):
+        return sentences(
+            (f"The baseline is the column {named(given)}.", True),
+            ("Its quantiles add those of its own errors on these rows.", has_quantiles),
+        )
+    return sentences((_constant(page), True), ("Its quantiles are those of these outcomes.", has_quantiles))
+
+
+def _constant(page: Page) -> str:
     if "baseline" in page.options:
         return f"The baseline always predicts {plain(page.options['baseline'])}, the given training mean."
     if page.data.training_level:

@@ -32,7 +32,7 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
         yield Finding("suits_one_loss", "warning", text, advice, "metrics", model.name)
     elif by_mae and "better" not in (by_mae, by_rmse):
         # Being worse on one of the two may be no fault, so the kinder verdict is told.
-        yield lacks_skill(RMSE if (by_mae, by_rmse) == ("worse", "unclear") else MAE, model)
+        yield lacks_skill(context, RMSE if (by_mae, by_rmse) == ("worse", "unclear") else MAE, model)
 
 
 def too_good(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:

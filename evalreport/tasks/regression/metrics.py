@@ -2,8 +2,13 @@
 
 import math
 
+import numpy as np
+
 from evalreport.core.metric import NOT_NEGATIVE, UNBOUNDED, Metric
 from evalreport.stats import estimators, intervals
+from evalreport.stats.rows import Array, View
+from evalreport.stats.summary import Estimate, Summary, Undefined
+from evalreport.tasks.regression.reading import BASELINE
 
 MAE = Metric(
     key="mae",
@@ -75,4 +80,70 @@ BIAS = Metric(
     best=0.0,
 )
 
-METRICS = (MAE, RMSE, MSE, R2, BIAS)
+
+def _size(view: View) -> Array:
+    return np.asarray(np.abs(view.y))
+
+
+def _is_zero(view: View) -> Array:
+    return np.asarray(view.once(_size) < 1e-30)
+
+
+def _percentage_error(view: View) -> Array:
+    return np.asarray(view.once(estimators.absolute_error) / np.maximum(view.once(_size), 1e-30))
+
+
+def _mape(summary: Summary) -> Estimate:
+    if summary.sums[_is_zero]:
+        raise Undefined("an outcome is zero")
+    return estimators.mean_of(_percentage_error)(summary)
+
+
+def baseline_error(view: View) -> Array:
+    """The size of the error of the column of --baseline."""
+    return np.asarray(np.abs(view.rows.extras[BASELINE] - view.y))
+
+
+WAPE = Metric(
+    key="wape",
+    name="WAPE",
+    also="weighted absolute percentage error",
+    meaning="All the misses together, as a share of all the outcomes.",
+    needs="numbers",
+    estimate=estimators.ratio_of(estimators.absolute_error, _size, "every outcome is zero"),
+    terms=(estimators.absolute_error, _size),
+    interval=intervals.skewed,
+    limits=NOT_NEGATIVE,
+    best="low",
+    baseline="median",
+    judged_as="mae",
+)
+MAPE = Metric(
+    key="mape",
+    name="MAPE",
+    also="mean absolute percentage error",
+    meaning="The average miss as a share of its own outcome. It favours predictions that run low.",
+    needs="numbers",
+    estimate=_mape,
+    terms=(_percentage_error, _is_zero),
+    interval=intervals.skewed,
+    limits=NOT_NEGATIVE,
+    best="low",
+    baseline="median",
+    verdict="never",  # the median is not the constant that it favours
+)
+RELATIVE_MAE = Metric(
+    key="relative_mae",
+    name="Relative MAE",
+    meaning="MAE over the baseline's on the same rows. Under 1, the model is the better.",
+    needs="numbers",
+    estimate=estimators.ratio_of(estimators.absolute_error, baseline_error, "the baseline never misses"),
+    terms=(estimators.absolute_error, baseline_error),
+    interval=intervals.skewed,
+    limits=NOT_NEGATIVE,
+    best="low",
+    baseline=1.0,
+    judged_as="mae",
+)
+
+METRICS = (MAE, RMSE, MSE, R2, WAPE, MAPE, BIAS)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from evalreport.common.errors import InputError
+from evalreport.common.errors import InputError, quoted
 from evalreport.core.context import RunContext
 from evalreport.core.histograms import HistogramRequest, first_count, refine
 from evalreport.engines import Engine, Job
@@ -19,6 +19,11 @@ RANK_SHARES = (0.1, 0.2, 0.3, 0.5)
 def prepare(context: RunContext, engine: Engine) -> RunContext:
     """Settle each model's thresholds. The first is the one at which it decides."""
     options = context.options
+    if isinstance(options.baseline, str):
+        raise InputError(
+            f"--baseline is the training positive rate here, and cannot be {quoted(options.baseline)}. "
+            "To compare with another model's column, give that as the first --score."
+        )
     if options.baseline is not None and not 0 < options.baseline < 1:
         raise InputError(
             f"--baseline is the training positive rate, between 0 and 1, not {options.baseline:g}."

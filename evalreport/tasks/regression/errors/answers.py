@@ -19,28 +19,34 @@ def within(model: ModelResult, share: float) -> str:
 
 def conclusion(page: Page, model: ModelResult) -> str:
     """The sentence that opens the report."""
-    mae = model.metrics["mae"]
+    mae, rival = model.metrics["mae"], page.task.words.baseline
+    has_column = isinstance(page.options.get("baseline"), str)
     said = f"{page.subject(model)} misses by {amount(mae.value)} on average"
     if aims_at(model) is RMSE:
         rmse = model.metrics["rmse"]
         own, baseline = RMSE.show_apart(rmse.value, rmse.baseline)
+        rival = rival if has_column else "a constant"
         return (
-            f"{page.subject(model)} predicts the mean better than a constant does: "
+            f"{page.subject(model)} predicts the mean better than {rival} does: "
             f"RMSE {own} against {baseline}. "
-            "For the typical row, a constant is closer."
+            f"For the typical row, {rival} is closer."
         )
     if mae.verdict == "better" and mae.baseline:
         said += f", {percent(1 - (mae.value or 0) / mae.baseline)} less than"
         if mae.hindsight_verdict in ("worse", "unclear"):
-            return f"{said} the training mean does, but it does not beat this file's own median."
-        return f"{said} a constant guess."
+            rival = rival if has_column else "the training mean"
+            return f"{said} {rival} does, but it does not beat this file's own median."
+        return f"{said} {rival}."
     judged = _AGAINST_A_CONSTANT.get(str(mae.verdict), "on too little evidence to compare with")
-    return f"{said}, {judged} a constant guess ({amount(mae.baseline)})."
+    return f"{said}, {judged} {rival} ({amount(mae.baseline)})."
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it beat a constant, also on large misses, and how far off is it?"""
-    questions = {"mae": "Does it beat a constant guess?", "rmse": "And when large misses count more?"}
+    questions = {
+        "mae": f"Does it beat {page.task.words.baseline}?",
+        "rmse": "And when large misses count more?",
+    }
     if aims_at(model) is RMSE:
         yield Answer(questions["mae"], "Only as a mean", "mixed", page.evidence("mae", model))
     else:

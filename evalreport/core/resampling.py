@@ -1,0 +1,153 @@
+"""Scores a user's own metrics. They have no influence values, so their noise comes from a bootstrap."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from evalreport.common.errors import InputError
+from evalreport.core.context import RunContext
+from evalreport.core.inference import Uncertain, verdict
+from evalreport.core.means import NO_INTERVAL
+from evalreport.core.measured import Extent, Measured
+from evalreport.core.metric import Metric
+from evalreport.core.own_functions import OwnFunction, value_or_nan
+from evalreport.core.scorer import pairs_to_compare
+from evalreport.core.summaries import Summaries
+from evalreport.engines import Job
+from evalreport.result import Difference, Measure
+from evalreport.stats import bootstrap
+from evalreport.stats.rows import Array, Rows
+
+MOST_ROWS = 20_000_000
+RESAMPLES, FEWER_RESAMPLES = 1000, 200
+MOST_ROWS_FOR_ALL_RESAMPLES = 20_000
+_NO_VALUE = "the function gives no number for these rows"
+_UNSTEADY = "the function gives no number for many resamples of these rows"
+
+
+def one_by_one(rows: Rows) -> Rows:
+    """The rows, each as often as its count says."""
+    if rows.count is None:
+        return rows
+    if rows.observations > MOST_ROWS:
+        raise InputError(
+            f"--metric needs the rows one by one, and --count makes over {MOST_ROWS:,} of them. "
+            "Use --weight instead, with a function that takes sample_weight."
+        )
+    return replace(rows, count=None).take(np.repeat(np.arange(len(rows)), rows.count.astype(np.intp)))
+
+
+def shuffled(output: Array) -> Array:
+    """In an order that has nothing to do with the outcomes, and is the same on every run."""
+    return np.asarray(np.random.default_rng(1).permutation(output))
+
+
+def with_own_metrics(
+    context: RunContext, summaries: Summaries, extent: Extent, measured: Measured
+) -> Job[Measured]:
+    """Fill in each own metric's measures and differences."""
+    rows = yield one_by_one
+    for function in context.own_functions:
+        measured = _Resampled(context, summaries, extent, function, rows).filled_in(measured)
+    return measured
+
+
+class _Resampled:
+    """One function on one subset. Its columns are each model's output, and then each one's baseline."""
+
+    def __init__(
+        self, context: RunContext, summaries: Summaries, extent: Extent, own: OwnFunction, rows: Rows
+    ) -> None:
+        assert context.task.arguments
+        self.context, self.extent, self.own, self.rows = context, extent, own, rows
+        self.metric: Metric = context.task.metric(own.described.name)
+        self.has_evidence = self.metric.has_evidence(summaries.outcomes)
+        given = [context.task.arguments(context, view, view.model.kind) for view in context.views(rows)]
+        self.outcome, self.outputs = given[0].outcome, [each.output for each in given]
+        rival = (summaries.baselines.get("given mean") or summaries.baselines["mean"]).view(rows)
+        self.baseline_at: dict[str, int] = {}  # models of one kind share a baseline
+        for model, each in zip(context.models, given, strict=True):
+            if model.kind not in self.baseline_at:
+                guess = context.task.arguments(context, rival, model.kind).output
+                is_constant = (guess == guess[0]).all()
+                self.baseline_at[model.kind] = len(self.outputs)
+                self.outputs.append(shuffled(each.output) if own.needs_variety and is_constant else guess)
+        # A function may break ties by position, and on a constant every row is a tie.
+        self.mixed = shuffled(np.arange(len(rows)))
+        self.values = self._on(np.arange(len(rows)))
+        is_small = extent == "all rows" and len(rows) <= MOST_ROWS_FOR_ALL_RESAMPLES
+        self.units = bootstrap.units_of(rows)
+        samples = bootstrap.resamples(self.units, RESAMPLES if is_small else FEWER_RESAMPLES)
+        self.replicates = np.array([self._on(sample) for sample in samples])
+
+    def _on(self, sample: Array) -> Array:
+        in_any_order = sample[np.argsort(self.mixed[sample])]
+        models = len(self.context.models)
+        places = [sample] * models + [in_any_order] * (len(self.outputs) - models)
+        return np.array([self._value(column, at) for column, at in enumerate(places)])
+
+    def _value(self, column: int, at: Array) -> float:
+        weight = None if self.rows.weight is None else self.rows.weight[at]
+        return value_or_nan(self.own.call, self.outcome[at], self.outputs[column][at], weight)
+
+    def _measure(self, read: Callable[[Array], Array]) -> Measure:
+        """Of any quantity that is read from the columns' values."""
+        value, replicates, units = float(read(self.values)), read(self.replicates.T), self.units.max() + 1
+        if math.isnan(value):
+            return Measure(reason=_NO_VALUE)
+        if units < 2:
+            return Measure(value, reason=NO_INTERVAL)
+        if np.isnan(replicates).mean() > 0.1:
+            return Measure(value, reason=_UNSTEADY)
+        return Measure(value, *bootstrap.interval(value, replicates, int(units), self.context.level))
+
+    def _difference(self, index: int, other: int, name: str) -> Difference:
+        gap, reference = self._measure(lambda values: values[index] - values[other]), self.values[other]
+        estimate = Uncertain.of(gap, self.context.level)
+        return Difference(
+            self.context.models[index].name,
+            name,
+            self.metric.key,
+            gap.value,
+            gap.low,
+            gap.high,
+            p_value=estimate.p_value if estimate else None,
+            reference_value=None if math.isnan(reference) else float(reference),
+            reason=gap.reason,
+            paired=True,
+        )
+
+    def _judged(self, index: int) -> tuple[Measure, Difference | None]:
+        measure = self._measure(lambda values: values[index])
+        gap = self._difference(index, self.baseline_at[self.context.models[index].kind], "baseline")
+        if measure.value is None:
+            return measure, None
+        measure = replace(measure, baseline=gap.reference_value, reason=measure.reason or gap.reason)
+        if gap.low is None or gap.high is None or not self.has_evidence:
+            return measure, None
+        judged = verdict(gap.low, gap.high, self.metric.sign)
+        return replace(measure, verdict=judged), replace(gap, verdict=judged)
+
+    def _comparisons(self) -> Iterator[Difference]:
+        for index, other in pairs_to_compare(self.context, self.metric, self.extent):
+            yield self._difference(index, other, self.context.models[other].name)
+
+    def filled_in(self, measured: Measured) -> Measured:
+        """The subset's figures with this metric's."""
+        key, models = self.metric.key, []
+        for index, model in enumerate(measured.models):
+            measure, gap = self._judged(index)
+            models.append(replace(model, metrics=model.metrics | {key: measure}))
+            if gap:
+                measured.against_baseline[index][key] = gap
+            if self.rows.mark is not None:
+                sums = bootstrap.influence_by_bucket(self.rows.mark, partial(self._value, index))
+                if np.isfinite(sums).all():
+                    measured.bucket_sums[index][key] = sums
+        rival = self.baseline_at[self.context.models[0].kind]
+        measured.baseline_errors[key] = self._measure(lambda values: values[rival]).se or 0.0
+        others = [found for found in measured.comparisons if found.metric != key]
+        return replace(measured, models=models, comparisons=[*others, *self._comparisons()])

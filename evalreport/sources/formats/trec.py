@@ -1,0 +1,113 @@
+"""The runs and the judgements (qrels) of TREC: fields between spaces, with no line of names."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.csv
+
+from evalreport.common.errors import InputError, quoted
+from evalreport.sources.cells import Batch, simplified
+from evalreport.sources.formats.lines import Block, first_block, line_blocks, lines_before
+from evalreport.sources.formats.reader import FileReader
+from evalreport.stats.merging import in_parallel
+
+_NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
+
+
+class Form(NamedTuple):
+    """One of the two formats."""
+
+    fields: str  # as a message lists them
+    line: str  # a pattern
+    places: Mapping[str, int]  # of the fields that count. trec_eval ignores a run's ranks too.
+    number: str  # the column that holds one
+
+    @property
+    def width(self) -> int:
+        """How many fields a line has."""
+        return len(self.fields.split())
+
+
+RUN = Form(
+    "query Q0 item rank score system",
+    rf"\s*\S+\s+\S+\s+\S+\s+\S+\s+{_NUMBER}\s+\S+\s*",
+    {"query": 0, "item": 2, "score": 4, "system": 5},
+    "score",
+)
+QRELS = Form(
+    "query 0 item relevance",
+    r"\s*\S+\s+\S+\s+\S+\s+-?\d+(?:\.\d+)?\s*",
+    {"query": 0, "item": 2, "relevance": 3},
+    "relevance",
+)
+
+
+def form_of(start: str, name: str) -> Form | None:
+    """The format of a text that starts like this. Its second field tells it from a table's header."""
+    lines = [line for line in start.splitlines()[:20] if line.strip()]
+    if not lines or len(lines[0].split()) not in (RUN.width, QRELS.width):
+        return None
+    seconds = {field for line in lines for field in line.split()[1:2]}
+    is_marked = len(seconds) == 1 and seconds <= {"Q0", "q0", "0"}
+    if is_marked and re.fullmatch(RUN.line, lines[0]):
+        return RUN
+    return QRELS if (is_marked or "qrel" in name.lower()) and re.fullmatch(QRELS.line, lines[0]) else None
+
+
+class TrecReader(FileReader):
+    """A UTF-8 file in one of the two formats."""
+
+    def __init__(self, path: Path, name: str, form: Form) -> None:
+        self.path, self.name, self.form = path, name, form
+        self.columns = list(form.places)
+        start = first_block(path, name).content
+        self.estimated_rows = path.stat().st_size * len(start.splitlines()) // len(start)
+
+    def sample(self) -> Batch:
+        """The rows of the first lines."""
+        return self._read(self.columns, first_block(self.path, self.name, 1 << 15))
+
+    def batches(self, columns: Sequence[str], as_written: Collection[str]) -> Iterator[Batch]:
+        """A batch for each block of lines."""
+        return in_parallel(partial(self._read, columns), line_blocks(self.path, self.name))
+
+    def place(self, row: int) -> str:
+        """The row's line."""
+        with self.path.open(encoding="utf-8") as file:
+            filled = (number for number, line in enumerate(file, 1) if line.strip())
+            return f"line {next(islice(filled, row, None), row + 1)}"
+
+    def _read(self, columns: Sequence[str], block: Block) -> Batch:
+        try:
+            return self._parse(columns, block.content.replace(b"\t", b" "))
+        except pa.ArrowInvalid:  # fields may also be padded into columns
+            lines = block.content.decode("utf-8-sig").splitlines()
+        for number, line in enumerate(lines, 1):
+            if line.strip() and not re.fullmatch(self.form.line, line):
+                raise InputError(
+                    f"{self.name}, line {lines_before(self.path, block.offset) + number}: {quoted(line)} "
+                    f"does not have the fields {self.form.fields}. A short last line means a truncated file."
+                )
+        return self._parse(columns, "".join(" ".join(line.split()) + "\n" for line in lines).encode())
+
+    def _parse(self, columns: Sequence[str], content: bytes) -> Batch:
+        fields = {name: str(self.form.places[name]) for name in columns}
+        types = {at: pa.float64() if name == self.form.number else pa.string() for name, at in fields.items()}
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(
+                use_threads=False,
+                block_size=len(content) + 1,
+                column_names=[str(at) for at in range(self.form.width)],
+            ),
+            pyarrow.csv.ParseOptions(delimiter=" ", quote_char=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, include_columns=list(types), null_values=[], check_utf8=False
+            ),
+        )
+        return {name: simplified(table[at]) for name, at in fields.items()}

@@ -1,0 +1,55 @@
+"""Any number of tags on each row, and for each tag a score or a yes or no."""
+
+from evalreport.analyses import baseline
+from evalreport.common.wording import amount
+from evalreport.core import contrasts
+from evalreport.core.means import mean_outcome
+from evalreport.core.task import NO_SCORE_TO_FOLLOW, OutcomeLevel, Subgroups, Task, TaskWords
+from evalreport.reading.layouts import OwnLayout
+from evalreport.tasks.multilabel import baselines, calibration, columns, metrics, reading, rows, tags
+from evalreport.tasks.multilabel.tags.answers import conclusion
+from evalreport.tasks.multilabel.tags.findings import skill
+
+TASK = Task(
+    name="multilabel",
+    options=("label", "score", "prediction", "count", "metric", "classes", "score_kind", "threshold"),
+    layout=OwnLayout(reading.read, columns.has_tag_matrix, further_width=10),
+    resemblance=columns.resemblance,
+    metrics=metrics.METRICS,
+    headlines=("roc_auc_macro", "balanced_accuracy_macro"),
+    histograms=rows.histograms,
+    baselines=baselines.constants,
+    level=OutcomeLevel(
+        noun="number of tags",
+        subject="number of tags on a row",
+        show=amount,
+        measure=mean_outcome,
+        residuals=(rows.wrong_share,),
+        predicted_label="Tags predicted",
+        observed_label="Tags observed",
+    ),
+    arguments=rows.arguments,
+    row_loss=rows.row_loss,
+    operating_threshold=lambda model: model.thresholds[0].threshold if model.thresholds else None,
+    is_whole=lambda model: bool(model.tags),
+    analyses=(
+        baseline.analysis(describe=baselines.describe, skill=skill),
+        tags.ANALYSIS,
+        calibration.ANALYSIS,
+    ),
+    leaves_out=NO_SCORE_TO_FOLLOW,
+    subgroups=Subgroups(
+        shown=("f1_micro", "hamming_loss"),
+        skill="ability to tell the tags apart",
+        decay="The model got worse at telling the tags apart",
+        slice_tests=contrasts.against_both,
+    ),
+    words=TaskWords(
+        outcome=lambda page: f"{len(page.models[0].tags):,} tags, {amount(page.data.outcome.value)} on a row",
+        conclusion=conclusion,
+        intervals=(
+            "A row's tags are sampled together. A macro average is over the tags that have a value. "
+            "Rates have Wilson's interval; losses have Hall's correction for skew."
+        ),
+    ),
+)

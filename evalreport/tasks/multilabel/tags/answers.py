@@ -1,0 +1,80 @@
+"""What the tags add up to, for the first screen and the section's lead."""
+
+from collections.abc import Iterator
+
+from evalreport.common.wording import counted, decimal, percent
+from evalreport.core.page import Page
+from evalreport.core.phrases import answer_from
+from evalreport.result import Answer, ModelResult, Tag
+from evalreport.tasks.multilabel.tags.findings import listing, weak
+from evalreport.tasks.multilabel.tags.measure import skill_metric
+
+GAIN_THAT_MATTERS = 0.05  # in F1
+_STANDINGS = {
+    "better": "better than chance",
+    "worse": "worse than chance",
+    "unclear": "no better than chance, as far as these rows show",
+    None: "on too little evidence for a verdict",
+}
+
+
+def _learnt(model: ModelResult) -> list[Tag]:
+    return [tag for tag in model.tags if tag.metrics[skill_metric(model).key].verdict == "better"]
+
+
+def conclusion(page: Page, model: ModelResult) -> str:
+    """The sentence that opens the report."""
+    metric = page.headline(model)
+    found, exact = model.metrics[metric.key], model.metrics["subset_accuracy"]
+    return (
+        f"{page.subject(model)} tells which rows have a tag {_STANDINGS[found.verdict]} "
+        f"({metric.inline} {metric.show(found.value)}), and gets all of a row's tags right "
+        f"in {percent(exact.value)} of the rows, against {percent(exact.baseline)} for a constant."
+    )
+
+
+def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
+    """Has it skill, on every tag, and are the tags that it gives any good?"""
+    key = page.headline(model).key
+    yield answer_from(
+        "Does it tell which rows have a tag?", model.metrics[key].verdict, page.evidence(key, model)
+    )
+    question, learnt = "Does it serve every tag?", _learnt(model)
+    evidence = f"It beats chance on {len(learnt):,} of {counted(len(model.tags), 'tag')}"
+    if weak(model):
+        yield Answer(question, "No", "bad", f"{evidence}, and not on {listing(weak(model))}")
+    elif never := page.finding("class_never_predicted", model):
+        yield Answer(question, "No", "bad", never.text.rstrip("."))
+    elif len(learnt) == len(model.tags):
+        yield Answer(question, "Yes", "good", evidence)
+    else:
+        yield Answer(question, "Cannot tell yet", "unknown", f"{evidence}; the rest have too few rows to say")
+    f1 = model.metrics["f1_micro"]
+    evidence = page.evidence("f1_micro", model)
+    if would_gain(model):
+        evidence += ". A threshold for each tag would help"
+    yield answer_from("Do the tags that it gives beat a fixed set?", f1.verdict, evidence)
+
+
+def would_gain(model: ModelResult) -> list[Tag]:
+    """The tags whose F1 at their own threshold is past the interval of the present one, and by enough."""
+    return [
+        tag
+        for tag in _learnt(model)
+        if tag.best_threshold is not None
+        and (tag.best_f1 or 0)
+        > max(tag.metrics["f1"].high or 0, (tag.metrics["f1"].value or 0) + GAIN_THAT_MATTERS)
+    ]
+
+
+def lead(page: Page, model: ModelResult) -> str:
+    """How many tags it has learnt, and where another threshold would help."""
+    finding = page.finding("weak_tag", model)
+    said = f"The model beats chance on {len(_learnt(model)):,} of {counted(len(model.tags), 'tag')}."
+    said = finding.text if finding else said
+    if tags := would_gain(model):
+        before = sum(tag.metrics["f1"].value or 0 for tag in tags) / len(tags)
+        after = sum(tag.best_f1 or 0 for tag in tags) / len(tags)
+        said += f" On these rows, thresholds of their own take the F1 of {listing(tags)} "
+        said += f"from {decimal(before)} to {decimal(after)} on average."
+    return page.about(model, said)

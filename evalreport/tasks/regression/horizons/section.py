@@ -1,0 +1,77 @@
+"""The section "By horizon", and its row of the first screen."""
+
+from collections.abc import Iterator
+
+from evalreport.common.wording import amount, count
+from evalreport.core.page import Page, Row
+from evalreport.core.phrases import VERDICT_CELLS, between
+from evalreport.report.document import Axis, Chart, Figures, Section, Series
+from evalreport.result import Answer, AnswerTone, ModelResult
+from evalreport.tasks.regression.horizons.measure import spans
+
+MOST_ROWS = 60
+
+
+def _standing(model: ModelResult) -> tuple[str, AnswerTone]:
+    won = [step for step in model.horizons if step.mae.verdict == "better"]
+    lost = [step for step in model.horizons if step.mae.verdict == "worse"]
+    if len(won) == len(model.horizons):
+        return "At every step", "good"
+    if won:
+        return f"At {spans(won)}" if len(won) == 1 or not lost else f"Not at {spans(lost)}", "mixed"
+    return ("At no step", "bad") if lost else ("Cannot tell yet", "unknown")
+
+
+def _growth(model: ModelResult) -> str:
+    first, last = model.horizons[0], model.horizons[-1]
+    return (
+        f"MAE goes from {amount(first.mae.value)} at step {first.horizon} "
+        f"to {amount(last.mae.value)} at step {last.horizon}"
+    )
+
+
+def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
+    """At which steps does it beat the baseline?"""
+    yield Answer("How far ahead does it beat the baseline?", *_standing(model), _growth(model))
+
+
+def build(page: Page) -> Section:
+    """A line for each model, and a table."""
+    note = "A verdict of worse has Holm's correction for the number of steps."
+    if len(page.models[0].horizons) > MOST_ROWS:
+        note += f" These are the first {MOST_ROWS}; the result JSON has all."
+    header = ["Step", "Rows", "MAE", page.interval, "Baseline", "Verdict"]
+    table = page.by_model("Each step ahead", header, "lnnnnl", _rows, note)
+    return Section("horizons", "By horizon", page.each(_lead), [Figures([_chart(page)]), table])
+
+
+def _lead(page: Page, model: ModelResult) -> str:
+    finding = page.finding("weak_horizon", model)
+    return page.about(model, f"{_growth(model)}. {finding.text}" if finding else f"{_growth(model)}.")
+
+
+def _rows(model: ModelResult) -> Iterator[Row]:
+    for step in model.horizons[:MOST_ROWS]:
+        mae = step.mae
+        figures = [amount(mae.value), between(mae.low, mae.high, amount), amount(mae.baseline)]
+        yield [str(step.horizon), count(step.rows), *figures, VERDICT_CELLS[mae.verdict]]
+
+
+def _chart(page: Page) -> Chart:
+    first = page.models[0].horizons
+    steps = [step.horizon for step in first]
+    lines = [
+        Series(
+            steps,
+            [step.mae.value for step in model.horizons],
+            page.label(model, "This model"),
+            model=index,
+            style="linked",
+            low=[step.mae.low for step in model.horizons],
+            high=[step.mae.high for step in model.horizons],
+        )
+        for index, model in enumerate(page.models)
+    ]
+    baseline = Series(steps, [step.mae.baseline for step in first], "Baseline", style="dashed")
+    caption = f"With its {page.interval}. Lower is better."
+    return Chart("MAE by horizon", caption, Axis("Steps ahead"), Axis("MAE"), [baseline, *lines])

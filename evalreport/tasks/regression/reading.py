@@ -1,0 +1,154 @@
+"""Reads amounts, and what a forecast adds: a baseline's column, quantiles and a horizon."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalreport.common import names
+from evalreport.common.errors import InputError, quoted
+from evalreport.common.wording import named
+from evalreport.options import Options
+from evalreport.reading.columns import Columns
+from evalreport.reading.decoding import Doubt, Extra, Predictions
+from evalreport.reading.models.conversion import OutputReader
+from evalreport.reading.outcomes import suspects
+from evalreport.reading.roles import MOST_LABELS, ModelColumns, Roles
+from evalreport.reading.survey import Survey
+from evalreport.reading.values import numbers
+from evalreport.sources.cells import Batch
+from evalreport.stats.rows import Array, Model, Output
+
+BASELINE, HORIZON = "baseline", "horizon"  # in `Rows.extras`
+MOST_STEPS = 400
+_NAIVE_WORDS = ("naive", "snaive", "naïve", "baseline", "benchmark", "persistence")
+_SPANS = ("day", "week", "month", "year")
+_STEP_NAMES = (("h",), ("step",), ("steps",), ("lead",), ("lead", "time"))
+
+
+@dataclass(frozen=True)
+class _QuantileReader(OutputReader):
+    """A point forecast with its quantiles, the lowest level first."""
+
+    quantiles: tuple[tuple[str, str], ...] = ()  # each column with its decimal mark
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*super().columns, *(name for name, _ in self.quantiles)]))
+
+    def __call__(self, batch: Batch) -> tuple[Output, Array]:
+        output, is_known = super().__call__(batch)
+        values = np.column_stack([numbers.parse(batch[name], mark).values for name, mark in self.quantiles])
+        return replace(output, quantiles=values), is_known & ~np.isnan(values).any(axis=1)
+
+
+def columns_by_level(given: Sequence[str]) -> dict[float, list[str]]:
+    """Those of --quantile, the lowest level first. Each level has a column for each model."""
+    by_level: dict[float, list[str]] = {}
+    for text in given:
+        level, _, column = text.partition("=")
+        by_level.setdefault(float(level), []).append(column)
+    return dict(sorted(by_level.items()))
+
+
+def levels_of(given: Sequence[str]) -> list[float]:
+    """Those of --quantile, the lowest first."""
+    return list(columns_by_level(given))
+
+
+def settle(options: Options) -> Options:
+    """Without --prediction, the median is the point forecast."""
+    medians = columns_by_level(options.quantile).get(0.5)
+    if medians and not (options.prediction or options.score):
+        return replace(options, prediction=medians)
+    return options
+
+
+def read(columns: Columns) -> Predictions:
+    """An outcome of amounts, and one predicted number from each model."""
+    roles = columns.roles
+    survey, options = roles.survey, roles.options
+    outputs, notes = list[OutputReader](), []
+    for index, model in enumerate(columns.models):
+        if len(model.scores) > 1 or (options.score and options.prediction):
+            raise InputError(
+                "A regression model has one column, its predicted number. Name it with --prediction alone."
+            )
+        name = model.columns[0]
+        notes += survey.require_scalars(name, "prediction")
+        described, point = Model(model.name, "number"), ((name, survey[name].mark),)
+        if options.quantile:
+            outputs.append(_QuantileReader(described, point, quantiles=_quantiles(columns, index, model)))
+        else:
+            outputs.append(OutputReader(described, point))
+    notes += survey.require_scalars(roles.label, "outcome")
+    notes += suspects.check_amounts(roles, columns.models[0].columns[0])
+    used = [roles.label, *(names.unowned(name) for reader in outputs for name in reader.columns)]
+    free = [name for name in dict.fromkeys(survey.source.columns) if name not in used]
+    extras = dict(_extras(roles, free))
+    if HORIZON in extras:
+        notes.append(f"{named(extras[HORIZON].column)} is taken to say how far ahead each forecast was made.")
+    doubts = [] if options.baseline is not None else list(_unused_baselines(survey, free))[:1]
+    return Predictions(outputs, notes, classes=[], extras=extras, doubts=doubts)
+
+
+def _scalars(survey: Survey, name: str, role: str) -> tuple[str, str]:
+    survey.include({name: MOST_LABELS})
+    survey.require_scalars(name, role)
+    return name, survey[name].mark
+
+
+def _quantiles(columns: Columns, index: int, model: ModelColumns) -> tuple[tuple[str, str], ...]:
+    survey, options = columns.roles.survey, columns.roles.options
+    owner, found = names.owner_of(model.columns[0]), []
+    for level, given in columns_by_level(options.quantile).items():
+        if len(given) != len(columns.models) and not (owner and len(given) == 1):
+            raise InputError(
+                f"--quantile gives the level {level:g} to {len(given)} of {len(columns.models)} models. "
+                "Give every level once for each model, in the models' order."
+            )
+        name = names.require(given[index % len(given)], survey.source.columns, "--quantile")
+        if owner and names.owned(name, owner) not in survey.source.sample:
+            raise InputError(f"--quantile: the model {quoted(owner)} has no column {quoted(name)}. Add it.")
+        if name == columns.roles.label:
+            raise InputError(f"{quoted(name)} cannot be both the outcome and a quantile. Check --label.")
+        found.append(_scalars(survey, names.owned(name, owner) if owner else name, "quantile"))
+    if not (options.prediction or options.score) and model.columns[0] in dict(found):
+        raise InputError("The quantiles have no median. Add --quantile 0.5=COL, or --prediction COL.")
+    return tuple(found)
+
+
+def _extras(roles: Roles, free: Sequence[str]) -> Iterator[tuple[str, Extra]]:
+    survey, options = roles.survey, roles.options
+    if isinstance(options.baseline, str):
+        name = names.require(options.baseline, survey.source.columns, "--baseline takes a number or a column")
+        if name == roles.label:
+            raise InputError(f"{quoted(name)} cannot be both the outcome and the baseline. Check --baseline.")
+        yield BASELINE, Extra(_scalars(survey, name, "baseline")[0])
+    is_forecast = options.quantile or isinstance(options.baseline, str)
+    for name in free:
+        may_be_steps = names.words(name) in _STEP_NAMES and (is_forecast or name in options.by)
+        if (names.has(name, ("horizon", "ahead")) or may_be_steps) and _holds_steps(survey, name):
+            yield HORIZON, Extra(name, is_needed=False)
+            return
+
+
+def _holds_steps(survey: Survey, name: str) -> bool:
+    survey.include({name: MOST_LABELS})
+    seen = survey[name].numbers
+    return seen.are_scalars and seen.whole and 0 <= seen.low < seen.high <= MOST_STEPS
+
+
+def _unused_baselines(survey: Survey, free: Sequence[str]) -> Iterator[Doubt]:
+    for name in free:
+        is_earlier = names.has(name, ("last", "prev", "previous")) and names.has(name, _SPANS)
+        if not (names.has(name, _NAIVE_WORDS) or is_earlier):
+            continue
+        if numbers.parse(survey.source.sample[name], ".").bad is None:
+            yield Doubt(
+                f"The column {named(name)} looks like a simple forecast, but the baseline here is a "
+                "constant, which is easier to beat.",
+                f"Add --baseline {shlex.quote(name)}.",
+                "other_task",
+            )

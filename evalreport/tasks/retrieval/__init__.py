@@ -1,0 +1,51 @@
+"""Ranked results for each query, and judgements of their relevance. The query is what is sampled."""
+
+from evalreport.analyses import baseline
+from evalreport.common.wording import amount
+from evalreport.core import contrasts
+from evalreport.core.means import mean_outcome
+from evalreport.core.task import NO_SCORE_TO_FOLLOW, OutcomeLevel, Subgroups, Task, TaskWords
+from evalreport.reading.layouts import OwnLayout
+from evalreport.tasks.retrieval import columns, cutoffs, decoding, metrics, ranking
+from evalreport.tasks.retrieval.cutoffs.answers import conclusion
+from evalreport.tasks.retrieval.cutoffs.findings import skill
+
+TASK = Task(
+    name="retrieval",
+    options=("query", "k", "label", "score", "outcomes", "model_column", "low_is_positive"),
+    implied_by=("query",),
+    layout=OwnLayout(decoding.read, columns.is_trec_run, further_width=25, regroup=ranking.by_query),
+    resemblance=columns.resemblance,
+    suit=metrics.suit,
+    metrics=metrics.metrics_at([metrics.DEFAULT_K]),
+    headlines=(f"ndcg_at_{metrics.DEFAULT_K}",),
+    histograms=lambda context, in_detail: [],
+    baselines=metrics.random_order,
+    level=OutcomeLevel(
+        noun="number of relevant items",
+        subject="number of relevant items for a query",
+        show=amount,
+        measure=mean_outcome,
+        residuals=(metrics.Field("map"),),
+        observed_label="Relevant items",
+        advice="Check whether the judging changed. Precision and recall move with it.",
+    ),
+    row_loss=metrics.row_loss,
+    analyses=(baseline.analysis(describe=metrics.describe, skill=skill), cutoffs.ANALYSIS),
+    leaves_out=NO_SCORE_TO_FOLLOW,
+    subgroups=Subgroups(
+        shown=(), skill="ranking", decay="The ranking got worse", slice_tests=contrasts.against_both
+    ),
+    words=TaskWords(
+        outcome=lambda page: f"{amount(page.data.outcome.value)} relevant items for each on average",
+        conclusion=conclusion,
+        intervals=(
+            "The metrics are those of trec_eval -c: gain is the relevance itself, "
+            "an item is relevant from 1, and one that nobody judged is not. "
+            "Means over queries have Wilson's interval on their own variance."
+        ),
+        baseline="a random order",
+        unit="query",
+        units="queries",
+    ),
+)

@@ -1,0 +1,57 @@
+"""What the rankings add up to, for the first screen and the section's lead."""
+
+from collections.abc import Iterator
+
+from evalreport.common.wording import percent
+from evalreport.core.page import Page
+from evalreport.core.phrases import answer_from, between, description
+from evalreport.result import Answer, Cutoff, ModelResult
+from evalreport.tasks.retrieval.cutoffs.findings import UNJUDGED_THAT_MATTERS, main_cutoff
+
+_STANDINGS = {
+    "better": "ranks better than",
+    "worse": "ranks worse than",
+    "unclear": "is not shown to rank better than",
+    None: "has too few queries to compare with",
+}
+
+
+def _main(page: Page, model: ModelResult) -> Cutoff:
+    return main_cutoff(model, page.options.get("k", []))
+
+
+def conclusion(page: Page, model: ModelResult) -> str:
+    """The sentence that opens the report."""
+    metric, subject = page.headline(), page.subject(model) if page.several else "The system"
+    ndcg = model.metrics[metric.key]
+    own, baseline = metric.show_apart(ndcg.value, ndcg.baseline, most=3)
+    return f"{subject} {_STANDINGS[ndcg.verdict]} a random order: {metric.name} {own} against {baseline}."
+
+
+def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
+    """Does it rank well, does it find what is there, and is that known?"""
+    key, main = page.headline().key, _main(page, model)
+    yield answer_from("Does it beat a random order?", model.metrics[key].verdict, page.evidence(key, model))
+    for question, name, of in (
+        (f"How often is a relevant item in the first {main.k}?", "success", "queries"),
+        ("How much of what is relevant do they hold?", "recall", "it"),
+    ):
+        found = model.metrics[f"{name}_at_{main.k}"]
+        evidence = f"{between(found.low, found.high, percent)}; in a random order {percent(found.baseline)}"
+        yield description(question, f"{percent(found.value)} of {of}", evidence)
+    question, share = "Were its results judged?", main.unjudged_share or 0
+    evidence = f"{percent(1 - share)} of the first {main.k} were; the rest count as not relevant"
+    if share >= UNJUDGED_THAT_MATTERS:
+        yield Answer(question, "Only in part", "mixed", evidence)
+    elif share:
+        yield Answer(question, "Nearly all", "good", evidence)
+
+
+def lead(page: Page, model: ModelResult) -> str:
+    """What the first results hold."""
+    main = _main(page, model)
+    said = (
+        f"The first {main.k} results hold {percent(main.metrics['recall'].value)} of a query's "
+        f"relevant items, and {percent(main.unjudged_share)} of them were not judged."
+    )
+    return page.about(model, said)
