@@ -14,11 +14,13 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.simulated import Scenario
+from benchmarks.simulated_kinds import Kind
 from evalreport import Evaluation, evaluate
-from evalreport.review.registry import METRICS
+from evalreport.review.registry import METRICS, task_of
 
 EVENTS = (10, 30, 300, 3000)
 WARNINGS = {"few_events", "few_clusters", "few_rows_dominate", "rough_intervals", "never_predicted"}
+TWISTS = ("", "weights", "clusters")
 SCENARIOS = [
     *(Scenario("binary", auc, prevalence) for auc in (0.65, 0.97) for prevalence in (0.02, 0.3)),
     *(Scenario("binary", twist=twist) for twist in ("", "tied", "miscalibrated", "weights", "clusters")),
@@ -26,16 +28,32 @@ SCENARIOS = [
     *(Scenario("multiclass", twist=twist) for twist in ("miscalibrated", "weights", "clusters")),
     *(Scenario("regression", twist=twist) for twist in ("", "lognormal", "weights", "clusters")),
 ]
+KINDS = [
+    *(Kind(task, twist=twist) for task in ("retrieval", "multilabel", "forecast") for twist in TWISTS),
+    *(Kind("graded", twist=twist) for twist in (*TWISTS, "numbers")),
+    *(Kind("top-k", twist=twist) for twist in TWISTS),
+    *(Kind("own", twist=twist) for twist in ("", "clusters")),
+]
 Reading = tuple[float | None, float | None, float | None]  # value, low, high
 
 
 def readings(result: Evaluation) -> Iterator[tuple[str, Reading]]:
     """Every kind of interval in a result, in a form that does not depend on the number of rows."""
     model = result.models[0]
-    for key, measure in model.metrics.items():
-        yield METRICS[key].name, (measure.value, measure.low, measure.high)
+    metrics = {metric.key: metric for metric in task_of(result).metrics}
+    if "baseline" not in result.run.options:  # outcomes on both sides of zero have no true MAPE
+        metrics.pop("mape", None)
+        metrics.pop("wape", None)
+    for key, metric in metrics.items():
+        yield metric.name, (model.metrics[key].value, model.metrics[key].low, model.metrics[key].high)
     for found in result.comparisons:
-        yield f"Difference in {METRICS[found.metric].inline}", (found.difference, found.low, found.high)
+        if found.metric in metrics:
+            yield f"Difference in {metrics[found.metric].inline}", (found.difference, found.low, found.high)
+    for highest in model.quantiles[-1:]:
+        yield "Share under the highest quantile", (highest.share_below, highest.low, highest.high)
+    for rarest in model.tags[-1:]:
+        for key, measure in rarest.metrics.items():
+            yield f"Rarest tag's {METRICS[key].inline}", (measure.value, measure.low, measure.high)
     outcome = result.data.outcome
     yield "Base rate" if result.data.classes else "Mean outcome", (outcome.value, outcome.low, outcome.high)
     for name, at in (("Lowest decile", 0), ("Highest decile", 9)) if len(model.calibration) == 10 else ():
@@ -68,6 +86,8 @@ def study(scenario: Scenario, events: Sequence[int], runs: int) -> list[Coverage
     """The coverage of every interval, taking a very large sample's values as the truth."""
     rng = np.random.default_rng(0)
     rows = min(scenario.rows_for(max(400 * max(events), 100_000)), 8_000_000)
+    if isinstance(scenario, Kind):  # its rows are wider
+        rows = min(rows, 1_000_000)
     population = evaluate(scenario.draw(rng, rows, clusters=rows // 5), **scenario.options)
     truths, found = {name: value for name, (value, _, _) in readings(population)}, []
     for size in events:
@@ -112,9 +132,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--events", type=int, nargs="+", default=EVENTS)
+    parser.add_argument("--kinds", action="store_true", help="study the scenarios of simulated_kinds.py")
     given = parser.parse_args()
     with ProcessPoolExecutor() as pool:
-        studies = pool.map(partial(study, events=given.events, runs=given.runs), SCENARIOS)
+        studies = pool.map(
+            partial(study, events=given.events, runs=given.runs), KINDS if given.kinds else SCENARIOS
+        )
         found = [coverage for some in studies for coverage in some]
     print(*table(found, given.events), "", "Outside the aim:", *misses(found), sep="\n")
 

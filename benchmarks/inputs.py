@@ -99,3 +99,26 @@ def _written(path: Path, pieces: Iterator[pa.Table]) -> Path:
                 writer.write_table(piece)
         draft.replace(path)
     return path
+
+
+def trec_files(queries: int = 7000, results: int = 1000, judged: int = 50) -> tuple[Path, Path]:
+    """A run and its qrels. The judged items lie all down each list, and a tenth of them are not in it."""
+    run, qrels = WORK / f"run-{queries}.txt", WORK / f"qrels-{queries}.txt"
+    if qrels.exists():
+        return run, qrels
+    rng, judgements = np.random.default_rng(0), []
+    with run.open("w") as file:
+        for query in range(queries):
+            items = rng.choice(9_000_000, results + results // 10, replace=False)
+            scores = np.sort(rng.normal(10, 2, results))[::-1].tolist()
+            ranked = enumerate(zip(items.tolist(), scores, strict=False), 1)
+            file.writelines(
+                f"{query} Q0 D{item} {rank} {score:.6f} system\n" for rank, (item, score) in ranked
+            )
+            places = np.union1d(rng.choice(20, 5), rng.choice(len(items), judged - 5))
+            grades = rng.binomial(3, 0.08 + 0.4 * (places < 20))
+            judgements += [
+                f"{query} 0 D{items[at]} {grade}\n" for at, grade in zip(places, grades, strict=True)
+            ]
+    qrels.write_text("".join(judgements))
+    return run, qrels

@@ -66,12 +66,15 @@ class Scenario:
                 return own
             return math.sqrt(0.8) * own + math.sqrt(0.2) * rng.normal(size=(clusters, *shape))[group]
 
-        draw_task = {"binary": self._binary, "multiclass": self._multiclass, "regression": self._regression}
-        columns = draw_task[self.task](noise) | {"w": rng.lognormal(0, 0.6, rows), "group": group}
+        columns = self._columns(noise) | {"w": rng.lognormal(0, 0.6, rows), "group": group}
         if self.twist != "sampled":
             return columns
         kept = (columns["y"] == 1) | (rng.random(rows) < NEGATIVES_KEPT)
         return {name: column[kept] for name, column in columns.items()}
+
+    def _columns(self, noise: Any) -> Columns:
+        by_task = {"binary": self._binary, "multiclass": self._multiclass, "regression": self._regression}
+        return by_task[self.task](noise)
 
     @property
     def _stretch(self) -> float:

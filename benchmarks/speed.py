@@ -15,7 +15,7 @@ from statistics import median
 import nbformat
 import psutil
 
-from benchmarks.inputs import WORK, join_files, table_file
+from benchmarks.inputs import WORK, join_files, table_file, trec_files
 
 HERE, BIN = Path(__file__).parent, Path(sys.executable).parent
 PEERS = {
@@ -23,6 +23,7 @@ PEERS = {
     "skore": ["skore==0.28.0"],
     "evidently": ["evidently==0.7.23", "pandas<3"],
 }
+RETRIEVAL_PEERS = {"pytrec-eval": ["pytrec-eval-terrier==0.5.11"], "ranx": ["ranx==0.3.21"]}
 ENVIRONMENT = {
     "DO_NOT_TRACK": "1",
     "EVIDENTLY_DISABLE_TELEMETRY": "1",
@@ -86,14 +87,16 @@ def side_by_side(title: str, commands: Mapping[str, Command], repeats: int) -> N
         print(f"| {name} | {seconds[name]:.2f} | {ratio:.2f} | {busy:.1f} | {peak:,.0f} |", flush=True)
 
 
-def peer(name: str, predictions: Path) -> Command:
+def peer(name: str, *arguments: object) -> Command:
     """The command that runs another tool, which is installed on first use."""
     folder = WORK / name
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *PEERS[name]], check=True)
+        subprocess.run(
+            [folder / "bin/pip", "install", "--quiet", *(PEERS | RETRIEVAL_PEERS)[name]], check=True
+        )
         (folder / "ready").touch()
-    return [folder / "bin/python", HERE / f"peers/run_{name.replace('-', '_')}.py", predictions, "peer.html"]
+    return [folder / "bin/python", HERE / f"peers/run_{name.replace('-', '_')}.py", *arguments]
 
 
 def floor(predictions: Path) -> Command:
@@ -124,7 +127,17 @@ def against_peers(rows: int, peers: Sequence[str]) -> dict[str, Command]:
         "evalreport --no-notebook": build(path, "--no-notebook"),
     }
     usage: dict[str, Command] = {"evalreport --help": ["evalreport", "--help"]} if rows <= 10_000 else {}
-    return ours | usage | {name: peer(name, path) for name in peers}
+    return ours | usage | {name: peer(name, path, "peer.html") for name in peers}
+
+
+def against_retrieval_peers() -> dict[str, Command]:
+    """The commands to compare on a TREC run, by name."""
+    run, qrels = trec_files()
+    ours = {
+        f"evalreport {flags}".strip(): [*build(run, flags), "--outcomes", qrels]
+        for flags in ("--no-notebook -o numbers.json", "")
+    }
+    return ours | {name: peer(name, run, qrels) for name in RETRIEVAL_PEERS}
 
 
 def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, dict[str, Command]]]:
@@ -132,6 +145,8 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
     for group, rows in (("small", 10**4), ("medium", 10**6), ("large", 10**7)):
         if group in groups:
             yield f"{rows:,} rows", against_peers(rows, peers)
+    if "retrieval" in groups:
+        yield "7,000 queries of 1,000 results", against_retrieval_peers()
     if "tasks" in groups:
         review = "--score p --score q --by region --by channel --by product --date day --period month"
         yield (
@@ -174,7 +189,7 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
 
 def main() -> None:
     """Run the benchmarks and print their tables."""
-    groups = ["small", "medium", "large", "tasks", "explore", "stream", "join", "stream-join"]
+    groups = ["small", "medium", "large", "retrieval", "tasks", "explore", "stream", "join", "stream-join"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))

@@ -45,8 +45,74 @@ def regression(rows=2000, seed=0):
     return _with_sides(rng, y=mean + rng.normal(0, 4, rows), pred=mean, other=mean + rng.normal(0, 3, rows))
 
 
+TAGS = ("a", "b", "c", "d")
+
+
+def multilabel(rows=2000, seed=0):
+    """Calibrated scores p_TAG, weaker ones other_TAG, and the tags as true_TAG."""
+    rng = np.random.default_rng(seed)
+    log_odds = rng.normal([-0.5, -1, -2, -2.5], 1.5, (rows, len(TAGS)))
+    matrices = {
+        "true": (rng.random(log_odds.shape) < sigmoid(log_odds)).astype(int),
+        "p": sigmoid(log_odds),
+        "other": sigmoid(log_odds + rng.normal(size=log_odds.shape)),
+    }
+    columns = {
+        f"{role}_{tag}": matrix[:, at] for role, matrix in matrices.items() for at, tag in enumerate(TAGS)
+    }
+    return _with_sides(rng, **columns)
+
+
+def retrieval(queries=100, seed=0, results=30):
+    """A system `good` and a weaker `other`. Each query has one value in the columns to slice and weigh by."""
+    rng = np.random.default_rng(seed)
+    table = _with_sides(rng, query=[f"q{at}" for at in range(queries)]).drop(columns="n")
+    table = table.loc[table.index.repeat(results)].reset_index(drop=True)
+    quality = rng.normal(size=len(table))
+    return table.assign(
+        doc=[f"d{at}" for at in rng.permutation(len(table))],
+        relevance=np.searchsorted([1, 1.5, 2], quality),
+        good=quality + rng.normal(0, 0.8, len(table)),
+        other=quality + rng.normal(0, 2, len(table)),
+    )
+
+
+def graded(rows=600, seed=0):
+    rng = np.random.default_rng(seed)
+    ease = rng.normal(size=rows)
+    grades = {
+        name: np.where(ease + skill + rng.normal(0, 0.6, rows) > 0, "pass", "fail")
+        for name, skill in (("old", 0.3), ("new", 0.7))
+    }
+    return _with_sides(rng, item=np.arange(rows), **grades)
+
+
+def forecast(rows=2000, seed=0):
+    """Skewed sales, their true quantiles, and a simple forecast."""
+    rng = np.random.default_rng(seed)
+    level = rng.normal(4, 0.5, rows)
+    sales, simple = np.exp(level + 0.5 * rng.normal(size=(2, rows)))
+    quantiles = {
+        name: np.exp(level + 0.5 * z) for name, z in (("q10", -1.28155), ("q50", 0), ("q90", 1.28155))
+    }
+    return _with_sides(rng, y=sales, simple=simple, **quantiles, horizon=rng.integers(1, 29, rows))
+
+
+QUANTILES = ["0.1=q10", "0.5=q50", "0.9=q90"]
+# Each further kind of prediction, with the options that read it.
+KINDS = {
+    "multilabel": (multilabel, {"label": "true_{class}", "score": ["p_{class}", "other_{class}"]}),
+    "retrieval": (
+        retrieval,
+        {"query": "query", "id": "doc", "label": "relevance", "score": ["good", "other"]},
+    ),
+    "graded": (graded, {"grade": ["old", "new"]}),
+    "forecast": (forecast, {"quantile": QUANTILES, "baseline": "simple"}),
+}
+
+
 def _with_sides(rng, **columns):
-    rows = len(columns["y"])
+    rows = len(next(iter(columns.values())))
     days = np.datetime64("2024-01-01") + rng.integers(0, 182, rows)
     sides = {"region": rng.choice(list("ABCDEF"), rows), "day": days.astype(str)}
     return pd.DataFrame(columns | sides | {"w": rng.uniform(0.2, 3, rows), "n": rng.integers(1, 4, rows)})

@@ -31,6 +31,23 @@ def test_each_example_builds(name, task):
     assert (ROOT / f"examples/{name}.csv").stat().st_size < 1_000_000
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name, task, code",
+    [
+        ("search", "retrieval", "weak_slice"),
+        ("tickets", "multilabel", "weak_tag"),
+        ("demand", "regression", "weak_horizon"),
+        ("answers", "graded", "weak_slice"),
+    ],
+)
+def test_each_synthetic_example_says_so_and_shows_its_planted_fault(name, task, code):
+    result = evaluate(config=ROOT / f"examples/{name}.toml", output=["r.html", "r.pdf"])
+    assert result.task == task
+    assert "synthetic" in result.title
+    assert code in codes(result)
+
+
 def test_the_monthly_review_runs_from_a_database_to_pending_rows():
     shutil.copytree(ROOT / "examples", "examples")
     for day in ("2013-11-30", "2013-10-31"):

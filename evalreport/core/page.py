@@ -9,7 +9,7 @@ from evalreport.core.metric import Metric
 from evalreport.core.phrases import VERDICT_CELLS, Show, between, shown
 from evalreport.core.task import Task
 from evalreport.report.document import Cell, Table
-from evalreport.result import Finding, ModelResult, Result
+from evalreport.result import Finding, Measure, ModelResult, Result
 
 Row = Sequence[Cell | str]
 
@@ -111,10 +111,16 @@ class Page:
         if measure.low is not None:
             said += f" ({between(measure.low, measure.high, show)})"
         said += f"; {baseline} {show(measure.baseline)}"
-        if measure.hindsight_verdict not in (None, measure.verdict):
+        if self.differs_in_hindsight(measure):
             verdict = VERDICT_CELLS[measure.hindsight_verdict].text.lower()
             said += f". Against this file's own constant ({show(measure.hindsight_baseline)}): {verdict}"
         return said
+
+    def differs_in_hindsight(self, measure: Measure) -> bool:
+        """Whether this file's own constant gives another verdict. That a forecast beats it is no news."""
+        if isinstance(self.options.get("baseline"), str) and measure.hindsight_verdict == "better":
+            return False
+        return measure.hindsight_verdict not in (None, measure.verdict)
 
     def by_model(
         self,

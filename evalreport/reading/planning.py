@@ -91,7 +91,7 @@ class Planner(SidePlanner):
 
     def _inferred(self, task: str, predictions: Predictions) -> list[str]:
         options, guesses = self.options, []
-        if not options.task:
+        if not (options.task or options.quantile):
             guesses.append(f"the task is {task}")
         if not options.label:
             guesses.append(f"{named(self.label)} is the outcome")

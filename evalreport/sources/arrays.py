@@ -35,6 +35,9 @@ def gather(source: object, options: Mapping[str, object]) -> tuple[object, dict[
 def _pair(outcomes: ArrayLike, outputs: ArrayLike, options: dict[str, object]) -> MemoryReader:
     """The table of (outcomes, outputs). The models of a dict are named in `options`."""
     columns: Columns = {"prediction": outputs}
+    if _has_a_column_for_each_tag(outcomes) and options.get("classes") is None:
+        options["classes"] = [str(name) for name in outcomes.columns]
+        outcomes = np.asarray(outcomes)
     if isinstance(outputs, Mapping) and not _are_classes(outputs, outcomes):
         columns = {str(name): values for name, values in outputs.items()}
         if options.get("score") is None and options.get("prediction") is None:
@@ -45,6 +48,14 @@ def _pair(outcomes: ArrayLike, outputs: ArrayLike, options: dict[str, object]) -
     table = MemoryReader([(label, outcomes), *columns.items()], "a table in memory")
     table.is_from_classifier = True
     return table
+
+
+def _has_a_column_for_each_tag(outcomes: ArrayLike) -> bool:
+    """A frame of 0 and 1 that is not one class a row."""
+    if not (is_frame(outcomes) and len(outcomes.columns) > 1):
+        return False
+    matrix = np.asarray(outcomes)
+    return bool(np.isin(matrix, (0, 1)).all() and (matrix.sum(axis=1) != 1).any())
 
 
 def _class_columns(outputs: ArrayLike, *, has_order: bool) -> Columns:

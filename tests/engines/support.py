@@ -21,7 +21,7 @@ def assert_agree(found, exact):
             assert (((got[column] - want[column]).abs() <= tolerance) | are_undefined).all(), name
             np.testing.assert_allclose(got.high - got.low, want.high - want.low, rtol=0.02)
     for got, want in zip(found.models, exact.models, strict=True):
-        counts = [[(row.tp, row.fp) for row in model.thresholds] for model in (got, want)]
+        counts = [[(row.tp or 0, row.fp or 0) for row in model.thresholds] for model in (got, want)]
         np.testing.assert_allclose(*counts, rtol=1e-12 if "weight" in exact.run.options else 0)
         ends = [np.cumsum([row.rows for row in model.calibration]) for model in (got, want)]
         np.testing.assert_allclose(*ends, atol=exact.data.rows / 1000)

@@ -11,7 +11,8 @@ from deltalake import write_deltalake
 
 from evalreport import Evaluation, InputError, evaluate
 from tests.engines.support import REVIEWS, SIDES, assert_agree
-from tests.support import TABLES, assert_close, binary, cli, need_spark
+from tests.support import KINDS, TABLES, assert_close, binary, cli, need_spark
+from tests.tasks.retrieval.support import write_trec
 
 pytestmark = pytest.mark.slow
 
@@ -187,3 +188,24 @@ def test_segments_targets_groups_prices_and_the_worst_rows(spark):
         assert_close(got[part], want[part], 1e-6, part)
     assert got["decision"]["net_value"] == pytest.approx(want["decision"]["net_value"])
     assert Path("spark.csv").read_bytes() == Path("exact.csv").read_bytes()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_further_kind(spark, kind, tmp_path):
+    make, options = KINDS[kind]
+    table = make(400 if kind == "retrieval" else 5000)
+    table.to_parquet("p.parquet")
+    found = evaluate(spark.read.parquet(str(tmp_path / "p.parquet")).repartition(3), **options, **SIDES)
+    assert found.run.engine == "spark"
+    assert_agree(found, evaluate(table, **options, **SIDES))
+
+
+def test_trec_files_with_ties_and_a_filter(spark, tmp_path):
+    table = KINDS["retrieval"][0]().round(1)
+    write_trec(table, table.sample(frac=0.7, random_state=0))
+    options = {"outcomes": tmp_path / "qrels.txt", "where": "query != q3"}
+    found, exact = (evaluate(tmp_path / "run.txt", engine=name, **options) for name in ("spark", "memory"))
+    assert_close(found.to_dict()["models"], exact.to_dict()["models"])
+    Path("run.txt").write_text("q1 Q0 d1 1 0.5 mine\nq1 Q0 d2\n")
+    with pytest.raises(InputError, match="does not have the fields"):
+        evaluate(tmp_path / "run.txt", engine="spark", **options)

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.coverage import study
 from benchmarks.simulated import Scenario
+from benchmarks.simulated_kinds import Kind
 
 pytestmark = pytest.mark.slow
 
@@ -17,6 +18,11 @@ pytestmark = pytest.mark.slow
         Scenario("binary", twist="clusters"),
         Scenario("multiclass", twist="weights"),
         Scenario("regression", twist="weights"),
+        Kind("retrieval"),
+        Kind("multilabel", twist="weights"),
+        Kind("forecast"),
+        Kind("graded", twist="clusters"),
+        Kind("own"),
     ],
     ids=str,
 )

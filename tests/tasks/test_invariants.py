@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalreport import Report, evaluate
-from evalreport.review.registry import BY_NAME, METRICS
+from evalreport.review.registry import task_of
 from tests.support import assert_close, values
 
 CHANCES = st.sampled_from([0.0, 1e-9, 0.1, 0.25, 0.5, 0.75, 1.0]) | st.integers(0, 1000).map(
@@ -17,12 +17,20 @@ CHANCES = st.sampled_from([0.0, 1e-9, 0.1, 0.25, 0.5, 0.75, 1.0]) | st.integers(
 )
 AMOUNTS = st.integers(-4000, 4000).map(lambda n: n / 8)
 SIDES = st.sampled_from([{}, {"weight": "n"}, {"cluster": "group"}, {"by": "group"}])
+OPTIONS = {
+    "binary": {"task": "binary"},
+    "multiclass": {"task": "multiclass", "score": "p_{class}", "k": 2},
+    "regression": {"task": "regression"},
+    "forecast": {"task": "regression", "quantile": ["0.5=pred", "0.9=high"], "baseline": "simple"},
+    "multilabel": {"task": "multilabel", "label": "y_{class}", "score": "p_{class}"},
+    "graded": {"task": "graded", "grade": "old"},
+}
 FITTED = ("calibration_slope", "calibration_intercept")
 
 
 @st.composite
 def cases(draw):
-    task, rows = draw(st.sampled_from(["binary", "multiclass", "regression"])), draw(st.integers(1, 40))
+    task, rows = draw(st.sampled_from(list(OPTIONS))), draw(st.integers(1, 40))
 
     def column(kind):
         return draw(st.lists(kind, min_size=rows, max_size=rows))
@@ -31,12 +39,18 @@ def cases(draw):
         table = {"y": column(st.integers(0, 1)), "p": column(CHANCES)}
     elif task == "regression":
         table = {"y": column(AMOUNTS), "pred": column(AMOUNTS)}
+    elif task == "forecast":
+        table = {name: column(AMOUNTS) for name in ("y", "pred", "high", "simple")}
+    elif task == "multilabel":
+        table = {f"y_{tag}": column(st.integers(0, 1)) for tag in "abc"}
+        table |= {f"p_{tag}": column(CHANCES) for tag in "abc"}
+    elif task == "graded":
+        table = {"old": column(st.integers(0, 1) if draw(st.booleans()) else AMOUNTS)}
     else:
         odds = np.array([column(CHANCES) for _ in range(3)]) + 1e-6
         table = {"y": column(st.integers(0, 2))} | {f"p_{k}": odds[k] / odds.sum(axis=0) for k in range(3)}
-    options = {"task": task} | ({"score": "p_{class}"} if task == "multiclass" else {})
     sides = {"n": column(st.integers(1, 4)), "group": column(st.sampled_from("abc"))}
-    return pd.DataFrame(table | sides), options
+    return pd.DataFrame(table | sides), OPTIONS[task]
 
 
 def measures(table, **options):
@@ -55,10 +69,12 @@ def assert_in_range(case, more):
     result = evaluate(table, **options, **more)
     json.dumps(result.to_dict(), allow_nan=False)
     model = result.models[0]
-    assert list(model.metrics) == [metric.key for metric in BY_NAME[result.task].metrics]
-    assert sum(row.rows for row in model.calibration) == len(table)
+    task = task_of(result)
+    assert list(model.metrics) == [metric.key for metric in task.metrics]
+    if "calibration" in [analysis.name for analysis in task.analyses]:
+        assert sum(row.rows for row in model.calibration) == len(table) * (len(model.tags) or 1)
     for key, measure in model.metrics.items():
-        lowest, highest = METRICS[key].limits
+        lowest, highest = task.metric(key).limits
         if measure.value is None or measure.low is None:
             assert measure.reason
         else:
@@ -66,14 +82,14 @@ def assert_in_range(case, more):
 
 
 @given(cases(), SIDES)
-@settings(max_examples=40)
+@settings(max_examples=60)
 def test_each_metric_is_in_range_and_inside_its_interval_or_says_why_not(case, more):
     assert_in_range(case, more)
 
 
 @pytest.mark.slow
 @given(cases(), SIDES)
-@settings(max_examples=300)
+@settings(max_examples=500)
 def test_each_metric_is_in_range_on_many_more_tables(case, more):
     assert_in_range(case, more)
 
@@ -128,6 +144,24 @@ def test_a_slice_is_scored_like_a_file_of_its_rows(case):
     )
 
 
+@st.composite
+def searches(draw):
+    """Queries with ties, unjudged items and items that were not returned. One result is relevant."""
+    grades, scores = st.sampled_from([None, -1, 0, 0, 1, 2]), st.sampled_from([None, -1.5, 0.0, 0.5, 2.0])
+    rows = [(0, 1, 1.0), *draw(st.lists(st.tuples(st.integers(0, 11), grades, scores), max_size=60))]
+    table = pd.DataFrame(rows, columns=["query", "relevance", "score"])
+    return table.assign(doc=table.index, n=table["query"] % 4 + 1, group=table["query"] % 3)
+
+
+@given(searches(), SIDES, st.randoms())
+@settings(max_examples=15)
+def test_retrieval_is_in_range_whatever_the_order_of_its_rows(table, more, random):
+    options = {"query": "query", "id": "doc", "k": [2, 10]}
+    assert_in_range((table, options), more)
+    shuffled = table.iloc[random.sample(range(len(table)), len(table))]
+    assert measures(shuffled, **options, **more) == measures(table, **options, **more)
+
+
 @pytest.mark.parametrize("no, yes", [("no", "yes"), (False, True), (-1, 1), (0.0, 1.0), ("N", "Y")])
 @given(st.lists(st.tuples(st.booleans(), CHANCES), min_size=2, max_size=20))
 @settings(max_examples=15)
@@ -138,7 +172,7 @@ def test_the_spelling_of_labels_changes_nothing(no, yes, rows):
 
 @pytest.mark.slow
 @given(cases(), st.sampled_from([{}, {"cluster": "group"}, {"by": "group", "weight": "n"}]))
-@settings(max_examples=50)
+@settings(max_examples=80)
 def test_every_result_renders_without_a_stray_none_or_nan(tmp_path, case, more):
     table, options = case
     costs = {"cost": 1, "value": 4} if options["task"] == "binary" else {}

@@ -7,7 +7,18 @@ import statsmodels.api as sm
 from sklearn import metrics as sk
 
 from evalreport import evaluate
-from tests.support import assert_close, binary, multiclass, regression, tied, values, weighted
+from tests.support import (
+    QUANTILES,
+    assert_close,
+    binary,
+    forecast,
+    multiclass,
+    multilabel,
+    regression,
+    tied,
+    values,
+    weighted,
+)
 
 
 def binary_oracle(y, p, w, threshold=0.5):
@@ -41,6 +52,7 @@ def multiclass_oracle(y, chances, w):
         "log_loss": sk.log_loss(y, chances, **by),
         "brier": sk.brier_score_loss(y, chances, **by),
         "accuracy": sk.accuracy_score(y, predicted, **by),
+        "accuracy_at_2": sk.top_k_accuracy_score(y, chances, k=2, **by),
         "balanced_accuracy": sk.balanced_accuracy_score(y, predicted, **by),
         "mcc": sk.matthews_corrcoef(y, predicted, **by),
     } | {
@@ -57,27 +69,77 @@ def regression_oracle(y, predicted, w):
         "mse": sk.mean_squared_error(y, predicted, **by),
         "rmse": sk.root_mean_squared_error(y, predicted, **by),
         "r2": sk.r2_score(y, predicted, **by),
+        "wape": np.average(abs(predicted - y), weights=w) / np.average(abs(y), weights=w),
+        "mape": sk.mean_absolute_percentage_error(y, predicted, **by),
         "bias": np.average(predicted - y, weights=w),
     }
+
+
+def forecast_oracle(table, w):
+    by, columns = {"sample_weight": w}, {0.1: table.q10, 0.5: table.q50, 0.9: table.q90}
+    point = regression_oracle(table.y, table.q50, w)
+    return point | {
+        "relative_mae": point["mae"] / sk.mean_absolute_error(table.y, table.simple, **by),
+        "pinball": np.mean(
+            [sk.mean_pinball_loss(table.y, q, alpha=level, **by) for level, q in columns.items()]
+        ),
+    }
+
+
+def multilabel_oracle(has, chances, w):
+    given, by = chances > 0.5, {"sample_weight": w}
+    scorers = {"precision": sk.precision_score, "recall": sk.recall_score, "f1": sk.f1_score}
+
+    def mean_over_tags(score, outputs):
+        return np.mean([score(y, output, **by) for y, output in zip(has.T, outputs.T, strict=True)])
+
+    return {
+        "roc_auc_macro": sk.roc_auc_score(has, chances, **by),
+        "average_precision_macro": sk.average_precision_score(has, chances, **by),
+        "log_loss": mean_over_tags(sk.log_loss, chances),
+        "brier": mean_over_tags(sk.brier_score_loss, chances),
+        "balanced_accuracy_macro": mean_over_tags(sk.balanced_accuracy_score, given),
+        "hamming_loss": sk.hamming_loss(has, given, **by),
+        "subset_accuracy": sk.accuracy_score(has, given, **by),
+    } | {
+        f"{name}_{how}": score(has, given, average=how, zero_division=0, **by)
+        for name, score in scorers.items()
+        for how in ("micro", "macro", "weighted")
+    }
+
+
+OPTIONS = {
+    multiclass: {"k": 2},
+    multilabel: {"label": "true_{class}", "score": "p_{class}"},
+    forecast: {"quantile": QUANTILES, "baseline": "simple"},
+}
+MAKERS = [binary, tied, multiclass, regression, multilabel, forecast]
 
 
 def oracle(table, w):
     if "p" in table:
         return binary_oracle(table.y.to_numpy(), table.p.to_numpy(), w)
+    if "q50" in table:
+        return forecast_oracle(table, w)
+    if "true_a" in table:
+        return multilabel_oracle(
+            table.filter(regex="^true_").to_numpy(), table.filter(regex="^p_").to_numpy(), w
+        )
     if "pred" in table:
         return regression_oracle(table.y, table.pred, w)
     return multiclass_oracle(pd.factorize(table.y, sort=True)[0], table.filter(like="prob_").to_numpy(), w)
 
 
 @weighted
-@pytest.mark.parametrize("make", [binary, tied, multiclass, regression])
+@pytest.mark.parametrize("make", MAKERS)
 @pytest.mark.parametrize("rows", [300, 70_000])
 def test_every_metric(make, weight, rows):
     table = make(rows)
-    assert_close(values(evaluate(table, weight=weight)), oracle(table, weight and table.w.to_numpy()), 1e-7)
+    found = evaluate(table, weight=weight, **OPTIONS.get(make, {}))
+    assert_close(values(found), oracle(table, weight and table.w.to_numpy()), 1e-7)
 
 
-@pytest.mark.parametrize("make", [binary, tied, multiclass, regression])
+@pytest.mark.parametrize("make", MAKERS)
 def test_every_standard_error_is_the_derivative_by_cluster(make):
     """Nudging each cluster's weight in the oracle gives the sandwich estimate by another route."""
     table, step = make(1500), 1e-5
@@ -85,7 +147,8 @@ def test_every_standard_error_is_the_derivative_by_cluster(make):
     nudged = [
         [oracle(table, w * (1 + s * (table.region == g).to_numpy())) for s in (step, -step)] for g in groups
     ]
-    for key, measure in evaluate(table, weight="w", cluster="region").models[0].metrics.items():
+    found = evaluate(table, weight="w", cluster="region", **OPTIONS.get(make, {}))
+    for key, measure in found.models[0].metrics.items():
         slopes = np.array([(up[key] - down[key]) / (2 * step) for up, down in nudged])
         expected = np.sqrt((slopes**2).sum() * len(groups) / (len(groups) - 1))
         assert measure.se == pytest.approx(expected, rel=0.01), key

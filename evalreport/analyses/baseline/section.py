@@ -62,7 +62,7 @@ def _hindsight(page: Page, listed: Sequence[Metric]) -> Iterator[Block]:
     for model in page.models:
         for metric in listed:
             measure = model.metrics[metric.key]
-            if measure.hindsight_verdict not in (None, measure.verdict):
+            if page.differs_in_hindsight(measure):
                 line = (
                     "Against this file's own constant, "
                     f"whose {metric.inline} is {metric.show(measure.hindsight_baseline)}, "

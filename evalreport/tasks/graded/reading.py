@@ -66,6 +66,11 @@ def read(planner: SidePlanner) -> Predictions:
         notes += own_notes
     doubts = list(_repeated_items(planner.source, planner.options))[:1]
     grade_range = (min(ends), max(ends))
+    baseline, are_passes = planner.options.baseline, all(each.model.kind == "pass" for each in outputs)
+    if are_passes and isinstance(baseline, float) and not 0 <= baseline <= 1:
+        raise InputError(
+            f"A pass rate is from 0 to 1, so there cannot be a baseline of {baseline:g}. Write it as a share."
+        )
     return Predictions(outputs, notes, [], read_truth=_NoOutcome(), grade_range=grade_range, doubts=doubts)
 
 

@@ -105,6 +105,10 @@ class _Plan:
             width = self.survey[self.truth.name].numbers.width
             in_file_order = next((holder.by_tag for holder in self.holders if holder.by_tag), None)
             tags = list(in_file_order or map(str, range(width)))
+            if in_file_order:
+                self.notes.append(
+                    f"{named(self.truth.name)} is taken to have the tags in the columns' order."
+                )
         tags = [tag.strip() for tag in tags or (spelled[key] for key in labels.in_order(spelled))]
         if not 0 < len(tags) <= limits.TAGS:
             raise InputError(

@@ -90,7 +90,9 @@ def roles_in(tables: Tables, options: Options) -> list[Roles]:
     has_one = len(tables.predictions) > 1 or bool(options.model_column)
     is_joined, found = has_one or tables.outcomes is not None, []
     for source in tables.sources:
-        if list(source.columns) == list(trec.RUN.places) and not tables.outcomes:
+        if _has_form(source, trec.RUN if source is tables.outcomes else trec.QRELS):
+            raise InputError("Give the run first, and the judgements with --outcomes QRELS.")
+        if _has_form(source, trec.RUN) and not tables.outcomes:
             raise InputError(f"{source.name} is a TREC run. Give its judgements with --outcomes QRELS.")
         query, items = _keys(source, options, is_joined=is_joined)
         relevance, is_apart = None, source is tables.outcomes
@@ -105,13 +107,17 @@ def roles_in(tables: Tables, options: Options) -> list[Roles]:
 
 
 def is_trec_run(tables: Tables, options: Options) -> bool:
-    """Whether the predictions are."""
-    return list(tables.sources[0].columns) == list(trec.RUN.places)
+    """Whether the predictions are, or the judgements were given in their place."""
+    return any(_has_form(tables.sources[0], form) for form in (trec.RUN, trec.QRELS))
+
+
+def _has_form(source: Source, form: trec.Form) -> bool:
+    return list(source.columns) == list(form.places)
 
 
 def resemblance(source: Source, options: Options) -> Doubt | None:
     """A column that is named after queries, and has several rows for each."""
-    if options.query or options.task or list(source.columns) == list(trec.RUN.places):
+    if options.query or options.task or _has_form(source, trec.RUN):
         return None
     for name in _called(source, _QUERY_WORDS):
         cells = source.sample[name]

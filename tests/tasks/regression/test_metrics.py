@@ -13,7 +13,9 @@ def test_r2_on_a_constant_outcome_is_undefined():
 def test_a_large_offset_costs_no_precision():
     table = regression()
     shifted = table.assign(y=table.y + 1e9, pred=table.pred + 1e9)
-    assert values(evaluate(shifted)) == pytest.approx(values(evaluate(table)), rel=1e-6)
+    shares_of_the_outcome = {"wape": 0, "mape": 0}
+    expected = values(evaluate(table)) | shares_of_the_outcome
+    assert values(evaluate(shifted)) | shares_of_the_outcome == pytest.approx(expected, rel=1e-6)
 
 
 def test_metrics_that_order_models_alike_share_a_verdict():

@@ -43,7 +43,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     evidence = f"It beats chance on {len(learnt):,} of {counted(len(model.tags), 'tag')}"
     if weak(model):
         yield Answer(question, "No", "bad", f"{evidence}, and not on {listing(weak(model))}")
-    elif never := page.finding("class_never_predicted", model):
+    elif never := page.finding("never_predicted", model):
         yield Answer(question, "No", "bad", never.text.rstrip("."))
     elif len(learnt) == len(model.tags):
         yield Answer(question, "Yes", "good", evidence)

@@ -72,7 +72,7 @@ def never_given(context: RunContext, overall: Measured, model: ModelResult) -> I
             f"At the threshold {plain(model.thresholds[0].threshold)} the model never gives {listing(tags)}."
         )
         advice = "Give each tag a threshold of its own, from the table of tags."
-    yield Finding("class_never_predicted", "warning", text, advice, "tags", model.name)
+    yield Finding("never_predicted", "warning", text, advice, "tags", model.name)
 
 
 def rare_tags(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ def _standing(model: ModelResult) -> tuple[str, AnswerTone]:
     if len(won) == len(model.horizons):
         return "At every step", "good"
     if won:
-        return f"At {spans(won)}" if len(won) == 1 or not lost else f"Not at {spans(lost)}", "mixed"
+        return f"At {spans(won)}", "mixed"
     return ("At no step", "bad") if lost else ("Cannot tell yet", "unknown")
 
 
@@ -32,7 +32,10 @@ def _growth(model: ModelResult) -> str:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """At which steps does it beat the baseline?"""
-    yield Answer("How far ahead does it beat the baseline?", *_standing(model), _growth(model))
+    evidence = _growth(model)
+    if lost := [step for step in model.horizons if step.mae.verdict == "worse"]:
+        evidence += f". It is worse at {spans(lost)}"
+    yield Answer("How far ahead does it beat the baseline?", *_standing(model), evidence)
 
 
 def build(page: Page) -> Section:

@@ -7,7 +7,7 @@ from evalreport.analyses.baseline.findings import lacks_skill, possible_leak
 from evalreport.common.wording import counted, named, percent
 from evalreport.core.context import RunContext
 from evalreport.core.measured import Measured
-from evalreport.result import Cutoff, Finding, ModelResult
+from evalreport.result import Cutoff, Finding, ModelResult, Severity
 from evalreport.tasks.retrieval.cutoffs.measure import DEPTHS, Depths
 from evalreport.tasks.retrieval.metrics import given_cutoffs
 
@@ -82,4 +82,5 @@ def tied(context: RunContext, overall: Measured, model: ModelResult) -> Iterator
             "tie with another, so the rule for ties, and not the system, set their places."
         )
         advice = "Write the scores with more digits, or give the places that users saw."
-        yield Finding("tied_results", "warning", text, advice, "cutoffs", model.name)
+        severity: Severity = "problem" if depths.tied_hits[index] > 0.99 * depths.hits[index] else "warning"
+        yield Finding("tied_results", severity, text, advice, "cutoffs", model.name)
