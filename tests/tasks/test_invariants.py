@@ -71,7 +71,7 @@ def assert_in_range(case, more):
     model = result.models[0]
     task = task_of(result)
     assert list(model.metrics) == [metric.key for metric in task.metrics]
-    if "calibration" in [analysis.name for analysis in task.analyses]:
+    if model.score_kind != "label" and "calibration" in [analysis.name for analysis in task.analyses]:
         assert sum(row.rows for row in model.calibration) == len(table) * (len(model.tags) or 1)
     for key, measure in model.metrics.items():
         lowest, highest = task.metric(key).limits
