@@ -92,7 +92,10 @@ class Kind(Scenario):
 
     def _graded(self, noise: Any) -> Columns:
         ease = noise()
-        seen = {"a": 1.0 + ease + 0.5 * noise(), "b": 0.8 + ease + 0.5 * noise()}
+        seen = {
+            "a": 1.0 + ease + 0.5 * noise(),
+            "b": 1.0 - 0.4 * (self.blur[1] - self.blur[0]) + ease + 0.5 * noise(),
+        }
         if self.twist == "numbers":
             return {name: np.clip(np.round(3 + each), 1, 5) for name, each in seen.items()}
         return {name: (each > 0).astype(np.int8) for name, each in seen.items()}

@@ -55,7 +55,9 @@ def test_the_methods_page_has_each_metric_and_finding():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "evalreport").rglob("*.py"))
     codes = set(re.findall(r'(?<!: )"([a-z_]+)",\s+"(?:problem|warning|note)"', source)) - {"problem"}
     assert len(codes) > 12
-    assert [name for name in (*METRICS, *codes) if f"`{name}`" not in page("methods.md")] == []
+    assert [
+        name for name in (*METRICS, *codes) if f"`{name}`" not in page("methods.md") + page("kinds.md")
+    ] == []
 
 
 def test_the_result_page_has_each_key():

@@ -7,7 +7,7 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from evalreport import Report, __version__, evaluate
-from tests.support import TABLES
+from tests.support import KINDS, TABLES
 
 GATES = {
     "binary": ["roc_auc not worse than previous", "log_loss < baseline + 0.5"],
@@ -75,3 +75,11 @@ def test_a_model_that_broke(task, text_snapshot):
     table.loc[broken, outputs] = np.roll(table.loc[broken, outputs].to_numpy(), 1, axis=0)
     table.loc[:9, outputs] = np.nan
     assert prose(evaluate(table, **options)) == text_snapshot
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_further_kind(kind, text_snapshot):
+    make, options = KINDS[kind]
+    options = options | {"by": "region", "date": "day", "period": "quarter", "history": "runs"}
+    evaluate(make(seed=1), **options)
+    assert prose(evaluate(make(), **options)) == text_snapshot

@@ -53,6 +53,8 @@ def build(page: Page) -> Section | None:
 def _lead(page: Page, model: ModelResult) -> str:
     if finding := page.finding("miscalibrated", model):
         return page.about(model, finding.text)
+    if any(row.off for row in model.calibration):
+        return page.about(model, "The probabilities are right on average, but a little off in places.")
     if _is_pinned_down(model):
         return page.about(model, "The probabilities match what happened, within noise or a small margin.")
     return page.about(model, "No fault shows in the probabilities, but these rows cannot rule one out.")

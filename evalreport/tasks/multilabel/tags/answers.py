@@ -11,14 +11,15 @@ from evalreport.tasks.multilabel.tags.measure import skill_metric
 
 GAIN_THAT_MATTERS = 0.05  # in F1
 _STANDINGS = {
-    "better": "better than chance",
-    "worse": "worse than chance",
-    "unclear": "no better than chance, as far as these rows show",
-    None: "on too little evidence for a verdict",
+    "better": "beats chance",
+    "worse": "is worse than chance",
+    "unclear": "is not shown to beat chance",
+    None: "has too few rows for a verdict",
 }
 
 
-def _learnt(model: ModelResult) -> list[Tag]:
+def learnt_tags(model: ModelResult) -> list[Tag]:
+    """Those on which it beats chance."""
     return [tag for tag in model.tags if tag.metrics[skill_metric(model).key].verdict == "better"]
 
 
@@ -27,8 +28,8 @@ def conclusion(page: Page, model: ModelResult) -> str:
     metric = page.headline(model)
     found, exact = model.metrics[metric.key], model.metrics["subset_accuracy"]
     return (
-        f"{page.subject(model)} tells which rows have a tag {_STANDINGS[found.verdict]} "
-        f"({metric.inline} {metric.show(found.value)}), and gets all of a row's tags right "
+        f"{page.subject(model)} {_STANDINGS[found.verdict]} at telling which rows have a tag "
+        f"({metric.inline} {metric.show(found.value)}). It gets the whole set right "
         f"in {percent(exact.value)} of the rows, against {percent(exact.baseline)} for a constant."
     )
 
@@ -39,7 +40,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     yield answer_from(
         "Does it tell which rows have a tag?", model.metrics[key].verdict, page.evidence(key, model)
     )
-    question, learnt = "Does it serve every tag?", _learnt(model)
+    question, learnt = "Does it serve every tag?", learnt_tags(model)
     evidence = f"It beats chance on {len(learnt):,} of {counted(len(model.tags), 'tag')}"
     if weak(model):
         yield Answer(question, "No", "bad", f"{evidence}, and not on {listing(weak(model))}")
@@ -60,7 +61,7 @@ def would_gain(model: ModelResult) -> list[Tag]:
     """The tags whose F1 at their own threshold is past the interval of the present one, and by enough."""
     return [
         tag
-        for tag in _learnt(model)
+        for tag in learnt_tags(model)
         if tag.best_threshold is not None
         and (tag.best_f1 or 0)
         > max(tag.metrics["f1"].high or 0, (tag.metrics["f1"].value or 0) + GAIN_THAT_MATTERS)
@@ -70,7 +71,7 @@ def would_gain(model: ModelResult) -> list[Tag]:
 def lead(page: Page, model: ModelResult) -> str:
     """How many tags it has learnt, and where another threshold would help."""
     finding = page.finding("weak_tag", model)
-    said = f"The model beats chance on {len(_learnt(model)):,} of {counted(len(model.tags), 'tag')}."
+    said = f"The model beats chance on {len(learnt_tags(model)):,} of {counted(len(model.tags), 'tag')}."
     said = finding.text if finding else said
     if tags := would_gain(model):
         before = sum(tag.metrics["f1"].value or 0 for tag in tags) / len(tags)

@@ -19,7 +19,7 @@ def build(page: Page) -> Section:
     shown = _shown(page)
     blocks: list[Block] = [Figures([_chart(page, shown)])]
     blocks += [_scores(page, model, shown) for model in page.models]
-    if any(tag.best_f1 is not None for model in page.models for tag in model.tags):
+    if any(tag.best_f1 is not None for model in page.models for tag in answers.learnt_tags(model)):
         blocks.append(_thresholds(page, shown))
     return Section("tags", "Tags", page.each(answers.lead), blocks)
 
@@ -68,11 +68,12 @@ def _thresholds(page: Page, shown: list[int]) -> Table:
         return [tag.name, threshold, decimal(tag.best_f1), decimal(tag.metrics["f1"].value)]
 
     def rows(model: ModelResult) -> Iterator[Row]:
-        return (row(model.tags[at]) for at in shown if model.tags[at].best_f1 is not None)
+        learnt = [tag for tag in answers.learnt_tags(model) if tag.best_f1 is not None]
+        return (row(model.tags[at]) for at in shown if model.tags[at] in learnt)
 
     note = (
         "Give a tag where its score is over the threshold. Each was chosen for the highest F1 on these rows, "
-        "so expect a little less on new ones. A tag on under 30 rows gets none."
+        "so expect a little less on new ones. A tag needs 30 rows, and to beat chance."
     )
     return page.by_model(
         "A threshold for each tag", ["Tag", "Threshold", "F1 there", "F1 now"], "lnnn", rows, note

@@ -34,7 +34,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     yield answer_from("Does it beat a random order?", model.metrics[key].verdict, page.evidence(key, model))
     for question, name, of in (
         (f"How often is a relevant item in the first {main.k}?", "success", "queries"),
-        ("How much of what is relevant do they hold?", "recall", "it"),
+        (f"How many of the relevant items are in the first {main.k}?", "recall", "them"),
     ):
         found = model.metrics[f"{name}_at_{main.k}"]
         evidence = f"{between(found.low, found.high, percent)}; in a random order {percent(found.baseline)}"
@@ -50,8 +50,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 def lead(page: Page, model: ModelResult) -> str:
     """What the first results hold."""
     main = _main(page, model)
-    said = (
-        f"The first {main.k} results hold {percent(main.metrics['recall'].value)} of a query's "
-        f"relevant items, and {percent(main.unjudged_share)} of them were not judged."
-    )
+    recall = percent(main.metrics["recall"].value)
+    said = f"The first {main.k} results hold {recall} of a query's relevant items."
+    if main.unjudged_share:
+        said += f" Nobody judged {percent(main.unjudged_share)} of those results."
     return page.about(model, said)
