@@ -587,6 +587,7 @@ class OwnMetric:
     best: Literal["high", "low"] | None  # None if neither the user nor the rows say
     meaning: str
     perfect: Number = None  # its value for predictions that equal the outcomes
+    is_total: bool = False  # it doubles when the rows do
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from evalreport.analyses import (
     guide,
     history,
     method,
+    own,
     pending,
     periods,
     samples,
@@ -22,6 +23,7 @@ from evalreport.analyses import (
 
 SHARED = (
     evidence.ANALYSIS,
+    own.ANALYSIS,
     comparison.ANALYSIS,
     slices.ANALYSIS,
     segments.ANALYSIS,

@@ -45,6 +45,7 @@ class Metric:
 
     is_own: bool = False  # a function of the user, which `core.resampling` scores
     lacks_direction: bool = False  # such a function, if nothing shows which way is better
+    is_total: bool = False  # such a function, if it grows with the number of rows
     in_main_table: bool = True
     in_comparisons: bool = False  # the tables that set models, or runs, side by side
 

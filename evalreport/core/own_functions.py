@@ -111,6 +111,7 @@ def as_metric(own: OwnMetric) -> Metric:
         lacks_direction=own.best is None,
         in_comparisons=True,
         is_own=True,
+        is_total=own.is_total,
     )
 
 

@@ -66,7 +66,11 @@ def _tried(context: RunContext, name: str, function: Function, rows: Rows) -> Ow
     meaning, needs_variety = meaning_of(function), math.isnan(on_a_constant)
     if needs_variety:
         meaning += " It has no value on a constant, so its baseline is the outputs in a random order."
-    described = OwnMetric(name, best, meaning, ideal if is_bound else None)
+    twice = np.arange(len(rows)).repeat(2)
+    weight = None if rows.weight is None else rows.weight[twice]
+    doubled = value_or_nan(function, outcome[twice], output[twice], weight)
+    is_total = values[0] != 0 and math.isclose(doubled, 2 * values[0], rel_tol=0.01)
+    described = OwnMetric(name, best, meaning, ideal if is_bound else None, is_total)
     return OwnFunction(function, described, needs_variety, note)
 
 

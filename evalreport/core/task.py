@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from evalreport.options import Options
     from evalreport.reading.decoding import Doubt
     from evalreport.reading.layouts import ByOutcome, OwnLayout
-    from evalreport.result import Expected, Measure, ModelResult
+    from evalreport.result import Expected, Measure, ModelResult, Result
     from evalreport.sources.source import Source
     from evalreport.stats.rows import Kind, View
     from evalreport.stats.summary import Term
@@ -157,11 +157,14 @@ class Task:
     row_loss: Callable[[ModelScope], RowLoss]
     # The threshold that turns a model's scores into the decisions that its metrics judge.
     operating_threshold: Callable[[ModelResult], float | None] = lambda _: None
+    # Why a run cannot be compared with an earlier one, if the task sees a reason.
+    incomparable: Callable[[Result, Result], str | None] = lambda now, then: None
     # Whether a stored model has what the task's own sections need, besides its metrics.
     is_whole: Callable[[ModelResult], bool] = lambda _: True
 
     # Findings that explain a model's others, which then share their advice.
     root_causes: tuple[str, ...] = ()
+    voids_gates: tuple[str, ...] = ()  # findings that, as problems, leave a model's metrics without meaning
     analyses: tuple[Analysis, ...]  # its own, in the report's order; those of every task follow
     leaves_out: tuple[str, ...] = ()  # of those, by name
     subgroups: Subgroups

@@ -75,7 +75,8 @@ class Options:
     )
     low_is_positive: Option[bool | str | None, bool] = Option(
         "",
-        "A low score means the positive class, as with credit points. Scores under a threshold are flagged.",
+        "A low score means the positive class, as with credit points, and is flagged under a threshold. "
+        "For results and grades, low is best.",
         values.switch,
         default=False,
     )

@@ -76,15 +76,19 @@ def terminal_summary(result: Result) -> str:
         width = max(map(len, answers))
         lines += ["", model.name] if page.several else [""]
         lines += [f"  {row.question:<{width}}  {row.answer}. {row.evidence}" for row in answers.values()]
-    notes = [
-        f"{sentence(found.severity)}: {page.about(found.model, found.text)}" for found in result.findings
-    ]
+    notes = [_in_a_line(page, finding) for finding in result.findings]
     notes += [f"Assumed: {note}" for note in result.data.notes]
     notes += filter(None, [_about_clusters(page), approximation(result)])
     notes += [gates.line(gate, result) for gate in result.gates]
     if notes:
         lines += ["", *notes]
     return "\n".join(map(printable, lines))
+
+
+def _in_a_line(page: Page, finding: Finding) -> str:
+    """With its next step, where that is a flag to run again with."""
+    line = f"{sentence(finding.severity)}: {page.about(finding.model, finding.text)}"
+    return f"{line} {finding.next_step}" if finding.code in ("other_task", "mixed_samples") else line
 
 
 def _lead(page: Page) -> str:

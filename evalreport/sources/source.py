@@ -82,6 +82,9 @@ class Source(ABC):
         """The table that a column was read from, whose customs its numbers follow."""
         return self
 
+    def keep_empty_rows(self) -> None:  # noqa: B027 (most formats leave none out)
+        """From now on, read a row whose every cell is empty, where that means something."""
+
     def checksum(self) -> str | None:
         """The SHA-256 of the input, if it is in local files."""
         return None
@@ -158,6 +161,11 @@ class LocalSource(Source):
     def partition_folders(self) -> list[dict[str, str]]:
         """The values that each file takes from its folders."""
         return [partition.constants for partition in self.partitions if partition.constants]
+
+    def keep_empty_rows(self) -> None:
+        """Tells each file's reader."""
+        for partition in self.partitions:
+            partition.reader.keeps_empty_rows = True
 
     def checksum(self) -> str | None:
         """Waits for the checksum, which is computed while the rows are read."""

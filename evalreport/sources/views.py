@@ -87,6 +87,10 @@ class View(Source):
         """The table that the inner source has the column from."""
         return self.inner.origin(column)
 
+    def keep_empty_rows(self) -> None:
+        """Tells the inner source."""
+        self.inner.keep_empty_rows()
+
     def checksum(self) -> str | None:
         """That of the inner source."""
         return self.inner.checksum()

@@ -7,7 +7,17 @@ from sklearn import metrics as sk
 
 import evalreport
 from evalreport import Evaluation, InputError, Report, evaluate
-from tests.support import binary, blurred, difference, forecast, multiclass, multilabel, regression, values
+from tests.support import (
+    answer,
+    binary,
+    blurred,
+    difference,
+    forecast,
+    multiclass,
+    multilabel,
+    regression,
+    values,
+)
 
 
 def my_brier(y, p, sample_weight=None):
@@ -119,6 +129,17 @@ def test_runs_are_paired_and_a_wild_error_does_not_hide():
     evaluate(table, metric=my_brier, output="then.json")
     wild = table.assign(pred=table.pred.mask(table.index == 3, 1e6))
     assert evaluate(wild, **options, previous="then.json").gates[0].status == "fail"
+
+
+def test_a_total_is_not_compared_with_that_of_more_rows():
+    def total_error(y, p):
+        return np.abs(y - p).sum()
+
+    options = {"metric": total_error, "previous": "then.json", "gate": "total_error not worse than previous"}
+    result = evaluate(regression(600), metric=total_error, output="then.json")
+    assert answer(result, "total_error").answer == "Yes"
+    assert evaluate(regression(600, seed=1), **options).gates[0].status == "pass"
+    assert evaluate(regression(100), **options).gates[0].status == "undefined"
 
 
 def test_a_stored_result_renders_without_the_function():

@@ -70,7 +70,7 @@ def test_a_managed_table_is_not_read_as_loose_parts(kind, log, given):
     assert evaluate("t/data/month=1/new.parquet").data.rows == 300
 
 
-@pytest.mark.parametrize("content", [b"", b"y,p\n", gzip.compress(b"")])
+@pytest.mark.parametrize("content", [b"", b"y,p\n", gzip.compress(b"", mtime=0)])
 def test_an_empty_part_is_named(content):
     Path("parts").mkdir()
     Path("parts/a.csv").write_bytes(content)

@@ -20,7 +20,6 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     parsed = [rules.parse(text) for text in measurements.context.options.gate]
     case = Case(result, measurements, find_reference(result, measurements.past))
     lost = _lost_too_much(parsed, case)
-    unsound = _unsound_outcomes(result)
     findings, gates = list(result.findings), dict[int, list[Gate]]()
     # Other rules can raise findings, so `no problems` is judged last.
     for at in sorted(range(len(parsed)), key=lambda at: isinstance(parsed[at], NoProblems)):
@@ -28,7 +27,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         for model, outcome in _outcomes(rule, case, findings):
             if lost and not _is_about_data(rule):
                 outcome = replace(outcome, status="undefined", reason=lost, findings=())
-            elif unsound and _needs_outcomes(rule):
+            elif _needs_outcomes(rule) and (unsound := _unsound(case, model)):
                 outcome = Outcome("undefined", unsound)
             findings += [found for found in outcome.findings if not _is_known(found, findings)]
             gates[at].append(
@@ -42,10 +41,11 @@ def _is_about_data(rule: Rule) -> bool:
     return isinstance(rule, Limit) and rule.metric in DATA_MEASURES
 
 
-def _unsound_outcomes(result: Result) -> str | None:
-    """Why the rows with outcomes cannot stand for the model, if they cannot."""
-    for finding in result.findings:
-        if finding.section == "pending" and finding.severity == "problem":
+def _unsound(case: Case, model: str | None) -> str | None:
+    """Why the figures cannot stand for the model, if they cannot."""
+    for finding in case.result.findings:
+        is_void = finding.code in case.task.voids_gates and finding.model == model
+        if (is_void or finding.section == "pending") and finding.severity == "problem":
             return inline(finding.text).removesuffix(".")
     return None
 

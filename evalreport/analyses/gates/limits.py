@@ -48,6 +48,8 @@ def on_model(rule: Limit, case: Case, model: ModelResult) -> Outcome:
         return Outcome("undefined", str(measure.reason))
     if rule.anchor == "previous" and then is None:
         return case.without_previous(observed)
+    if rule.anchor == "previous" and then and (why := case.task.incomparable(case.result, then)):
+        return Outcome("undefined", why, observed)
     if rule.column:
         return _in_every_slice(rule, case, model)
     if rule.anchor != "previous":

@@ -41,6 +41,8 @@ def change(
         return unjudged(found, f"in the earlier run {old.reason}")
     if not flags_alike(task, metric, model, now, then):
         return unjudged(replace(found, reference_value=None), _OTHER_THRESHOLD)
+    if why := task.incomparable(now, then) or _sums_other_rows(metric, now, then):
+        return unjudged(replace(found, reference_value=None), why)
     found = replace(found, difference=new.value - old.value)
     after, before = estimate(new, now), estimate(old, then)
     if after is None or before is None:
@@ -60,6 +62,12 @@ def change(
         return unjudged(found, f"one of the runs has under {EVENTS_FOR_A_VERDICT} events")
     sides = Sides(after, before, now.data.effective_rows / then.data.effective_rows)
     return Gap.of(metric, found, sides, now.data.rows, level)
+
+
+def _sums_other_rows(metric: Metric, now: Result, then: Result) -> str | None:
+    if not metric.is_total or math.isclose(now.data.weight, then.data.weight, rel_tol=0.001):
+        return None
+    return f"{metric.inline} is a total, and the runs differ in size; have the function return a mean"
 
 
 def estimate(measure: Measure, result: Result) -> Uncertain | None:

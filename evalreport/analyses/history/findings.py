@@ -35,6 +35,9 @@ def conclude(now: Result, measurements: Measurements) -> Result:
 
     name, changes, since_start = name_of(reference.role), list[Difference](), list[Difference]()
     findings += _previous_differs(now, then, name)
+    if why := task.incomparable(now, then):
+        text, advice = f"Nothing was compared with {name}: {why}.", "Mend that, or else start a new history."
+        findings.append(Finding("previous_differs", "warning", text, advice, "history"))
     for model in now.models:
         steps = {metric.key: change(task, metric, model, now, then) for metric in task.metrics}
         changes += [step.concluded(margin_for(context, step, now.data.outcome_sd)) for step in steps.values()]

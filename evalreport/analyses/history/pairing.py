@@ -95,14 +95,21 @@ class Pair:
     @classmethod
     def of(cls, now: Result, then: Result) -> "Pair | None":
         """None unless the same rows have the same outcomes in both."""
+        pair = cls.of_any(now, then)
+        return pair if pair and pair.similarity >= SIMILARITY_NEEDED[pair.now.by] else None
+
+    @classmethod
+    def of_any(cls, now: Result, then: Result) -> "Pair | None":
+        """Whatever their rows. None unless both have enough buckets."""
         if not (now.pairing and then.pairing and _is_whole(then.pairing)):
             return None
         starts = np.intersect1d(list(now.pairing.starts), list(then.pairing.starts))
-        if len(starts) < FEWEST_BUCKETS:
-            return None
-        pair = cls(now.pairing, then.pairing, starts)
-        outcomes = pair._sums(pair.now, pair.now.outcomes), pair._sums(pair.then, pair.then.outcomes)
-        return pair if buckets.similarity(*outcomes) >= SIMILARITY_NEEDED[pair.now.by] else None
+        return cls(now.pairing, then.pairing, starts) if len(starts) >= FEWEST_BUCKETS else None
+
+    @property
+    def similarity(self) -> float:
+        """1 for the same rows, and about 0 for others."""
+        return buckets.similarity(*(self._sums(each, each.outcomes) for each in (self.now, self.then)))
 
     def noise(self, key: str, new: tuple[str, Measure], old: tuple[str, Measure]) -> Noise | None:
         """Of the change in one metric, given each run's model by name with its measure."""

@@ -203,7 +203,8 @@ class DelimitedReader(FileReader):
         line = 1
         try:
             for cells, last_line in dialect.parse(lines, self.delimiter, strict=True):
-                if layout.filled(cells) and cells not in self.margins and not self._is_comment(cells):
+                is_row = layout.filled(cells) or (self.keeps_empty_rows and len(cells) == len(self.columns))
+                if is_row and cells not in self.margins and not self._is_comment(cells):
                     row = self._checked(cells)
                     if not self._is_header(row):
                         yield line, row

@@ -57,7 +57,7 @@ def open_reader(path: Path, name: str, options: Options, scratch: Scratch) -> Fi
     text_file, encoding_notes = as_utf8(path, name, options.encoding, scratch)
     if _is_json(text_file, name):
         reader = open_json(text_file, name)
-    elif form := trec.form_of(head(text_file, 4096).decode("utf-8-sig", "replace").rpartition("\n")[0], name):
+    elif form := trec.form_of(head(text_file, 1 << 16).decode("utf-8-sig", "replace"), name):
         reader = trec.TrecReader(text_file, name, form)
     else:
         reader = DelimitedReader(text_file, name, options)

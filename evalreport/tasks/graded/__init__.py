@@ -5,7 +5,7 @@ from evalreport.core import contrasts
 from evalreport.core.analysis import Analysis
 from evalreport.core.task import NO_SCORE_TO_FOLLOW, OutcomeLevel, Subgroups, Task, TaskWords
 from evalreport.reading.layouts import OwnLayout
-from evalreport.tasks.graded import answers, metrics, reading, section
+from evalreport.tasks.graded import answers, metrics, reading, runs, section
 
 TASK = Task(
     name="graded",
@@ -21,6 +21,7 @@ TASK = Task(
     level=OutcomeLevel(
         noun="outcome", subject="outcome", show=amount, measure=metrics.no_outcome, residuals=(metrics.grade,)
     ),
+    incomparable=runs.incomparable,
     row_loss=metrics.row_loss,
     analyses=(
         Analysis(name="metrics", checks=(answers.skill,), answers=answers.answers, section=section.build),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalreport.analyses.baseline.findings import lacks_skill
-from evalreport.common.wording import percent, plain, sentence
+from evalreport.common.wording import percent, sentence
 from evalreport.core.context import RunContext
 from evalreport.core.measured import Measured
 from evalreport.core.page import Page
@@ -28,7 +28,11 @@ def _show(page: Page) -> Show:
 def scale(page: Page) -> str:
     """For the line under the title."""
     lowest, highest = page.data.grade_range
-    return "pass or fail" if _are_passes(page) else f"grades from {plain(lowest)} to {plain(highest)}"
+    return (
+        "pass or fail"
+        if _are_passes(page)
+        else f"grades from {round(lowest, 3):,g} to {round(highest, 3):,g}"
+    )
 
 
 def conclusion(page: Page, model: ModelResult) -> str:

@@ -2,9 +2,10 @@
 
 import math
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
@@ -26,8 +27,22 @@ _PASSES = ("pass", "passed", "correct", "right", "success", "ok", "c", "✓", "�
 _FAILS = ("fail", "failed", "incorrect", "wrong", "failure", "i", "✗", "✘", "❌")
 _GRADES = {word: float(truth) for word, truth in labels.TRUTH.items() if word != "-1"}
 _GRADES |= dict.fromkeys(_PASSES, 1.0) | dict.fromkeys(_FAILS, 0.0) | dict.fromkeys(MISSING, math.nan)
-_GRADE_WORDS = ("grade", "pass", "passed", "correct", "success", "resolved")
-_ITEM_WORDS = frozenset(["item", "question", "problem", "task", "example", "sample", "id"])
+_GRADE_WORDS = ("grade", "pass", "passed", "correct", "success", "resolved", "match", "acc", "em")
+_ITEM_WORDS = frozenset(["problem", "item", "question", "task", "example", "sample", "doc", "id"])
+_SYSTEM_WORDS = ("model", "system", "provider", "prompt", "filter", "variant", "scorer", "metric")
+_LOSS_WORDS = (
+    "wer",
+    "cer",
+    "error",
+    "errors",
+    "loss",
+    "latency",
+    "cost",
+    "toxicity",
+    "perplexity",
+    "distance",
+)
+MOST_SYSTEMS = 20
 
 
 def _key(text: str) -> str:
@@ -64,7 +79,11 @@ def read(planner: SidePlanner) -> Predictions:
         outputs.append(reader)
         ends += own_ends
         notes += own_notes
-    doubts = list(_repeated_items(planner.source, planner.options))[:1]
+    doubts = list(islice(chain(_pooled_systems(planner, columns.values()), _repeated_items(planner)), 1))
+    if not planner.options.low_is_positive:
+        doubts += _losses(columns.values())
+        if any(each.model.kind == "grade" for each in outputs):
+            notes.append("A higher grade is taken to be the better one (--low-is-positive reverses this).")
     grade_range = (min(ends), max(ends))
     baseline, are_passes = planner.options.baseline, all(each.model.kind == "pass" for each in outputs)
     if are_passes and isinstance(baseline, float) and not 0 <= baseline <= 1:
@@ -125,8 +144,30 @@ def _likely_grades(source: Source) -> list[str]:
     return found
 
 
-def _repeated_items(source: Source, options: Options) -> Iterator[Doubt]:
+def _losses(columns: Iterable[str]) -> list[Doubt]:
+    found = [names.unowned(name) for name in columns if names.has(name, _LOSS_WORDS)]
+    if not found:
+        return []
+    sign = f"{named(found[0])} sounds best when it is low, but every verdict here takes high for good."
+    return [Doubt(sign, "Add --low-is-positive.", "other_task")]
+
+
+def _pooled_systems(planner: SidePlanner, grades: Collection[str]) -> Iterator[Doubt]:
+    source = planner.source
+    for name in dict.fromkeys(source.columns):
+        if not names.has(name, _SYSTEM_WORDS) or name in grades or name in planner.by:
+            continue
+        planner.survey.include({name: MOST_SYSTEMS})
+        if 1 < len(planner.survey[name].counts or ()) <= MOST_SYSTEMS and not source.has_unique_ids:
+            yield Doubt(
+                f"The column {named(name)} has several values. If they are systems, every figure mixes them.",
+                f"Compare them with --model-column {shlex.quote(name)} --id COL, or keep one with --where.",
+            )
+
+
+def _repeated_items(planner: SidePlanner) -> Iterator[Doubt]:
     """Several answers to one question are not several questions. Repeats of --id have a finding already."""
+    source, options = planner.source, planner.options
     if options.cluster or options.count or source.has_unique_ids:
         return
     for name in source.columns:

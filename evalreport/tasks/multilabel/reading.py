@@ -40,6 +40,8 @@ class _Plan:
         self.holders = [self.truth, *outputs]
         self.cells = [holder.name for holder in self.holders if holder.form == "cells"]
         self.source.as_written = [*self.source.as_written, *self.cells]
+        if set(self.source.columns) == set(self.cells):  # then a row without tags has nothing else to show
+            self.source.keep_empty_rows()
         self.split = Splitter.for_samples(*(self.source.sample[name] for name in self.cells))
         surveyed = [name for holder in self.holders if holder.form != "cells" for name in holder.columns]
         self.survey = planner.survey_with(surveyed)
@@ -127,6 +129,8 @@ class _Plan:
             if holder.form == "cells":
                 counts = self.source.fold([holder.name], partial(self.split.count_tags, holder.name)) or {}
                 self._refuse_scores(holder, list(counts))
+                if holder is self.truth and not counts:
+                    raise InputError(f"No row has a tag in {quoted(holder.name)}. Check --label.")
             for tag in sorted(counts):
                 found.setdefault(key_of(tag), tag)
         return found
@@ -224,12 +228,6 @@ class _Plan:
         if self.truth.form != "cells":
             return
         texts = as_text(self.source.sample[self.truth.name]).to_pylist()
-        if self.source.delimiter and set(self.source.columns) == set(self.cells) and "" in texts:
-            yield Doubt(
-                "A row with no tag in any column is a blank line in this file, and was not read.",
-                "Add a column that is never empty, such as an id.",
-                "rows_dropped",
-            )
         if max(len(self.split(text) or ()) for text in texts) < 2 and any(" " in text for text in texts):
             yield Doubt(
                 f"None of the first rows has two tags in {named(self.truth.name)}, but some have spaces.",

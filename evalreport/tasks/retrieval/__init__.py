@@ -8,7 +8,7 @@ from evalreport.core.task import NO_SCORE_TO_FOLLOW, OutcomeLevel, Subgroups, Ta
 from evalreport.reading.layouts import OwnLayout
 from evalreport.tasks.retrieval import columns, cutoffs, decoding, metrics, ranking
 from evalreport.tasks.retrieval.cutoffs.answers import conclusion
-from evalreport.tasks.retrieval.cutoffs.findings import skill
+from evalreport.tasks.retrieval.cutoffs.findings import incomparable, skill
 
 TASK = Task(
     name="retrieval",
@@ -30,8 +30,10 @@ TASK = Task(
         observed_label="Relevant items",
         advice="Check whether the judging changed. Precision and recall move with it.",
     ),
+    incomparable=incomparable,
     row_loss=metrics.row_loss,
     analyses=(baseline.analysis(describe=metrics.describe, skill=skill), cutoffs.ANALYSIS),
+    voids_gates=("tied_results",),
     leaves_out=NO_SCORE_TO_FOLLOW,
     subgroups=Subgroups(
         shown=(), skill="ranking", decay="The ranking got worse", slice_tests=contrasts.against_both

@@ -22,7 +22,7 @@ from evalreport.tasks.retrieval.formulas import Judgements
 from evalreport.tasks.retrieval.metrics import BY_CHANCE, CANDIDATES, curve_cutoffs
 
 _GRADES, _CANDIDATES = (names.owned(name, "all systems") for name in ("grades", "candidates"))
-_OF_A_SYSTEM = ("ranks", "ties", "returned")
+_OF_A_SYSTEM = ("ranks", "ties", "returned", "flat")
 
 
 class Queries(Renamed):
@@ -102,9 +102,14 @@ class _Results(OutputReader):
         return [names.owned(name, self.model.name) for name in _OF_A_SYSTEM]
 
     def __call__(self, batch: Batch) -> tuple[Output, Array]:
-        ranks, ties, returned = (batch[name] for name in self.columns)
+        ranks, ties, returned, flat = (batch[name] for name in self.columns)
         scores = formulas.as_ranked(
-            _judgements(batch), _entries(ranks), _entries(ties), to_numpy(returned), self.cutoffs
+            _judgements(batch),
+            _entries(ranks),
+            _entries(ties),
+            to_numpy(returned),
+            to_numpy(flat),
+            self.cutoffs,
         )
         return Output(scores), np.ones(rows_in(batch), bool)
 

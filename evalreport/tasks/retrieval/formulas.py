@@ -59,7 +59,7 @@ def _records(fields: Mapping[str, Array]) -> Array:
 
 
 def as_ranked(
-    judged: Judgements, rank: Array, is_tied: Array, returned: Array, cutoffs: Sequence[int]
+    judged: Judgements, rank: Array, is_tied: Array, returned: Array, is_flat: Array, cutoffs: Sequence[int]
 ) -> Array:
     """A record for each query. An item that the system did not return has the rank 0."""
     rank = np.where(rank > 0, rank, np.inf)
@@ -69,6 +69,7 @@ def as_ranked(
         "map": ratio(judged.by_query(hits_so_far / relevant_rank), judged.relevant),
         "mrr": judged.by_query((hits_so_far == 1) / relevant_rank),
         "returned": returned,
+        "flat": is_flat,
     }
     for k in cutoffs:
         hits = judged.by_query(relevant_rank <= k)
@@ -78,7 +79,7 @@ def as_ranked(
             f"recall_at_{k}": ratio(hits, judged.relevant),
             f"success_at_{k}": hits > 0,
             f"unjudged_at_{k}": np.minimum(returned, k) - judged.by_query(rank <= k),
-            f"tied_at_{k}": judged.by_query((relevant_rank <= k) & (is_tied == 1)),
+            f"tied_at_{k}": judged.by_query((rank <= k) & (is_tied == 1)),
         }
     return _records(fields)
 

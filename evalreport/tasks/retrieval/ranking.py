@@ -80,10 +80,11 @@ def _require_one_grade(joined: str, grades: Sequence[str], joiner: Joiner) -> No
 
 
 def _counts(items: str, systems: range) -> str:
-    """For each query its items, and the lowest score that each system gave to a judged one."""
+    """For each query its items, each system's lowest score for a judged one, and whether all are equal."""
     any_score = f"coalesce({', '.join(f's{at}' for at in systems)}, NULL)"
     by_system = [
-        f"count(s{at}) AS returned{at}, min(s{at}) FILTER (WHERE grade IS NOT NULL) AS floor{at}"
+        f"count(s{at}) AS returned{at}, min(s{at}) FILTER (WHERE grade IS NOT NULL) AS floor{at}, "
+        f"count(s{at}) > 1 AND min(s{at}) = max(s{at}) AS flat{at}"
         for at in systems
     ]
     return (

@@ -55,9 +55,20 @@ def stage(tables: Tables, options: Options, joiner: Joiner) -> tuple[list[Part],
             elif systems and is_trec_run(tables, options):
                 systems = as_text(source.sample["system"][:1]).to_pylist()
             parts.append(Part(side, roles, systems))
+            notes += _blank_scores(parts[-1], joiner)
             if side.repeats:
                 notes.append(f"{side.name} has {counted(side.repeats, 'repeated row')}; each counts once.")
     return parts, notes
+
+
+def _blank_scores(part: Part, joiner: Joiner) -> Iterator[str]:
+    for at, system in enumerate(part.systems):
+        rows = f"{part.side.query} s WHERE kept AND k0 IS NOT NULL AND n{at} IS NULL"
+        if blanks := joiner.fetch(f"SELECT count(*) FROM {rows}")[0][0].as_py():
+            yield (
+                f"{named(system)} has no score in {counted(blanks, 'row')}, "
+                "taken as items that it did not return."
+            )
 
 
 def _sides(

@@ -5,6 +5,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 from evalreport import InputError, evaluate
+from evalreport.review.report import terminal_summary
 from tests.support import codes, finding, graded, values
 
 TABLE = graded()
@@ -103,3 +104,27 @@ def test_runs_on_the_same_items_are_paired():
     }
     assert evaluate(broken, **options).gates[0].status == "fail"
     assert not evaluate(broken.assign(item=TABLE.item + 1000), **options).changes[0].paired
+
+
+@pytest.mark.parametrize(
+    "grades, sign",
+    [
+        (OLD[(OLD == 1) | (TABLE.item % 3 > 0)], "items seem to be missing"),
+        (OLD[(OLD == 1) | (TABLE.item < 150)], "items seem to be missing"),
+        (100 * OLD * (TABLE.item < 300), "another scale"),
+    ],
+)
+def test_lost_items_or_another_scale_pass_for_no_gain(grades, sign):
+    evaluate({"item": TABLE.item, "grade": OLD}, grade="grade", id="item", output="then.json")
+    gates = ["mean_grade not worse than previous", "mean_grade >= previous"]
+    table = grades.rename("grade").rename_axis("item").reset_index()
+    result = evaluate(table, grade="grade", id="item", previous="then.json", gate=gates)
+    assert [(gate.status, sign in gate.reason) for gate in result.gates] == [("undefined", True)] * 2
+    assert sign in finding(result, "previous_differs").text
+
+
+def test_pooled_systems_and_error_rates_are_named_in_the_terminal():
+    long = TABLE.melt("item", ["old", "new"], "model", "verdict")
+    assert "--model-column model" in terminal_summary(evaluate(long, grade="verdict"))
+    assert "Add --low-is-positive" in terminal_summary(evaluate({"new_wer": TABLE.w}, grade="new_wer"))
+    assert codes(evaluate({"new_wer": TABLE.w}, grade="new_wer", low_is_positive=True)) == set()

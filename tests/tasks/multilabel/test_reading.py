@@ -41,7 +41,7 @@ def without_scores():
 )
 def test_tags_in_one_cell_of_a_text_file(write, without_scores):
     table = pd.DataFrame({"label": listed(HAS, write), "prediction": listed(CHANCES > 0.5, write)})
-    table.to_csv("p.csv")
+    table.to_csv("p.csv", index=False)  # a row without tags may then be just a comma
     assert values(evaluate("p.csv", task="multilabel")) == without_scores
 
 
@@ -92,6 +92,11 @@ def test_refusals(table, options, message):
         evaluate(table, **PATTERNS, **options)
 
 
+def test_a_column_that_nobody_has_filled_in_is_refused():
+    with pytest.raises(InputError, match="No row has a tag in 'label'"):
+        evaluate({"label": ["", None], "prediction": ["a|b", "a"]}, task="multilabel")
+
+
 def test_without_a_flag_the_flag_is_named():
     cells = {"label": listed(HAS, "|".join), "prediction": listed(CHANCES > 0.5, "|".join)}
     assert "--task multilabel" in finding(evaluate(cells), "other_task").next_step
@@ -103,9 +108,3 @@ def test_without_a_flag_the_flag_is_named():
 def test_classes_with_commas_or_levels_are_not_taken_for_tags():
     for classes in (("cat, tabby", "dog", "fish, gold"), ("pet|cat", "pet|dog", "wild|fox")):
         assert "other_task" not in codes(evaluate(multiclass(200, classes=classes)))
-
-
-def test_rows_that_a_text_file_cannot_hold_are_mentioned():
-    table = pd.DataFrame({"label": listed(HAS, "|".join), "prediction": listed(CHANCES > 0.5, "|".join)})
-    table.to_csv("p.csv", index=False)
-    assert "never empty" in finding(evaluate("p.csv", task="multilabel"), "rows_dropped").next_step

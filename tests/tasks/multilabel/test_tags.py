@@ -48,6 +48,7 @@ def test_a_good_mean_does_not_hide_a_tag():
     assert guessed.models[0].metrics["roc_auc_macro"].verdict == "better"
     assert "“c”" in finding(guessed, "weak_tag").text
     assert answer(guessed, "every tag").answer == "No"
+    assert evaluate(table.assign(p_c=0.0), **PATTERNS, gate="no problems").gates[0].status == "fail"
     backwards = evaluate(table.assign(p_c=1 - table.p_c), **PATTERNS, gate="no problems")
     assert (finding(backwards, "weak_tag").severity, backwards.gates[0].status) == ("problem", "fail")
 

@@ -69,18 +69,17 @@ def test_a_pooled_score_that_wins_by_telling_queries_apart_is_caught():
 
 def test_without_ids_a_tie_is_never_won_by_the_order_of_the_rows():
     table = retrieval().sort_values("relevance", ascending=False).assign(good=1.0).drop(columns="doc")
-    result = evaluate(table, query="query", score="good", gate="ndcg_at_10 > baseline")
-    assert values(result)["ndcg_at_10"] == 0
-    assert result.gates[0].status == "fail"
+    assert values(evaluate(table, query="query", score="good"))["ndcg_at_10"] == 0
 
 
 def test_ids_that_rank_for_a_constant_score_are_noticed():
     table = retrieval()
     result = evaluate(
-        table.assign(good=1.0, doc=table.relevance.astype(str) + table.doc), **ONE_SYSTEM, gate="no problems"
+        table.assign(good=1.0, doc=table.relevance.astype(str) + table.doc), **ONE_SYSTEM, gate="mrr > 0.9"
     )
-    assert finding(result, "tied_results").text.startswith("100.0%")
-    assert result.gates[0].status == "fail"
+    assert (values(result)["mrr"] > 0.9, result.gates[0].status) == (True, "undefined")
+    assert answer(result, "random order").answer == "No"
+    assert finding(evaluate(table.round(0), **ONE_SYSTEM), "tied_results").severity == "warning"
     assert "tied_results" not in codes(evaluate(table, **ONE_SYSTEM))
 
 
@@ -106,6 +105,18 @@ def test_judgements_pooled_from_one_system_lean_against_the_other():
     found = finding(result, "unjudged_results")
     assert (found.model, found.severity) == ("other", "warning")
     assert answer(result, "judged", 1).answer == "Only in part"
+
+
+def test_a_log_of_the_first_ten_does_not_boast_of_its_recall():
+    table = retrieval()
+    shown = table[table.groupby("query").good.rank(ascending=False) <= 10]
+    result = evaluate(shown, **ONE_SYSTEM)
+    assert "--outcomes" in finding(result, "short_lists").next_step
+    assert answer(result, "How many").answer == "Cannot tell"
+    assert "short_lists" not in codes(evaluate(shown, **ONE_SYSTEM, outcomes=table))
+    evaluate(table, **ONE_SYSTEM, output="then.json")
+    gates = evaluate(shown, **ONE_SYSTEM, previous="then.json", gate="ndcg_at_10 better than previous").gates
+    assert gates[0].status == "undefined"
 
 
 def test_an_unclear_comparison_asks_for_queries():

@@ -20,6 +20,7 @@ def expected():
     [
         lambda text: text.replace(" ", "\t"),
         lambda text: text.replace(" ", "   ").replace("\n", " \r\n"),
+        lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text.replace("\n", "\n\n").strip(),
     ],
 )
@@ -55,6 +56,12 @@ def test_a_slice_or_a_filter_takes_whole_queries():
     assert_close({key: measure.value for key, measure in piece.metrics.items()}, alone)
     apart = {"outcomes": TABLE[["query", "doc", "relevance"]], "where": "region == A"}
     assert values(evaluate(TABLE.drop(columns="relevance"), **ONE_SYSTEM, **apart)) == alone
+
+
+def test_a_blank_score_is_an_item_that_was_not_returned():
+    result = evaluate(TABLE.assign(good=TABLE.good.where(TABLE.index % 4 > 0)), **ONE_SYSTEM)
+    assert "“good” has no score in 300 rows, taken as items that it did not return." in result.data.notes
+    assert values(result) == values(evaluate(TABLE[TABLE.index % 4 > 0], **ONE_SYSTEM, outcomes=TABLE))
 
 
 def test_rows_without_a_query_are_counted_as_dropped():

@@ -11,6 +11,7 @@ from evalreport.result import Finding, ModelResult, Tag
 from evalreport.tasks.multilabel.tags.measure import skill_metric
 
 SKILL_WORTH_HAVING = 0.65  # a tag that cannot reach this, and is not shown to beat chance, is weak
+NEXT_TO_NO_SKILL = 0.6
 
 
 def listing(tags: Sequence[Tag]) -> str:
@@ -54,7 +55,10 @@ def weak_tags(context: RunContext, overall: Measured, model: ModelResult) -> Ite
         yield Finding("weak_tag", "problem", text, advice, "tags", model.name, evidence)
     else:
         text = f"The model is not shown to beat chance on {listing(tags)}: {evidence}."
-        yield Finding("weak_tag", "warning", text, advice, "tags", model.name, evidence)
+        is_guessed = any((tag.metrics[metric.key].high or 0) < NEXT_TO_NO_SKILL for tag in tags)
+        yield Finding(
+            "weak_tag", "problem" if is_guessed else "warning", text, advice, "tags", model.name, evidence
+        )
 
 
 def never_given(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:

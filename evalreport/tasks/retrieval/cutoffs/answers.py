@@ -20,9 +20,16 @@ def _main(page: Page, model: ModelResult) -> Cutoff:
     return main_cutoff(model, page.options.get("k", []))
 
 
+def _ranks_nothing(page: Page, model: ModelResult) -> str | None:
+    finding = page.finding("tied_results", model)
+    return finding.text if finding and finding.severity == "problem" else None
+
+
 def conclusion(page: Page, model: ModelResult) -> str:
     """The sentence that opens the report."""
     metric, subject = page.headline(), page.subject(model) if page.several else "The system"
+    if _ranks_nothing(page, model):
+        return f"{subject} cannot be judged."
     ndcg = model.metrics[metric.key]
     own, baseline = metric.show_apart(ndcg.value, ndcg.baseline, most=3)
     return f"{subject} {_STANDINGS[ndcg.verdict]} a random order: {metric.name} {own} against {baseline}."
@@ -31,13 +38,20 @@ def conclusion(page: Page, model: ModelResult) -> str:
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it rank well, does it find what is there, and is that known?"""
     key, main = page.headline().key, _main(page, model)
-    yield answer_from("Does it beat a random order?", model.metrics[key].verdict, page.evidence(key, model))
+    question = "Does it beat a random order?"
+    if flat := _ranks_nothing(page, model):
+        yield Answer(question, "No", "bad", flat.rstrip("."))
+        return
+    yield answer_from(question, model.metrics[key].verdict, page.evidence(key, model))
     for question, name, of in (
         (f"How often is a relevant item in the first {main.k}?", "success", "queries"),
         (f"How many of the relevant items are in the first {main.k}?", "recall", "them"),
     ):
         found = model.metrics[f"{name}_at_{main.k}"]
         evidence = f"{between(found.low, found.high, percent)}; in a random order {percent(found.baseline)}"
+        if name == "recall" and page.finding("short_lists"):
+            yield Answer(question, "Cannot tell", "unknown", "The table may lack the items that were missed")
+            continue
         yield description(question, f"{percent(found.value)} of {of}", evidence)
     question, share = "Were its results judged?", main.unjudged_share or 0
     evidence = f"{percent(1 - share)} of the first {main.k} were; the rest count as not relevant"

@@ -7,7 +7,7 @@ from evalreport.analyses.baseline.findings import lacks_skill, possible_leak
 from evalreport.common.wording import counted, named, percent
 from evalreport.core.context import RunContext
 from evalreport.core.measured import Measured
-from evalreport.result import Cutoff, Finding, ModelResult, Severity
+from evalreport.result import Cutoff, Finding, ModelResult, Result
 from evalreport.tasks.retrieval.cutoffs.measure import DEPTHS, Depths
 from evalreport.tasks.retrieval.metrics import given_cutoffs
 
@@ -76,11 +76,33 @@ def unjudged(context: RunContext, overall: Measured, model: ModelResult) -> Iter
 def tied(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Where scores tie, the rule for ties does the ranking."""
     depths, index = _depths(overall, model)
-    if depths.tied_hits[index] > TIED_THAT_MATTERS * depths.hits[index]:
+    if 2 * depths.flat[index] > overall.outcomes.observations:
+        queries = counted(depths.flat[index], "query", "queries")
+        text = f"All the results have one score in {queries}, so nothing is ranked."
+        yield Finding("tied_results", "problem", text, "Check the scores.", "cutoffs", model.name)
+    elif depths.tied[index] > TIED_THAT_MATTERS * depths.judged[index]:
         text = (
-            f"{percent(depths.tied_hits[index] / depths.hits[index])} of the relevant results near the top "
+            f"{percent(depths.tied[index] / depths.judged[index])} of the judged results near the top "
             "tie with another, so the rule for ties, and not the system, set their places."
         )
         advice = "Write the scores with more digits, or give the places that users saw."
-        severity: Severity = "problem" if depths.tied_hits[index] > 0.99 * depths.hits[index] else "warning"
-        yield Finding("tied_results", severity, text, advice, "cutoffs", model.name)
+        yield Finding("tied_results", "warning", text, advice, "cutoffs", model.name)
+
+
+def short_lists(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
+    """A log of what was shown cannot tell of what was missed."""
+    depths, index = _depths(overall, model)
+    if not (depths.deeper or index or context.options.outcomes):
+        text = (
+            f"No query has over {given_cutoffs(context.options.k)[0]} results, "
+            "so a relevant item that was missed is not in this table. Recall, nDCG and MAP may run high."
+        )
+        advice = "Give all the judgements with --outcomes, or go by precision, success and MRR."
+        yield Finding("short_lists", "warning", text, advice, "cutoffs")
+
+
+def incomparable(now: Result, then: Result) -> str | None:
+    """Cutting the lists short also cuts the judgements, which raises the scores."""
+    if len({any(found.code == "short_lists" for found in run.findings) for run in (now, then)}) > 1:
+        return "only one of the two runs has judgements beyond the first results"
+    return None

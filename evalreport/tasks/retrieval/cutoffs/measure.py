@@ -24,8 +24,9 @@ class Depths(Additive):
     results: int
     deeper: int  # queries with more candidates than the cut-off
     unanswered: list[int]
-    hits: list[float]
-    tied_hits: list[float]
+    flat: list[int]  # queries whose results all have one score
+    judged: list[float]
+    tied: list[float]  # of those
 
 
 def _depths(context: RunContext, summaries: Summaries, extent: Extent) -> Question[Depths]:
@@ -37,7 +38,11 @@ def _depths(context: RunContext, summaries: Summaries, extent: Extent) -> Questi
             int(candidates.sum()),
             int((candidates > k).sum()),
             [int((view.score["returned"] == 0).sum()) for view in views],
-            [float(view.score[f"precision_at_{k}"].sum()) * k for view in views],
+            [int(view.score["flat"].sum()) for view in views],
+            [
+                float((view.score["returned"].clip(max=k) - view.score[f"unjudged_at_{k}"]).sum())
+                for view in views
+            ],
             [float(view.score[f"tied_at_{k}"].sum()) for view in views],
         )
 
