@@ -101,7 +101,7 @@ def _written(path: Path, pieces: Iterator[pa.Table]) -> Path:
     return path
 
 
-def trec_files(queries: int = 7000, results: int = 1000, judged: int = 50) -> tuple[Path, Path]:
+def trec_files(queries: int, results: int = 1000, judged: int = 50) -> tuple[Path, Path]:
     """A run and its qrels. The judged items lie all down each list, and a tenth of them are not in it."""
     run, qrels = WORK / f"run-{queries}.txt", WORK / f"qrels-{queries}.txt"
     if qrels.exists():

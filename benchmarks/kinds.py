@@ -60,7 +60,7 @@ def rates(kind: Kind, runs: int) -> dict[str, float]:
 def main() -> None:
     """Run the study and print its table."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     kinds = [Kind(task, twist=twist) for task in SIZES for twist in TWISTS]
     with ProcessPoolExecutor() as pool:
         found = dict(zip(kinds, pool.map(partial(rates, runs=parser.parse_args().runs), kinds), strict=True))

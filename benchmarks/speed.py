@@ -130,9 +130,9 @@ def against_peers(rows: int, peers: Sequence[str]) -> dict[str, Command]:
     return ours | usage | {name: peer(name, path, "peer.html") for name in peers}
 
 
-def against_retrieval_peers() -> dict[str, Command]:
+def against_retrieval_peers(queries: int) -> dict[str, Command]:
     """The commands to compare on a TREC run, by name."""
-    run, qrels = trec_files()
+    run, qrels = trec_files(queries)
     ours = {
         f"evalreport {flags}".strip(): [*build(run, flags), "--outcomes", qrels]
         for flags in ("--no-notebook -o numbers.json", "")
@@ -146,7 +146,9 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
         if group in groups:
             yield f"{rows:,} rows", against_peers(rows, peers)
     if "retrieval" in groups:
-        yield "7,000 queries of 1,000 results", against_retrieval_peers()
+        for command in against_retrieval_peers(10).values():  # ranx compiles on first use
+            measure(command)
+        yield "7,000 queries of 1,000 results", against_retrieval_peers(7000)
     if "tasks" in groups:
         review = "--score p --score q --by region --by channel --by product --date day --period month"
         yield (

@@ -38,6 +38,7 @@ def test_the_stream_engine_agrees(kind):
     assert_agree(evaluate("p.csv", **options, engine="stream"), evaluate(table, **options))
 
 
+@pytest.mark.slow
 @each_kind
 def test_a_weak_slice_and_a_decay_are_found(kind):
     table, options = sample(kind), KINDS[kind][1]
@@ -60,6 +61,7 @@ def test_a_history_passes_the_same_model_and_fails_a_broken_one(kind):
     assert "by run" in Report(result).to_markdown()
 
 
+@pytest.mark.slow
 @each_kind
 def test_splits_stand_side_by_side(kind):
     table = sample(kind)

@@ -45,9 +45,9 @@ def weak_tags(context: RunContext, overall: Measured, model: ModelResult) -> Ite
     if not tags or model.metrics[context.task.headline(model.metrics).key].verdict != "better":
         return
     worst = tags[0].metrics[metric.key]
-    evidence = (
-        f"{metric.inline} is {metric.show(worst.value)} for {named(tags[0].name)}, where chance gets 0.5"
-    )
+    evidence = f"{metric.inline} is {metric.show(worst.value)}"
+    if len(tags) > 1:
+        evidence += f" for {named(tags[0].name)}"
     advice = "Do not act on those tags. Check that each has the right column, and enough rows to learn from."
     if worst.verdict == "worse":
         backwards = [tag for tag in tags if tag.metrics[metric.key].verdict == "worse"]
