@@ -199,6 +199,25 @@ def render(result: str, quiet: bool, **given: object) -> None:
 
 
 @commands.command()
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True)
+@click.option(
+    "-o", "--output", multiple=True, metavar="PATH", help="An .html or .pdf file. Default index.html."
+)
+@_flags(["template", "title"])
+@_quiet
+def overview(folders: tuple[str, ...], quiet: bool, **given: object) -> None:
+    """Put the --history folders of several models on one page, the worst first."""
+    options = resolve(given)
+    outputs = list(options.output or ["index.html"])
+    check_outputs(outputs, (".html", ".pdf"))
+    work = partial(direct.overview, list(folders), outputs, options.title, options.template)
+    with _stoppable(timeout=None), workspace() as folder:
+        child.call(work, folder, {}, outputs)
+    if not quiet:
+        click.echo(f"Wrote {', '.join(outputs)}")
+
+
+@commands.command()
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--quarto", is_flag=True, help="Also write report.qmd.")
 def init(folder: Path, quarto: bool) -> None:

@@ -472,6 +472,23 @@ class Answer:
     evidence: str
     model: str | None = None
     descriptive: bool = False  # states a fact and passes no judgement
+    section: str | None = None  # that has the details
+    measure: Measure | None = None  # the figure that it rests on, with what that is held against
+    chart: str | None = None  # the name of the chart that shows it
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A model's place among three or more."""
+
+    model: str
+    rank: int
+    metric: str
+    value: Number
+    low: Number
+    high: Number
+    tied_with_best: bool  # it is not shown to trail the best by enough to matter
+    behind: Difference | None = None  # this model minus the best
 
 
 @dataclass(frozen=True)
@@ -503,6 +520,7 @@ class PastRun:
     calibration: dict[str, Measure] = field(default_factory=dict)
     outcome: Measure | None = None  # the base rate or mean, or the share of the class that is now the largest
     psi: dict[str, Measure] = field(default_factory=dict)  # with its noise as the baseline
+    had_gates: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -591,6 +609,37 @@ class OwnMetric:
 
 
 @dataclass(frozen=True)
+class AddedTable:
+    """A user's table, as it is shown."""
+
+    header: tuple[str, ...]
+    numeric: tuple[bool, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+    def __post_init__(self) -> None:
+        if not self.header or any(len(row) != len(self.header) for row in (self.numeric, *self.rows)):
+            raise ValueError("an added table needs a cell for each of its columns")
+
+
+@dataclass(frozen=True)
+class AddedFigure:
+    """A user's figure, in the forms that the formats need."""
+
+    svg: str
+    png: bytes
+
+
+@dataclass(frozen=True)
+class Addition:
+    """What one call of `report.add` gave. It has one of the three contents."""
+
+    title: str
+    markdown: str | None = None
+    table: AddedTable | None = None
+    figure: AddedFigure | None = None
+
+
+@dataclass(frozen=True)
 class Result:
     """A whole review, which can be rendered without its data."""
 
@@ -611,6 +660,8 @@ class Result:
     answers: tuple[Answer, ...] = ()
     pairing: Pairing | None = None
     own_metrics: tuple[OwnMetric, ...] = ()
+    leaderboard: tuple[Standing, ...] = ()  # the best first
+    additions: tuple[Addition, ...] = field(default=(), compare=False)
 
 
 def failed_gates(result: Result) -> list[Gate]:

@@ -3,6 +3,7 @@
 #let tones = ("good": rgb("#186a3b"), "care": rgb("#8a5300"), "bad": rgb("#b3261e"))
 #let toned(tone, body) = if tone == "" { body } else { text(fill: tones.at(tone), weight: "semibold", body) }
 #let small(body) = text(size: 8.8pt, fill: quiet, body)
+#let linked(section, body) = if section == "" { body } else { link(label(section), body) }
 #let minor(body) = block(sticky: true, above: 14pt, below: 6pt, text(weight: "semibold", body))
 
 #let spans(items) = for span in items {
@@ -23,12 +24,12 @@
 
 #let show-table(it, section, accent) = {
   let kinds = it.align.clusters()
-  let size = if section.id == "summary" { 10.3pt } else if kinds.len() > 11 { 7.3pt } else { 9.2pt }
+  let size = if kinds.len() > 11 { 7.3pt } else { 9.2pt }
   let cell(found, kind) = {
     // No-break spaces keep a number or an interval on one line.
     let whole(words) = if kind == "n" { words.replace(" ", "\u{a0}") } else { words }
     // A repeated name stays, faintly, since the table may go on over the page.
-    if not found.ditto { toned(found.tone, whole(found.text)) } else if found.text.len() < 24 { text(fill: quiet, found.text) }
+    if not found.ditto { linked(found.section, toned(found.tone, whole(found.text))) } else if found.text.len() < 24 { text(fill: quiet, found.text) }
     for line in found.note.split(" · ").filter(line => line != "") {
       linebreak()
       text(size: 0.87em, fill: quiet, whole(line))
@@ -86,17 +87,68 @@
   }
 }
 
-#let show-alerts(it) = for alert in it.items {
-  block(spacing: 8pt, breakable: false, grid(
-    columns: (48pt, 1fr),
-    text(weight: "semibold", toned(alert.tone, alert.label)),
-    link(label(alert.section))[#alert.text #text(fill: quiet, alert.next_step)],
-  ))
+#let show-alerts(it) = block(
+  width: 100%, inset: 7pt, spacing: 9pt,
+  fill: rgb(("bad": "#fdf0ee", "care": "#fdf6e9").at(it.items.first().tone, default: "#f5f7f9")),
+  for alert in it.items {
+    set text(9.8pt)
+    block(spacing: 6pt, breakable: false, grid(
+      columns: (54pt, 1fr),
+      text(weight: "semibold", toned(alert.tone, alert.label)),
+      linked(alert.section)[#alert.text #text(weight: "semibold", alert.next_step)],
+    ))
+  },
+)
+
+// As in the charts, a model has its shape as well as its colour.
+#let dot(model) = {
+  let fill = colours.at(calc.rem(model, colours.len()))
+  if model == 0 { circle(radius: 2pt, fill: fill) } else { rotate(if model > 1 { 45deg } else { 0deg }, square(size: 4pt, fill: fill)) }
+}
+
+#let show-mark(it) = box(width: 70pt, height: 12pt, {
+  place(line(start: (0%, 50%), end: (100%, 50%), stroke: rule))
+  place(line(start: (it.baseline * 100%, 0%), end: (it.baseline * 100%, 100%), stroke: 0.9pt + quiet))
+  for (at, whisker) in it.whiskers.enumerate() {
+    let y = 6pt + 5pt * (at - (it.whiskers.len() - 1) / 2)
+    let stroke = 1.2pt + colours.at(calc.rem(whisker.model, colours.len()))
+    place(line(start: (whisker.low * 100%, y), end: (whisker.high * 100%, y), stroke: stroke))
+    place(dx: whisker.value * 100% - 2pt, dy: y - 2pt, dot(whisker.model))
+  }
+})
+
+#let show-questions(it) = {
+  set par(leading: 0.45em)
+  let answers(asked) = asked.replies.map(reply => {
+    text(weight: "semibold", toned(reply.tone)[#text(0.85em, reply.sign) #reply.answer])
+    if reply.who != "" [ #small(reply.who)]
+  }).join(linebreak())
+  let evidence(asked) = asked.replies.map(reply => small(reply.evidence)).join(linebreak())
+  if it.cards.len() > 0 {
+    block(breakable: false, spacing: 11pt, grid(
+      columns: (1fr,) * it.cards.len(), column-gutter: 10pt, row-gutter: 5pt,
+      ..it.cards.map(card => linked(card.section, text(9.8pt, card.question))),
+      ..it.cards.map(card => text(9.8pt, answers(card))),
+      ..it.cards.map(card => image(card.chart.file, width: if it.cards.len() == 1 { 50% } else { 100% }, alt: card.chart.title + ". " + card.chart.caption)),
+      ..it.cards.map(evidence),
+    ))
+  }
+  if it.rows.len() > 0 {
+    set text(9.8pt)
+    block(spacing: 8pt, table(
+      columns: (25%, 23%, if it.note == "" { 0pt } else { 84pt }, 1fr), align: left + horizon,
+      inset: (x, _) => (left: 0pt, right: if x == 3 { 0pt } else { 7pt }, y: 3.6pt), stroke: (y: rule, x: none),
+      ..it.rows.map(row => (
+        linked(row.section, row.question), answers(row), if row.mark == none [] else { show-mark(row.mark) }, evidence(row),
+      )).flatten(),
+    ))
+  }
+  if it.note != "" { par(small[#for (model, name) in it.models [#box(dot(model)) #name #h(6pt)]#it.note]) }
 }
 
 #let show-section(section, accent) = {
   if section.id == "summary" {
-    block(above: 16pt, below: 14pt, text(15pt, section.lead))
+    block(above: 12pt, below: 10pt, par(leading: 0.45em, text(16pt, weight: "semibold", toned(section.tone, section.lead))))
   } else {
     [#heading(section.title)#label(section.id)]
     if section.lead != "" { block(sticky: section.blocks.len() > 0, text(11.3pt, section.lead)) }
@@ -106,5 +158,6 @@
     if it.kind == "table" { show-table(it, section, accent) }
     if it.kind == "figures" { show-figures(it) }
     if it.kind == "alerts" { show-alerts(it) }
+    if it.kind == "questions" { show-questions(it) }
   }
 }

@@ -1,7 +1,7 @@
 (() => {
   const form = document.getElementById("explorer");
   const curves = JSON.parse(form.dataset.curves);
-  const { model, point, cost, worth } = form.elements;
+  const { model, point, typed, cost, worth } = form.elements;
   const count = (x) => x.toLocaleString("en-US", Math.abs(x) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
   const share = (part, whole) => {
     if (!whole) return "n/a";
@@ -19,6 +19,7 @@
     const priced = cost.valueAsNumber >= 0 && worth.valueAsNumber >= 0;
     const texts = {
       threshold: String(curve.t[at]),
+      nearest: typed.value === "" || typed.valueAsNumber === curve.t[at] ? "" : `(the nearest to ${typed.value} that this page holds)`,
       sentence: flagged
         ? `Of ${count(base)} rows, ${some ? verb(some) : "under 1 is"} flagged and ${verb(right).replace(" ", " of those ")} right.`
         : "No row is flagged.",
@@ -30,15 +31,32 @@
     point.setAttribute("aria-valuetext", texts.threshold);
   }
 
-  function reset() {
+  const nearest = (values, aim) => values.reduce((best, x, at) => (Math.abs(x - aim) < Math.abs(values[best] - aim) ? at : best), 0);
+  const flaggedCounts = (curve) => curve.tp.map((tp, at) => tp + curve.fp[at]);
+  let shown; // the curve that the slider runs over
+
+  function moveTo(at) {
+    shown = curves[model.selectedIndex];
+    point.max = shown.t.length - 1;
+    point.value = at;
+  }
+
+  function update(field) {
     const curve = curves[model.selectedIndex];
-    point.max = curve.t.length - 1;
-    point.value = curve.start;
+    if (field === model && !("oneScale" in form.dataset)) {
+      // A threshold would mean something else on another scale, so as many rows stay flagged.
+      moveTo(nearest(flaggedCounts(curve), flaggedCounts(shown)[point.valueAsNumber]));
+      field = point;
+    } else if (field === model || (field === typed && typed.value !== "")) {
+      moveTo(nearest(curve.t, typed.value === "" ? shown.t[point.valueAsNumber] : typed.valueAsNumber));
+    }
+    if (field === point) typed.value = curve.t[point.valueAsNumber];
     show();
   }
 
-  form.addEventListener("input", (event) => (event.target === model ? reset() : show()));
+  form.addEventListener("input", (event) => update(event.target));
   form.addEventListener("submit", (event) => event.preventDefault());
-  reset();
+  moveTo(curves[model.selectedIndex].start);
+  update(point);
   form.hidden = false;
 })();

@@ -7,9 +7,11 @@ does calibration, is listed by that task.
 from evalreport.analyses import (
     comparison,
     evidence,
+    folds,
     gates,
     guide,
     history,
+    leaderboard,
     method,
     own,
     pending,
@@ -24,8 +26,10 @@ from evalreport.analyses import (
 SHARED = (
     evidence.ANALYSIS,
     own.ANALYSIS,
+    leaderboard.ANALYSIS,
     comparison.ANALYSIS,
     slices.ANALYSIS,
+    folds.ANALYSIS,
     segments.ANALYSIS,
     periods.ANALYSIS,
     samples.ANALYSIS,

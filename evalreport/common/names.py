@@ -78,6 +78,11 @@ def is_outcome(name: str) -> bool:
     return has(name, OUTCOME_WORDS) and not has(name, OUTPUT_WORDS | _ABOUT)
 
 
+def is_fold(name: str) -> bool:
+    """Whether the name is one for the fold of a cross-validation."""
+    return has(name, ("fold", "folds", "kfold", "resample")) and not has(name, OUTPUT_WORDS)
+
+
 def is_plain(name: str) -> bool:
     """Whether the name is made only of known words."""
     return set(words(name)) <= _ROLE_WORDS | _FILLER

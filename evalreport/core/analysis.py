@@ -1,7 +1,7 @@
 """A question that the review answers."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from evalreport.core.context import RunContext
@@ -38,3 +38,7 @@ class Analysis:
     # Telling: from the result alone, so that a stored one needs no data.
     answers: Callable[[Page, ModelResult], Iterable[Answer]] | None = None
     section: Callable[[Page], Section | None] | None = None
+    comes_first: bool = False  # its section, ahead of the task's own
+    # For the codes of its warnings, a few words that can follow "But" in the report's headline.
+    # {level} stands for the task's name for the outcome's level.
+    caveats: Mapping[str, str] = field(default_factory=dict)

@@ -13,6 +13,8 @@ from evalreport.reading.slicing import Slicer
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, Model, Rows, View
 
+FEWEST_TO_RANK = 3
+
 
 @dataclass(frozen=True)
 class RunContext:
@@ -48,6 +50,13 @@ class RunContext:
     def finding_alpha(self) -> float:
         """Half of `alpha`: a review runs several findings' tests, and any one alarms a reader."""
         return self.alpha / 2
+
+    @property
+    def ranking_metrics(self) -> tuple[str, ...]:
+        """The metrics that a leaderboard may go by, the preferred one first. Two models need none."""
+        if len(self.models) < FEWEST_TO_RANK:
+            return ()
+        return (self.options.rank_by,) if self.options.rank_by else self.task.headlines
 
     def views(self, rows: Rows) -> list[View]:
         """The rows as each model saw them."""

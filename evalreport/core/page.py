@@ -1,27 +1,45 @@
 """A result as the analyses tell it: with the phrases and table shapes that they share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property, partial
 
 from evalreport.common import wording
 from evalreport.common.wording import named
 from evalreport.core.metric import Metric
 from evalreport.core.phrases import VERDICT_CELLS, Show, between, shown
+from evalreport.core.scorer import best_first
 from evalreport.core.task import Task
 from evalreport.report.document import Cell, Table
 from evalreport.result import Finding, Measure, ModelResult, Result
 
 Row = Sequence[Cell | str]
+MOST_IN_DETAIL = 3
+
+
+def _in_detail(result: Result) -> Sequence[ModelResult]:
+    """Of many models: the reference, the best of the others, and the next if it is tied with the best."""
+    if len(result.leaderboard) <= MOST_IN_DETAIL:
+        return result.models
+    reference, by_name = result.models[0], {model.name: model for model in result.models}
+    first, second, *_ = (found for found in result.leaderboard if found.model != reference.name)
+    chosen = [first, second] if second.tied_with_best else [first]
+    return [reference, *(by_name[found.model] for found in chosen)]
 
 
 class Page:
-    """One result and its task. The guide also needs the user's templates, and every task's metrics."""
+    """One result and its task. The guide also needs the user's templates, and every task's metrics.
+
+    `models` are those that the sections detail, the reference first. `result.models` has all.
+    """
 
     def __init__(
         self, result: Result, task: Task, template: str | None, known_metrics: Mapping[str, Metric]
     ) -> None:
         self.result, self.task, self.template, self.known_metrics = result, task, template, known_metrics
-        self.data, self.models, self.options = result.data, result.models, result.run.options
+        self.data, self.options = result.data, result.run.options
+        self.models = _in_detail(result)
+        self._speaks_for: Sequence[ModelResult] = ()
         self.several = len(result.models) > 1
         self.interval = f"{result.run.level * 100:g}% interval"
         self.weighted = "weight" in self.options or "negative_rate" in self.options
@@ -36,14 +54,14 @@ class Page:
     @cached_property
     def featured(self) -> list[ModelResult]:
         """The reference, and the challenger that scores best."""
-        metric = self.headline()
-
-        def merit(model: ModelResult) -> tuple[bool, float]:
-            value = model.metrics[metric.key].value
-            return value is not None, (value or 0) * metric.sign
-
         reference, *challengers = self.models
-        return [reference, max(challengers, key=merit)] if challengers else [reference]
+        return [reference, self.best_of(challengers)] if challengers else [reference]
+
+    def best_of(self, models: Sequence[ModelResult]) -> ModelResult:
+        """By the leaderboard's metric, or else by the headline one."""
+        board = self.result.leaderboard
+        metric = self.task.metric(board[0].metric) if board else self.headline()
+        return models[best_first(metric, [model.metrics[metric.key].value for model in models])[0]]
 
     @cached_property
     def show_amount(self) -> Show:
@@ -65,14 +83,20 @@ class Page:
 
     def subject(self, model: ModelResult) -> str:
         """How a sentence about this model starts."""
+        if self._speaks_for:
+            return "Each model" if len(self.result.models) == 2 else f"Each of {self._all_named()}"
         return named(model.name) if self.several else "The model"
+
+    def _all_named(self) -> str:
+        return wording.series([named(model.name) for model in self._speaks_for])
 
     def about(self, model: ModelResult | str | None, statement: str) -> str:
         """The sentence, saying which model it is about if there is a choice."""
         name = model.name if isinstance(model, ModelResult) else model
         if not (self.several and name):
             return statement
-        return f"For {named(name)}, {wording.inline(statement)}"
+        who = self._all_named() if self._speaks_for else named(name)
+        return f"For {who}, {wording.inline(statement)}"
 
     def titled(self, model: ModelResult, title: str) -> str:
         """The title of one model's table or chart."""
@@ -85,10 +109,15 @@ class Page:
     def each(
         self, say: Callable[["Page", ModelResult], str], models: Sequence[ModelResult] | None = None
     ) -> str:
-        """A sentence for each featured model among `models`, or else for the first of them."""
+        """A sentence for each featured model among `models`, or else for the first. Equal ones merge."""
         offered = self.models if models is None else models
         featured = {model.name for model in self.featured}
         chosen = [model for model in offered if model.name in featured] or offered[:1]
+        together = copy(self)
+        together._speaks_for = chosen
+        shared = {say(together, model) for model in chosen}
+        if len(chosen) > 1 and len(shared) == 1:
+            return shared.pop()
         return " ".join(say(self, model) for model in chosen)
 
     def finding(
@@ -129,13 +158,15 @@ class Page:
         align: str,
         rows: Callable[[ModelResult], Iterable[Row]],
         note: str = "",
+        *,
+        is_reference: bool = False,
     ) -> Table:
         """One table for all models, with a column that names them if there are several."""
         if not self.several:
-            return Table(caption, header, align, list(rows(self.models[0])), note)
+            return Table(caption, header, align, list(rows(self.models[0])), note, is_reference)
         body: list[Row] = [
             [Cell(model.name, ditto=at > 0), *row]
             for model in self.models
             for at, row in enumerate(rows(model))
         ]
-        return Table(caption, ["Model", *header], "l" + align, body, note)
+        return Table(caption, ["Model", *header], "l" + align, body, note, is_reference)

@@ -24,15 +24,22 @@ _ANSWERS: dict[Verdict | None, tuple[str, AnswerTone]] = {
 }
 
 
-def answer_from(question: str, verdict: Verdict | None, evidence: str) -> Answer:
-    """The answer to a question that is put so that better means yes."""
-    word, tone = _ANSWERS[verdict]
-    return Answer(question, word, tone, evidence)
+def answer_from(question: str, measure: Measure, evidence: str, chart: str | None = None) -> Answer:
+    """The answer to a question that is put so that beating the baseline means yes."""
+    word, tone = _ANSWERS[measure.verdict]
+    return Answer(question, word, tone, evidence, measure=measure, chart=chart)
 
 
-def description(question: str, answer: str, evidence: str) -> Answer:
+def description(
+    question: str, answer: str, evidence: str, measure: Measure | None = None, chart: str | None = None
+) -> Answer:
     """An answer that states a fact and passes no judgement."""
-    return Answer(question, answer, "unknown", evidence, descriptive=True)
+    return Answer(question, answer, "unknown", evidence, descriptive=True, measure=measure, chart=chart)
+
+
+def p_cell(p_value: float | None) -> Cell:
+    """A p-value in a table. A small one keeps its digits for the CSV."""
+    return Cell(wording.p_value(p_value), number=p_value)
 
 
 def between(low: float | None, high: float | None, show: Show) -> str:

@@ -17,7 +17,7 @@ from evalreport.core.own_functions import OwnFunction, value_or_nan
 from evalreport.core.scorer import pairs_to_compare
 from evalreport.core.summaries import Summaries
 from evalreport.engines import Job
-from evalreport.result import Difference, Measure
+from evalreport.result import Difference, Measure, ModelResult
 from evalreport.stats import bootstrap
 from evalreport.stats.rows import Array, Rows
 
@@ -131,8 +131,9 @@ class _Resampled:
         judged = verdict(gap.low, gap.high, self.metric.sign)
         return replace(measure, verdict=judged), replace(gap, verdict=judged)
 
-    def _comparisons(self) -> Iterator[Difference]:
-        for index, other in pairs_to_compare(self.context, self.metric, self.extent):
+    def _comparisons(self, models: list[ModelResult]) -> Iterator[Difference]:
+        values = [model.metrics[self.metric.key].value for model in models]
+        for index, other in pairs_to_compare(self.context, self.metric, self.extent, values):
             yield self._difference(index, other, self.context.models[other].name)
 
     def filled_in(self, measured: Measured) -> Measured:
@@ -150,4 +151,4 @@ class _Resampled:
         rival = self.baseline_at[self.context.models[0].kind]
         measured.baseline_errors[key] = self._measure(lambda values: values[rival]).se or 0.0
         others = [found for found in measured.comparisons if found.metric != key]
-        return replace(measured, models=models, comparisons=[*others, *self._comparisons()])
+        return replace(measured, models=models, comparisons=[*others, *self._comparisons(models)])

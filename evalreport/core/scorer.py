@@ -1,7 +1,7 @@
 """One metric with its interval, baseline and verdict, and its paired differences."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -77,11 +77,20 @@ def _gap(value: float, other: float, noise: Noise, level: float) -> Evidence:
     return Evidence(difference, noise if noise.se > dust else replace(noise, se=0), level)
 
 
-def pairs_to_compare(context: RunContext, metric: Metric, extent: Extent) -> list[tuple[int, int]]:
+def best_first(metric: Metric, values: Sequence[float | None]) -> list[int]:
+    """The models' numbers by their scores. Equal ones keep their order, and those without one come last."""
+    return sorted(range(len(values)), key=lambda at: (values[at] is None, -metric.sign * (values[at] or 0)))
+
+
+def pairs_to_compare(
+    context: RunContext, metric: Metric, extent: Extent, values: Sequence[float | None]
+) -> list[tuple[int, int]]:
     """Each model with each one that it is held against. A slice has only the headline's."""
-    others: tuple[int, ...] = ()
+    others: Iterable[int] = ()
     if extent == "all rows":
         others = context.rivals
+        if metric.key in context.ranking_metrics:
+            others = dict.fromkeys([*others, best_first(metric, values)[0]])
     elif extent == "slice" and metric.key in context.task.headlines:
         others = (0,)
     return [(index, other) for other in others for index in range(len(context.models)) if index != other]
@@ -95,7 +104,8 @@ class Scorer:
         self.estimates = [_estimate(metric, summary) for summary in summaries.models]
         self.rivals = _rivals(metric, summaries)
         self.has_evidence = metric.has_evidence(self.outcomes)
-        self.pairs = pairs_to_compare(context, metric, extent)
+        values = [found.value if isinstance(found, Estimate) else None for found in self.estimates]
+        self.pairs = pairs_to_compare(context, metric, extent, values)
 
     def wins_and_losses(self, views: list[View]) -> Tallies:
         """For each pair of models, the rows on which the first does better, and those where it does worse."""

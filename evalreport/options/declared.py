@@ -53,7 +53,7 @@ class Options:
     score: Names = Option(
         "COL",
         "One model's scores: a column, a pattern such as prob_{class}, or a comma-separated list in "
-        "the labels' sorted order. The first model is the reference.",
+        "the labels' sorted order. The first model is the reference. With 'p_*' each match is a model.",
         default=(),
     )
     prediction: Names = Option(
@@ -199,6 +199,7 @@ class Options:
         values.margin,
         default=(),
     )
+    rank_by: Text = Option("METRIC", "Rank three or more models by this metric. Default: the headline one.")
     previous: Path = Option("RESULT.json", "Compare with this stored result.", values.path)
     history: Path = Option("DIR", "Keep every run here, and compare with the last that passed.", values.path)
     title: Text = Option("TEXT", "The report's title.")

@@ -1,47 +1,67 @@
-"""A user's Markdown, DataFrame or figure, as blocks that every format can show."""
+"""A user's Markdown, DataFrame or figure, as a result stores it and as every format can show it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from evalreport.common import wording
 from evalreport.common.errors import InputError
-from evalreport.report.document import Block, Figures, Picture, Span, Table, Text
+from evalreport.common.wording import shortened
+from evalreport.report.document import Block, Figures, Picture, Section, Span, Table, Text
+from evalreport.result import AddedFigure, AddedTable, Addition
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
 MOST_ROWS = 2000
+ID = "added-"  # how the id of such a section starts
 
 
-def blocks_of(title: str, content: Any) -> list[Block]:
-    """The blocks that show `content`. Its type is told by its methods, so no library need be loaded."""
+def stored(title: str, content: Any) -> Addition:
+    """`content` as a result keeps it. Its type is told by its methods, so no library need be loaded."""
     if isinstance(content, str):
-        from markdown_it import MarkdownIt
-        from markdown_it.tree import SyntaxTreeNode
-
-        parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-        return list(_markdown(SyntaxTreeNode(parser.parse(content))))
+        return Addition(title, markdown=content)
     figure = getattr(content, "figure", content)
     if hasattr(figure, "savefig"):
-        from evalreport.report import charts
+        from evalreport.report import svg
 
-        svg = charts.export(figure, "svg", bbox_inches="tight")
-        png = charts.export(figure, "png", bbox_inches="tight")
-        return [Figures([Picture(title, charts.compact(svg), png)])]
+        drawn = svg.compact(svg.export(figure, "svg", bbox_inches="tight"))
+        return Addition(title, figure=AddedFigure(drawn, svg.export(figure, "png", bbox_inches="tight")))
     table = content.to_pandas() if hasattr(content, "to_pandas") else content
     if hasattr(table, "iloc"):
         if table.ndim == 1:
             table = table.to_frame()
-        return [_frame(title, table)]
+        return Addition(title, table=_frame(title, table))
     raise InputError(
         f"report.add takes Markdown text, a DataFrame or a matplotlib figure, not a {type(content).__name__}."
     )
 
 
-def _frame(title: str, frame: Any) -> Table:
+def sections(additions: Sequence[Addition]) -> list[Section]:
+    """Additions with one title share a section."""
+    by_title: dict[str, list[Block]] = {}
+    for addition in additions:
+        title = shortened(addition.title)
+        by_title.setdefault(title, []).extend(_blocks(title, addition))
+    return [Section(f"{ID}{at}", title, "", blocks) for at, (title, blocks) in enumerate(by_title.items(), 1)]
+
+
+def _blocks(title: str, addition: Addition) -> list[Block]:
+    if figure := addition.figure:
+        return [Figures([Picture(title, figure.svg, figure.png)])]
+    if table := addition.table:
+        align = "".join("n" if is_numeric else "l" for is_numeric in table.numeric)
+        return [Table(title, table.header, align, table.rows)]
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    return list(_markdown(SyntaxTreeNode(parser.parse(addition.markdown or ""))))
+
+
+def _frame(title: str, frame: Any) -> AddedTable:
     import pandas
 
     if len(frame) > MOST_ROWS or not len(frame.columns):
@@ -62,10 +82,10 @@ def _frame(title: str, frame: Any) -> Table:
             return f"{number:,.15g}"
         return wording.amount(number, extra=1)
 
-    header = [_heading(name) for name in frame.columns]
-    align = "".join("n" if pandas.api.types.is_numeric_dtype(kind) else "l" for kind in frame.dtypes)
-    return Table(
-        title, header, align, [list(map(shown, row)) for row in frame.itertuples(index=False, name=None)]
+    return AddedTable(
+        header=tuple(map(_heading, frame.columns)),
+        numeric=tuple(map(pandas.api.types.is_numeric_dtype, frame.dtypes)),
+        rows=tuple(tuple(map(shown, row)) for row in frame.itertuples(index=False, name=None)),
     )
 
 

@@ -1,7 +1,7 @@
 """The report before it has a format. Every string here is plain text; each format escapes it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from evalreport.common.wording import printable
@@ -48,6 +48,8 @@ class Cell:
     tone: Tone = ""
     shade: float = 0.0  # from 0 to 1
     ditto: bool = False  # repeats the cell above, so print can leave it out
+    number: float | None = None  # for a spreadsheet, where the text is no number, as in "<0.001"
+    section: str = ""  # that the text links to
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Table:
     align: str
     rows: Sequence[Sequence[Cell | str]]
     note: str = ""
+    is_reference: bool = False  # few readers need it, so it is folded away or goes to the appendix
 
     def __post_init__(self) -> None:
         cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
@@ -80,6 +83,7 @@ class Axis:
     limits: tuple[float, float] | None = None
     logarithmic: bool = False
     names: Sequence[str] = ()  # for positions 0, 1, 2 and so on
+    is_ranked: bool = False  # the first names matter most, so a small chart may leave out the rest
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,9 @@ class Chart:
     y: Axis
     series: Sequence[Series]
     density: Histogram | None = None
+    _: KW_ONLY
+    name: str  # for `report.figure`. A chart of one model or column has that after a colon
+    is_small: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,6 +143,7 @@ class Alert:
     text: str
     next_step: str = ""
     section: str = ""
+    section_title: str = ""
 
 
 @dataclass(frozen=True)
@@ -144,6 +152,57 @@ class Alerts:
 
     kind: ClassVar[str] = "alerts"
     items: Sequence[Alert]
+
+
+@dataclass(frozen=True)
+class Whisker:
+    """One model's value and interval, as places from 0 to 1 along a mark."""
+
+    model: int
+    low: float
+    value: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A small picture of intervals, with a tick at the place of their baseline."""
+
+    baseline: float
+    whiskers: Sequence[Whisker]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer as it is shown. `who` names its model, where the models' answers differ."""
+
+    answer: str
+    tone: Tone
+    sign: str  # says what the tone's colour says
+    evidence: str
+    who: str = ""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A question of the first screen. One with a chart stands as a card, and any other as a row."""
+
+    question: str
+    replies: Sequence[Reply]
+    section: str = ""
+    mark: Mark | None = None
+    chart: Chart | None = None
+
+
+@dataclass(frozen=True)
+class Questions:
+    """The first screen's questions. `models` is the key to the marks' colours."""
+
+    kind: ClassVar[str] = "questions"
+    cards: Sequence[Asked]
+    rows: Sequence[Asked]
+    models: Sequence[tuple[int, str]]
+    note: str
 
 
 @dataclass(frozen=True)
@@ -157,9 +216,11 @@ class Explorer:
     cost: float | None
     value: float | None
     flagged_side: str = "over"
+    opens_on: int = 0
+    share_a_scale: bool = True  # so a threshold means the same for each model
 
 
-Block = Text | Table | Figures | Alerts | Explorer
+Block = Text | Table | Figures | Alerts | Questions | Explorer
 
 
 @dataclass(frozen=True)
@@ -170,6 +231,7 @@ class Section:
     title: str
     lead: str
     blocks: Sequence[Block] = field(default_factory=list)
+    tone: Tone = ""  # of the lead
 
 
 @dataclass(frozen=True)
@@ -205,3 +267,5 @@ def figures_of(sections: Sequence[Section]) -> Iterator[Chart | Picture]:
         for block in section.blocks:
             if isinstance(block, Figures):
                 yield from block.charts
+            elif isinstance(block, Questions):
+                yield from (card.chart for card in block.cards if card.chart)

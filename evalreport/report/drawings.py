@@ -14,12 +14,13 @@ class Drawings:
 
     def svg(self, chart: Chart | Picture) -> str:
         """The figure as an SVG element."""
-        from evalreport.report import charts
+        from evalreport.report import charts, svg
 
         if isinstance(chart, Picture):
             return chart.svg
         if id(chart) not in self._svg:
-            self._svg[id(chart)] = chart, charts.compact(charts.draw(chart, self.colours, "svg"))
+            drawn = svg.compact(charts.draw(chart, self.colours, "svg"))
+            self._svg[id(chart)] = chart, svg.with_attributes(drawn)
         return self._svg[id(chart)][1]
 
     def png(self, chart: Chart | Picture) -> bytes:

@@ -9,8 +9,10 @@ from markupsafe import Markup, escape
 
 from evalreport.report.document import Chart, Document, Explorer, Picture, Section, Table
 from evalreport.report.drawings import Drawings
-from evalreport.report.spreadsheet import as_csv
+from evalreport.report.spreadsheet import of_figures
 from evalreport.report.theme import LOGO_TYPES, Theme
+
+CHARACTERS_ON_A_PHONE = 47
 
 
 def data_uri(kind: str, content: bytes) -> str:
@@ -20,7 +22,22 @@ def data_uri(kind: str, content: bytes) -> str:
 
 def csv_link(table: Table) -> str:
     """A link that holds the table as CSV."""
-    return "data:text/csv;charset=utf-8," + quote(as_csv(table, groups_digits=True), safe=",:/=+()")
+    return "data:text/csv;charset=utf-8," + quote(of_figures(table), safe=",:/=+()")
+
+
+def stacks_on_a_phone(table: Table) -> bool:
+    """Whether each row must become a block of labelled values. A shaded matrix scrolls instead."""
+    if any(cell.shade for row in table.cells for cell in row):
+        return False
+
+    def characters(at: int) -> float:
+        texts = [row[at].text for row in table.cells]
+        notes = [line for row in table.cells for line in row[at].note.split(" · ")]
+        if table.align[at] == "l":  # which can wrap
+            texts, notes = " ".join(texts).split(), " ".join(notes).split()
+        return 1 + max(map(len, ["", *table.header[at].split(), *texts, *notes]))
+
+    return "p" in table.align or sum(map(characters, range(len(table.header)))) > CHARACTERS_ON_A_PHONE
 
 
 def _explorer_data(explorer: Explorer) -> list[dict[str, object]]:
@@ -65,5 +82,6 @@ def render(document: Document, theme: Theme, drawings: Drawings, alone: Section 
         logo=logo,
         figure=figure,
         csv_link=csv_link,
+        stacks_on_a_phone=stacks_on_a_phone,
         explorer_data=_explorer_data,
     )

@@ -1,15 +1,21 @@
-"""Markdown: a short summary for a pull request, and the whole report for Quarto."""
+"""Markdown: a comment for a pull request, and the whole report for Quarto."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from evalreport.report import additions
 from evalreport.report.document import (
+    Alert,
     Alerts,
     Block,
     Cell,
     Chart,
     Document,
     Figures,
+    Picture,
+    Questions,
     Section,
     Span,
     Table,
@@ -20,6 +26,8 @@ from evalreport.report.html import data_uri
 from evalreport.report.theme import Theme
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_WIDEST = {"n": 16, "l": 18, "p": 46}  # characters, by a column's kind
+MOST_ROWS_IN_A_COMMENT = 40
 
 
 def escape(text: str) -> str:
@@ -53,25 +61,55 @@ def _cell(cell: Cell) -> str:
     return text
 
 
-def _rule(title: str, cells: list[str], align: str) -> str:
-    """The line under a heading. Pandoc shares out the page's width by the lengths of these."""
-    longest = max(map(len, [title, *cells]))
-    dashes = "-" * (min(max(longest, 4), 32) + 3)
-    if align == "n":
-        return dashes + ":"
-    return ":" + dashes
+def _rules(table: Table, body: list[list[str]]) -> list[str]:
+    """The lines under the headings. Pandoc shares out the page's width by their lengths."""
+    rules = []
+    for at, (title, align) in enumerate(zip(table.header, table.align, strict=True)):
+        texts = [row[at] for row in body]
+        width = max(map(len, ["", *title.split(), *texts]))
+        if align == "n":  # a note in brackets can take the next line
+            width = max(
+                map(len, ["", *title.split(), *(part for text in texts for part in text.split(" ("))])
+            )
+        dashes = "-" * (min(max(width, 4), _WIDEST[align]) + 2)
+        rules.append(f"{dashes}:" if align == "n" else f":{dashes}")
+    return rules
 
 
 def _table(table: Table) -> Iterator[str]:
     body = [list(map(_cell, row)) for row in table.cells]
-    rules = [
-        _rule(title, [row[at] for row in body], table.align[at]) for at, title in enumerate(table.header)
-    ]
     if table.caption:
         yield f"### {escape(table.caption)}"
-    yield "\n".join(f"| {' | '.join(row)} |" for row in [list(map(escape, table.header)), rules, *body])
+    lines = [list(map(escape, table.header)), _rules(table, body), *body]
+    yield "\n".join(f"| {' | '.join(row)} |" for row in lines)
     if table.note:
         yield escape(table.note)
+
+
+def _as_table(questions: Questions) -> Table:
+    rows: list[list[Cell | str]] = [
+        [asked.question, Cell(f"{reply.sign} {reply.answer}".strip(), reply.who, reply.tone), reply.evidence]
+        for asked in (*questions.cards, *questions.rows)
+        for reply in asked.replies
+    ]
+    return Table("", ["Question", "Answer", "Evidence"], "llp", rows)
+
+
+def _figure(chart: Chart | Picture, drawings: Drawings) -> str:
+    caption = escape(f"{chart.title}. {chart.caption}".strip())
+    return f"![{caption}]({data_uri('image/png', drawings.png(chart))})"
+
+
+def _figures(charts: Sequence[Chart | Picture], drawings: Drawings) -> Iterator[str]:
+    """Quarto sets the built-in charts side by side."""
+    if len(charts) == 1:
+        yield (
+            _figure(charts[0], drawings) + f"{{width={'3.4in' if isinstance(charts[0], Chart) else '5.5in'}}}"
+        )
+    elif charts:
+        yield f"::: {{layout-ncol={3 if len(charts) == 3 else 2}}}"
+        yield from (_figure(chart, drawings) for chart in charts)
+        yield ":::"
 
 
 def _opening(text: Text) -> str:
@@ -92,32 +130,63 @@ def _block(block: Block, drawings: Drawings | None) -> Iterator[str]:
         yield "\\\n".join(escape(line).replace(" ", "\u00a0") for line in block.spans[0].text.splitlines())
     elif isinstance(block, Text):
         yield _opening(block) + "".join(map(_span, block.spans))
+    elif isinstance(block, Questions):
+        if drawings:
+            yield from _figures([card.chart for card in block.cards if card.chart], drawings)
+        yield from _table(_as_table(block))
     elif isinstance(block, Figures) and drawings:
-        for chart in block.charts:
-            caption = escape(f"{chart.title}. {chart.caption}".strip())
-            width = "3.4in" if isinstance(chart, Chart) else "5.5in"
-            yield f"![{caption}]({data_uri('image/png', drawings.png(chart))}){{width={width}}}"
+        yield from _figures(block.charts, drawings)
+    elif isinstance(block, Figures):
+        yield from (f"A figure, “{escape(chart.title)}”, is in the full report." for chart in block.charts)
 
 
 def blocks(items: Sequence[Block], drawings: Drawings | None = None) -> str:
-    """These blocks as Markdown. Without `drawings`, figures are left out."""
+    """These blocks as Markdown. Without `drawings`, figures are only named."""
     return "\n\n".join(piece for block in items for piece in _block(block, drawings))
 
 
-def summary(document: Document, theme: Theme) -> str:
-    """The first screen and the table of metrics, laid out by report.md.j2."""
+def comment(document: Document, changes: Table, theme: Theme) -> str:
+    """A comment for a pull request, laid out by report.md.j2. Its first line is a marker to find it by."""
     by_id = {section.id: section for section in document.sections}
-    metrics = [_without_prose(by_id["metrics"].blocks[0])] if "metrics" in by_id else []
-    return theme.render(
-        "report.md.j2", document=document, sections=by_id, metrics=metrics, blocks=blocks, escape=escape
+    opening = [block for block in by_id["summary"].blocks if not isinstance(block, Questions)]
+    folded = {"Questions and answers": [block for block in by_id["summary"].blocks if block not in opening]}
+    for name in ("findings", "leaderboard", "gates", "metrics"):
+        if name in by_id:
+            first = next(block for block in by_id[name].blocks if isinstance(block, Table | Alerts))
+            folded[by_id[name].title] = [_brief(first) if name != "gates" else _cut(first)]
+    added = [section for section in document.sections if section.id.startswith(additions.ID)]
+    marker = hashlib.sha256(document.title.encode()).hexdigest()[:8]
+    return f"<!-- evalreport {marker} -->\n" + theme.render(
+        "report.md.j2",
+        document=document,
+        sections=by_id,
+        opening=opening,
+        metrics=[changes] if changes.rows else [],
+        folded=folded,
+        added=[replace(section, blocks=list(map(_cut, section.blocks))) for section in added],
+        blocks=blocks,
+        escape=escape,
     )
 
 
-def _without_prose(table: Block) -> Table:
-    assert isinstance(table, Table)
-    kept = len(table.align.rstrip("p"))
-    rows = [[Cell(row[0].text), *row[1:kept]] for row in table.cells]
-    return Table("", table.header[:kept], table.align[:kept], rows)
+def _cut(block: Block) -> Block:
+    """GitHub refuses a comment of over 65,536 characters."""
+    most = MOST_ROWS_IN_A_COMMENT
+    if isinstance(block, Alerts) and len(block.items) > most:
+        return Alerts([*block.items[:most], Alert("More", "", "The full report has the rest.")])
+    if not isinstance(block, Table):
+        return block
+    note = f"The first {most} of {len(block.rows):,} rows." if len(block.rows) > most else ""
+    return replace(block, caption="", rows=block.rows[:most], note=note)
+
+
+def _brief(block: Block) -> Block:
+    """Without the columns that explain."""
+    if isinstance(block, Table):
+        kept = len(block.align.rstrip("p"))
+        rows = [[Cell(row[0].text), *row[1:kept]] for row in block.cells]
+        block = Table("", block.header[:kept], block.align[:kept], rows)
+    return _cut(block)
 
 
 def whole(document: Document, drawings: Drawings) -> str:

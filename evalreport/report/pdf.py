@@ -6,12 +6,22 @@ import logging
 import re
 import shutil
 import unicodedata
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 
 from evalreport.common.errors import InputError
 from evalreport.common.files import temporary_folder
-from evalreport.report.document import Chart, Document, Explorer, Picture, figures_of
+from evalreport.report.document import (
+    Block,
+    Chart,
+    Document,
+    Explorer,
+    Picture,
+    Section,
+    Table,
+    figures_of,
+    text,
+)
 from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
 
@@ -35,11 +45,11 @@ def _as_data(part: object, files: dict[int, str]) -> object:
     return part
 
 
-def _fonts(text: str, bundled: Path) -> tuple[list[str], set[str]]:
+def _fonts(words: str, bundled: Path) -> tuple[list[str], set[str]]:
     """Fonts on this machine for characters that the bundled ones lack, and the characters that none has."""
     from matplotlib import font_manager
 
-    lacking = {c for c in set(text) if ord(c) > 0x17F and unicodedata.category(c) not in ("Cf", "Mn", "Zs")}
+    lacking = {c for c in set(words) if ord(c) > 0x17F and unicodedata.category(c) not in ("Cf", "Mn", "Zs")}
     lacking -= _covered(lacking, bundled / "DejaVuSans.ttf")
     found: list[str] = []
     if lacking:
@@ -62,18 +72,32 @@ def _covered(characters: set[str], path: Path) -> set[str]:
 
 def _in_body_font(svg: str) -> str:
     """A chart's text in the font of the page, which runs smaller and so is enlarged."""
-    svg = re.sub(r"(<text [^>]*font-family: )[^;\"]*", rf"\1'{BODY_FONT}', 'DejaVu Sans'", svg)
-    return re.sub(
-        r'(<text style="font-size: )([\d.]+)', lambda size: f"{size[1]}{float(size[2]) * 1.15:g}", svg
-    )
+    svg = svg.replace('font-family="sans-serif"', f"font-family=\"'{BODY_FONT}', 'DejaVu Sans'\"", 1)
+    return re.sub(r'(<text font-size=")([\d.]+)', lambda size: f"{size[1]}{float(size[2]) * 1.15:g}", svg)
 
 
-def _copy_fonts(text: str, folder: Path) -> None:
+def _with_appendix(document: Document) -> Document:
+    """Reference tables move to the end, and their sections say so."""
+    sections, appendix = [], list[Block]()
+    for section in document.sections:
+        moved = [block for block in section.blocks if isinstance(block, Table) and block.is_reference]
+        kept = [block for block in section.blocks if block not in moved]
+        if moved:
+            captions = "; ".join(table.caption for table in moved)
+            kept.append(text(f"In the appendix: {captions}.", "small"))
+        sections.append(replace(section, blocks=kept))
+        appendix += moved
+    if appendix:
+        sections.append(Section("appendix", "Appendix", "", appendix))
+    return replace(document, sections=sections)
+
+
+def _copy_fonts(words: str, folder: Path) -> None:
     """Only the fonts that the text needs are offered, so that what else is installed changes no byte."""
     import matplotlib
 
     bundled = Path(matplotlib.get_data_path(), "fonts", "ttf")
-    needed, lacking = _fonts(text, bundled)
+    needed, lacking = _fonts(words, bundled)
     folder.mkdir()
     for path in {*map(Path, needed), bundled / "DejaVuSans.ttf", bundled / "DejaVuSans-Bold.ttf"}:
         shutil.copyfile(path, folder / path.name)
@@ -88,6 +112,7 @@ def render(document: Document, theme: Theme, drawings: Drawings, created: str) -
     """The PDF's bytes, dated with the ISO time `created`."""
     import typst
 
+    document = _with_appendix(document)
     with temporary_folder() as folder:
         files = {}
         words = ""

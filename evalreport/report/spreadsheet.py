@@ -3,34 +3,73 @@
 import csv
 import io
 import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
-from evalreport.report.document import Table
+from evalreport.common.wording import UNDEFINED
+from evalreport.report.document import Cell, Table
 
-_NUMBER = re.compile(r"[-+]?[\d,]*\.?\d+(e[-+]?\d+)?%?")
+_NUMBER = r"[-+]?[\d,]*\.?\d+(?:e[-+]?\d+)?%?"
+_INTERVAL = re.compile(rf"({_NUMBER}) to ({_NUMBER})")
+_WITH_WORDS = re.compile(rf"(?:([a-z ]+) )?({_NUMBER})(?:×| ([a-z ]+))?")  # as in "baseline 0.5"
 # A spreadsheet would run a cell that starts like a formula, turn 007 into 7, and round a long id.
 _NEEDS_A_QUOTE = re.compile(r"\s*[-+=@]|0\d|\d{16,}$")
 
 
-def _safe(text: str, *, is_number: bool) -> str:
-    if is_number and _NUMBER.fullmatch(text) and not re.match(r"0\d", text):
-        return text
+def _safe(text: str) -> str:
     return "'" + text if _NEEDS_A_QUOTE.match(text) else text
 
 
-def as_csv(table: Table, *, groups_digits: bool) -> str:
-    """The cells' notes get columns of their own. With `groups_digits`, a comma marks thousands."""
-    columns = []
-    for at, title in enumerate(table.header):
-        cells, is_number = [row[at] for row in table.cells], table.align[at] == "n"
-        own = {title: [cell.text for cell in cells]}
-        if any(cell.note for cell in cells):
-            own[f"{title} (detail)"] = [cell.note for cell in cells]
-        for heading, texts in own.items():
-            if is_number and groups_digits:
-                texts = [text.replace(",", "") if _NUMBER.fullmatch(text) else text for text in texts]
-            columns.append(
-                [_safe(heading, is_number=False), *(_safe(text, is_number=is_number) for text in texts)]
-            )
+def _written(columns: Iterable[Sequence[str]]) -> str:
     buffer = io.StringIO()
     csv.writer(buffer).writerows(zip(*columns, strict=True))
     return "\ufeff" + buffer.getvalue()
+
+
+def of_rows(table: Table) -> str:
+    """The user's own rows, with every cell as they wrote it."""
+
+    def shown(text: str, align: str) -> str:
+        is_number = align == "n" and re.fullmatch(_NUMBER, text) and not re.match(r"0\d", text)
+        return text if is_number else _safe(text)
+
+    return _written(
+        [_safe(title), *(shown(row[at].text, table.align[at]) for row in table.cells)]
+        for at, title in enumerate(table.header)
+    )
+
+
+def of_figures(table: Table) -> str:
+    """A table of the report. Each number is a plain one in a column of its own, and a share is a fraction."""
+    columns = []
+    for at, title in enumerate(table.header):
+        split = _numbers if table.align[at] == "n" else _words
+        cells = [split(row[at]) for row in table.cells]
+        for part in list(dict.fromkeys(part for cell in cells for part in cell)) or [""]:
+            heading = f"{title} ({part})" if part else title
+            columns.append([_safe(heading), *(cell.get(part, "") for cell in cells)])
+    return _written(columns)
+
+
+def _words(cell: Cell) -> dict[str, str]:
+    return {"": _safe(cell.text)} | ({"note": _safe(cell.note)} if cell.note else {})
+
+
+def _numbers(cell: Cell) -> dict[str, str]:
+    """What a cell holds, by what its column's title gains."""
+    parts, remarks = {}, []
+    for at, text in enumerate([cell.text, *cell.note.split(" · ")]):
+        if not at and cell.number is not None:
+            parts[""] = f"{cell.number:.6g}" if cell.number % 1 else f"{cell.number:.0f}"
+        elif interval := _INTERVAL.fullmatch(text):
+            parts["low"], parts["high"] = map(_plain, interval.groups())
+        elif number := _WITH_WORDS.fullmatch(text):
+            parts[number[1] or number[3] or ("detail" if at else "")] = _plain(number[2])
+        elif text not in ("", UNDEFINED):
+            remarks.append(text)
+    return parts | ({"note": _safe("; ".join(remarks))} if remarks else {})
+
+
+def _plain(shown: str) -> str:
+    number = Decimal(shown.replace(",", "").removesuffix("%"))
+    return str(number.scaleb(-2) if shown.endswith("%") else number)

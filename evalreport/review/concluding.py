@@ -113,7 +113,7 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
         inputs.append(sorted(options.where))
     return Run(
         id="",
-        created=_created(),
+        created=created(),
         version=__version__,
         engine=opened.engine.name,
         level=options.level,
@@ -123,7 +123,7 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
     )
 
 
-def _created() -> str:
+def created() -> str:
     """Now, or the moment that SOURCE_DATE_EPOCH fixes."""
     fixed = os.environ.get("SOURCE_DATE_EPOCH")
     try:

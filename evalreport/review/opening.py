@@ -11,6 +11,7 @@ from evalreport.core.task import Task
 from evalreport.engines import Engine, memory
 from evalreport.engines.folding import FoldingEngine
 from evalreport.options import Options
+from evalreport.reading import wildcards
 from evalreport.reading.decoding import Doubt, Predictions, RowDecoder
 from evalreport.reading.joining.agreement import require_agreement
 from evalreport.reading.joining.joining import LeftOut
@@ -90,6 +91,7 @@ def open_predictions(
         options = replace(options, engine="spark")
     declared = registry.declared_task(options)
     tables = open_tables(given, options, scratch)
+    options = wildcards.expanded(options, tables.sources[0])
     declared = declared or registry.claiming_task(tables, options)
     try:
         opened = _open(given, tables, declared, options, earlier_positive, scratch)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evalreport.analyses.gates import checks
 from evalreport.analyses.history import store
+from evalreport.analyses.leaderboard import ranking
 from evalreport.analyses.worst.listing import worst_rows
 from evalreport.common.files import undone_on_failure
 from evalreport.common.wording import for_terminal
@@ -43,6 +44,7 @@ def run(source: Given, options: Options) -> Evaluation:
         if functions:
             context = own_trial.with_functions(context, functions, opened.engine)
         checks.check_before_measuring(context)
+        ranking.check_before_measuring(context)
         measurements = measure(context, opened, past)
         result = conclude(opened, measurements)
         worst = worst_rows(opened.source, decoder, measurements, result) if options.worst else None

@@ -64,7 +64,8 @@ def answers_of(result: Result) -> tuple[Answer, ...]:
     for model in result.models:
         for analysis in analyses_for(result):
             if analysis.answers:
-                answers += [replace(answer, model=model.name) for answer in analysis.answers(page, model)]
+                own = analysis.answers(page, model)
+                answers += [replace(answer, model=model.name, section=analysis.name) for answer in own]
     return tuple(answers)
 
 

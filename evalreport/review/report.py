@@ -3,23 +3,28 @@
 import json
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalreport.analyses.gates.section import junit_cases
 from evalreport.common.errors import InputError, did_you_mean, listed
 from evalreport.common.files import RECEIPT, write_together
-from evalreport.common.wording import shortened
 from evalreport.options import REPORT_SUFFIXES, check_outputs
-from evalreport.report import additions, html, junit, markdown, pdf
-from evalreport.report.document import Document, Section, Table, made_printable
+from evalreport.report import additions, html, junit, markdown, pdf, spreadsheet
+from evalreport.report.document import Chart, Document, Section, Table, figures_of, made_printable
 from evalreport.report.drawings import Drawings
-from evalreport.report.spreadsheet import as_csv
 from evalreport.report.theme import Theme
 from evalreport.result import Result, failed_gates
 from evalreport.review import first_screen, registry, unfinished
 from evalreport.review.abridging import abridged
+from evalreport.review.first_screen import changes, terminal
+from evalreport.review.first_screen.facts import facts
 from evalreport.storage import as_json
 from evalreport.tasks import TASKS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _WITH_A_SECTION = [analysis for task in TASKS for analysis in registry.analyses_of(task) if analysis.section]
 SECTIONS = (*first_screen.SECTIONS, *dict.fromkeys(analysis.name for analysis in _WITH_A_SECTION))
@@ -51,36 +56,44 @@ class Report:
         self._worst_rows: Table | None = getattr(result, "_worst_rows", None)
         self._theme = Theme(self._folder)
         self._drawings = Drawings(self._theme.colours)
-        self._sections: list[Section] = []
         self._restate(result)
 
     def _restate(self, result: Result) -> None:
-        """Build the sections from this result, and keep those that were added."""
+        """Build the sections from this result."""
         self._result = result
         self._page = registry.page_of(abridged(result), self._folder)
-        sections = list(first_screen.sections(self._page))
-        for analysis in registry.analyses_for(result):
-            if analysis.section and (section := analysis.section(self._page)):
-                sections.append(section)
-        added = [section for section in self._sections if section.id.startswith("added")]
-        self._sections = made_printable(sections)
-        self._insert(added)
+        analyses = sorted(registry.analyses_for(result), key=lambda analysis: not analysis.comes_first)
+        told = (analysis.section(self._page) for analysis in analyses if analysis.section)
+        sections = [section for section in told if section]
+        self._built_in: list[Section] = made_printable(
+            [*first_screen.sections(self._page, sections), *sections]
+        )
 
-    def _insert(self, sections: list[Section]) -> None:
-        at = next(at for at, section in enumerate(self._sections) if section.id in _CLOSING_SECTIONS)
-        self._sections[at:at] = sections
+    @property
+    def _sections(self) -> list[Section]:
+        at = next(at for at, section in enumerate(self._built_in) if section.id in _CLOSING_SECTIONS)
+        added = made_printable(additions.sections(self._result.additions))
+        return [*self._built_in[:at], *added, *self._built_in[at:]]
 
     def add(self, title: str, content: object) -> Shown:
         """Add Markdown, a DataFrame or a matplotlib figure. Additions with one title share a section."""
-        title = made_printable(shortened(str(title)))
-        blocks = made_printable(additions.blocks_of(title, content))
-        for at, section in enumerate(self._sections):
-            if section.id.startswith("added") and section.title == title:
-                self._sections[at] = Section(section.id, title, "", [*section.blocks, *blocks])
-                break
-        else:
-            self._insert([Section(f"added-{len(self._sections)}", title, "", blocks)])
-        return Shown(self, [Section("", title, "", blocks)])
+        addition = additions.stored(str(title), content)
+        self._result = replace(self._result, additions=(*self._result.additions, addition))
+        return Shown(self, made_printable(additions.sections([addition])))
+
+    def figure(self, name: str) -> "Figure":
+        """One of the report's charts, such as "roc" or "slices:region", as a new matplotlib figure."""
+        from evalreport.report import charts
+
+        own = [chart for chart in figures_of(self._built_in[1:]) if isinstance(chart, Chart)]
+        for chart in own:
+            if name in (chart.name, chart.name.partition(":")[0]):
+                return charts.titled_figure(chart, self._theme.colours)
+        names = list(dict.fromkeys(chart.name for chart in own))
+        raise InputError(
+            f"This report has no chart {name!r}.{did_you_mean(name, names)} "
+            f"It has {listed(names, 40) or 'none'}."
+        )
 
     def section(self, *names: str) -> Shown:
         """The named sections, for display in a notebook. Those that this report lacks show nothing."""
@@ -102,6 +115,7 @@ class Report:
         check_outputs(names, REPORT_SUFFIXES)
         write_together({path: self._render(path.suffix.lower()) for path in map(Path, names)})
         if notebook := unfinished.current():
+            notebook.keep_additions(self._result)
             notebook.saves.append((self, [str(Path(name).resolve()) for name in names]))
         if _in_kernel():
             self._publish_receipt(names)
@@ -111,7 +125,7 @@ class Report:
 
         receipt = {
             "written": [str(Path(name).resolve()) for name in names],
-            "summary": first_screen.terminal_summary(self._page.result),
+            "summary": terminal.summary(self._page.result),
             "gates_passed": not failed_gates(self._result),
         }
         publish_display_data(
@@ -121,12 +135,12 @@ class Report:
     def _document(self) -> Document:
         result = self._page.result
         footer = f"evalreport {result.run.version} · {result.run.created[:10]}"
-        title, facts, footer = made_printable([result.title, first_screen.facts(self._page), footer])
-        return Document(title, facts, footer, self._sections)
+        title, about, footer = made_printable([result.title, facts(self._page), footer])
+        return Document(title, about, footer, self._sections)
 
     def _test_cases(self) -> list[junit.Case]:
         """The gates. Without any, one case says so, since CI systems refuse a file that has no test."""
-        said = f"No gate was set. {first_screen.facts(self._page)}"
+        said = f"No gate was set. {facts(self._page)}"
         return junit_cases(self._page.result) or [junit.Case("The review was built", "pass", said, said)]
 
     def _render(self, suffix: str) -> bytes:
@@ -137,13 +151,15 @@ class Report:
                 raise InputError(
                     "A result holds no rows. To list the worst ones, pass worst=100 to evaluate()."
                 )
-            return as_csv(self._worst_rows, groups_digits=False).encode("utf-8", "backslashreplace")
+            return spreadsheet.of_rows(self._worst_rows).encode("utf-8", "backslashreplace")
         if suffix == ".xml":
             return junit.render(self._page.result.title, self._test_cases())
         if suffix == ".pdf":
             return pdf.render(self._document(), self._theme, self._drawings, self._result.run.created)
         if suffix == ".md":
-            return markdown.summary(self._document(), self._theme).encode()
+            return markdown.comment(
+                self._document(), made_printable(changes.table(self._page)), self._theme
+            ).encode()
         return html.render(self._document(), self._theme, self._drawings).encode()
 
     def _repr_html_(self) -> str:
@@ -152,7 +168,7 @@ class Report:
 
 def terminal_summary(result: Result) -> str:
     """The first screen as plain text."""
-    return first_screen.terminal_summary(abridged(result))
+    return terminal.summary(abridged(result))
 
 
 def _in_kernel() -> bool:

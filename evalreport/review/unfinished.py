@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import chdir
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,12 @@ class Unfinished:
 
     evaluated: list[Evaluated] = field(default_factory=list)
     saves: list[tuple["Report", list[str]]] = field(default_factory=list)
+
+    def keep_additions(self, saved: Result) -> None:
+        """What was added to a saved report also goes into the history's record of its run."""
+        for run in self.evaluated:
+            if run.result.run.id == saved.run.id and saved.additions:
+                run.result = replace(run.result, additions=saved.additions)
 
     def record(self) -> None:
         """Record the runs that are waiting."""

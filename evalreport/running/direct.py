@@ -24,3 +24,10 @@ def render(path: str, outputs: list[str], title: str | None, template: str | Non
     stored = load_result(path)
     titled = replace(stored, title=title or stored.title)
     Report(titled, template=template).save(*outputs)
+
+
+def overview(folders: list[str], outputs: list[str], title: str | None, template: str | None) -> None:
+    """Write one page over these histories."""
+    from evalreport.review.overview import write
+
+    write(folders, outputs, title, template)

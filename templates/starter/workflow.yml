@@ -8,6 +8,7 @@ on:
 
 permissions:
   contents: write # to keep the history, which pull requests only read
+  pull-requests: write # to post the summary
 
 env:
   # Every run is kept on this branch, one file each. Delete the branch to start afresh.
@@ -63,6 +64,26 @@ jobs:
       - name: Show the summary
         if: ${{ !cancelled() }}
         run: if [ -f out/summary.md ]; then cat out/summary.md >> "$GITHUB_STEP_SUMMARY"; fi
+
+      - name: Comment on the pull request
+        # A fork's token cannot write. Its summary is on the run's page.
+        if: ${{ !cancelled() && github.event_name == 'pull_request' && !github.event.pull_request.head.repo.fork }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: |
+          [ -f out/summary.md ] || exit 0
+          # The summary's first line marks its comment, so each push updates that one.
+          MARKER=$(head -n 1 out/summary.md)
+          export MARKER
+          issues="repos/$GITHUB_REPOSITORY/issues"
+          ours='.[] | select(.user.type == "Bot" and (.body | startswith(env.MARKER))) | .id'
+          id=$(gh api --paginate "$issues/$NUMBER/comments" --jq "$ours" | tail -n 1)
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "$issues/comments/$id" --field body=@out/summary.md
+          else
+            gh api --silent --method POST "$issues/$NUMBER/comments" --field body=@out/summary.md
+          fi
 
       - name: Upload the report
         if: ${{ !cancelled() }}

@@ -11,4 +11,9 @@ from evalreport.core.page import Page
 def analysis(*, describe: Callable[[Page], str], skill: Check, checks: tuple[Check, ...] = ()) -> Analysis:
     """The question for one task, which says what its baseline predicts and when a model falls short."""
     checks = (partial(findings.also_in_hindsight, skill), *checks)
-    return Analysis(name="metrics", checks=checks, section=partial(section.build, describe))
+    return Analysis(
+        name="metrics",
+        checks=checks,
+        section=partial(section.build, describe),
+        caveats={"possible_leak": "the scores look too good to be true"},
+    )

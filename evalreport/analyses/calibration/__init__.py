@@ -25,4 +25,5 @@ def analysis(
         checks=(partial(findings.miscalibrated, rules),),
         answers=partial(answers.answers, rules),
         section=partial(section.build, rules),
+        caveats={"miscalibrated": f"the {rules.noun} cannot be taken at face value"},
     )

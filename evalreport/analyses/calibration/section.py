@@ -58,6 +58,7 @@ def _chart(rules: CalibrationRules, page: Page) -> Chart:
         x=Axis(rules.predicted_axis, percent=are_rates, limits=limits),
         y=Axis(rules.observed_axis, percent=are_rates, limits=limits),
         series=[Series(limits, limits, style="dashed"), *lines],
+        name="calibration",
     )
 
 
@@ -85,6 +86,7 @@ def _gap_chart(page: Page) -> Chart:
         x=Axis("Bin, lowest predictions first", names=[str(number + 1) for number in range(bins)]),
         y=Axis("Observed minus predicted", percent=bool(page.data.classes)),
         series=[Series([-1, bins], [0, 0], style="dashed"), *dots],
+        name="calibration_gap",
     )
 
 
@@ -111,7 +113,7 @@ def _table(page: Page, model: ModelResult) -> Table:
         ),
     )
     caption = "Calibration by decile" if len(bins) == 10 else "Calibration by bin"
-    return Table(page.titled(model, caption), header, align, rows, note)
+    return Table(page.titled(model, caption), header, align, rows, note, is_reference=page.several)
 
 
 def _gap_in_words(row: Bin) -> str:

@@ -2,7 +2,12 @@
 
 from collections.abc import Iterator
 
-from evalreport.analyses.comparison.differences import conclusion_of, main_differences, what_would_settle
+from evalreport.analyses.comparison.differences import (
+    as_measure,
+    conclusion_of,
+    main_differences,
+    what_would_settle,
+)
 from evalreport.common.wording import counted, named, sentence, series
 from evalreport.core.page import Page
 from evalreport.result import Answer, AnswerTone, Conclusion, Difference, ModelResult
@@ -36,7 +41,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         word = "On some metrics"
     elif conclusion_of(main) == "same" and _others(page, model)["worse"]:
         word = "No, worse on some metrics"
-    yield Answer(f"Is it better than {named(main.reference)}?", word, tone, sentence(_numbers(page, model)))
+    question = f"Is {named(model.name)} better than {named(main.reference)}?"
+    yield Answer(question, word, tone, sentence(_numbers(page, model)), measure=as_measure(main))
 
 
 def conclusion(page: Page, model: ModelResult) -> str:
@@ -58,6 +64,26 @@ def conclusion(page: Page, model: ModelResult) -> str:
             said += f" It is {direction} on {series(names, 3)}."
     if within := _within_slices(page, model):
         said += f" But {within}."
+    return said
+
+
+def in_brief(page: Page, model: ModelResult) -> str:
+    """The same without its numbers, for the report's headline."""
+    main = _main(page, model)
+    concluded, challenger, reference = conclusion_of(main), named(model.name), named(main.reference)
+    metric = page.task.metric(main.metric).inline
+    others_disagree = any(
+        names for direction, names in _others(page, model).items() if direction != concluded
+    )
+    if concluded not in ("better", "worse", "same"):
+        return "neither is shown to be better" + (f" on {metric}" if others_disagree else "")
+    if _within_slices(page, model):
+        return f"whether {challenger} is better than {reference} depends on the slices"
+    said = f"{challenger} is {concluded} than {reference}"
+    if concluded == "same":
+        said = f"{challenger} and {reference} are the same"
+    if others_disagree:
+        said += f" on {metric}, though not on every metric"
     return said
 
 

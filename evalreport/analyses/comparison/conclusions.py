@@ -11,7 +11,7 @@ from evalreport.result import Difference, Result
 
 
 def gap_between(result: Result, measurements: Measurements, metric: Metric, model: str, other: str) -> Gap:
-    """One model minus another, which must be the first or one that a gate names. It allows for copies."""
+    """One model minus another, which is the first, the best or named by a gate. It allows for copies."""
     overall, level = measurements.overall, result.run.level
     found = next(
         c for c in overall.comparisons if (c.model, c.reference, c.metric) == (model, other, metric.key)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from evalreport.common.wording import p_value
+from evalreport.core.metric import Metric
 from evalreport.core.page import Page
-from evalreport.core.phrases import VERDICT_CELLS, between, sample_of, size_of
+from evalreport.core.phrases import VERDICT_CELLS, Show, between, p_cell, sample_of, size_of
 from evalreport.report.document import Cell
-from evalreport.result import Conclusion, Difference, ModelResult
+from evalreport.result import Conclusion, Difference, Measure, ModelResult
 
 
 def main_differences(page: Page, differences: Iterable[Difference], model: ModelResult) -> list[Difference]:
@@ -25,14 +25,20 @@ def conclusion_of(found: Difference) -> Conclusion | None:
     return found.verdict and (found.conclusion or found.verdict)
 
 
+def signed(metric: Metric) -> Show:
+    """Shows a difference, with a plus sign if it has no minus."""
+    return lambda value: ("+" if (value or 0) > 0 else "") + metric.show(value)
+
+
+def as_measure(found: Difference) -> Measure:
+    """A difference, held against none."""
+    return Measure(found.difference, found.low, found.high, baseline=0.0)
+
+
 def cells(page: Page, found: Difference) -> list[Cell | str]:
     """The difference, its interval, its p-value and its conclusion."""
     metric = page.task.metric(found.metric)
-
-    def signed(value: float | None) -> str:
-        sign = "+" if (value or 0) > 0 else ""
-        return sign + metric.show(value)
-
+    show = signed(metric)
     conclusion = conclusion_of(found)
     if conclusion == "same":
         judged = Cell("The same", f"within {metric.show(found.margin)}")
@@ -40,7 +46,7 @@ def cells(page: Page, found: Difference) -> list[Cell | str]:
         judged = Cell("Cannot tell yet", f"needs about {size_of(found.rows_needed, page.data)}", tone="care")
     else:
         judged = VERDICT_CELLS[conclusion]
-    return [signed(found.difference), between(found.low, found.high, signed), p_value(found.p_value), judged]
+    return [show(found.difference), between(found.low, found.high, show), p_cell(found.p_value), judged]
 
 
 def what_would_settle(page: Page, found: Difference) -> str:

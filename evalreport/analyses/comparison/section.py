@@ -37,8 +37,8 @@ def _table(page: Page, model: ModelResult) -> Table:
         ("“The same” means that the whole interval is within the smallest difference that matters.", True),
         ("The p-values are not corrected for the number of metrics or models.", True),
         (
-            f"The conclusions have Holm's correction for {len(page.models) - 1} challengers.",
-            len(page.models) > 2,
+            f"The conclusions have Holm's correction for {len(page.result.models) - 1} challengers.",
+            len(page.result.models) > 2,
         ),
     )
     return Table(

@@ -27,4 +27,10 @@ def _conclude(result: Result, measurements: Measurements) -> Result:
     return replace(result, data=data, findings=findings)
 
 
-ANALYSIS = Analysis(name="evidence", probes=dependence.PROBES, needs_outcomes=False, conclude=_conclude)
+ANALYSIS = Analysis(
+    name="evidence",
+    probes=dependence.PROBES,
+    needs_outcomes=False,
+    conclude=_conclude,
+    caveats={"few_events": "the evidence is thin", "dependent_rows": "the rows are not independent"},
+)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from evalreport.analyses.comparison.differences import conclusion_of
+from evalreport.analyses.comparison.differences import as_measure, conclusion_of
 from evalreport.analyses.history.reference import name_of
 from evalreport.common.wording import sentence
 from evalreport.core.page import Page
 from evalreport.result import Answer, AnswerTone, Conclusion, Difference, ModelResult
 
 _ANSWERS: dict[Conclusion | None, tuple[str, AnswerTone]] = {
-    "better": ("Better", "good"),
-    "worse": ("Worse", "bad"),
-    "same": ("The same", "good"),
+    "better": ("Yes, it is better", "good"),
+    "worse": ("No, it is worse", "bad"),
+    "same": ("Yes, it is the same", "good"),
     "unclear": ("Within noise", "unknown"),
     None: ("Cannot tell", "unknown"),
 }
@@ -23,17 +23,18 @@ def reference_name(page: Page) -> str:
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    """Has it changed since the reference run?"""
+    """Has it held up since the reference run?"""
     if not page.result.changes:
         return
     conclusion, evidence = conclusion_of(_main_change(page, model)), _movement(page, model)
     word, tone = _ANSWERS[conclusion]
     if decline := page.finding("slow_decline", model):
         evidence += f". Over all runs, {decline.evidence}"
-        word, tone = ("Worse" if conclusion == "worse" else "Slowly worse"), "bad"
+        word, tone = ("No, it is worse" if conclusion == "worse" else "No, slowly worse"), "bad"
     if since := page.result.failing_since:
         evidence += f". Runs have failed their gates since {since[:10]}"
-    yield Answer(f"Has it changed since {reference_name(page)}?", word, tone, evidence)
+    question = f"Has it held up since {reference_name(page)}?"
+    yield Answer(question, word, tone, evidence, measure=as_measure(_main_change(page, model)))
 
 
 def lead(page: Page, model: ModelResult) -> str:

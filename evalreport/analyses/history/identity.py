@@ -17,6 +17,7 @@ _NOT_MEASURING = (
     "title",
     "gate",
     "margin",
+    "rank_by",
     "id",
     "previous",
     "history",

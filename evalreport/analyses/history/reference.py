@@ -74,7 +74,7 @@ def find_reference(now: Result, past: Past) -> Reference:
         ]
     if not sound:
         return Reference(None, None, [], timeline, unusable, [])
-    if may_be_newer := _may_be_newer(now, sound[-1], past):
+    if may_be_newer := unread_after(now, sound[-1], past):
         return Reference(None, None, [], timeline, unusable, [path.name for path in may_be_newer])
     role: ReferenceRole = "previous" if measured and sound[-1] is measured[-1].run else "last passed"
     return Reference(sound[-1], role, sound[:-1][:FIRST_RUNS], timeline, unusable, [])
@@ -98,7 +98,7 @@ def _has_passed(run: Result, failed: list[Result]) -> bool:
     return not any(has_same_predictions(other, run) and uncleared(other, run) for other in earlier)
 
 
-def _may_be_newer(now: Result, latest: Result, past: Past) -> list[Path]:
+def unread_after(now: Result, latest: Result, past: Past) -> list[Path]:
     """Unreadable runs, unless a run no newer than `latest` saw them in the folder when it was stored."""
     place_of = places(past.runs)
     last = next(place_of[path] for path, run in past.runs.items() if run is latest)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from evalreport.analyses.comparison import differences
 from evalreport.analyses.history import answers, decline, trend
-from evalreport.common.wording import counted, sentence, series
+from evalreport.common.wording import count, counted, sentence, series
 from evalreport.core.page import Page, Row
-from evalreport.core.phrases import between
-from evalreport.report.document import Block, Figures, Section, Table, text
-from evalreport.result import ModelResult, PastRun
+from evalreport.core.phrases import between, sentences
+from evalreport.report.document import Block, Cell, Figures, Section, Table, text
+from evalreport.result import Measure, ModelResult, PastRun
 
 TITLE = "Earlier runs"
+MOST_RUNS_UNFOLDED = 12
 
 
 def build(page: Page) -> Section:
@@ -18,6 +19,8 @@ def build(page: Page) -> Section:
     result = page.result
     charts = trend.charts(page) if result.history else []
     blocks: list[Block] = [Figures(charts)] if charts else []
+    if result.history:
+        blocks.append(runs_table(page))
     blocks += [
         text(found.text) for found in result.findings if found.section == "history" and not found.model
     ]
@@ -30,6 +33,34 @@ def build(page: Page) -> Section:
         return Section("history", TITLE, lead + _failures(page), blocks)
     tables = [table for table in (_changes(page, result.previous), _since_the_start(page)) if table.rows]
     return Section("history", TITLE, page.each(answers.lead) + _failures(page), [*tables, *blocks])
+
+
+def runs_table(page: Page) -> Table:
+    """Each run's headline metric and gates, the newest first."""
+    metric, (runs, own) = page.headline(), trend.with_this_run(page)
+    models = [model for model in page.models if page.headline(model) is metric]
+    rows: list[Row] = []
+    for at, run in enumerate(runs):
+        remark = sentences(("this run", at == own), ("restated", run.restated))
+        measures = [run.headline.get(model.name, Measure()) for model in models]
+        scores = [
+            Cell(metric.show(found.value), between(found.low, found.high, metric.show)) for found in measures
+        ]
+        rows.append(
+            [Cell(run.as_of or run.created[:10], remark), run.source, count(run.rows), *scores, _gates(run)]
+        )
+    header = ["Date", "Input", "Rows", *(page.titled(model, metric.name) for model in models), "Gates"]
+    align = "lln" + "n" * len(models) + "l"
+    note = f"Under each value is its {page.interval}."
+    return Table("The runs", header, align, rows[::-1], note, is_reference=len(rows) > MOST_RUNS_UNFOLDED)
+
+
+def _gates(run: PastRun) -> Cell:
+    if not run.passed:
+        return Cell("Failed", tone="bad")
+    if run.had_gates is None:  # the first release did not store it
+        return Cell("None failed")
+    return Cell("Passed", tone="good") if run.had_gates else Cell("None judged")
 
 
 def _failures(page: Page) -> str:

@@ -19,9 +19,14 @@ RUNS_REMEMBERED = 10
 
 def load_past(options: Options, load: Callable[[str | Path], Result]) -> Past:
     """Every run of --history, and the result of --previous."""
+    past = load_folder(options.history, load) if options.history else Past(None, {}, {})
+    return replace(past, pinned=load(options.previous) if options.previous else None)
+
+
+def load_folder(folder: str, load: Callable[[str | Path], Result]) -> Past:
+    """Every run of one history, in the order in which they were stored."""
     runs, unreadable = {}, {}
-    paths = sorted(Path(options.history).glob("[!.]*.json")) if options.history else []
-    for path in paths:
+    for path in sorted(Path(folder).glob("[!.]*.json")):
         try:
             runs[path] = load(path)
         except NewerResultError:
@@ -29,8 +34,7 @@ def load_past(options: Options, load: Callable[[str | Path], Result]) -> Past:
         except InputError:
             unreadable[path] = "damaged"
     in_order = sorted(runs, key=lambda path: (runs[path].run.sequence, runs[path].run.created, path))
-    pinned = load(options.previous) if options.previous else None
-    return Past(pinned, {path: runs[path] for path in in_order}, unreadable)
+    return Past(None, {path: runs[path] for path in in_order}, unreadable)
 
 
 def record(result: Result, past: Past, folder: str) -> None:

@@ -58,6 +58,7 @@ def past_run(task: Task, now: Result, entry: Entry) -> PastRun:
         psi=psi,
         restated=bool(entry.replaced),
         replaced_a_failure=entry.replaced_a_failure,
+        had_gates=any(gate.status != "skipped" for gate in then.gates),
     )
 
 
@@ -69,11 +70,16 @@ def _followed_class(result: Result) -> str:
     return data.classes[data.class_weights.index(max(data.class_weights))]
 
 
+def with_this_run(page: Page) -> tuple[list[PastRun], int]:
+    """All the runs, oldest first, and the place of this one."""
+    before = [run for run in page.result.history if not run.later]
+    own = past_run(page.task, page.result, Entry(page.result, []))
+    return [*before, own, *page.result.history[len(before) :]], len(before)
+
+
 def charts(page: Page) -> list[Chart]:
     """The headline metric, calibration, the outcome's level and PSI, as far as any run has them."""
-    runs = [run for run in page.result.history if not run.later]
-    own = len(runs)
-    runs += [past_run(page.task, page.result, Entry(page.result, [])), *page.result.history[own:]]
+    runs, own = with_this_run(page)
     names = [run.as_of or run.created[:10] for run in runs]
     names[own] = runs[own].as_of or "this run"
     time = Axis("", names=names)
@@ -131,7 +137,7 @@ def _headline(page: Page, runs: Sequence[PastRun], time: Axis, own: int) -> Char
         f"Each stored run, with its {page.interval}. "
         "A run that failed its gates is never the reference for the next."
     )
-    return Chart(f"{metric.name} by run", caption, x=time, y=Axis(metric.name), series=lines)
+    return Chart(f"{metric.name} by run", caption, x=time, y=Axis(metric.name), series=lines, name="history")
 
 
 def _calibration(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
@@ -147,6 +153,7 @@ def _calibration(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
         x=time,
         y=Axis(name),
         series=[target, *_by_model(page, runs, lambda run: run.calibration)],
+        name="history_calibration",
     )
 
 
@@ -158,6 +165,7 @@ def _level(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
         x=time,
         y=Axis("", percent=bool(page.data.classes)),
         series=[_linked([run.outcome or Measure() for run in runs], "", None)],
+        name="history_outcome",
     )
 
 
@@ -170,4 +178,5 @@ def _psi(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
         x=time,
         y=Axis("PSI"),
         series=[Series(range(len(runs)), noise, style="dashed"), *_by_model(page, runs, lambda run: run.psi)],
+        name="history_psi",
     )

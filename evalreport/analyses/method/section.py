@@ -43,7 +43,7 @@ def build(page: Page) -> Section:
         intervals += f" For {series(own)}, intervals come from a seeded bootstrap that all models share."
     statements = [*data.notes, approximation(page.result), intervals, _SCOPE]
     blocks: list[Block] = [
-        Table("This run", ["Item", "Detail"], "lp", list(_facts(page))),
+        Table("This run", ["Item", "Detail"], "lp", list(_facts(page)), is_reference=True),
         text("Assumptions and methods", "heading"),
     ]
     blocks += [text(statement, "item") for statement in statements if statement]
@@ -80,7 +80,7 @@ def _facts(page: Page) -> Iterator[list[str]]:
     elif data.classes:
         outcome += f"; {len(data.classes):,} classes"
     yield ["Outcome", outcome]
-    kinds = [f"{named(model.name)}: {_KINDS[model.score_kind]}" for model in page.models]
+    kinds = [f"{named(model.name)}: {_KINDS[model.score_kind]}" for model in page.result.models]
     yield ["Models" if page.several else "Model", "; ".join(kinds)]
     if page.weighted:
         worth = counted(round(data.effective_rows), "row")

@@ -13,7 +13,7 @@ def _answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     for own in page.result.own_metrics:
         measure, evidence = model.metrics[own.name], page.evidence(own.name, model)
         if measure.verdict:
-            yield answer_from(f"Does it beat the baseline on {named(own.name)}?", measure.verdict, evidence)
+            yield answer_from(f"Does it beat the baseline on {named(own.name)}?", measure, evidence)
         else:
             value = page.task.metric(own.name).show(measure.value)
             yield description(f"What is its {named(own.name)}?", value, evidence)

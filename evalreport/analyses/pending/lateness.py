@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from evalreport.analyses.periods.base_rate import levels
+from evalreport.common.wording import inline
 from evalreport.core.inference import Uncertain, Weighted, pooled, shift_matters
 from evalreport.core.measured import Measurements
 from evalreport.result import Finding, Result
@@ -23,7 +24,9 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         return result
     first = f"First check whether the newest rows' outcomes are still arriving; if so, give {remedy}."
     findings = [
-        replace(found, next_step=f"{first} If not: {found.next_step}") if _is_symptom(found) else found
+        replace(found, next_step=f"{first} If not, {inline(found.next_step)}")
+        if _is_symptom(found)
+        else found
         for found in result.findings
     ]
     return replace(result, findings=tuple(findings))

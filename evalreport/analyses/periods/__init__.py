@@ -11,4 +11,9 @@ ANALYSIS = Analysis(
     conclude=decay.conclude,
     answers=answers.answers,
     section=section.build,
+    caveats={
+        "calibration_drift": "the predictions have drifted",
+        "weak_period": "there was a bad spell",
+        "base_rate_shift": "the {level} moves over time",
+    },
 )

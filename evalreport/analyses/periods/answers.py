@@ -31,9 +31,12 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         )
     if own := _findings(page, model):
         word, tone = _ANSWERS[own[0].code]
-        yield Answer(QUESTION, word, tone, sentence(own[0].evidence or own[0].text.rstrip(".")))
+        chart = "periods_outcome" if own[0].code == "calibration_drift" else "periods"
+        yield Answer(QUESTION, word, tone, sentence(own[0].evidence or own[0].text.rstrip(".")), chart=chart)
     elif page.finding("base_rate_shift", section="periods"):
-        yield Answer(QUESTION, f"The {page.task.level.noun} moves", "mixed", evidence)
+        yield Answer(
+            QUESTION, f"The {page.task.level.noun} moves", "mixed", evidence, chart="periods_outcome"
+        )
     elif len(values) > 1 and _had_power(page, model):
         yield Answer(QUESTION, "No decay found", "good", evidence)
     elif len(values) > 1:

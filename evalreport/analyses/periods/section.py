@@ -17,7 +17,7 @@ def build(page: Page) -> Section | None:
     """The level and the headline metric, each as a chart and a table."""
     if not page.models[0].periods:
         return None
-    charts = [chart for chart in (_level_chart(page), _score_chart(page)) if chart]
+    charts = [chart for chart in (_score_chart(page), _level_chart(page)) if chart]
     blocks: list[Block] = [Figures(charts)] if charts else []
     blocks.append(_score_table(page))
     if any(model.mean_predicted is not None for model in page.models):
@@ -64,6 +64,7 @@ def _level_chart(page: Page) -> Chart | None:
         x=_time_axis(page),
         y=Axis("", percent=bool(page.data.classes)),
         series=[observed, *predicted],
+        name="periods_outcome",
     )
 
 
@@ -85,7 +86,14 @@ def _score_chart(page: Page) -> Chart | None:
     if all(value is None for value in lines[0].y):
         return None
     caption = f"With its {page.interval}. {subgroup_tables.direction(metric)}"
-    return Chart(f"{metric.name} over time", caption, x=_time_axis(page), y=Axis(metric.name), series=lines)
+    return Chart(
+        f"{metric.name} over time",
+        caption,
+        x=_time_axis(page),
+        y=Axis(metric.name),
+        series=lines,
+        name="periods",
+    )
 
 
 def _score_table(page: Page) -> Table:
@@ -99,7 +107,7 @@ def _score_table(page: Page) -> Table:
     if len(periods) > MOST_ROWS:
         note += f" These are the last {MOST_ROWS} of {len(periods):,} periods; the result JSON has all."
     header = [str(page.data.period).title(), *figures]
-    return Table("Results by period", header, "l" + "n" * len(figures), rows, note)
+    return Table("Results by period", header, "l" + "n" * len(figures), rows, note, is_reference=True)
 
 
 def _calibration_table(page: Page) -> Table:
@@ -124,7 +132,9 @@ def _calibration_table(page: Page) -> Table:
             "A moving base rate shows in the first and last; a decaying model loses discrimination."
         )
     header = [str(page.data.period).title(), *figures]
-    return page.by_model("Calibration by period", header, "l" + "n" * len(figures), rows, note)
+    return page.by_model(
+        "Calibration by period", header, "l" + "n" * len(figures), rows, note, is_reference=True
+    )
 
 
 def _brier_cells(parts: BrierParts | None) -> list[str]:

@@ -120,6 +120,7 @@ def _chart(page: Page, model: ModelResult, found: Recalibration) -> Chart:
             Series(before, observed, "As it is", style="linked"),
             Series(found.bins, observed, "Corrected", model=page.models.index(model), style="linked"),
         ],
+        name=f"recalibration:{model.name}",
     )
 
 

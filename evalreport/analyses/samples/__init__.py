@@ -10,4 +10,8 @@ ANALYSIS = Analysis(
     conclude=findings.conclude,
     answers=section.answers,
     section=section.build,
+    caveats={
+        "overfit": "there are signs of overfitting",
+        "worse_than_reference": "it did better on the reference sample",
+    },
 )

@@ -107,4 +107,6 @@ def _chart(page: Page) -> Chart:
         )
     names = [sample.name for sample in page.models[0].samples]
     caption = f"Each with its {page.interval}. {subgroup_tables.direction(metric)}"
-    return Chart(f"{metric.name} by sample", caption, Axis(metric.name), Axis("", names=names), dots)
+    return Chart(
+        f"{metric.name} by sample", caption, Axis(metric.name), Axis("", names=names), dots, name="samples"
+    )

@@ -10,4 +10,5 @@ ANALYSIS = Analysis(
     conclude=measure.conclude,
     answers=section.answers,
     section=section.build,
+    caveats={"weak_segment": "a search found rows that go wrong"},
 )

@@ -21,10 +21,7 @@ from evalreport.result import Finding, Measure, Result, Search, Segment
 from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import Outcomes
 
-_ADVICE = (
-    "Check the inputs and the training rows for that segment. A column that is known only after the outcome "
-    "makes any model look weak, so leave such columns out of --explore."
-)
+_ADVICE = "Check that segment's inputs and training rows, and that its columns are known before the outcome."
 
 
 def _metrics(context: RunContext, index: int) -> Job[tuple[Outcomes, dict[str, Measure]]]:

@@ -2,23 +2,13 @@
 
 from collections.abc import Iterator
 
-from evalreport.common.wording import (
-    UNDEFINED,
-    amount,
-    count,
-    counted,
-    named,
-    p_value,
-    percent,
-    sentence,
-    series,
-)
+from evalreport.common.wording import UNDEFINED, amount, count, counted, named, percent, sentence, series
 from evalreport.core.page import Page, Row
-from evalreport.core.phrases import between, sentences
+from evalreport.core.phrases import between, p_cell, sentences
 from evalreport.report.document import Block, Cell, Section, Table, text
 from evalreport.result import Answer, ModelResult, Search
 
-QUESTION = "Does a search find weak segments?"
+QUESTION = "Does it hold where nobody looked?"
 
 
 def _reach(page: Page, search: Search) -> str:
@@ -31,13 +21,18 @@ def _reach(page: Page, search: Search) -> str:
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    """Does a search find weak segments?"""
+    """Does it hold where nobody looked?"""
     assert model.search
     if model.segments:
         first = model.segments[0]
-        yield Answer(QUESTION, f"Yes, {len(model.segments)}", "bad", f"Where {first.rule}, {first.evidence}")
+        yield Answer(
+            QUESTION,
+            f"No, {counted(len(model.segments), 'weak segment')}",
+            "bad",
+            f"Where {first.rule}, {first.evidence}",
+        )
     elif model.search.had_power:
-        yield Answer(QUESTION, "None found", "good", sentence(_reach(page, model.search)))
+        yield Answer(QUESTION, "No weakness found", "good", sentence(_reach(page, model.search)))
     else:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", sentence(_reach(page, model.search)))
 
@@ -69,6 +64,7 @@ def build(page: Page) -> Section:
             not has_scores,
         ),
         ("A segment's rows are set aside and the search repeated, so that each cause is told once.", True),
+        ("A column that is known only after the outcome makes any model look weak, so leave it out.", True),
         ("In a column that follows the clusters, it sees only larger faults.", page.data.clusters),
     )
     blocks: list[Block] = [_table(page)] if any(model.segments for model in page.models) else []
@@ -93,7 +89,7 @@ def _table(page: Page) -> Table:
                 *map(page.tabulate_level, levels),
                 score,
                 Cell(percent(segment.excess_loss_share), f"{percent(segment.share_of_all_loss)} of all"),
-                p_value(segment.p_value),
+                p_cell(segment.p_value),
             ]
 
     header = ["Segment", "Rows", "Predicted", "Expected", "Observed", metric.name, "Excess loss", "p-value"]

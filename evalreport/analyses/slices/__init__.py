@@ -18,4 +18,5 @@ ANALYSIS = Analysis(
     conclude=_conclude,
     answers=answers.answers,
     section=section.build,
+    caveats={"weak_slice": "not every slice holds up"},
 )

@@ -7,22 +7,22 @@ from evalreport.core.page import Page
 from evalreport.core.subgroup_tables import WHAT_A_COMPARISON_NEEDS
 from evalreport.result import Answer, ModelResult
 
-QUESTION = "Is it weak anywhere?"
-# "None found" needs slices that would have shown a large weakness to hold this share of each column's rows.
+QUESTION = "Does it hold in every slice?"
+# A good answer needs slices that would have shown a large weakness to hold this share of each column's rows.
 ROWS_CLEARED = 0.75
 SPREAD_TO_EXPLAIN = 1.5
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    """Is it weak anywhere?"""
+    """Does it hold in every slice?"""
     weak = sum(piece.weak for piece in model.slices)
     tested = f"{counted(_tested(model), 'slice')} that could be tested"
     words = page.task.words
     disagreement = page.finding("slices_disagree", model, "slices")
     if disagreement:
-        yield Answer(QUESTION, "Yes, inside slices", "bad", sentence(str(disagreement.evidence)))
+        yield Answer(QUESTION, "No, not inside them", "bad", sentence(str(disagreement.evidence)))
     elif weak:
-        yield Answer(QUESTION, "Yes", "bad", f"Clearly weak in {weak} of {tested}")
+        yield Answer(QUESTION, "No", "bad", f"Clearly weak in {weak} of {tested}")
     elif _tested(model) < 2:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", "No slices could be compared")
     elif page.finding("no_better_than_baseline", model):
@@ -35,19 +35,21 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     elif alike := page.finding("rows_look_alike", model, "slices"):
         lower = sum(bool(piece.looks_alike) for piece in model.slices)
         evidence = alike.evidence or f"lower in {lower} of {tested}, as the range of scores there implies"
-        yield Answer(QUESTION, "Only where rows look alike", "mixed", sentence(evidence))
+        yield Answer(QUESTION, "Except where rows look alike", "mixed", sentence(evidence))
     elif model.segments:
         yield Answer(
-            QUESTION, "Not in these slices", "mixed", f"No clear weakness in {tested}, but see the search"
+            QUESTION, "In these slices", "mixed", f"No clear weakness in {tested}, but see the search"
         )
     elif not _had_power(model):
         yield Answer(
             QUESTION, "Cannot tell yet", "unknown", f"No clear weakness, but {_not_ruled_out(model)}"
         )
     elif any(piece.cleared is False for piece in model.slices):
-        yield Answer(QUESTION, "None found", "good", f"No clear weakness, though {_not_ruled_out(model)}")
+        yield Answer(
+            QUESTION, "No weakness found", "good", f"No clear weakness, though {_not_ruled_out(model)}"
+        )
     else:
-        yield Answer(QUESTION, "None found", "good", f"No clear weakness in {tested}")
+        yield Answer(QUESTION, "No weakness found", "good", f"No clear weakness in {tested}")
 
 
 def lead(page: Page, model: ModelResult) -> str:

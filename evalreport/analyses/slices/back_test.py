@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from evalreport.common.wording import count, p_value, percent
+from evalreport.common.wording import count, percent
 from evalreport.core import subgroup_tables
 from evalreport.core.page import Page, Row
-from evalreport.core.phrases import between, sentences
+from evalreport.core.phrases import between, p_cell, sentences
 from evalreport.report.document import Axis, Cell, Chart, Series, Table
 from evalreport.result import ModelResult, Slice
 
@@ -46,7 +46,7 @@ def table(page: Page, column: str) -> Table:
             ]
             row += [_rate(piece.observed_rate), between(piece.low, piece.high, _rate)]
             if has_probabilities:
-                row += [_rate(piece.mean_predicted), p_value(piece.p_value)]
+                row += [_rate(piece.mean_predicted), p_cell(piece.p_value)]
             if cites_ranking:
                 row.append(ranking.show(piece.metrics[ranking.key].value))
             yield row
@@ -99,4 +99,5 @@ def chart(page: Page, column: str) -> Chart:
         x=Axis("Positive", percent=True),
         y=Axis("", names=[subgroup_tables.name(piece) for piece in pieces]),
         series=series,
+        name=f"slices:{column}",
     )

@@ -1,10 +1,10 @@
 """The section "Slices"."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from evalreport.analyses.slices import answers, back_test
 from evalreport.core import subgroup_tables
-from evalreport.core.metric import EVENTS_FOR_A_VERDICT
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import Page, Row
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.result import Slice
@@ -26,10 +26,9 @@ def build(page: Page) -> Section:
         for name in names
         if not all(back_test.scale_of(model, name) for model in page.models)
     ]
+    weak_first = sorted(columns, key=lambda column: not _faults(column))
     charts = [back_test.chart(page, name) for name in scales]
-    charts += [chart for column in columns if (chart := _chart(page, column))]
-    # Charts stand in pairs, which look best when they are about as tall.
-    charts.sort(key=lambda chart: len(chart.y.names))
+    charts += [chart for column in weak_first for chart in _charts(page, column)]
     blocks: list[Block] = [Figures(charts)] if charts else []
     if scales:
         blocks.append(text(back_test.METHOD, "small"))
@@ -57,22 +56,38 @@ def _table(page: Page, column: Column) -> Table:
         title = Cell(subgroup_tables.name(by_model[0]), " · ".join(remarks), tone="bad" if is_weak else "")
         rows.append([title, *subgroup_tables.cells(page, metrics, by_model)])
     name, figures = column[0][0].column, subgroup_tables.header(page, metrics)
-    return Table(f"By {name}", [name, *figures], "l" + "n" * len(figures), rows)
+    return Table(
+        f"By {name}", [name, *figures], "l" + "n" * len(figures), rows, is_reference=not _faults(column)
+    )
 
 
-def _chart(page: Page, column: Column) -> Chart | None:
-    metric, reference = page.headline(), page.models[0]
+def _faults(column: Column) -> list[str]:
+    """The metrics on which some slice is weak."""
+    return [piece.short_on for pieces in column for piece in pieces if piece.weak and piece.short_on]
+
+
+def _charts(page: Page, column: Column) -> Iterator[Chart]:
+    """Of each metric that a slice is flagged for, or else of the headline one."""
     judged = [at for at, piece in enumerate(column[0]) if piece.events >= EVENTS_FOR_A_VERDICT]
-    if not judged:
-        return None
-    overall = reference.metrics[metric.key].value
-    series = [Series([overall, overall], [-1, len(judged)], style="dashed")]
+    weak = [at for pieces in column for at, piece in enumerate(pieces) if piece.weak]
+    # Ranges keep their order. Otherwise the weak slices lead, and a small chart can do without the rest.
+    is_ranked = bool(weak) and all(piece.kind != "range" for piece in column[0])
+    places = list(dict.fromkeys([*weak, *judged])) if is_ranked else sorted({*weak, *judged})
+    names = Axis("", names=[subgroup_tables.name(column[0][at]) for at in places], is_ranked=is_ranked)
+    for key in dict.fromkeys(_faults(column) or [page.headline().key]) if places else ():
+        yield _chart(page, page.task.metric(key), [[pieces[at] for at in places] for pieces in column], names)
+
+
+def _chart(page: Page, metric: Metric, column: Column, names: Axis) -> Chart:
+    reference, name = page.models[0], column[0][0].column
+    line = reference.metrics[metric.key].value if metric.target is None else metric.target
+    series = [Series([line, line], [-1, len(names.names)], style="dashed")]
     for index, model in enumerate(page.models):
-        measures = [column[index][at].metrics[metric.key] for at in judged]
+        measures = [piece.metrics[metric.key] for piece in column[index]]
         series.append(
             Series(
                 [measure.value for measure in measures],
-                range(len(judged)),
+                range(len(measures)),
                 page.label(model),
                 model=index,
                 style="dots",
@@ -81,10 +96,8 @@ def _chart(page: Page, column: Column) -> Chart | None:
             )
         )
     whose = f" for {reference.name}" if page.several else ""
-    return Chart(
-        f"{metric.name} by {column[0][0].column}",
-        f"With {page.interval}s. The dashed line is all rows{whose}. {subgroup_tables.direction(metric)}",
-        x=Axis(metric.name),
-        y=Axis("", names=[subgroup_tables.name(column[0][at]) for at in judged]),
-        series=series,
-    )
+    how_to_read = f"The dashed line is all rows{whose}. {subgroup_tables.direction(metric)}"
+    if metric.target is not None:
+        how_to_read = "On the dashed line, the predictions are right on average."
+    caption = f"With {page.interval}s. {how_to_read}"
+    return Chart(f"{metric.name} by {name}", caption, Axis(metric.name), names, series, name=f"slices:{name}")

@@ -10,4 +10,5 @@ ANALYSIS = Analysis(
     conclude=measure.conclude,
     answers=answers.answers,
     section=section.build,
+    caveats={"score_shift": "the output has shifted from the reference"},
 )

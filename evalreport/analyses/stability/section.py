@@ -25,7 +25,10 @@ def build(page: Page) -> Section:
         if model.stability and model in page.featured
     ]
     header = ["Output", "Reference", "Now", "Change"]
-    blocks: list[Block] = [Figures(charts), page.by_model("Shares of the rows", header, "lnnn", _rows, _NOTE)]
+    blocks: list[Block] = [
+        Figures(charts),
+        page.by_model("Shares of the rows", header, "lnnn", _rows, _NOTE, is_reference=True),
+    ]
     return Section("stability", "Stability", page.each(_lead), blocks)
 
 
@@ -42,6 +45,7 @@ def _rows(model: ModelResult) -> Iterator[Row]:
 
 def _chart(page: Page, index: int, stability: Stability) -> Chart:
     title = page.titled(page.models[index], f"{sentence(stability.of)} then and now")
+    name = f"stability:{page.models[index].name}"
     share = Axis("Share of rows", percent=True)
     if drawn := stability.distributions:
         then, now = ([counts[0], *counts] for counts in drawn.counts)
@@ -50,7 +54,7 @@ def _chart(page: Page, index: int, stability: Stability) -> Chart:
             Series(drawn.edges, now, "Now", model=index, style="area"),
         ]
         caption = f"The reference is {page.data.reference}. The two end bins include what lies beyond them."
-        return Chart(title, caption, Axis(sentence(stability.of)), share, series)
+        return Chart(title, caption, Axis(sentence(stability.of)), share, series, name=name)
     by_move = sorted(stability.bins, key=lambda found: -abs(found.share - found.reference_share))
     bins = by_move[:MOST_CLASSES_DRAWN]
     places = range(len(bins))
@@ -59,4 +63,11 @@ def _chart(page: Page, index: int, stability: Stability) -> Chart:
         Series([found.share for found in bins], places, "Now", model=index, style="dots"),
     ]
     caption = f"The reference is {page.data.reference}. What has moved most comes first."
-    return Chart(title, caption, share, Axis("", names=[found.name for found in bins]), series)
+    return Chart(
+        title,
+        caption,
+        share,
+        Axis("", names=[found.name for found in bins], is_ranked=True),
+        series,
+        name=name,
+    )

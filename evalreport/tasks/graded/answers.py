@@ -58,7 +58,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         evidence = f"{between(mean.low, mean.high, show)} on items like these"
     yield description(question, show(mean.value), evidence)
     if mean.baseline is not None:
-        yield answer_from("Does it beat the baseline?", mean.verdict, page.evidence("mean_grade", model))
+        yield answer_from("Does it beat the baseline?", mean, page.evidence("mean_grade", model))
 
 
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:

@@ -13,7 +13,7 @@ def build(page: Page) -> Section:
     if "baseline" not in page.options:
         note = "There is no baseline. Give a grade to beat, such as that of guessing, with --baseline."
     blocks: list[Block] = [measure_table(page, "Grades", [page.headline()], note)]
-    if page.several:
+    if not page.result.leaderboard:  # which has this chart for every system
         blocks.append(Figures([_chart(page)]))
     return Section("metrics", "Grades", page.each(conclusion), blocks)
 
@@ -30,4 +30,4 @@ def _chart(page: Page) -> Chart:
         "Two may overlap and still differ clearly on the same items."
     )
     systems = Axis("", names=[model.name for model in page.models])
-    return Chart(f"{metric.name} by system", caption, Axis(metric.name), systems, series)
+    return Chart(f"{metric.name} by system", caption, Axis(metric.name), systems, series, name="grades")

@@ -137,4 +137,5 @@ def _chart(page: Page, decision: Decision) -> Chart:
         x=Axis("Threshold"),
         y=Axis("Net value", limits=(bottom - margin, top + margin)),
         series=[*references, *lines, *marks],
+        name="costs",
     )

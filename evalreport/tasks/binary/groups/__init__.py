@@ -10,4 +10,5 @@ ANALYSIS = Analysis(
     conclude=measure.conclude,
     answers=section.answers,
     section=section.build,
+    caveats={"group_gap": "the groups are not treated alike"},
 )

@@ -141,4 +141,5 @@ def _chart(page: Page, at: int) -> Chart:
         x=Axis("Share of the group's rows flagged", percent=True, limits=(0, min(1.1 * highest, 1))),
         y=Axis("", names=[first.groups[place].value for place in shown]),
         series=dots,
+        name=f"groups:{first.column}",
     )

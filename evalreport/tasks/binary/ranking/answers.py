@@ -6,7 +6,7 @@ from evalreport.common.wording import count, counted, percent
 from evalreport.core.inference import verdict
 from evalreport.core.page import Page
 from evalreport.core.phrases import answer_from
-from evalreport.result import Answer, ModelResult, Top, Verdict
+from evalreport.result import Answer, Measure, ModelResult, Top, Verdict
 
 _AGAINST_CHANCE: dict[Verdict | None, str] = {"better": "better than", "worse": "worse than"}
 
@@ -40,17 +40,16 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it rank better than chance, and is the top of the list richer?"""
     if not model.top:
         evidence = page.evidence("balanced_accuracy", model, "chance")
-        yield answer_from(
-            "Does it tell the classes apart?", model.metrics["balanced_accuracy"].verdict, evidence
-        )
+        yield answer_from("Does it tell the classes apart?", model.metrics["balanced_accuracy"], evidence)
         return
-    ranks = model.metrics["roc_auc"].verdict
+    ranks = model.metrics["roc_auc"]
     yield answer_from("Does it rank better than chance?", ranks, page.evidence("roc_auc", model, "chance"))
     top = featured_top(page, model)
     by_lot = at_random(page, top)
-    is_richer = verdict((top.low or 0) - by_lot, (top.high or 1) - by_lot, sign=1) if ranks else None
+    is_richer = verdict((top.low or 0) - by_lot, (top.high or 1) - by_lot, sign=1) if ranks.verdict else None
     evidence = f"{percent(top.precision)} positive in the {volume(page, top)}; {percent(by_lot)} at random"
-    yield answer_from("Is the top of the list richer?", is_richer, evidence)
+    precision = Measure(top.precision, top.low, top.high, baseline=by_lot, verdict=is_richer)
+    yield answer_from("Is the top of the list richer?", precision, evidence)
 
 
 def conclusion(page: Page, model: ModelResult) -> str:

@@ -53,6 +53,7 @@ def roc(page: Page) -> Chart:
         x=Axis("Negatives flagged (false positive rate)", percent=True, limits=_SHARE),
         y=_RECALL,
         series=[_CHANCE, *lines, *dots],
+        name="roc",
     )
 
 
@@ -82,6 +83,7 @@ def precision_and_recall(page: Page) -> Chart:
         x=_RECALL,
         y=Axis("Flags that are right (precision)", percent=True, limits=(0, min(1, best * 1.1))),
         series=[base, *lines, *dots],
+        name="precision_recall",
     )
 
 
@@ -97,6 +99,7 @@ def gains(page: Page) -> Chart:
         x=Axis("Rows acted on", percent=True, limits=_SHARE),
         y=_RECALL,
         series=[_CHANCE, *lines],
+        name="gains",
     )
 
 
@@ -121,4 +124,5 @@ def scores_by_outcome(page: Page, index: int, model: ModelResult) -> Chart:
         ),
         y=Axis("Share of the outcome's rows", percent=True),
         series=areas,
+        name=f"scores:{model.name}",
     )

@@ -1,6 +1,7 @@
 """The section "Ranking"."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evalreport.analyses.baseline.tables import available, measure_table
 from evalreport.common.wording import amount, count, decimal, named, percent, sentence
@@ -22,12 +23,10 @@ def build(page: Page) -> Section:
         why = page.models[0].metrics["roc_auc"].reason
         return Section("ranking", "Ranking", f"Ranking cannot be judged, because {why}.")
     distributions = [charts.scores_by_outcome(page, index, model) for index, model, _ in curves(page)]
-    figures = [charts.roc(page), charts.precision_and_recall(page)]
-    if len(distributions) % 2:  # charts stand in pairs
-        figures.append(charts.gains(page))
+    figures = [charts.gains(page), charts.roc(page), charts.precision_and_recall(page)]
     blocks: list[Block] = [Figures(figures + distributions), _top(page)]
     if summaries := available(page, [GINI, KS]):  # a result of the first release has neither
-        blocks.append(measure_table(page, "Gini and KS", summaries))
+        blocks.append(replace(measure_table(page, "Gini and KS", summaries), is_reference=True))
     return Section("ranking", "Ranking", _lead(page, ranked), blocks)
 
 

@@ -1,6 +1,7 @@
 """What the operating threshold does, for the first screen and the section's lead."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evalreport.common.wording import percent, plain
 from evalreport.core.page import Page
@@ -17,7 +18,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     }:
         question = f"What if we act {direction_of(page).above} {plain(row.threshold)}?"
     flags = f"Flags {percent(row.flagged_share)}" if row.flagged_share else "Flags nothing"
-    yield description(question, flags, _catch(page, row))
+    precision = replace(model.metrics["precision"], baseline=page.rate)  # which flags at random would have
+    yield description(question, flags, _catch(page, row), precision)
 
 
 def lead(page: Page, model: ModelResult) -> str:

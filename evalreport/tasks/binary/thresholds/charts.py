@@ -63,6 +63,7 @@ def trade_off(page: Page, drawn: ModelCurve) -> Chart:
             Series(across, recall, "Recall", model=drawn.number, style="dashed"),
             Series(across, [flagged / page.data.weight for _, _, flagged in points], "Flagged"),
         ],
+        name="thresholds",
     )
 
 
@@ -85,4 +86,5 @@ def decision_curve(page: Page) -> Chart:
         x=Axis(f"Threshold ({direction.cost_over_value})", limits=direction.up_to(end)),
         y=Axis("Net benefit", limits=(-0.25 * rate, 1.1 * rate)),
         series=[everyone, Series(direction.up_to(end), [0, 0], "Flag none"), *lines],
+        name="decision_curve",
     )

@@ -23,9 +23,11 @@ def build(page: Page) -> Section:
 
 
 def _table(page: Page) -> Table:
-    def rows(model: ModelResult) -> Iterator[list[str]]:
-        for row in model.thresholds:
-            threshold = "as given" if row.threshold is None else plain(row.threshold)
+    def rows(model: ModelResult) -> Iterator[Row]:
+        for row in sorted(model.thresholds, key=lambda row: row.threshold or 0):
+            threshold = Cell("as given")
+            if row.threshold is not None:
+                threshold = Cell(plain(row.threshold), "in use" if row is model.thresholds[0] else "")
             rates = map(decimal, (row.flagged_share, row.precision, row.recall, row.specificity, row.f1))
             counts = map(count, (row.tp, row.fp, row.fn, row.tn))
             yield [threshold, *rates, *counts]
@@ -39,7 +41,7 @@ def _table(page: Page) -> Table:
     )
     if any(model.score_kind == "rank" for model in page.models) and "threshold" not in page.options:
         note += " For scores that only rank, the thresholds flag about the top 10%, 20%, 30% and 50%."
-    return page.by_model("Threshold table", header, "l" + "n" * 9, rows, note)
+    return page.by_model("Threshold table", header, "n" * len(header), rows, note)
 
 
 def _confusion(page: Page) -> Table:
@@ -58,12 +60,14 @@ def _confusion(page: Page) -> Table:
         caption += " at the first threshold"
     elif threshold is not None:
         caption += f" at {plain(threshold)}"
-    return page.by_model(caption, ["Actual", "Flagged", "Not flagged"], "lnn", rows)
+    return page.by_model(
+        caption, ["Actual", "Flagged", "Not flagged"], "lnn", rows, is_reference=page.several
+    )
 
 
 def _explorer(page: Page) -> Explorer:
     curves = charts.curves(page)
-    decision = page.models[0].decision
+    models, decision = [drawn.model for drawn in curves], page.models[0].decision
     constant = decision if decision and not decision.by_row else None
     return Explorer(
         names=[model.name for _, model, _ in curves],
@@ -72,14 +76,18 @@ def _explorer(page: Page) -> Explorer:
         cost=constant.cost if constant else None,
         value=constant.value if constant else None,
         flagged_side=direction_of(page).over,
+        opens_on=models.index(page.best_of(models)),
+        share_a_scale=all(model.score_kind != "rank" for model in models),
     )
 
 
 def _charts(page: Page) -> Iterator[Chart]:
     if not 0 < page.rate < 1:
         return
-    first = charts.curves(page)[0]
-    if any(first.curve.tp):
-        yield charts.trade_off(page, first)
+    curves = charts.curves(page)
+    best = page.best_of([drawn.model for drawn in curves])
+    yield from (
+        charts.trade_off(page, drawn) for drawn in curves if drawn.model is best and any(drawn.curve.tp)
+    )
     if charts.probability_curves(page):
         yield charts.decision_curve(page)

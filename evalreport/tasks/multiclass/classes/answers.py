@@ -43,9 +43,9 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it tell the classes apart, is it right more often than a guess, and which class is hardest?"""
     key = page.headline(model).key
     evidence = page.evidence(key, model, "chance")
-    yield answer_from("Does it tell the classes apart?", model.metrics[key].verdict, evidence)
+    yield answer_from("Does it tell the classes apart?", model.metrics[key], evidence)
     evidence = page.evidence("accuracy", model, "majority class")
-    yield answer_from("Is it right more often than a guess?", model.metrics["accuracy"].verdict, evidence)
+    yield answer_from("Is it right more often than a guess?", model.metrics["accuracy"], evidence)
     if not mistakes(model):
         yield description("Which class is hardest?", "None", "Every row is right")
         return

@@ -51,8 +51,9 @@ def _chart(page: Page) -> Chart:
         f"The share of each class's rows that the model finds, with its {page.interval}. "
         "The class with the lowest F1 comes first.",
         x=Axis("Recall", percent=True, limits=(0, 1)),
-        y=Axis("", names=names),
+        y=Axis("", names=names, is_ranked=True),
         series=dots,
+        name="classes",
     )
 
 
@@ -68,13 +69,13 @@ def _per_class(page: Page, model: ModelResult) -> Table:
         note += " The result JSON has every class."
     rows = []
     for row in listed:
-        cells = [row.name, count(row.support)]
+        cells = [Cell(row.name), Cell(count(row.support))]
         for key in _SCORES:
             low, high = row.intervals[key]
-            cells += [decimal(getattr(row, key)), between(low, high, decimal)]
+            cells.append(Cell(decimal(getattr(row, key)), between(low, high, decimal)))
         rows.append(cells)
-    header = ["Class", page.size_header, "Precision", "Interval", "Recall", "Interval", "F1", "Interval"]
-    return Table(page.titled(model, caption), header, "l" + "n" * 7, rows, note)
+    header = ["Class", page.size_header, "Precision", "Recall", "F1"]
+    return Table(page.titled(model, caption), header, "lnnnn", rows, note, is_reference=page.several)
 
 
 def _averages(page: Page) -> Table:
@@ -87,7 +88,9 @@ def _averages(page: Page) -> Table:
             scores = [cell(model.metrics[f"{key}_{how}"]) for key in _SCORES]
             yield [Cell(how.title(), f"counts {counts}"), *scores]
 
-    return page.by_model("Three ways to average", ["Average", "Precision", "Recall", "F1"], "lnnn", rows)
+    return page.by_model(
+        "Three ways to average", ["Average", "Precision", "Recall", "F1"], "lnnn", rows, is_reference=True
+    )
 
 
 def _matrix(page: Page, model: ModelResult) -> Table:
@@ -100,7 +103,7 @@ def _matrix(page: Page, model: ModelResult) -> Table:
     rows: list[Row] = []
     for title, actual in zip(titles, model.classes, strict=True):
         counts = [weights.get((actual.name, predicted), 0) for predicted in names]
-        cells = [Cell(count(n) if n else "·", shade=n / (actual.support or 1)) for n in counts]
+        cells = [Cell(count(n) if n else "·", number=n, shade=n / (actual.support or 1)) for n in counts]
         rows.append([title, *cells])
     note = (
         f"Rows are the actual class and columns the predicted one{by}. Darker cells hold more of their row."

@@ -55,4 +55,5 @@ def _chart(page: Page) -> Chart:
         x=Axis("Answers kept", percent=True, limits=(0, 1)),
         y=Axis("Accuracy", percent=True, limits=(0, 1)),
         series=[Series([0, 1], [guess, guess], "Majority class, all rows", style="dashed"), *lines],
+        name="thresholds",
     )

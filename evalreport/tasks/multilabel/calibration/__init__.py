@@ -9,4 +9,5 @@ ANALYSIS = Analysis(
     checks=(measure.miscalibrated,),
     answers=section.answers,
     section=section.build,
+    caveats={"miscalibrated": "the probabilities cannot be taken at face value"},
 )

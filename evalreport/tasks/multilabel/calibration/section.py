@@ -72,9 +72,11 @@ def _rows(model: ModelResult) -> Iterator[Row]:
         ]
 
 
-def _chart(title: str, caption: str, dots: list[Series], highest: float) -> Chart:
+def _chart(name: str, title: str, caption: str, dots: list[Series], highest: float) -> Chart:
     across, up = (Axis(label, percent=True, limits=(0, highest)) for label in ("Predicted", "Observed"))
-    return Chart(title, caption, across, up, [Series([0, highest], [0, highest], style="dashed"), *dots])
+    return Chart(
+        title, caption, across, up, [Series([0, highest], [0, highest], style="dashed"), *dots], name=name
+    )
 
 
 def _by_bin(page: Page) -> Chart:
@@ -91,7 +93,9 @@ def _by_bin(page: Page) -> Chart:
         for index, model in enumerate(page.models)
         if model.calibration
     ]
-    return _chart("All tags together", "Probabilities that hold lie on the dashed line.", dots, 1)
+    return _chart(
+        "calibration", "All tags together", "Probabilities that hold lie on the dashed line.", dots, 1
+    )
 
 
 def _by_tag(page: Page) -> Chart:
@@ -109,4 +113,4 @@ def _by_tag(page: Page) -> Chart:
     ]
     highest = max(value or 0 for series in dots for value in (*series.x, *series.y))
     caption = "A dot for each tag. Those that are clearly off are named."
-    return _chart("Each tag on average", caption, dots, min(1.15 * highest, 1) or 1)
+    return _chart("calibration_by_tag", "Each tag on average", caption, dots, min(1.15 * highest, 1) or 1)

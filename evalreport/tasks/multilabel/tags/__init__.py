@@ -9,4 +9,5 @@ ANALYSIS = Analysis(
     checks=(findings.weak_tags, findings.never_given, findings.rare_tags),
     answers=answers.answers,
     section=section.build,
+    caveats={"weak_tag": "not every tag is served"},
 )

@@ -37,15 +37,13 @@ def conclusion(page: Page, model: ModelResult) -> str:
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Has it skill, on every tag, and are the tags that it gives any good?"""
     key = page.headline(model).key
-    yield answer_from(
-        "Does it tell which rows have a tag?", model.metrics[key].verdict, page.evidence(key, model)
-    )
+    yield answer_from("Does it tell which rows have a tag?", model.metrics[key], page.evidence(key, model))
     question, learnt = "Does it serve every tag?", learnt_tags(model)
     evidence = f"It beats chance on {len(learnt):,} of {counted(len(model.tags), 'tag')}"
     if weak(model):
-        yield Answer(question, "No", "bad", f"{evidence}, and not on {listing(weak(model))}")
+        yield Answer(question, "No", "bad", f"{evidence}, and not on {listing(weak(model))}", chart="tags")
     elif never := page.finding("never_predicted", model):
-        yield Answer(question, "No", "bad", never.text.rstrip("."))
+        yield Answer(question, "No", "bad", never.text.rstrip("."), chart="tags")
     elif len(learnt) == len(model.tags):
         yield Answer(question, "Yes", "good", evidence)
     else:
@@ -54,7 +52,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     evidence = page.evidence("f1_micro", model)
     if would_gain(model):
         evidence += ". A threshold for each tag would help"
-    yield answer_from("Do the tags that it gives beat a fixed set?", f1.verdict, evidence)
+    yield answer_from("Do the tags that it gives beat a fixed set?", f1, evidence)
 
 
 def would_gain(model: ModelResult) -> list[Tag]:

@@ -97,5 +97,5 @@ def _chart(page: Page, shown: list[int]) -> Chart:
             )
         )
     caption = f"With {page.interval}s, the commonest tag first. The dashed line is chance."
-    names = Axis("", names=[page.models[0].tags[at].name for at in shown])
-    return Chart(f"{metric.name} by tag", caption, Axis(metric.name), names, series)
+    names = Axis("", names=[page.models[0].tags[at].name for at in shown], is_ranked=True)
+    return Chart(f"{metric.name} by tag", caption, Axis(metric.name), names, series, name="tags")

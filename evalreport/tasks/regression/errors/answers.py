@@ -45,15 +45,17 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it beat a constant, also on large misses, and how far off is it?"""
     questions = {
         "mae": f"Does it beat {page.task.words.baseline}?",
-        "rmse": "And when large misses count more?",
+        "rmse": "Does it win when large misses count more?",
     }
     if aims_at(model) is RMSE:
         yield Answer(questions["mae"], "Only as a mean", "mixed", page.evidence("mae", model))
     else:
-        yield answer_from(questions["mae"], model.metrics["mae"].verdict, page.evidence("mae", model))
-    yield answer_from(questions["rmse"], model.metrics["rmse"].verdict, page.evidence("rmse", model))
+        yield answer_from(questions["mae"], model.metrics["mae"], page.evidence("mae", model))
+    yield answer_from(questions["rmse"], model.metrics["rmse"], page.evidence("rmse", model))
     evidence = f"Half are within {within(model, 0.5)}, and 99% within {within(model, 0.99)}"
-    yield description("How far off are its predictions?", f"90% within {within(model, 0.9)}", evidence)
+    yield description(
+        "How far off are its predictions?", f"90% within {within(model, 0.9)}", evidence, chart="residuals"
+    )
 
 
 def lead(page: Page, model: ModelResult) -> str:

@@ -14,7 +14,7 @@ def build(page: Page) -> Section:
         charts += [_observed(page, index, model), _residuals(page, index, model)]
         if finding := page.finding("few_rows_dominate", model):
             warnings.append(page.about(model, finding.text))
-    blocks: list[Block] = [_quantiles(page), Figures(charts)]
+    blocks: list[Block] = [Figures(charts), _quantiles(page)]
     if warnings:
         blocks.append(text(" ".join(warnings)))
     return Section("errors", "Errors", page.each(answers.lead), blocks)
@@ -33,13 +33,29 @@ def _observed(page: Page, index: int, model: ModelResult) -> Chart:
     grid = model.histograms["observed"]
     caption = _caption(page, grid, "Perfect predictions lie on the dashed line.")
     ideal = (grid.edges[0], grid.edges[-1])
-    return _density(page.titled(model, "Observed against predicted"), caption, "Observed", grid, ideal, index)
+    return _density(
+        f"observed:{model.name}",
+        page.titled(model, "Observed against predicted"),
+        caption,
+        "Observed",
+        grid,
+        ideal,
+        index,
+    )
 
 
 def _residuals(page: Page, index: int, model: ModelResult) -> Chart:
     grid = model.histograms["residual"]
     caption = _caption(page, grid, "A fan or a bend means that errors depend on the prediction.")
-    return _density(page.titled(model, "Residuals"), caption, "Observed minus predicted", grid, (0, 0), index)
+    return _density(
+        f"residuals:{model.name}",
+        page.titled(model, "Residuals"),
+        caption,
+        "Observed minus predicted",
+        grid,
+        (0, 0),
+        index,
+    )
 
 
 def _caption(page: Page, grid: Histogram, how_to_read: str) -> str:
@@ -51,7 +67,7 @@ def _caption(page: Page, grid: Histogram, how_to_read: str) -> str:
 
 
 def _density(
-    title: str, caption: str, up: str, grid: Histogram, ideal: tuple[float, float], index: int
+    name: str, title: str, caption: str, up: str, grid: Histogram, ideal: tuple[float, float], index: int
 ) -> Chart:
     across = (grid.edges[0], grid.edges[-1])
     return Chart(
@@ -64,4 +80,5 @@ def _density(
             Series([], [], model=index),
         ],  # the last gives the colour
         density=grid,
+        name=name,
     )

@@ -10,4 +10,5 @@ ANALYSIS = Analysis(
     checks=(measure.weak_horizons,),
     answers=section.answers,
     section=section.build,
+    caveats={"weak_horizon": "the baseline is better at some horizons"},
 )

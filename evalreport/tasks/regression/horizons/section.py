@@ -77,4 +77,6 @@ def _chart(page: Page) -> Chart:
     ]
     baseline = Series(steps, [step.mae.baseline for step in first], "Baseline", style="dashed")
     caption = f"With its {page.interval}. Lower is better."
-    return Chart("MAE by horizon", caption, Axis("Steps ahead"), Axis("MAE"), [baseline, *lines])
+    return Chart(
+        "MAE by horizon", caption, Axis("Steps ahead"), Axis("MAE"), [baseline, *lines], name="horizons"
+    )

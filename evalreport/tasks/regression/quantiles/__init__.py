@@ -10,4 +10,5 @@ ANALYSIS = Analysis(
     checks=(findings.missed_levels, findings.crossing, findings.skill),
     answers=findings.answers,
     section=section.build,
+    caveats={"miscalibrated": "the quantiles miss their levels"},
 )

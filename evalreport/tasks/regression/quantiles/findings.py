@@ -74,14 +74,15 @@ def is_pinned_down(model: ModelResult) -> bool:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Do they beat the baseline's, and do they hold?"""
-    verdict = model.metrics["pinball"].verdict
     yield answer_from(
-        "Are its quantiles better than the baseline's?", verdict, page.evidence("pinball", model)
+        "Are its quantiles better than the baseline's?",
+        model.metrics["pinball"],
+        page.evidence("pinball", model),
     )
     furthest = coverage(max(model.quantiles, key=lambda found: abs(found.share_below - found.level)))
     if finding := page.finding("miscalibrated", model, "quantiles"):
-        yield Answer(QUESTION, "No", "bad", sentence(str(finding.evidence)))
+        yield Answer(QUESTION, "No", "bad", sentence(str(finding.evidence)), chart="quantiles")
     elif is_pinned_down(model):
-        yield Answer(QUESTION, "Yes", "good", f"At the furthest, {furthest}")
+        yield Answer(QUESTION, "Yes", "good", f"At the furthest, {furthest}", chart="quantiles")
     else:
-        yield Answer(QUESTION, "Cannot tell yet", "unknown", furthest)
+        yield Answer(QUESTION, "Cannot tell yet", "unknown", furthest, chart="quantiles")

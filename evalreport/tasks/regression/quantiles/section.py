@@ -63,6 +63,7 @@ def _coverage(page: Page) -> Chart:
         "Coverage",
         "Quantiles that hold lie on the dashed line. A flatter line means that they are too close together.",
         x=Axis("Level", percent=True, limits=(0, 1)),
-        y=Axis("Outcomes at or under the quantile", percent=True, limits=(0, 1)),
+        y=Axis("Outcomes at or under it", percent=True, limits=(0, 1)),
         series=[Series([0, 1], [0, 1], style="dashed"), *dots],
+        name="quantiles",
     )

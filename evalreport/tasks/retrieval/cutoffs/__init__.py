@@ -11,4 +11,5 @@ ANALYSIS = Analysis(
     conclude=measure.with_queries,
     answers=answers.answers,
     section=section.build,
+    caveats={"unjudged_results": "many results were never judged"},
 )

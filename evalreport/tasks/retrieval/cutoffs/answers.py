@@ -42,7 +42,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if flat := _ranks_nothing(page, model):
         yield Answer(question, "No", "bad", flat.rstrip("."))
         return
-    yield answer_from(question, model.metrics[key].verdict, page.evidence(key, model))
+    yield answer_from(question, model.metrics[key], page.evidence(key, model), chart="ndcg")
     for question, name, of in (
         (f"How often is a relevant item in the first {main.k}?", "success", "queries"),
         (f"How many of the relevant items are in the first {main.k}?", "recall", "them"),
@@ -52,7 +52,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         if name == "recall" and page.finding("short_lists"):
             yield Answer(question, "Cannot tell", "unknown", "The table may lack the items that were missed")
             continue
-        yield description(question, f"{percent(found.value)} of {of}", evidence)
+        yield description(question, f"{percent(found.value)} of {of}", evidence, found, chart=name)
     question, share = "Were its results judged?", main.unjudged_share or 0
     evidence = f"{percent(1 - share)} of the first {main.k} were; the rest count as not relevant"
     if share >= UNJUDGED_THAT_MATTERS:

@@ -19,15 +19,20 @@ _CAPTIONS = {
 
 def build(page: Page) -> Section:
     """A curve over k for each metric, and their table."""
-    note = "Under each value is that of a random order. A result that nobody judged counts as not relevant."
-    table = page.by_model("At each cut-off", ["k", *NAMES.values(), "Not judged"], "lnnnnn", _rows, note)
+    note = "The baseline is a random order. A result that nobody judged counts as not relevant."
+    table = page.by_model(
+        "At each cut-off", ["k", *NAMES.values(), "Not judged"], "lnnnnn", _rows, note, is_reference=True
+    )
     charts = Figures([_curve(page, key) for key in NAMES])
     return Section("cutoffs", "Down the list", page.each(answers.lead), [charts, table])
 
 
 def _rows(model: ModelResult) -> Iterator[Row]:
     for cutoff in model.cutoffs:
-        cells = [Cell(decimal(found.value), decimal(found.baseline)) for found in cutoff.metrics.values()]
+        cells = [
+            Cell(decimal(found.value), f"baseline {decimal(found.baseline)}")
+            for found in cutoff.metrics.values()
+        ]
         yield [f"{cutoff.k:,}", *cells, percent(cutoff.unjudged_share)]
 
 
@@ -39,4 +44,6 @@ def _curve(page: Page, key: str) -> Chart:
         values = [at.metrics[key].value for at in model.cutoffs]
         series.append(Series(steps, values, page.label(model, "This system"), model=index, style="linked"))
     across = Axis("k", names=[f"{at.k:,}" for at in cutoffs])
-    return Chart(f"{NAMES[key]} at k", _CAPTIONS[key], across, Axis(NAMES[key], limits=(0, 1.02)), series)
+    return Chart(
+        f"{NAMES[key]} at k", _CAPTIONS[key], across, Axis(NAMES[key], limits=(0, 1.02)), series, name=key
+    )

@@ -1,0 +1,138 @@
+"""The section "Leaderboard", and its row of the first screen."""
+
+from collections.abc import Iterator
+
+from evalreport.analyses.baseline.tables import available
+from evalreport.analyses.comparison.differences import conclusion_of, signed
+from evalreport.common.wording import UNDEFINED, counted, named, series
+from evalreport.core import subgroup_tables
+from evalreport.core.metric import Metric
+from evalreport.core.page import Page, Row
+from evalreport.core.phrases import VERDICT_CELLS, between, description
+from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
+from evalreport.result import Answer, ModelResult, Standing
+
+MOST_IN_CHART = 20
+MOST_METRICS = 6
+
+
+def _metric(page: Page) -> Metric:
+    return page.task.metric(page.result.leaderboard[0].metric)
+
+
+def _tied(page: Page) -> list[str]:
+    return [named(found.model) for found in page.result.leaderboard[1:] if found.tied_with_best]
+
+
+def _baseline(page: Page, metric: Metric) -> float | None:
+    found = (model.metrics[metric.key].baseline for model in page.result.models)
+    return next((value for value in found if value is not None), None)
+
+
+def conclusion(page: Page) -> str:
+    """Who leads, and whether the lead is known."""
+    best, metric = page.result.leaderboard[0], _metric(page)
+    among = f"{len(page.result.models):,} models on {metric.inline}"
+    if tied := _tied(page):
+        verb = "is" if len(tied) == 1 else "are"
+        return f"{named(best.model)} leads {among}, but {series(tied, 3)} {verb} tied with it."
+    return f"{named(best.model)} is clearly the best of {among}."
+
+
+def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
+    """Which model is best? It is told once, as the leader's answer."""
+    if not page.result.leaderboard or model.name != page.result.leaderboard[0].model:
+        return
+    tied, metric = _tied(page), _metric(page)
+    word = f"{named(model.name)}, tied with {counted(len(tied), 'other')}" if tied else named(model.name)
+    yield description("Which model is best?", word, page.evidence(metric.key, model), chart="leaderboard")
+
+
+def build(page: Page) -> Section | None:
+    """Every model in order, beside the baseline."""
+    if not page.result.leaderboard:
+        return None
+    blocks: list[Block] = [Figures([_chart(page)]), _standings(page), _other_metrics(page)]
+    if len(page.models) < len(page.result.models):
+        shown = series([named(model.name) for model in page.models])
+        blocks.append(
+            text(
+                f"The other sections detail {shown}: the reference, and the best of the rest. "
+                "The result JSON has every model in full.",
+                "small",
+            )
+        )
+    return Section("leaderboard", "Leaderboard", conclusion(page), blocks)
+
+
+def _chart(page: Page) -> Chart:
+    metric, shown = _metric(page), page.result.leaderboard[:MOST_IN_CHART]
+    colours = {model.name: at for at, model in enumerate(page.models)}
+    dots = [
+        Series(
+            [found.value],
+            [at],
+            model=colours.get(found.model),
+            style="dots",
+            low=[found.low],
+            high=[found.high],
+        )
+        for at, found in enumerate(shown)
+    ]
+    caption = (
+        f"With {page.interval}s. {subgroup_tables.direction(metric)} "
+        "Two may overlap and still differ clearly on the same rows."
+    )
+    if (baseline := _baseline(page, metric)) is not None:
+        dots.append(Series([baseline] * 2, [-0.6, len(shown)], "Baseline", style="dashed"))
+    models = Axis("", names=[found.model for found in shown], is_ranked=True)
+    return Chart(f"{metric.name} by model", caption, Axis(metric.name), models, dots, name="leaderboard")
+
+
+def _standings(page: Page) -> Table:
+    metric, reference = _metric(page), page.models[0].name
+    changes = {found.model: found for found in page.result.comparisons if found.metric == metric.key}
+    rows: list[Row] = []
+    for found in page.result.leaderboard:
+        against = Cell("The reference")
+        if change := changes.get(found.model):
+            concluded = conclusion_of(change)
+            against = Cell("The same") if concluded == "same" else VERDICT_CELLS[concluded]
+        score = Cell(metric.show(found.value), between(found.low, found.high, metric.show))
+        rows.append([found.model, str(found.rank), score, _gap(metric, found), _place(found), against])
+    header = ["Model", "Rank", metric.name, "Minus the best", "Standing", f"Against {reference}"]
+    note = (
+        f"Under each value is its {page.interval}. "
+        "A model is tied unless a paired test, with Holm's correction, shows it behind by enough to matter. "
+        "The best of many scores flatters its model, so confirm the choice on new rows."
+    )
+    if (baseline := _baseline(page, metric)) is not None:
+        note = f"The baseline scores {metric.show(baseline)}. {note}"
+    return Table("Leaderboard", header, "lnnnll", rows, note)
+
+
+def _gap(metric: Metric, found: Standing) -> Cell:
+    if found.behind is None or found.behind.difference is None:
+        return Cell("")
+    gap, show = found.behind, signed(metric)
+    return Cell(show(gap.difference), between(gap.low, gap.high, show))
+
+
+def _place(found: Standing) -> Cell:
+    if found.value is None:
+        return Cell(UNDEFINED)
+    if found.behind is None:
+        return Cell("Best", tone="good")
+    return Cell("Tied with the best", tone="good") if found.tied_with_best else Cell("Behind")
+
+
+def _other_metrics(page: Page) -> Table:
+    wanted = [metric for metric in page.task.metrics if metric.in_comparisons and metric.sign]
+    metrics = available(page, wanted)[:MOST_METRICS]
+    by_name = {model.name: model for model in page.result.models}
+    rows: list[Row] = [["Baseline", *(metric.show(_baseline(page, metric)) for metric in metrics)]]
+    for found in page.result.leaderboard:
+        measures = by_name[found.model].metrics
+        rows.append([found.model, *(metric.show(measures[metric.key].value) for metric in metrics)])
+    header = ["Model", *(metric.name for metric in metrics)]
+    return Table("Every model on the main metrics", header, "l" + "n" * len(metrics), rows, is_reference=True)

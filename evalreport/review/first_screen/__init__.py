@@ -1,0 +1,40 @@
+"""What a reader sees first. Each analysis has decided its own part, and this only arranges them."""
+
+from collections.abc import Iterator, Sequence
+
+from evalreport.analyses.gates import section as gates
+from evalreport.core.page import Page
+from evalreport.report.document import Alerts, Block, Section, text
+from evalreport.result import failed_gates
+from evalreport.review.first_screen import actions, headline, questions
+from evalreport.review.first_screen.facts import about_clusters
+
+SECTIONS = ("summary", "findings")
+_NO_FINDINGS = (
+    "No check raised a warning. That does not make the model fit to use, which depends on what its "
+    "mistakes cost."
+)
+
+
+def sections(page: Page, others: Sequence[Section]) -> Iterator[Section]:
+    """The first screen, which links to the `others`, and a further section if it has no room for all."""
+    opening = headline.opening(page)
+    first, rest = actions.first_and_rest(page, others, opening.quotes)
+    blocks: list[Block] = []
+    if opening.tone:  # nothing stands between bad news and what to do about it
+        blocks += [Alerts(first), text(opening.detail)]
+    else:
+        blocks += [text(opening.detail)] if opening.detail else []
+        blocks += [Alerts(first)] if first else []
+    if page.result.gates and not failed_gates(page.result):
+        blocks.append(text(gates.conclusion(page.result)))
+    if not any(alert.tone for alert in (*first, *rest)):
+        blocks.append(text(_NO_FINDINGS))
+    blocks.append(questions.block(page, others))
+    if clusters := about_clusters(page):
+        blocks.append(text(clusters, "small"))
+    yield Section("summary", "Summary", opening.headline, blocks, opening.tone)
+    if rest:
+        yield Section(
+            "findings", "Further findings", "These did not fit on the first screen.", [Alerts(rest)]
+        )
