@@ -161,3 +161,13 @@
     if it.kind == "questions" { show-questions(it) }
   }
 }
+
+// A first screen that is a little too long for page 1 is set smaller. A far longer one flows on.
+#let on-one-page(body) = layout(page => {
+  let room = page.height - 22mm  // less the header
+  let fits(zoom) = measure(body, width: page.width / zoom).height * zoom <= room
+  let zoom = (1, 0.95, 0.9, 0.85, 0.8, 0.75).find(fits)
+  if zoom in (1, none) { body } else {
+    block(above: 12pt, width: 100%, place(scale(zoom * 100%, origin: top + left, block(width: page.width / zoom, body))) + v(measure(body, width: page.width / zoom).height * zoom))
+  }
+})

@@ -4,8 +4,11 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from contextlib import contextmanager
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import pandas as pd
@@ -222,3 +225,24 @@ def finding(result, code):
 def answer(result, words, model=0):
     name = result.models[model].name
     return next(found for found in result.answers if words in found.question and found.model == name)
+
+
+JENKINS_POLICY = "sandbox allow-same-origin; default-src 'none'; img-src 'self'; style-src 'self';"
+
+
+@contextmanager
+def served(policy=None):
+    """The working folder on loopback, under a content security policy."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def end_headers(self):
+            if policy:
+                self.send_header("Content-Security-Policy", policy)
+            super().end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

@@ -102,6 +102,8 @@ def test_each_example_runs(language, code, tmp_path):
         shutil.copy("predictions.csv", "review")
         Path("review/.venv").symlink_to(BIN.parent)
         code, environment = code.split(maxsplit=5)[5], {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"}
+    if "import mlflow" in code:
+        environment = {"MLFLOW_TRACKING_URI": "sqlite:///mlflow.db", "MLFLOW_DISABLE_TELEMETRY": "true"}
     if "SparkSession" in code:
         need_spark()
         environment = {

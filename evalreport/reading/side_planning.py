@@ -1,6 +1,7 @@
 """Settles how the columns are read that any task may have: weights, clusters, slices, dates and ids."""
 
 import math
+import shlex
 from collections.abc import Callable, Sequence
 
 from evalreport.common import names
@@ -86,6 +87,12 @@ class SidePlanner:
         for role, name in (amounts | self.prices).items():
             self.amount_notes += check_amounts(self.survey, name, role)
 
+    def _unused_folds(self) -> list[str]:
+        folds = list(filter(names.is_fold, self.source.columns))
+        if not folds or any(map(names.is_fold, self.options.by)):
+            return []
+        return [f"The folds are pooled. To see their spread, add --by {shlex.quote(folds[0])}."]
+
     def decoder_for(
         self,
         label: str,
@@ -98,7 +105,7 @@ class SidePlanner:
         side, survey = self.side, self.survey
         slicers, slicer_notes = self._groupings(self.sliced, read_grouping)
         protected, protected_notes = self._groupings(self.protected, read_protected)
-        grouping_notes = [*explored[1], *slicer_notes, *protected_notes]
+        grouping_notes = [*explored[1], *slicer_notes, *protected_notes, *self._unused_folds()]
         calendar = None
         if "date" in side:
             calendar, date_notes = read_calendar(self.source, side["date"], self.options)

@@ -77,9 +77,12 @@ def _in_body_font(svg: str) -> str:
 
 
 def _with_appendix(document: Document) -> Document:
-    """Reference tables move to the end, and their sections say so."""
+    """Reference tables move to the back, and their sections say so.
+
+    The last section stays last and whole, so that no page ends up with just one small table.
+    """
     sections, appendix = [], list[Block]()
-    for section in document.sections:
+    for section in document.sections[:-1]:
         moved = [block for block in section.blocks if isinstance(block, Table) and block.is_reference]
         kept = [block for block in section.blocks if block not in moved]
         if moved:
@@ -89,7 +92,7 @@ def _with_appendix(document: Document) -> Document:
         appendix += moved
     if appendix:
         sections.append(Section("appendix", "Appendix", "", appendix))
-    return replace(document, sections=sections)
+    return replace(document, sections=[*sections, document.sections[-1]])
 
 
 def _copy_fonts(words: str, folder: Path) -> None:

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from evalreport import InputError, Report, evaluate
-from tests.support import answer, binary, blurred, difference, regression
+from evalreport import InputError, evaluate
+from tests.support import answer, binary, blurred, difference, first_screen, regression
 
 TWO = {"score": ["p", "other"]}
 
@@ -23,7 +23,7 @@ def test_a_real_but_tiny_difference_is_the_same():
         0.005,
         None,
     )
-    assert "are the same to within 0.005" in repr(Report(result).section("summary"))
+    assert "are the same to within 0.005" in first_screen(result)
     assert answer(result, "better than “p”", model=1).answer == "No, the same"
     assert (
         difference(evaluate(twins(60_000, 0.1), margin="roc_auc=0.0001", **TWO), "roc_auc").conclusion

@@ -38,9 +38,9 @@ def test_a_slide_whose_every_step_is_within_noise():
     first_failure = next(result for result in results if result.gates[0].status == "fail")
     assert first_failure.changes[0].verdict == "unclear"
     assert "history's start" in first_failure.gates[0].reason
-    assert ("slow_decline" in codes(first_failure), answer(first_failure, "changed").answer) == (
+    assert ("slow_decline" in codes(first_failure), answer(first_failure, "held up").answer) == (
         True,
-        "Slowly worse",
+        "No, slowly worse",
     )
     assert (results[-1].gates[0].status, "slow_decline" in codes(results[-1])) == ("fail", True)
 
@@ -108,11 +108,11 @@ def test_the_page_says_which_run_and_since_when(monkeypatch):
         return run(day, *arguments)
 
     on(0)
-    assert answer(on(1, 3), "changed").question == "Has it changed since the previous run?"
+    assert answer(on(1, 3), "held up").question == "Has it held up since the previous run?"
     on(2, 3)
     result = on(3, 3)
-    row = answer(result, "changed")
-    assert row.question == "Has it changed since the last run that passed?"
+    row = answer(result, "held up")
+    assert row.question == "Has it held up since the last run that passed?"
     assert "failed their gates since 1970-01-02" in row.evidence
     assert "previous run" not in repr(Report(result).section("summary", "history")) + result.gates[0].reason
 

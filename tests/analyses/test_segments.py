@@ -55,7 +55,7 @@ def test_a_pair_with_its_size_and_its_evidence(sound):
     assert (found.observed, found.mean_predicted) == pytest.approx((inside.y.mean(), inside.p.mean()))
     assert found.metrics["roc_auc"].value == pytest.approx(roc_auc_score(inside.y, inside.p))
     assert f"{inside.y.mean():.1%} are positive" in finding(result, "weak_segment").text
-    assert (found.excess_loss_share, answer(result, "segments").tone) == (1, "bad")
+    assert (found.excess_loss_share, answer(result, "nobody looked").tone) == (1, "bad")
 
 
 @pytest.mark.parametrize(
@@ -154,13 +154,16 @@ def test_sampled_negatives(sound):
 def test_each_model_has_its_own(sound):
     result = evaluate(sound.assign(new=off(sound, PAIR, 3).p), score=["p", "new"], explore=FEATURES)
     assert [len(model.segments) for model in result.models] == [0, 1]
-    assert [answer(result, "segments", at).answer for at in (0, 1)] == ["None found", "Yes, 1"]
+    assert [answer(result, "nobody looked", at).answer for at in (0, 1)] == [
+        "No weakness found",
+        "No, 1 weak segment",
+    ]
 
 
 @pytest.mark.parametrize("rows", [20, 600])
 def test_finding_none_on_few_rows_is_no_comfort(sound, rows):
     result = evaluate(sound[:rows], explore=FEATURES)
-    assert answer(result, "segments").answer == "Cannot tell yet"
+    assert answer(result, "nobody looked").answer == "Cannot tell yet"
     assert "No weak segment" in Report(result).section("segments")._repr_html_()
 
 
@@ -225,4 +228,4 @@ def test_the_grades_of_a_scale_each_have_one_output_by_design(sound):
 
 def test_sound_slices_are_no_all_clear_beside_a_segment(sound):
     result = evaluate(off(sound, PAIR, 0.4), explore=FEATURES, by="n")
-    assert answer(result, "weak anywhere").answer == "Not in these slices"
+    assert answer(result, "every slice").answer == "In these slices"

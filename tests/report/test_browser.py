@@ -8,7 +8,16 @@ from playwright.sync_api import sync_playwright
 
 from evalreport import evaluate
 from evalreport.common.wording import count, percent
-from tests.support import binary, hostile_review, multiclass, program, regression
+from tests.support import (
+    JENKINS_POLICY,
+    binary,
+    blurred,
+    hostile_review,
+    multiclass,
+    program,
+    regression,
+    served,
+)
 
 pytestmark = pytest.mark.slow
 REVIEW = {"by": "region", "date": "day", "output": "r.html"}
@@ -18,8 +27,16 @@ BUILDS = {
         multiclass(classes=[f"{'long_name_' * 3}{n}" for n in range(20)]), **REVIEW
     ),
     "regression": lambda: evaluate(regression(), prediction=["pred", "other"], **REVIEW),
+    "many": lambda: evaluate(
+        binary().assign(**{f"p_{at}": blurred(binary(), at / 4, at).p for at in range(8)}),
+        score="p_*",
+        **REVIEW,
+    ),
     "hostile": lambda: hostile_review(output="r.html"),
 }
+# Only a shaded matrix may hold more than the screen shows.
+SCROLLING_TABLES = """[...document.querySelectorAll(".scroll:not(:has(td[style*=shade]))")]
+    .filter(table => table.scrollWidth > table.clientWidth + 1).map(table => table.ariaLabel)"""
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +73,7 @@ def test_the_page_is_self_contained_accessible_and_fits_a_phone(page, name):
     for width in (1280, 375):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.evaluate(SCROLLING_TABLES) == []
         found = Axe().run(page).response["violations"]
         assert [
             (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
@@ -114,7 +132,9 @@ def test_a_table_downloads(page):
     page.goto(address())
     with page.expect_download() as download:
         page.get_by_label("CSV of Threshold table").click()
-    assert download.value.path().read_text("utf-8-sig").splitlines()[1].endswith(f"{row.fn:.0f},{row.tn:.0f}")
+    assert (
+        download.value.path().read_text("utf-8-sig").splitlines()[-1].endswith(f"{row.fn:.0f},{row.tn:.0f}")
+    )
 
 
 def test_print_hides_the_controls(page):
@@ -123,3 +143,75 @@ def test_print_hides_the_controls(page):
     assert page.locator("#explorer").is_visible()
     page.emulate_media(media="print")
     assert not any(page.locator(part).first.is_visible() for part in ("#explorer", "nav", ".download"))
+
+
+def test_reference_tables_fold_on_screen_and_print_with_their_shading(page):
+    evaluate(multiclass(), output="r.html")
+    page.goto(address())
+    table = page.get_by_role("group", name="Three ways to average", include_hidden=True)
+    assert not table.is_visible()
+    page.emulate_media(media="print")
+    assert table.is_visible()
+    assert (
+        page.locator("td[style]").first.evaluate("cell => getComputedStyle(cell).printColorAdjust") == "exact"
+    )
+    page.emulate_media(media="screen")
+    page.locator("summary", has_text="Three ways to average").click()
+    assert table.is_visible()
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_bad_news_and_a_picture_need_little_scrolling(page, width):
+    BUILDS["binary"]()
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(address())
+    assert page.get_by_text("Failed gate").bounding_box()["y"] < 250
+    assert page.locator("figure svg").first.bounding_box()["y"] < 700
+
+
+def test_the_explorer_opens_on_the_better_model_and_keeps_a_typed_threshold(page):
+    result = evaluate(binary(), score=["other", "p"], threshold=[0.5, 0.37], output="r.html")
+    page.goto(address())
+    assert page.locator("select").input_value() == "p"
+    page.get_by_label("Threshold", exact=True).fill("0.37")
+    for model in reversed(result.models):
+        page.locator("select").select_option(model.name)
+        assert page.locator("[data-shows=tp]").text_content() == count(model.thresholds[1].tp)
+    page.get_by_label("Threshold", exact=True).fill("0.37000001")
+    assert "nearest to 0.37000001" in page.locator(".slider").text_content()
+
+
+def test_across_scales_the_explorer_keeps_the_share_flagged(page):
+    evaluate(binary().assign(other=lambda table: 900 * table.other), score=["p", "other"], output="r.html")
+    page.goto(address())
+    shares = []
+    for model in ("p", "other"):
+        page.locator("select").select_option(model)
+        shares.append(float(page.locator("[data-shows=flagged]").text_content().rstrip("%")))
+    assert shares[1] == pytest.approx(shares[0], abs=1)
+
+
+def test_the_explorer_agrees_with_its_controls_after_back(page):
+    result = evaluate(binary(), score=["p", "other"], output="r.html")
+    Path("next.html").write_text("<p>Next")
+    page.goto(address())
+    page.locator("select").select_option("other")
+    page.get_by_role("slider").press("PageDown")
+    page.goto(Path("next.html").absolute().as_uri())
+    page.go_back()
+    curve = result.models[page.locator("select").evaluate("select => select.selectedIndex")].curve
+    at = int(page.get_by_role("slider").input_value())
+    assert page.locator("[data-shows=tp]").text_content() == count(curve.tp[at])
+
+
+def test_under_the_policy_of_jenkins_the_charts_keep_their_colours(page):
+    evaluate(binary(), output="r.html")
+    with served(JENKINS_POLICY) as site:
+        page.goto(f"{site}/r.html")
+        looks = page.eval_on_selector_all(
+            "figure g > path", "all => all.map(getComputedStyle).map(look => [look.fill, look.stroke])"
+        )
+        assert ["none", "rgb(0, 114, 178)"] in looks
+        assert "rgb(0, 0, 0)" not in {fill for fill, _ in looks}
+        assert page.get_by_role("group", name="This run").is_visible()
+        assert not page.locator("#explorer").is_visible()

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from evalreport import evaluate
 from tests.report.support import page_text
-from tests.support import HOSTILE, binary, hostile_review, pdf_text
+from tests.support import HOSTILE, KINDS, TABLES, binary, blurred, hostile_review, pdf_text, regression
 
 
 @pytest.mark.slow
@@ -61,7 +61,7 @@ def test_each_table_downloads_as_csv_whose_cells_run_no_formula():
         for row in csv.reader(io.StringIO(unquote(html.unescape(file))))
         for cell in row
     }
-    assert len(files) == page.count("<table>")
+    assert len(files) == page.count("<thead>")
     assert {"'=1+1", "a|b"} <= cells
     assert not [cell for cell in cells if re.match(r"[=@]|[-+](?![\d.]+(e-?\d+)?%?$)", cell)]
 
@@ -98,3 +98,65 @@ def test_no_absolute_path_reaches_a_shared_file(source):
     evaluate(home / source, config=home / "c.toml", output=outputs)
     shared = [path.read_text("latin-1") for path in outputs] + [pdf_text(outputs[-1])]
     assert ["confidential" in text for text in shared] == [False] * 6
+
+
+def downloads(path):
+    links = re.findall(
+        r'download="([^"]*).csv"[^>]*href="data:text/csv;charset=utf-8,([^"]*)"',
+        Path(path).read_text("utf-8"),
+    )
+    texts = {name: unquote(html.unescape(file)).removeprefix("\ufeff") for name, file in links}
+    return {name: list(csv.DictReader(io.StringIO(text))) for name, text in texts.items()}
+
+
+def test_a_download_has_each_number_in_its_own_column():
+    result = evaluate(binary(), score=["p", "other"], output="r.html")
+    files, top, gap = downloads("r.html"), result.models[0].top[0], result.comparisons[0]
+    row = files["The top of the list"][0]
+    found = [float(row[name]) for name in ("Lift", "95% interval (low)", "95% interval (high)")]
+    assert found == pytest.approx([top.lift, top.low, top.high], rel=0.005)
+    assert float(files["other minus p"][0]["p-value"]) == pytest.approx(gap.p_value, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", [*TABLES, *KINDS])
+def test_no_download_hides_a_number_in_text(name):
+    make, options = KINDS.get(name) or (TABLES[name], {})
+    if name == "binary":
+        options = {
+            "cost": 1,
+            "value": 4,
+            "protected": "region",
+            "target": "recall >= 0.8",
+            "reference": make(seed=1),
+        }
+    for seed in range(2):
+        evaluate(make(seed=seed), by="region", date="day", history="runs", output="r.html", **options)
+    cells = {cell for rows in downloads("r.html").values() for row in rows for cell in list(row.values())[1:]}
+    assert len(cells) > 50
+    numberlike = re.compile(
+        r"'?[-+<]?[\d.,e-]*\d(%|×| points| to .*\d%?)|·|n/a|<[\d.]+|[\d.]+,\d{3}|'[-+][\d.]+"
+    )
+    assert [cell for cell in cells if numberlike.fullmatch(cell)] == []
+
+
+def test_the_comment_is_short_has_the_changes_and_can_be_found_again():
+    options = {"history": "runs", "gate": "roc_auc not worse than previous", "by": "region", "output": "r.md"}
+    evaluate(binary(), **options)
+    marker = Path("r.md").read_text("utf-8").splitlines()[0]
+    result = evaluate(blurred(binary(), 1), **options)
+    text = Path("r.md").read_text("utf-8")
+    unfolded = re.sub(r"(?s)<details>.*?</details>", "", text)
+    assert re.fullmatch(r"<!-- evalreport \w+ -->", marker) and text.startswith(marker)
+    assert (
+        f"**{result.changes[0].difference:.3f}** (worse)" in unfolded and "The gate did not pass" in unfolded
+    )
+    assert len(unfolded.split()) < 350
+    evaluate(binary(200), title="Another --> model", output="r.md")
+    assert not Path("r.md").read_text("utf-8").startswith(marker)
+
+
+def test_charts_need_no_style_and_no_image():
+    evaluate(regression(), output="r.html")
+    charts = re.findall(r"(?s)<svg .*?</svg>", Path("r.html").read_text("utf-8"))
+    assert len(charts) > 4
+    assert [part for chart in charts for part in ("style", "<image") if part in chart] == []

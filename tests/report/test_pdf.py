@@ -4,7 +4,7 @@ import pytest
 from pypdf import PdfReader
 
 from evalreport import evaluate
-from tests.support import TABLES, cli, multiclass, program, run
+from tests.support import TABLES, binary, blurred, cli, multiclass, program, run
 
 
 @pytest.mark.slow
@@ -34,3 +34,29 @@ def test_many_long_names_stay_inside_the_pdf_margins(classes):
 def test_a_glyph_without_a_font_is_a_warning(predictions):
     done = cli("build", predictions, "-o", "r.pdf", "--title", "Private \U0010fffd")
     assert (done.returncode, "no font has" in done.stderr, "U+10FFFD" in done.stderr) == (0, True, True)
+
+
+@pytest.mark.slow
+def test_the_plain_report_keeps_to_five_pages_with_reference_tables_last():
+    evaluate(binary(), output="r.pdf")
+    pages = [page.extract_text() for page in PdfReader("r.pdf").pages]
+    assert len(pages) <= 5
+    assert "Twice the ROC-AUC" in " ".join(pages[1:]).partition("Appendix")[2]
+
+
+@pytest.mark.slow
+def test_a_crowded_first_screen_stays_on_page_one():
+    options = {"score": ["p", "other"], "by": "region", "explore": "region", "date": "day", "cluster": "day"}
+    options |= {"cost": 1, "value": 4, "protected": "region", "target": "recall >= 0.8", "history": "runs"}
+    evaluate(binary(), **options)
+    evaluate(blurred(binary(), 2), reference=binary(seed=1), gate="roc_auc > 0.9", output="r.pdf", **options)
+    assert "are one cluster" in " ".join(PdfReader("r.pdf").pages[0].extract_text().split())
+
+
+@pytest.mark.slow
+def test_eight_models_stay_inside_the_margins():
+    table = binary()
+    models = {f"p_gradient_boosting_{at}": blurred(table, 0.2, at).p for at in range(8)}
+    evaluate(table.assign(**models), score="p_*", by="region", date="day", output="r.pdf")
+    boxes = run(program("pdftotext"), "-bbox", "r.pdf", "-").stdout
+    assert max(map(float, re.findall(r'xMax="([\d.]+)"', boxes))) < 595.3 - 50

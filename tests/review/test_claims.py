@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from evalreport import evaluate
 from evalreport.report.document import Alerts, Table, Text
-from evalreport.review.registry import BY_NAME
+from evalreport.review.registry import BY_NAME, page_of
 from evalreport.review.report import Report
 from tests.support import TABLES
 
@@ -44,8 +44,8 @@ def results(draw):
     task, seed = draw(st.sampled_from(list(TABLES))), draw(st.integers(0, 999))
     rows, rng = draw(st.sampled_from([40, 400, 4000])), np.random.default_rng(seed)
     table, columns, models = TABLES[task](rows, seed), {}, []
-    for at, fault in enumerate(draw(st.lists(st.sampled_from(FAULTS), min_size=1, max_size=3))):
-        name = "xyz"[at]
+    for at, fault in enumerate(draw(st.lists(st.sampled_from(FAULTS), min_size=1, max_size=4))):
+        name = "wxyz"[at]
         columns |= {f"{name}_{column}": values for column, values in faulty(table, fault, rng).items()}
         models.append(
             {"binary": f"{name}_p", "multiclass": f"{name}_prob_{{class}}", "regression": f"{name}_pred"}[
@@ -107,7 +107,7 @@ def check_answers(result, model):
     for question, answer in answers.items():
         if answer.tone != "good":
             continue
-        if "weak" in question:
+        if "every slice" in question:
             assert not any(piece.weak or piece.looks_alike for piece in model.slices)
             assert headline.verdict != "worse"
         if "stable" in question:
@@ -147,12 +147,27 @@ def check_gates(result):
 def check_alerts(result, alerts):
     """An alert that names a model holds that model's own finding."""
     for alert in alerts:
-        said, _, also = alert.text.partition(" So too for ")
+        said, _, also = alert.text.partition(" There is a like finding")[0].partition(" So too for ")
         names = re.findall("^For “(.*?)”", said) + re.findall("“(.*?)”", also)
-        for name in names if alert.label not in ("Gate", "Gates") else []:
+        for name in names if alert.label != "Failed gate" else []:
             assert any(said.lower().endswith(f.text.lower()) for f in result.findings if f.model == name), (
                 alert
             )
+
+
+def check_first_screen(result, sections):
+    """Bad news comes first, every finding is told somewhere, and every link has its section."""
+    first, titles = sections[0], {section.id for section in sections}
+    has_failed = any(gate.status in ("fail", "undefined") for gate in result.gates)
+    if has_failed or any(finding.severity == "problem" for finding in result.findings):
+        assert first.blocks[0].items[0].tone == "bad"
+        assert ("did not pass" in first.lead) == has_failed
+    alerts = [
+        a for part in sections for block in part.blocks if isinstance(block, Alerts) for a in block.items
+    ]
+    said = " ".join([first.lead, *(alert.text for alert in alerts)]).lower()
+    assert [finding.text for finding in result.findings if finding.text.lower() not in said] == []
+    assert {alert.section for alert in alerts} <= {"", *titles}
 
 
 def check_findings(result, model):
@@ -184,12 +199,14 @@ def check(result):
     tables = {block.caption: block for block in blocks if isinstance(block, Table)}
     alerts = [alert for block in blocks if isinstance(block, Alerts) for alert in block.items]
     for model in result.models:
-        check_slices(result, model, tables)
+        if model in page_of(result).models:
+            check_slices(result, model, tables)
         check_answers(result, model)
         check_findings(result, model)
     check_differences(result)
     check_gates(result)
     check_alerts(result, alerts)
+    check_first_screen(result, sections)
     prose = [section.lead for section in sections] + [alert.text + alert.next_step for alert in alerts]
     prose += [span.text for block in blocks if isinstance(block, Text) for span in block.spans]
     prose += [answer.evidence for answer in result.answers] + [gate.reason for gate in result.gates]

@@ -42,7 +42,7 @@ def test_quarto(target):
             html.unescape(re.sub(r"<[^>]*>", "", body)),
             body.count("<pic:pic>" if is_word else "<img "),
         )
-        assert body.count("<w:tblHeader" if is_word else "<thead") == own.count("<table>")
+        assert body.count("<w:tblHeader" if is_word else "<thead") == own.count("<table ")
     assert figures == own.count("<figure")
     assert [
         name

@@ -1,13 +1,16 @@
 """`init`, and the workflow that it writes."""
 
+import json
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import nbformat
 import pytest
 import yaml
 
-from evalreport import Evaluation
+from evalreport import Evaluation, evaluate
 from tests.support import binary, cli, pdf_text, program, run
 
 WORKFLOW = Path(".github/workflows/evalreport.yml")
@@ -125,4 +128,51 @@ def test_the_workflows_commands_run_a_teams_own_notebook(predictions):
     assert "The gate passed" in Path("step.md").read_text("utf-8")
     assert "<h2>Ours</h2>" in Path("out/report.html").read_text("utf-8")
     assert "asked lift" in pdf_text("out/report.pdf")
-    assert len(list(Path("history").iterdir())) == 1
+    (stored,) = Path("history").iterdir()
+    assert [addition.title for addition in Evaluation.load(stored).additions] == ["Ours"]
+
+
+# Stands in for GitHub's command, with the comments in a file. jq runs the workflow's own filter.
+FAKE_GH = """#!{python}
+import json, pathlib, subprocess, sys
+words, file = sys.argv[1:], pathlib.Path("comments.json")
+comments = json.loads(file.read_text())
+if "--jq" in words:
+    sys.exit(subprocess.run(["jq", "-r", words[-1], file]).returncode)
+method, address = words[3:5]
+if method == "POST":
+    assert address == "repos/team/model/issues/7/comments"
+    comments.append(dict(id=len(comments), user=dict(type="Bot")))
+comment = comments[-1 if method == "POST" else int(address.removeprefix("repos/team/model/issues/comments/"))]
+comment["body"] = pathlib.Path(words[-1].removeprefix("body=@")).read_text()
+file.write_text(json.dumps(comments))
+"""
+
+
+@pytest.mark.slow
+def test_each_push_updates_one_comment():
+    program("jq")
+    cli("init")
+    Path("gh").write_text(FAKE_GH.format(python=sys.executable))
+    Path("gh").chmod(0o755)
+    evaluate(binary(300), output="out/summary.md")
+    quoting = {"id": 0, "user": {"type": "User"}, "body": Path("out/summary.md").read_text()}
+    Path("comments.json").write_text(json.dumps([quoting]))
+    variables = {
+        "PATH": f"{Path.cwd()}:{os.environ['PATH']}",
+        "GITHUB_REPOSITORY": "team/model",
+        "NUMBER": "7",
+    }
+    for rows in (400, 500):
+        evaluate(binary(rows), output="out/summary.md")
+        done = run(
+            "bash",
+            "-eo",
+            "pipefail",
+            "-c",
+            steps(Path())["Comment on the pull request"]["run"],
+            env=variables,
+        )
+        assert done.returncode == 0, done.stderr
+    theirs, ours = json.loads(Path("comments.json").read_text())
+    assert theirs == quoting and "500 rows" in ours["body"]

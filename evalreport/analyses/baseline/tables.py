@@ -10,7 +10,7 @@ from evalreport.core.phrases import VERDICT_CELLS, between, shown
 from evalreport.report.document import Block, Cell, Table, text
 from evalreport.result import Measure, ModelResult
 
-MOST_MODELS_BESIDE_MEANINGS = 2
+MOST_MODELS_BESIDE_MEANINGS = 3
 
 
 def available(page: Page, wanted: Sequence[Metric]) -> list[Metric]:

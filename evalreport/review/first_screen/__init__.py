@@ -33,7 +33,7 @@ def sections(page: Page, others: Sequence[Section]) -> Iterator[Section]:
     blocks.append(questions.block(page, others))
     if clusters := about_clusters(page):
         blocks.append(text(clusters, "small"))
-    yield Section("summary", "Summary", opening.headline, blocks, opening.tone)
+    yield Section("summary", "Summary", opening.headline, blocks, "bad" if opening.tone == "bad" else "")
     if rest:
         yield Section(
             "findings", "Further findings", "These did not fit on the first screen.", [Alerts(rest)]

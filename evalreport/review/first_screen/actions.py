@@ -94,7 +94,9 @@ def _of_findings(
         )
         advice = "" if first.next_step in advised and said else first.next_step
         advised.add(first.next_step)
-        yield Alert(first.severity.title(), _TONES[first.severity], said, advice, first.section)
+        is_detailed = first.model in (None, *(model.name for model in page.models))
+        section = first.section if is_detailed else ""
+        yield Alert(first.severity.title(), _TONES[first.severity], said, advice, section)
 
 
 def _each_kind_first(groups: list[list[Finding]]) -> list[list[Finding]]:

@@ -34,6 +34,12 @@ _NOTE = (
     "The status is that of the latest run, whose date says how fresh it is. "
     "The trend is its comparison with the earlier runs."
 )
+_METHOD = (
+    "Nothing is measured again here: each figure is that of a stored run. A model is failing when its latest "
+    "run did not pass a gate, and the date is that of the first failure since it last passed. Passing means "
+    "that the gates which its team chose held, and that no check raised a warning. "
+    "It says nothing of the time since that run."
+)
 
 
 def document_of(histories: Sequence[History], title: str, created: str) -> Document:
@@ -47,9 +53,10 @@ def document_of(histories: Sequence[History], title: str, created: str) -> Docum
     header = ["Model", "Status", "Latest run", "Score", "Trend", "Findings"]
     table = Table("", header, "lllnpl", rows, _NOTE)
     summary = Section("summary", "Overview", _lead(histories), [table], _tone(histories[0]))
+    closing = Section("method", "How to read this page", _METHOD)
     about = f"{counted(len(histories), 'history', 'histories')} · as they stood on {created[:10]}"
     return Document(
-        shortened(title), about, f"evalreport {__version__} · {created[:10]}", [summary, *sections]
+        shortened(title), about, f"evalreport {__version__} · {created[:10]}", [summary, *sections, closing]
     )
 
 

@@ -13,7 +13,6 @@ from evalreport.tasks.binary.direction import direction_of
 from evalreport.tasks.binary.metrics import GINI, KS
 from evalreport.tasks.binary.ranking import charts
 from evalreport.tasks.binary.ranking.answers import unweighted_volume
-from evalreport.tasks.binary.thresholds.charts import curves
 
 
 def build(page: Page) -> Section:
@@ -22,9 +21,10 @@ def build(page: Page) -> Section:
     if not ranked:
         why = page.models[0].metrics["roc_auc"].reason
         return Section("ranking", "Ranking", f"Ranking cannot be judged, because {why}.")
-    distributions = [charts.scores_by_outcome(page, index, model) for index, model, _ in curves(page)]
+    best = page.best_of(ranked)
     figures = [charts.gains(page), charts.roc(page), charts.precision_and_recall(page)]
-    blocks: list[Block] = [Figures(figures + distributions), _top(page)]
+    figures.append(charts.scores_by_outcome(page, page.models.index(best), best))
+    blocks: list[Block] = [Figures(figures), _top(page)]
     if summaries := available(page, [GINI, KS]):  # a result of the first release has neither
         blocks.append(replace(measure_table(page, "Gini and KS", summaries), is_reference=True))
     return Section("ranking", "Ranking", _lead(page, ranked), blocks)
