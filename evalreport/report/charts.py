@@ -128,13 +128,14 @@ def _figure(chart: Chart, colours: Sequence[str], title: str = "") -> Figure:
     figure = _ShownFigure(dpi=72)
     axes = figure.add_axes((0, 0, 1, 1))
     models = sorted({series.model for series in chart.series if series.model is not None})
+    dodging = sorted({series.model for series in chart.series if series.label and series.model is not None})
     lines = []
     for series in chart.series:
         colour, shift = GREY, 0.0
         if series.model is not None:
             colour = colours[series.model % len(colours)]
-            if series.label:
-                shift = (models.index(series.model) - (len(models) - 1) / 2) * 0.7 / len(models)
+        if series.model in dodging:
+            shift = (dodging.index(series.model) - (len(dodging) - 1) / 2) * 0.7 / len(dodging)
         lines.append(_plot(axes, series, colour, shift, chart))
     if chart.density:
         _shade(axes, chart.density, colours[models[0] % len(colours)])
@@ -147,8 +148,7 @@ def _figure(chart: Chart, colours: Sequence[str], title: str = "") -> Figure:
     x_ticks = set_axis(axes.xaxis, chart.x, WIDTH - left - 14)
     across = WIDTH - left - max(14, max(map(text_width, x_ticks), default=0) / 2)
     if chart.y.names and not chart.is_small:
-        dodged = len({series.model for series in chart.series if series.label})
-        plot = max(45, len(chart.y.names) * max(14, 5 * dodged + 4))
+        plot = max(45, len(chart.y.names) * max(14, 5 * len(dodging) + 4))
     unlabelled = labelling.write(axes, chart, lines, (across, plot))
 
     labels = [shortened(chart.series[at].label, WIDTH - 40) for at in unlabelled]

@@ -26,7 +26,7 @@ from evalreport.report.html import data_uri
 from evalreport.report.theme import Theme
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-_WIDEST = {"n": 16, "l": 18, "p": 46}  # characters, by a column's kind
+_WIDEST = {"n": 16, "l": 24, "p": 46}  # characters, by a column's kind
 MOST_ROWS_IN_A_COMMENT = 40
 
 
@@ -96,7 +96,7 @@ def _as_table(questions: Questions) -> Table:
 
 
 def _figure(chart: Chart | Picture, drawings: Drawings) -> str:
-    caption = escape(f"{chart.title}. {chart.caption}".strip())
+    caption = escape(". ".join(filter(None, [chart.title, chart.caption])))
     return f"![{caption}]({data_uri('image/png', drawings.png(chart))})"
 
 
@@ -132,7 +132,10 @@ def _block(block: Block, drawings: Drawings | None) -> Iterator[str]:
         yield _opening(block) + "".join(map(_span, block.spans))
     elif isinstance(block, Questions):
         if drawings:
-            yield from _figures([card.chart for card in block.cards if card.chart], drawings)
+            cards = [
+                replace(card.chart, title="", caption=card.question) for card in block.cards if card.chart
+            ]
+            yield from _figures(cards, drawings)
         yield from _table(_as_table(block))
     elif isinstance(block, Figures) and drawings:
         yield from _figures(block.charts, drawings)
@@ -194,7 +197,8 @@ def whole(document: Document, drawings: Drawings) -> str:
 
     def section(part: Section) -> str:
         title, body = f"## {escape(part.title)}\n\n", blocks(part.blocks, drawings)
-        return f"{title}{escape(part.lead)}\n\n{body.removeprefix('#' + title)}"
+        lead = _span(Span(part.lead, strong=part.id == "summary"))
+        return f"{title}{lead}\n\n{body.removeprefix('#' + title)}"
 
     parts = [f"# {escape(document.title)}", escape(document.facts), *map(section, document.sections)]
     return "\n\n".join(parts) + "\n"

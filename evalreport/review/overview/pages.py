@@ -38,7 +38,7 @@ _METHOD = (
     "Nothing is measured again here: each figure is that of a stored run. A model is failing when its latest "
     "run did not pass a gate, and the date is that of the first failure since it last passed. Passing means "
     "that the gates which its team chose held, and that no check raised a warning. "
-    "It says nothing of the time since that run."
+    "It says nothing of the time since that run. For a run's whole report, give its file to evalreport render."
 )
 
 
@@ -67,7 +67,7 @@ def _tone(history: History) -> Tone:
 def _lead(histories: Sequence[History]) -> str:
     tally = Counter(history.status for history in histories)
     counts = [f"{number:,} {_STATUSES[status][1]}" for status, number in tally.items()]
-    said, worst = f"{counted(len(histories), 'model')}: {series(counts, len(Status))}.", histories[0]
+    said, worst = f"Of {counted(len(histories), 'model')}: {series(counts, len(Status))}.", histories[0]
     if worst.failing_since:
         return f"{named(worst.name)} has been failing since {worst.failing_since}. {said}"
     return said

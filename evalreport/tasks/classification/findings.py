@@ -35,7 +35,7 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
     if main.verdict in ("worse", "unclear"):
         yield lacks_skill(context, metric, model)
     elif worse:
-        text = f"Its probabilities are worse than a constant guess: {beside_baseline(worse[0], model)}."
+        text = f"The probabilities are worse than a constant guess: {beside_baseline(worse[0], model)}."
         yield no_better(model, text, "Use the scores only to rank until they are recalibrated.")
 
 

@@ -1,5 +1,6 @@
 """Each tag is a question of yes or no, with the estimators of two classes. These are their averages."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -124,6 +125,16 @@ def mean_over_tags(blend: float, *, by_support: bool) -> Estimator:
 
         rows = base / summary.outcomes.total * summary.outcomes.effective_rows
         trials = 1 / float((shares**2 / np.maximum(rows, 1)).sum())
-        return Estimate(value, influence, trials, unseen_error(scores, rows, shares * (base > 0)))
+        unseen = unseen_error(scores, rows, shares * (base > 0))
+        if not blend:
+            unseen = math.hypot(unseen, _error_of_few_flags(scores, rows, shares * (base > 0)))
+        return Estimate(value, influence, trials, unseen)
 
     return estimate
+
+
+def _error_of_few_flags(precisions: Array, rows: Array, shares: Array) -> float:
+    """A rare tag is given to a handful of rows, whose own spread understates the noise of its precision."""
+    smoothed = (precisions * rows + 1) / (rows + 2)
+    missing = 4 / (np.maximum(rows, 1) * (rows + 2))  # the factor comes from simulation
+    return math.sqrt(dot(shares**2, smoothed * (1 - smoothed) * missing))
