@@ -38,7 +38,8 @@ _METHOD = (
     "Nothing is measured again here: each figure is that of a stored run. A model is failing when its latest "
     "run did not pass a gate, and the date is that of the first failure since it last passed. Passing means "
     "that the gates which its team chose held, and that no check raised a warning. "
-    "It says nothing of the time since that run. For a run's whole report, give its file to evalreport render."
+    "It says nothing of the time since that run. "
+    "For a run's whole report, give its file to evalreport render."
 )
 
 
