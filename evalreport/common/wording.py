@@ -21,12 +21,12 @@ def decimal(value: float | None, extra: int = 0) -> str:
         return f"{0:.{3 + extra}f}"
     if size < 1e-5 or size >= 100:
         return amount(value, extra)
-    places = 3
+    places = 3 + extra
     if size < 0.01:
-        places = 1 - math.floor(math.log10(size))
+        places = 1 - math.floor(math.log10(size)) + extra
     elif 1e-7 < 1 - size < 0.001:
-        places = 1 - math.floor(math.log10(1 - size))
-    return f"{value:.{places + extra}f}"
+        places = max(places, -math.floor(math.log10(1 - size)))
+    return f"{value:.{places}f}"
 
 
 def amount(value: float | None, extra: int = 0) -> str:

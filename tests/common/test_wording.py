@@ -7,7 +7,8 @@ from evalreport.common import wording
     "show, value, text",
     [
         (wording.decimal, 0.75512, "0.755"),
-        (wording.decimal, 0.99996, "0.999960"),
+        (wording.decimal, 0.99996, "0.99996"),
+        (wording.decimal, 0.99902, "0.9990"),
         (wording.decimal, 0.00042, "0.00042"),
         (wording.percent, 0.0002, "0.020%"),
         (wording.amount, 1.234e-6, "1.23e-6"),
