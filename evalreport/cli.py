@@ -22,6 +22,7 @@ from evalreport.common.pipes import spool
 from evalreport.common.wording import for_terminal
 from evalreport.options import (
     DEFAULT_OUTPUT,
+    OPTIONS_BY_QUESTION,
     REPORT_SUFFIXES,
     SPECS,
     STORED_SUFFIXES,
@@ -96,6 +97,24 @@ def _flags(names: Sequence[str]) -> Callable[[Command], Command]:
     return decorate
 
 
+class _ByQuestion(click.Command):
+    """A command whose help lists its options under the questions that they answer."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The flags that answer no question are about the run itself, and come last."""
+        lines = {each.name: line for each in self.get_params(ctx) if (line := each.get_help_record(ctx))}
+        for question, names in OPTIONS_BY_QUESTION.items():
+            _write_section(formatter, question, [lines.pop(name) for name in names])
+        _write_section(formatter, "How should it run?", list(lines.values()))
+
+
+def _write_section(formatter: click.HelpFormatter, question: str, lines: list[tuple[str, str]]) -> None:
+    formatter.write_paragraph()
+    formatter.write_text(question)
+    with formatter.indentation():
+        formatter.write_dl(lines)
+
+
 _quiet = click.option("--quiet", is_flag=True, help="Print nothing but errors and warnings.")
 
 
@@ -105,7 +124,7 @@ def commands() -> None:
     """Turn a file of model predictions into a review that people can trust and act on."""
 
 
-@commands.command()
+@commands.command(cls=_ByQuestion)
 @click.argument("predictions", nargs=-1)
 @_flags([name for name in SPECS if name != "predictions"])
 @click.option(
@@ -123,7 +142,9 @@ def build(
 ) -> None:
     """Review PREDICTIONS: a file, a folder, a glob, or - for standard input.
 
-    Several are one model each, joined by --id. With --sql, give a database's URL or env:NAME.
+    A file with an outcome and a model's output needs no option.
+
+    Several files are one model each, joined by --id. With --sql, give a database's URL or env:NAME.
 
     Exit codes: 0 report written, 1 the run failed, 2 bad input, 3 report written and a gate failed.
     """

@@ -10,10 +10,12 @@ from evalreport.options.outputs import (
     check_outputs,
     lists_rows,
 )
+from evalreport.options.questions import OPTIONS_BY_QUESTION
 from evalreport.options.resolving import check_paths, resolve
 
 __all__ = [
     "DEFAULT_OUTPUT",
+    "OPTIONS_BY_QUESTION",
     "PERIODS",
     "REPORT_SUFFIXES",
     "SPECS",

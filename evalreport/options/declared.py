@@ -1,4 +1,4 @@
-"""The list of options. To add one, add a field to `Options`."""
+"""The list of options. To add one, add a field to `Options` and its name to `questions.py`."""
 
 import datetime as dt
 from collections.abc import Callable, Iterable, Mapping, Sized

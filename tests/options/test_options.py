@@ -1,10 +1,11 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from evalreport import InputError, evaluate
-from evalreport.options import SPECS, flag
+from evalreport.options import OPTIONS_BY_QUESTION, SPECS, flag
 from tests.support import ROOT, binary, cli, multiclass, regression
 
 
@@ -23,6 +24,22 @@ def test_every_option_is_a_flag_and_a_parameter_of_both_notebooks():
     ) == set(SPECS)
     shown = cli("build", "--help").stdout
     assert [name for name in SPECS if flag(name) not in shown] == ["predictions"]
+
+
+def test_help_lists_each_option_once_under_its_question():
+    shown = {}
+    for paragraph in cli("build", "--help").stdout.split("\n\n"):
+        heading = paragraph.splitlines()[0]
+        if heading.endswith("?"):
+            shown[heading] = re.findall(r"(?m)^  (?:-\w, )?(--[a-z-]+)", paragraph)
+    assert shown.pop("How should it run?") == [
+        "--notebook",
+        "--no-notebook",
+        "--timeout",
+        "--quiet",
+        "--help",
+    ]
+    assert shown == {question: list(map(flag, names)) for question, names in OPTIONS_BY_QUESTION.items()}
 
 
 @pytest.mark.slow
