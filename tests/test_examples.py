@@ -10,6 +10,7 @@ from evalreport import evaluate
 from tests.support import ROOT, binary, codes, difference, run, values
 
 
+@pytest.mark.slow
 def test_the_flights_example_tells_its_story():
     result = evaluate(config=ROOT / "examples/flights.toml", output="r.md")
     assert "base_rate_shift" in codes(result)
@@ -48,6 +49,7 @@ def test_each_synthetic_example_says_so_and_shows_its_planted_fault(name, task, 
     assert code in codes(result)
 
 
+@pytest.mark.slow
 def test_the_monthly_review_runs_from_a_database_to_pending_rows():
     shutil.copytree(ROOT / "examples", "examples")
     for day in ("2013-11-30", "2013-10-31"):

@@ -51,6 +51,7 @@ evalreport.evalute("p.csv")  # wrong
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "typed, offered", [("evalreport.ev", "evaluate"), ("evalreport.evaluate('p.csv', score_k", "score_kind=")]
 )

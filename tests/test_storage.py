@@ -23,6 +23,7 @@ def test_there_is_a_version_1_result_of_each_task():
     assert {path.stem for path in STORED} >= {f"v1-{task}" for task in TABLES}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
 def test_a_stored_result_opens_whole_renders_and_serves_as_previous(path):
     result = Evaluation.load(path)

@@ -34,6 +34,7 @@ def test_a_heavy_tie_gets_one_bin_and_the_rest_are_divided():
     assert (rows[0], len(rows), sum(rows)) == (900, 10, 1000)
 
 
+@pytest.mark.slow
 def test_planted_miscalibration():
     for seed in range(10):
         two, many, amounts = (make(3000, seed) for make in (binary, multiclass, regression))

@@ -61,6 +61,7 @@ def test_rank_by_puts_the_lowest_loss_first():
     assert "best of 3 models on log-loss" in first_screen(result)
 
 
+@pytest.mark.slow
 def test_an_own_metric_can_rank():
     table = regression().assign(pred_far=lambda frame: frame.pred + 5).rename(columns={"other": "pred_other"})
     result = evaluate(table, prediction="pred*", metric=mean_absolute_error, rank_by="mean_absolute_error")
@@ -105,6 +106,7 @@ def test_a_pattern_leaves_other_roles_alone_and_a_named_model_is_the_reference()
     assert [model.name for model in result.models] == ["p_d", "p_a", "p_b", "p_c", "p_e", "p_f"]
 
 
+@pytest.mark.slow
 def test_only_the_models_that_matter_are_detailed_but_no_problem_is_lost():
     table = contest().assign(p_f=lambda frame: 1 - frame.p_b)
     result = evaluate(table, score="p_*", gate="roc_auc > 0.5", output=["r.html", "r.json"])
@@ -116,6 +118,7 @@ def test_only_the_models_that_matter_are_detailed_but_no_problem_is_lost():
     assert Path("r.html").stat().st_size < 400_000
 
 
+@pytest.mark.slow
 def test_folds_show_their_spread():
     table = contest(3000).assign(fold=np.arange(3000) % 5)
     assert any("--by fold" in note for note in evaluate(table, score="p_b").data.notes)

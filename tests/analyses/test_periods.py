@@ -8,6 +8,7 @@ from evalreport import InputError, evaluate
 from tests.support import binary, cli, codes, first_screen, regression
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "unit, first, periods",
     [

@@ -35,6 +35,7 @@ def banded(rows=6000):
     return table.assign(rating=pd.qcut(table.p, 6, list("ZYXWVU")).astype(str), n=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["memory", "stream"])
 def test_grades_come_safest_first_with_jeffreys_p_value(engine):
     result = review(counted(CCC=(0.12, 400, 82)), threshold=0.03, engine=engine)

@@ -111,6 +111,7 @@ def test_the_line_and_its_formulas(origin):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cluster", [None, "shop"])
 def test_the_cross_fitted_loss_is_that_of_leaving_each_out(cluster):
     table = overconfident(300).assign(shop=np.arange(300) % 30)

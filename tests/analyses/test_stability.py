@@ -47,6 +47,7 @@ def test_weights_count_on_both_sides_or_a_note_says_not():
     assert any("without --weight" in note for note in one.data.notes)
 
 
+@pytest.mark.slow
 def test_a_small_sample_is_neither_blamed_nor_cleared():
     results = [against(binary(100, seed), binary(3000)) for seed in range(1, 9)]
     assert max(result.models[0].stability.psi for result in results) > 0.1
@@ -109,6 +110,7 @@ def test_a_constant_median_does_not_beat_the_reference_on_mae():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TABLES)
 @pytest.mark.parametrize("reference_has_outcomes", [True, False])
 def test_scores_alone_are_reviewed_and_pass_no_gate_on_a_metric(task, reference_has_outcomes):

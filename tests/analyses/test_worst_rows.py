@@ -65,6 +65,7 @@ def test_cells_stay_text():
     assert not found.region.str.match("[=@-]").any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "way", [["--no-notebook"], ["--notebook", ROOT / "tests/fixtures/v1-report.ipynb", "-or.ipynb"]]
 )

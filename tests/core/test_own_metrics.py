@@ -61,6 +61,7 @@ def test_a_function_that_breaks_ties_by_position_gets_the_rows_in_order_and_a_fa
     assert found.baseline == pytest.approx(table.y.mean(), abs=0.12)
 
 
+@pytest.mark.slow
 def test_the_functions_of_scikit_learn_work_on_each_task():
     table = regression(200)
     result = evaluate(table, metric=sk.median_absolute_error)
@@ -118,6 +119,7 @@ def test_an_unknown_direction_gives_no_verdict_and_passes_no_contest():
     assert (result.gates[0].status, "best=" in result.gates[0].reason) == ("undefined", True)
 
 
+@pytest.mark.slow
 def test_runs_are_paired_and_a_wild_error_does_not_hide():
     table, options = binary(3000), {"metric": my_brier, "gate": "my_brier not worse than previous"}
     evaluate(table, metric=my_brier, output="then.json")
@@ -142,6 +144,7 @@ def test_a_total_is_not_compared_with_that_of_more_rows():
     assert evaluate(regression(100), **options).gates[0].status == "undefined"
 
 
+@pytest.mark.slow
 def test_a_stored_result_renders_without_the_function():
     Path("project").mkdir()
     Path("project/own.py").write_text(

@@ -27,6 +27,7 @@ def write_apart(table):
     write(table[["key", "p"]], table[["key", "y"]])
 
 
+@pytest.mark.slow
 @engines
 @pytest.mark.parametrize("task", TABLES)
 def test_a_join_gives_the_figures_of_one_file(task, engine):

@@ -39,6 +39,7 @@ def signed_off(result):
     return report
 
 
+@pytest.mark.slow
 def test_additions_are_stored_and_rendered_again_but_leave_results_equal():
     result = evaluate(binary())
     signed_off(result).save("r.json", "first.html", "r.md")

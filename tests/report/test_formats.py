@@ -51,6 +51,7 @@ def test_users_text_stays_text_in_every_format():
     assert Path("r.html").read_text("utf-8").count("<script") == 1
 
 
+@pytest.mark.slow
 def test_each_table_downloads_as_csv_whose_cells_run_no_formula():
     hostile_review(output="r.html")
     page = Path("r.html").read_text("utf-8")
@@ -118,6 +119,7 @@ def test_a_download_has_each_number_in_its_own_column():
     assert float(files["other minus p"][0]["p-value"]) == pytest.approx(gap.p_value, rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*TABLES, *KINDS])
 def test_no_download_hides_a_number_in_text(name):
     make, options = KINDS.get(name) or (TABLES[name], {})

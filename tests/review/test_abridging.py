@@ -18,6 +18,7 @@ def long(middle, times=30):
     return f"{FILLER * times}{middle} {FILLER * times}end"
 
 
+@pytest.mark.slow
 def test_every_kind_of_name_is_short_in_every_format():
     table = binary(600)
     outcomes, slices = np.array([long("no"), long("yes")]), [long("north", 1500), long("south", 1500)]

@@ -69,6 +69,7 @@ def test_planted_faults_are_found_and_placed(task):
     assert min(found["slice"], found["decay"]) >= 17, found
 
 
+@pytest.mark.slow
 def test_what_could_not_be_tested_gives_no_reassurance():
     for options in (
         {"by": "region", "cluster": "region"},

@@ -91,6 +91,7 @@ def test_results_of_the_first_release_open():
     assert "The runs of old" in page_text("index.html")
 
 
+@pytest.mark.slow
 def test_a_single_report_lists_its_runs():
     text = Report(months("runs", 0, 5, 0)).to_markdown().partition("### The runs")[2]
     assert re.findall(r"\| (2026-\d\d).*\*\*(\w+)", text) == [

@@ -36,6 +36,12 @@ def fixed_time(monkeypatch):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
 
 
+@pytest.fixture(autouse=True)
+def blank_charts(monkeypatch):
+    """Only their captions are compared, and drawing takes most of a report's time."""
+    monkeypatch.setattr("evalreport.report.charts.draw", lambda *_: b"")
+
+
 def prose(result):
     """The report's headings, sentences and captions, and the table rows that hold a phrase."""
     text = Report(result).to_markdown()

@@ -22,6 +22,7 @@ def test_counts_reach_every_table(task, monkeypatch):
         assert_close(counted[part], repeated[part], 1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TABLES)
 def test_copies_inside_a_cluster_add_no_certainty_anywhere(task):
     table = TABLES[task](900)

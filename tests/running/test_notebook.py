@@ -45,6 +45,7 @@ def test_every_route_writes_the_same_bytes(predictions, monkeypatch):
         assert len({Path(path).read_bytes() for path in same}) == 1, same
 
 
+@pytest.mark.slow
 def test_the_executed_notebook_is_valid_and_shows_the_report(predictions):
     assert cli("build", predictions, "-o", "{run}.ipynb").returncode == 0
     nbformat.validate(notebook := nbformat.read("{run}.ipynb", 4))

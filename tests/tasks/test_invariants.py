@@ -81,6 +81,7 @@ def assert_in_range(case, more):
             assert lowest <= measure.low <= measure.value <= measure.high <= highest, key
 
 
+@pytest.mark.slow
 @given(cases(), SIDES)
 @settings(max_examples=60)
 def test_each_metric_is_in_range_and_inside_its_interval_or_says_why_not(case, more):
@@ -153,6 +154,7 @@ def searches(draw):
     return table.assign(doc=table.index, n=table["query"] % 4 + 1, group=table["query"] % 3)
 
 
+@pytest.mark.slow
 @given(searches(), SIDES, st.randoms())
 @settings(max_examples=15)
 def test_retrieval_is_in_range_whatever_the_order_of_its_rows(table, more, random):
@@ -162,6 +164,7 @@ def test_retrieval_is_in_range_whatever_the_order_of_its_rows(table, more, rando
     assert measures(shuffled, **options, **more) == measures(table, **options, **more)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("no, yes", [("no", "yes"), (False, True), (-1, 1), (0.0, 1.0), ("N", "Y")])
 @given(st.lists(st.tuples(st.booleans(), CHANCES), min_size=2, max_size=20))
 @settings(max_examples=15)

@@ -31,6 +31,7 @@ def broken(kind, table, where):
     return table
 
 
+@pytest.mark.slow
 @each_kind
 def test_the_stream_engine_agrees(kind):
     table, options = sample(kind), KINDS[kind][1] | SIDES
@@ -49,6 +50,7 @@ def test_a_weak_slice_and_a_decay_are_found(kind):
     )
 
 
+@pytest.mark.slow
 @each_kind
 def test_a_history_passes_the_same_model_and_fails_a_broken_one(kind):
     table = sample(kind)

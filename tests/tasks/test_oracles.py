@@ -132,13 +132,14 @@ def oracle(table, w):
 
 @weighted
 @pytest.mark.parametrize("make", MAKERS)
-@pytest.mark.parametrize("rows", [300, 70_000])
+@pytest.mark.parametrize("rows", [300, pytest.param(70_000, marks=pytest.mark.slow)])
 def test_every_metric(make, weight, rows):
     table = make(rows)
     found = evaluate(table, weight=weight, **OPTIONS.get(make, {}))
     assert_close(values(found), oracle(table, weight and table.w.to_numpy()), 1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKERS)
 def test_every_standard_error_is_the_derivative_by_cluster(make):
     """Nudging each cluster's weight in the oracle gives the sandwich estimate by another route."""

@@ -118,6 +118,7 @@ def test_the_share_flagged_counts_the_rows_that_got_no_outcome():
     )
 
 
+@pytest.mark.slow
 def test_no_group_is_hidden_in_a_pool():
     table = binary(6000).assign(region=lambda rows: [f"S{at % 30}" for at in rows.index])[:-1]
     table = table.assign(p=table.p.mask(table.region == "S29", 0.01))
