@@ -191,7 +191,6 @@ def test_raising_for_the_gates_early_writes_the_report_and_adds_no_gate():
     assert list(map(statuses, [Evaluation.load("r.json"), *recorded()])) == [["fail"]] * 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("flags", [pytest.param([], marks=pytest.mark.slow), ["--no-notebook"]])
 def test_skipped_and_dropped_gates_are_said_even_when_quiet(flags):
     done = build("--history", "rnus", "--gate", "roc_auc not worse than previous", "-o", "r.json", *flags)

@@ -27,8 +27,8 @@ pytestmark = pytest.mark.slow
     ids=str,
 )
 def test_intervals_hold_the_truth_about_as_often_as_they_say(scenario):
-    found = study(scenario, events=[100], runs=300)
+    # Pass rates have only two intervals, so their mean needs more runs to settle.
+    found = study(scenario, events=[100], runs=1500 if scenario.task == "graded" else 300)
     # Over 300 runs, a true 94% falls under 89% for about one interval in three thousand.
     assert {c.interval: c.held for c in found if c.held < 0.89} == {}
-    # Pass rates have only two intervals, which hold 96.7% over 1,500 runs. Over 300 their mean is noisy.
-    assert 0.935 < fmean(c.held for c in found) < (0.97 if len(found) > 2 else 0.985)
+    assert 0.935 < fmean(c.held for c in found) < 0.97
