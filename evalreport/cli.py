@@ -212,7 +212,10 @@ def render(result: str, quiet: bool, **given: object) -> None:
     options = resolve(given)
     outputs = list(options.output or [DEFAULT_OUTPUT])
     check_outputs(outputs, STORED_SUFFIXES, [result])
-    work = partial(direct.render, result, outputs, options.title, options.template)
+    _write(partial(direct.render, result, outputs, options.title, options.template), outputs, quiet)
+
+
+def _write(work: Callable[[], None], outputs: list[str], quiet: bool) -> None:
     with _stoppable(timeout=None), workspace() as folder:
         child.call(work, folder, {}, outputs)
     if not quiet:
@@ -231,11 +234,7 @@ def overview(folders: tuple[str, ...], quiet: bool, **given: object) -> None:
     options = resolve(given)
     outputs = list(options.output or ["index.html"])
     check_outputs(outputs, (".html", ".pdf"))
-    work = partial(direct.overview, list(folders), outputs, options.title, options.template)
-    with _stoppable(timeout=None), workspace() as folder:
-        child.call(work, folder, {}, outputs)
-    if not quiet:
-        click.echo(f"Wrote {', '.join(outputs)}")
+    _write(partial(direct.overview, list(folders), outputs, options.title, options.template), outputs, quiet)
 
 
 @commands.command()

@@ -57,10 +57,25 @@ class Page:
         reference, *challengers = self.models
         return [reference, self.best_of(challengers)] if challengers else [reference]
 
-    def best_of(self, models: Sequence[ModelResult]) -> ModelResult:
-        """By the leaderboard's metric, or else by the headline one."""
+    @cached_property
+    def ranking_metric(self) -> Metric:
+        """The leaderboard's metric, or else the headline one."""
         board = self.result.leaderboard
-        metric = self.task.metric(board[0].metric) if board else self.headline()
+        return self.task.metric(board[0].metric) if board else self.headline()
+
+    @cached_property
+    def ranked(self) -> Sequence[ModelResult]:
+        """Every model, the best first if there is a leaderboard."""
+        by_name = {model.name: model for model in self.result.models}
+        return [by_name[found.model] for found in self.result.leaderboard] or self.result.models
+
+    def number_of(self, name: str) -> int | None:
+        """What gives a model its colour and shape. One that the sections do not detail has none."""
+        return next((at for at, model in enumerate(self.models) if model.name == name), None)
+
+    def best_of(self, models: Sequence[ModelResult]) -> ModelResult:
+        """By the ranking metric."""
+        metric = self.ranking_metric
         return models[best_first(metric, [model.metrics[metric.key].value for model in models])[0]]
 
     @cached_property
@@ -113,11 +128,12 @@ class Page:
         offered = self.models if models is None else models
         featured = {model.name for model in self.featured}
         chosen = [model for model in offered if model.name in featured] or offered[:1]
-        together = copy(self)
-        together._speaks_for = chosen
-        shared = {say(together, model) for model in chosen}
-        if len(chosen) > 1 and len(shared) == 1:
-            return shared.pop()
+        if len(chosen) > 1:
+            together = copy(self)
+            together._speaks_for = chosen
+            shared = {say(together, model) for model in chosen}
+            if len(shared) == 1:
+                return shared.pop()
         return " ".join(say(self, model) for model in chosen)
 
     def finding(

@@ -66,11 +66,9 @@ def _rules(table: Table, body: list[list[str]]) -> list[str]:
     rules = []
     for at, (title, align) in enumerate(zip(table.header, table.align, strict=True)):
         texts = [row[at] for row in body]
-        width = max(map(len, ["", *title.split(), *texts]))
         if align == "n":  # a note in brackets can take the next line
-            width = max(
-                map(len, ["", *title.split(), *(part for text in texts for part in text.split(" ("))])
-            )
+            texts = [part for text in texts for part in text.split(" (")]
+        width = max(map(len, ["", *title.split(), *texts]))
         dashes = "-" * (min(max(width, 4), _WIDEST[align]) + 2)
         rules.append(f"{dashes}:" if align == "n" else f":{dashes}")
     return rules

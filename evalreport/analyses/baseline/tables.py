@@ -22,6 +22,17 @@ def available(page: Page, wanted: Sequence[Metric]) -> list[Metric]:
     ]
 
 
+def main_metrics(page: Page) -> list[Metric]:
+    """Those by which one model can be better than another."""
+    return available(page, [metric for metric in page.task.metrics if metric.in_comparisons and metric.sign])
+
+
+def with_a_baseline(metric: Metric, models: Sequence[ModelResult]) -> Measure:
+    """The first of these models' measures that has a baseline, or else the first."""
+    measures = [model.metrics[metric.key] for model in models]
+    return next((found for found in measures if found.baseline is not None), measures[0])
+
+
 def measure_table(page: Page, caption: str, listed: Sequence[Metric], note: str = "") -> Table:
     """Metrics with a target show it where the others show their baseline and verdict."""
     build = _for_several if page.several else _for_one

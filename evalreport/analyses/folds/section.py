@@ -6,7 +6,6 @@ from statistics import fmean, stdev
 from evalreport.common import names
 from evalreport.common.wording import UNDEFINED, counted, named
 from evalreport.core import subgroup_tables
-from evalreport.core.metric import Metric
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import between, description
 from evalreport.report.document import Axis, Chart, Figures, Section, Series, Table
@@ -27,20 +26,15 @@ def fold_column(result: Result) -> str | None:
     return None
 
 
-def _metric(page: Page) -> Metric:
-    board = page.result.leaderboard
-    return page.task.metric(board[0].metric) if board else page.headline()
-
-
 def _scores(page: Page, model: ModelResult) -> list[float]:
     column = fold_column(page.result)
     folds = [piece for piece in model.slices if piece.column == column and piece.kind == "value"]
-    values = (fold.metrics[_metric(page).key].value for fold in folds)
+    values = (fold.metrics[page.ranking_metric.key].value for fold in folds)
     return [value for value in values if value is not None]
 
 
 def _spread(page: Page, scores: list[float]) -> str:
-    metric = _metric(page)
+    metric = page.ranking_metric
     return (
         f"{metric.name} averages {metric.show(fmean(scores))} over {counted(len(scores), 'fold')}, "
         f"with a standard deviation of {metric.show(stdev(scores))}"
@@ -51,7 +45,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """How much does it vary from fold to fold?"""
     scores = _scores(page, model)
     if len(scores) > 1:
-        extremes = between(min(scores), max(scores), _metric(page).show)
+        extremes = between(min(scores), max(scores), page.ranking_metric.show)
         yield description(
             "How does it vary from fold to fold?", extremes, _spread(page, scores), chart="folds"
         )
@@ -65,9 +59,8 @@ def _lead(page: Page, model: ModelResult) -> str:
 
 def build(page: Page) -> Section:
     """Every model's spread, the best first where they are ranked."""
-    metric, by_name = _metric(page), {model.name: model for model in page.result.models}
-    order = [found.model for found in page.result.leaderboard] or list(by_name)
-    scores = {name: _scores(page, by_name[name]) for name in order}
+    metric = page.ranking_metric
+    scores = {model.name: _scores(page, model) for model in page.ranked}
     rows: list[Row] = []
     for name, own in scores.items():
         figures = [UNDEFINED] * 4
@@ -80,10 +73,9 @@ def build(page: Page) -> Section:
 
 
 def _chart(page: Page, scores: dict[str, list[float]]) -> Chart:
-    metric, shown = _metric(page), list(scores)[:MOST_IN_CHART]
-    colours = {model.name: at for at, model in enumerate(page.models)}
+    metric, shown = page.ranking_metric, list(scores)[:MOST_IN_CHART]
     dots = [
-        Series(scores[name], [at] * len(scores[name]), model=colours.get(name), style="dots")
+        Series(scores[name], [at] * len(scores[name]), model=page.number_of(name), style="dots")
         for at, name in enumerate(shown)
     ]
     caption = (

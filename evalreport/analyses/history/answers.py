@@ -26,7 +26,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Has it held up since the reference run?"""
     if not page.result.changes:
         return
-    conclusion, evidence = conclusion_of(_main_change(page, model)), _movement(page, model)
+    change = _main_change(page, model)
+    conclusion, evidence = conclusion_of(change), _movement(page, model)
     word, tone = _ANSWERS[conclusion]
     if decline := page.finding("slow_decline", model):
         evidence += f". Over all runs, {decline.evidence}"
@@ -34,7 +35,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if since := page.result.failing_since:
         evidence += f". Runs have failed their gates since {since[:10]}"
     question = f"Has it held up since {reference_name(page)}?"
-    yield Answer(question, word, tone, evidence, measure=as_measure(_main_change(page, model)))
+    yield Answer(question, word, tone, evidence, measure=as_measure(change))
 
 
 def lead(page: Page, model: ModelResult) -> str:

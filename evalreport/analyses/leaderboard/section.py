@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalreport.analyses.baseline.tables import available
+from evalreport.analyses.baseline.tables import main_metrics, with_a_baseline
 from evalreport.analyses.comparison.differences import conclusion_of, signed
 from evalreport.common.wording import UNDEFINED, counted, named, series
 from evalreport.core import subgroup_tables
@@ -16,22 +16,17 @@ MOST_IN_CHART = 20
 MOST_METRICS = 6
 
 
-def _metric(page: Page) -> Metric:
-    return page.task.metric(page.result.leaderboard[0].metric)
-
-
 def _tied(page: Page) -> list[str]:
     return [named(found.model) for found in page.result.leaderboard[1:] if found.tied_with_best]
 
 
 def _baseline(page: Page, metric: Metric) -> float | None:
-    found = (model.metrics[metric.key].baseline for model in page.result.models)
-    return next((value for value in found if value is not None), None)
+    return with_a_baseline(metric, page.result.models).baseline
 
 
 def conclusion(page: Page) -> str:
     """Who leads, and whether the lead is known."""
-    best, metric = page.result.leaderboard[0], _metric(page)
+    best, metric = page.result.leaderboard[0], page.ranking_metric
     among = f"{len(page.result.models):,} models on {metric.inline}"
     if tied := _tied(page):
         verb = "is" if len(tied) == 1 else "are"
@@ -43,7 +38,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Which model is best? It is told once, as the leader's answer."""
     if not page.result.leaderboard or model.name != page.result.leaderboard[0].model:
         return
-    tied, metric = _tied(page), _metric(page)
+    tied, metric = _tied(page), page.ranking_metric
     word = f"{named(model.name)}, tied with {counted(len(tied), 'other')}" if tied else named(model.name)
     yield description("Which model is best?", word, page.evidence(metric.key, model), chart="leaderboard")
 
@@ -66,13 +61,12 @@ def build(page: Page) -> Section | None:
 
 
 def _chart(page: Page) -> Chart:
-    metric, shown = _metric(page), page.result.leaderboard[:MOST_IN_CHART]
-    colours = {model.name: at for at, model in enumerate(page.models)}
+    metric, shown = page.ranking_metric, page.result.leaderboard[:MOST_IN_CHART]
     dots = [
         Series(
             [found.value],
             [at],
-            model=colours.get(found.model),
+            model=page.number_of(found.model),
             style="dots",
             low=[found.low],
             high=[found.high],
@@ -90,7 +84,7 @@ def _chart(page: Page) -> Chart:
 
 
 def _standings(page: Page) -> Table:
-    metric, reference = _metric(page), page.models[0].name
+    metric, reference = page.ranking_metric, page.models[0].name
     changes = {found.model: found for found in page.result.comparisons if found.metric == metric.key}
     rows: list[Row] = []
     for found in page.result.leaderboard:
@@ -127,12 +121,9 @@ def _place(found: Standing) -> Cell:
 
 
 def _other_metrics(page: Page) -> Table:
-    wanted = [metric for metric in page.task.metrics if metric.in_comparisons and metric.sign]
-    metrics = available(page, wanted)[:MOST_METRICS]
-    by_name = {model.name: model for model in page.result.models}
+    metrics = main_metrics(page)[:MOST_METRICS]
     rows: list[Row] = [["Baseline", *(metric.show(_baseline(page, metric)) for metric in metrics)]]
-    for found in page.result.leaderboard:
-        measures = by_name[found.model].metrics
-        rows.append([found.model, *(metric.show(measures[metric.key].value) for metric in metrics)])
+    for model in page.ranked:
+        rows.append([model.name, *(metric.show(model.metrics[metric.key].value) for metric in metrics)])
     header = ["Model", *(metric.name for metric in metrics)]
     return Table("Every model on the main metrics", header, "l" + "n" * len(metrics), rows, is_reference=True)

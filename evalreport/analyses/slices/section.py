@@ -73,9 +73,12 @@ def _charts(page: Page, column: Column) -> Iterator[Chart]:
     # Ranges keep their order. Otherwise the weak slices lead, and a small chart can do without the rest.
     is_ranked = bool(weak) and all(piece.kind != "range" for piece in column[0])
     places = list(dict.fromkeys([*weak, *judged])) if is_ranked else sorted({*weak, *judged})
-    names = Axis("", names=[subgroup_tables.name(column[0][at]) for at in places], is_ranked=is_ranked)
-    for key in dict.fromkeys(_faults(column) or [page.headline().key]) if places else ():
-        yield _chart(page, page.task.metric(key), [[pieces[at] for at in places] for pieces in column], names)
+    if not places:
+        return
+    drawn = [[pieces[at] for at in places] for pieces in column]
+    names = Axis("", names=[subgroup_tables.name(piece) for piece in drawn[0]], is_ranked=is_ranked)
+    for key in dict.fromkeys(_faults(column) or [page.headline().key]):
+        yield _chart(page, page.task.metric(key), drawn, names)
 
 
 def _chart(page: Page, metric: Metric, column: Column, names: Axis) -> Chart:

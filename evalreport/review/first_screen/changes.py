@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalreport.analyses.baseline.tables import available
+from evalreport.analyses.baseline.tables import main_metrics, with_a_baseline
 from evalreport.analyses.comparison.differences import conclusion_of, signed
 from evalreport.analyses.history.answers import reference_name
 from evalreport.core.metric import Metric
@@ -22,9 +22,8 @@ _CONCLUSIONS: dict[Conclusion | None, tuple[str, Tone]] = {
 
 def table(page: Page) -> Table:
     """The featured models, the challenger minus the reference, and each one's change since the last run."""
-    wanted = [metric for metric in page.task.metrics if metric.in_comparisons and metric.sign]
-    wanted = [metric for metric in wanted if not metric.judged_as]  # which would only restate another
-    metrics, challenger = available(page, wanted), page.featured[-1]
+    metrics = [metric for metric in main_metrics(page) if not metric.judged_as]  # which restates another
+    challenger = page.featured[-1]
     values = [
         (page.label(model, "Value"), [_value(metric, model) for metric in metrics]) for model in page.featured
     ]
@@ -47,9 +46,7 @@ def _value(metric: Metric, model: ModelResult) -> Cell:
 
 
 def _baseline(metric: Metric, models: Sequence[ModelResult]) -> Cell:
-    measure = max(
-        (model.metrics[metric.key] for model in models), key=lambda found: found.baseline is not None
-    )
+    measure = with_a_baseline(metric, models)
     return Cell(shown(metric, measure)(measure.baseline))
 
 

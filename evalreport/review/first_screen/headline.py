@@ -13,7 +13,7 @@ from evalreport.result import Finding, failed_gates
 from evalreport.review.registry import analyses_for
 
 # Findings that put every figure in doubt.
-_DOUBTS = {
+DOUBTS = {
     "other_task": "These figures may answer the wrong question, so read the warning first.",
     "mixed_samples": "These rows seem not to belong together, so read the warning first.",
 }
@@ -35,7 +35,7 @@ def opening(page: Page) -> Opening:
     news = [gates.conclusion(page.result)] if failed_gates(page.result) else []
     tone: Tone = "bad" if problems or news else "care"
     both = f"{known} {detail}".strip()
-    if doubts := [said for code, said in _DOUBTS.items() if page.finding(code)]:
+    if doubts := [said for code, said in DOUBTS.items() if page.finding(code)]:
         return Opening(" ".join([*news, *doubts]), both, tone)
     # A fault in the data or in the best model is the news. One in a model that has lost is only named.
     best = page.best_of(page.featured).name
@@ -59,14 +59,15 @@ def _what_is_known(page: Page) -> tuple[str, str]:
     if not page.several:
         return of_the_best, ""
     challenger = page.featured[1]
+    detail = f"{of_the_best} {comparison.conclusion(page, challenger)}"
     if page.result.leaderboard:
-        return leaderboard.conclusion(page), f"{of_the_best} {comparison.conclusion(page, challenger)}"
+        return leaderboard.conclusion(page), detail
     standing = comparison.in_brief(page, challenger)
     if rival := _beaten_by_both(page):
         standing = f"both models beat {rival}, and {standing}"
     else:
         standing = f"of the two models, {standing}"
-    return f"{sentence(standing)}.", f"{of_the_best} {comparison.conclusion(page, challenger)}"
+    return f"{sentence(standing)}.", detail
 
 
 def _beaten_by_both(page: Page) -> str | None:

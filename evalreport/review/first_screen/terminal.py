@@ -6,7 +6,7 @@ from evalreport.common.wording import printable, sentence
 from evalreport.core.page import Page
 from evalreport.result import Finding, Result
 from evalreport.review.first_screen.facts import about_clusters, facts
-from evalreport.review.first_screen.headline import opening
+from evalreport.review.first_screen.headline import DOUBTS, opening
 from evalreport.review.first_screen.questions import answers_by_model
 from evalreport.review.registry import page_of
 
@@ -32,4 +32,4 @@ def summary(result: Result) -> str:
 def _in_a_line(page: Page, finding: Finding) -> str:
     """With its next step, where that is a flag to run again with."""
     line = f"{sentence(finding.severity)}: {page.about(finding.model, finding.text)}"
-    return f"{line} {finding.next_step}" if finding.code in ("other_task", "mixed_samples") else line
+    return f"{line} {finding.next_step}" if finding.code in DOUBTS else line
