@@ -19,6 +19,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/.installed
+	$(BIN)/pip install --quiet -e ".[spark]"
 	$(BIN)/python -m benchmarks.speed
 
 $(BIN)/python:

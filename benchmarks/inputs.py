@@ -1,5 +1,6 @@
 """The benchmark's files, written once and in pieces, so that any size fits in memory."""
 
+import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pyarrow.parquet
 from numpy.random import Generator
 
 from benchmarks.simulated import Columns
+from evalreport import evaluate
 
 WORK = Path(__file__).parent / ".work"
 PIECE = 1_000_000
@@ -42,6 +44,14 @@ def _features(rng: Generator, rows: int) -> Columns:
     return columns | {"q": np.where(is_faulty, columns["p"] / 2, columns["p"])}
 
 
+def _many(rng: Generator, rows: int) -> Columns:
+    """Twenty models, each noisier than the last, and twenty columns of 3 to 22 values."""
+    y, p = _binary(rng, rows).values()
+    scores = {f"p_m{at}": (p ** rng.lognormal(0, 0.02 * at, rows)).round(6) for at in range(20)}
+    slices = {f"c{at}": np.char.add("v", rng.integers(0, 3 + at, rows).astype(str)) for at in range(20)}
+    return {"y": y} | scores | slices
+
+
 def _multiclass(rng: Generator, rows: int) -> Columns:
     odds = np.exp(rng.normal(0, 2, (rows, 10)))
     chances = odds / odds.sum(axis=1, keepdims=True)
@@ -58,6 +68,7 @@ KINDS: dict[str, Callable[[Generator, int], Columns]] = {
     "binary": _binary,
     "review": _review,
     "features": _features,
+    "many": _many,
     "multiclass": _multiclass,
     "regression": _regression,
 }
@@ -85,6 +96,20 @@ def table_file(kind: str, rows: int, suffix: str = "csv") -> Path:
     path, rng = WORK / f"{kind}-{rows}.{suffix}", np.random.default_rng(0)
     pieces = (pa.table(KINDS[kind](rng, min(PIECE, rows - start))) for start in range(0, rows, PIECE))
     return _written(path, pieces)
+
+
+def history_folder(runs: int) -> Path:
+    """A history of passed runs on 2,000 rows each, which is written on first use."""
+    folder, draft, rng = WORK / f"history-{runs}", WORK / "history.draft", np.random.default_rng(0)
+    if folder.exists():
+        return folder
+    draft.mkdir(exist_ok=True)
+    for number in range(1, runs + 1):
+        # Numbered here, since each run with --history would read all the earlier ones.
+        stored = evaluate(_binary(rng, 2000), gate="roc_auc > 0.6").to_dict()
+        stored["run"]["sequence"] = number
+        (draft / f"{stored['run']['id']}.json").write_text(json.dumps(stored, indent=1))
+    return draft.rename(folder)
 
 
 def _written(path: Path, pieces: Iterator[pa.Table]) -> Path:

@@ -1,90 +1,24 @@
 """Whole-process time and memory, beside the floor and the peers. Run: make benchmark"""
 
 import argparse
-import os
 import subprocess
 import sys
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import median
 
 import nbformat
-import psutil
 
-from benchmarks.inputs import WORK, join_files, table_file, trec_files
+from benchmarks.inputs import WORK, history_folder, join_files, table_file, trec_files
+from benchmarks.timing import Command, measure, side_by_side
 
-HERE, BIN = Path(__file__).parent, Path(sys.executable).parent
+HERE = Path(__file__).parent
 PEERS = {
     "sklearn-evaluation": ["sklearn-evaluation==0.12.2", "six", "mistune<2"],
     "skore": ["skore==0.28.0"],
     "evidently": ["evidently==0.7.23", "pandas<3"],
 }
 RETRIEVAL_PEERS = {"pytrec-eval": ["pytrec-eval-terrier==0.5.11"], "ranx": ["ranx==0.3.21"]}
-ENVIRONMENT = {
-    "DO_NOT_TRACK": "1",
-    "EVIDENTLY_DISABLE_TELEMETRY": "1",
-    "PLOOMBER_STATS_ENABLED": "false",
-    "PLOOMBER_VERSION_CHECK_DISABLED": "true",
-    "MPLBACKEND": "agg",
-    "PYTHONDONTWRITEBYTECODE": "",
-    "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
-}
-LONG_RUN = 25  # seconds, beyond which one run is enough
-Command = Sequence[object]
-
-
-@dataclass(frozen=True)
-class Cost:
-    """The time and memory of one run."""
-
-    seconds: float
-    megabytes: float  # the peak of the process and its children together
-    cpu_seconds: float  # of them all, which other work on the machine hardly changes
-
-
-def _usage(process: psutil.Process) -> tuple[int, float]:
-    """The peak memory and the processor time of a process and its children."""
-    peak = 0
-    busy: dict[int, float] = {}
-    while process.is_running():
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-            busy |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-        time.sleep(0.1)
-    return peak, sum(busy.values())
-
-
-def measure(command: Command) -> Cost:
-    """Run a command once."""
-    with (WORK / "log.txt").open("w") as log, ThreadPoolExecutor(1) as pool:
-        words, start = list(map(str, command)), time.perf_counter()
-        process = subprocess.Popen(words, cwd=WORK, env=os.environ | ENVIRONMENT, stdout=log, stderr=log)
-        usage = pool.submit(_usage, psutil.Process(process.pid))
-        if process.wait():
-            raise SystemExit(f"{' '.join(words)} failed:\n{(WORK / 'log.txt').read_text()[-2000:]}")
-        seconds = time.perf_counter() - start
-        peak, busy = usage.result()
-        return Cost(seconds, peak / 1e6, busy)
-
-
-def side_by_side(title: str, commands: Mapping[str, Command], repeats: int) -> None:
-    """Takes turns, so that a slow spell of the machine hits every command. Ratios are to the first."""
-    costs: dict[str, list[Cost]] = {name: [] for name in commands}
-    for _ in range(repeats):
-        for name, command in commands.items():
-            if not costs[name] or costs[name][0].seconds < LONG_RUN:
-                costs[name].append(measure(command))
-    seconds = {name: median(cost.seconds for cost in runs) for name, runs in costs.items()}
-    print(f"\n| {title} | Seconds | Ratio | CPU seconds | Peak MB |\n|---|--:|--:|--:|--:|")
-    for name, runs in costs.items():
-        ratio, peak = seconds[name] / next(iter(seconds.values())), max(cost.megabytes for cost in runs)
-        busy = median(cost.cpu_seconds for cost in runs)
-        print(f"| {name} | {seconds[name]:.2f} | {ratio:.2f} | {busy:.1f} | {peak:,.0f} |", flush=True)
+PACKAGES = PEERS | RETRIEVAL_PEERS | {"rapidstats": ["rapidstats", "numpy"]}
 
 
 def peer(name: str, *arguments: object) -> Command:
@@ -93,7 +27,7 @@ def peer(name: str, *arguments: object) -> Command:
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run(
-            [folder / "bin/pip", "install", "--quiet", *(PEERS | RETRIEVAL_PEERS)[name]], check=True
+            [folder / "bin/pip", "install", "--quiet", *PACKAGES[name]], check=True
         )
         (folder / "ready").touch()
     return [folder / "bin/python", HERE / f"peers/run_{name.replace('-', '_')}.py", *arguments]
@@ -140,11 +74,41 @@ def against_retrieval_peers(queries: int) -> dict[str, Command]:
     return ours | {name: peer(name, run, qrels) for name in RETRIEVAL_PEERS}
 
 
+def in_memory(rows: int) -> dict[str, Command]:
+    """The commands that time only their work on two arrays, by name."""
+    path = table_file("binary", rows)
+    return {"rapidstats": peer("rapidstats", path), "evaluate": [sys.executable, HERE / "in_memory.py", path]}
+
+
+def on_spark(rows: int) -> dict[str, Command]:
+    """The commands to compare on a Parquet file, by name."""
+    path = table_file("binary", rows, "parquet")
+    ours = {f"--engine {engine}": build(path, f"--engine {engine}") for engine in ("stream", "spark")}
+    return ours | {"MLlib's ROC-AUC": [sys.executable, HERE / "peers/run_mllib.py", path]}
+
+
+def with_history(runs: int) -> Command:
+    """The command that gates a small file on the latest of this many runs."""
+    gate = "roc_auc not worse than previous by 0.1"
+    return [*build(table_file("binary", 10**4)), "--history", history_folder(runs), "--gate", gate]
+
+
 def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, dict[str, Command]]]:
     """Each table's title, and the commands in it."""
     for group, rows in (("small", 10**4), ("medium", 10**6), ("large", 10**7)):
         if group in groups:
             yield f"{rows:,} rows", against_peers(rows, peers)
+    if "in-memory" in groups:
+        yield "10,000,000 rows in memory", in_memory(10**7)
+    if "many" in groups:
+        by = " ".join(f"--by c{at}" for at in range(20))
+        many = build(table_file("many", 10**5), f"--score p_* {by} -o many.html")
+        yield "100,000 rows", {"20 models by 20 slice columns": many}
+        print(f"\nThe page is {(WORK / 'many.html').stat().st_size / 1e3:,.0f} kB.")
+    if "history" in groups:
+        yield "10,000 rows, gated", {f"A history of {runs:,} runs": with_history(runs) for runs in (12, 1200)}
+    if "spark" in groups:
+        yield "10,000,000 rows of Parquet", on_spark(10**7)
     if "retrieval" in groups:
         for command in against_retrieval_peers(10).values():  # ranx compiles on first use
             measure(command)
@@ -191,7 +155,8 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
 
 def main() -> None:
     """Run the benchmarks and print their tables."""
-    groups = ["small", "medium", "large", "retrieval", "tasks", "explore", "stream", "join", "stream-join"]
+    groups = ["small", "medium", "large", "in-memory", "many", "history", "spark", "retrieval", "tasks"]
+    groups += ["explore", "stream", "join", "stream-join"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
