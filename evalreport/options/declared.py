@@ -139,7 +139,7 @@ class Options:
     )
     protected: Names = Option("COL", "Compare this column's groups at the operating threshold.", default=())
     worst: Option[int | str | None, int | None] = Option(
-        "N", "How many of the rows with the highest loss a .csv output lists. Default 100.", values.worst
+        "N", "How many of the rows with the highest loss a .csv output lists. Default 100.", values.cutoff
     )
     date: NameOrArray = Option("COL", "Show results over time, by this column.")
     period: Text = Option(

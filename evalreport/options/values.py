@@ -33,7 +33,7 @@ def path(value: object) -> str:
 
 def one_or_more_paths(value: object) -> str | tuple[str, ...] | None:
     """One path stays text, which is what notebooks that were written for one expect."""
-    if isinstance(value, str) or not isinstance(value, list | tuple):
+    if not isinstance(value, list | tuple):
         return path(value)
     paths = tuple(map(path, value))
     if len(paths) > 1:
@@ -139,11 +139,6 @@ def target(value: object) -> str:
     whole = 100 if found[3] else 1
     rate = number_that(lambda n: 0 < n < whole, expected)(found[2]) / whole
     return f"{found[1]} >= {rate:.10g}"
-
-
-def worst(value: object) -> int:
-    """A number of rows to list."""
-    return cutoff(value)
 
 
 def one_of(*choices: str) -> Callable[[object], str]:

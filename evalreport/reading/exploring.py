@@ -10,6 +10,7 @@ from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named, series
 from evalreport.options import Options
 from evalreport.reading import fit
+from evalreport.reading.roles import MOST_LABELS
 from evalreport.reading.slicing import MOST_VALUES, Slicer, holds_quantities, read_slicer
 from evalreport.reading.survey import Survey
 from evalreport.sources import limits
@@ -17,7 +18,6 @@ from evalreport.sources.cells import any_match, as_text, distinct
 from evalreport.sources.source import Source
 from evalreport.stats.merging import in_parallel
 
-_MOST_TEXTS = 2 * limits.CLASSES  # the most at which a survey still skips the spelling of measurements
 _JUDGEMENTS = ("error", "err", "resid", "residual", "correct", "wrong", "ape", "logloss")
 
 
@@ -30,11 +30,6 @@ def named_columns(source: Source, options: Options) -> list[str]:
     wants_all = _wants_all(source, options)
     given = [name for name in options.explore if not (wants_all and name.lower() == "all")]
     return list(dict.fromkeys(names.require(name, source.columns, "--explore") for name in given))
-
-
-def most_values(columns: Sequence[str]) -> dict[str, float]:
-    """What a survey must count in these columns."""
-    return dict.fromkeys(columns, _MOST_TEXTS)
 
 
 def codes_among(source: Source, columns: Sequence[str]) -> list[str]:
@@ -55,7 +50,7 @@ def read_explored(
         unused = [name for name in source.columns if name not in (*used, *chosen) and _is_plain(source, name)]
         _require_few([*chosen, *unused], limits.SURVEYED_TO_EXPLORE)
         source.as_written = [*source.as_written, *codes_among(source, unused)]
-        survey.include(most_values(unused))
+        survey.include(dict.fromkeys(unused, MOST_LABELS))
         reasons = {name: _why_unfit(survey, name) or _why_leaking(survey, name, label) for name in unused}
         chosen += [name for name, why in reasons.items() if not why]
         for why in dict.fromkeys(filter(None, reasons.values())):

@@ -30,7 +30,7 @@ def fits_far_better(actual: Array, other: Array, assumed: Array, log_choices: fl
     return bool(wins.sum() > 2 * losses.sum() and wins.sum() - losses.sum() > bar)
 
 
-def better_positions(actual: Array, scores: Array, customs: Sequence[Array] = ()) -> Array | None:
+def better_positions(actual: Array, scores: Array, customs: Sequence[Array]) -> Array | None:
     """The class of each column of scores, if that fits far better than their own order does.
 
     `actual` numbers the classes as the columns stand. `customs` are orders that tools are known to write.

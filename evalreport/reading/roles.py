@@ -19,7 +19,7 @@ from evalreport.sources import limits
 from evalreport.sources.cells import as_text
 from evalreport.sources.source import Source
 
-MOST_LABELS = 2 * limits.CLASSES
+MOST_LABELS = 2 * limits.CLASSES  # the most at which a survey still skips the spelling of measurements
 OutcomeKind = Literal["two classes", "classes", "amounts"]
 
 

@@ -69,7 +69,6 @@ class SidePlanner:
         spelled_out = dict.fromkeys(self.kept_as_text, most_values)
         if "date" in side and side["date"] not in [*self.by, side.get("cluster")]:
             spelled_out[side["date"]] = 0
-        spelled_out = exploring.most_values(self.explored) | spelled_out
         wanted = dict.fromkeys([*columns, *side.values(), *self.features], MOST_LABELS)
         if wanted:
             self.survey.include(wanted | spelled_out)

@@ -43,7 +43,7 @@ def read_clusters(survey: Survey, name: str | None) -> tuple[KeyColumn | None, l
     """The numbering of a cluster column, if there is one, and a note on its blanks."""
     if name is None:
         return None, []
-    values, _ = all_values(survey, name, "--cluster")
+    values = all_values(survey, name, "--cluster")
     cluster = KeyColumn(name, values.sort())
     if cluster.values[0].as_py() == "":
         return cluster, [f"Rows with a blank {named(name)} form one cluster."]

@@ -80,15 +80,15 @@ def read_slicer(
     return _by_value(name, column, survey.observations_by_value(name, count), most)
 
 
-def all_values(survey: Survey, name: str, flag: str) -> tuple[pa.Array, Array]:
-    """A column's different texts and their counts. Refuses a column that had too many to keep."""
-    values = survey[name].values
-    if values.texts is None:
+def all_values(survey: Survey, name: str, flag: str) -> pa.Array:
+    """A column's different texts. Refuses a column that had too many to keep."""
+    texts = survey[name].values.texts
+    if texts is None:
         raise InputError(
             f"{flag} {quoted(name)} has over {limits.STREAMED_DISTINCT_VALUES:,} different values, "
             "too many for this engine to keep. Use a coarser column, or --engine memory."
         )
-    return values.texts, values.counts
+    return texts
 
 
 def holds_quantities(column: ColumnProfile) -> bool:

@@ -94,9 +94,7 @@ def ids_in(source: Source, options: Options) -> list[str]:
     return list(dict.fromkeys(ids))
 
 
-def _outcome(
-    outcomes: Source, predictions: Sequence[Source], options: Options
-) -> tuple[Outcome | None, list[str]]:
+def _outcome(outcomes: Source, predictions: Sequence[Source], options: Options) -> tuple[Outcome, list[str]]:
     """Unless --label says so, it is never sought among the predictions, whose `label` may be a model's."""
     ids, absent = ids_in(outcomes, options), options.absent_outcome
     if set(outcomes.columns) - {""} <= set(ids):

@@ -17,7 +17,7 @@ class FetchedReader(FileReader):
         self, name: str, columns: Sequence[str], batches: Iterable[pa.RecordBatch], scratch: Scratch
     ) -> None:
         self.name = name
-        self.columns = layout.column_names(list(columns))
+        self.columns = layout.column_names(columns)
         self.estimated_rows = 0
         self.path = scratch.write(map(self._encoded, batches))
 
