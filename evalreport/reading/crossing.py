@@ -10,8 +10,7 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named
 from evalreport.reading.slicing import FEWEST_ROWS_TO_NAME, MOST_VALUES, Kind, Slicer, read_slicer
-from evalreport.reading.survey import Survey
-from evalreport.reading.values import numbers
+from evalreport.reading.survey import Survey, observations
 from evalreport.sources.cells import Batch
 from evalreport.stats.rows import Array
 
@@ -115,5 +114,5 @@ def read_grouping(
 
 
 def _rows_by_cell(crossed: Crossed, count: str | None, mark: str, batch: Batch) -> Array:
-    repeats = np.nan_to_num(numbers.parse(batch[count], mark).values) if count else None
+    repeats = observations(batch[count], mark) if count else None
     return np.bincount(crossed.cell(batch), repeats, crossed.size)

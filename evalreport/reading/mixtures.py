@@ -30,16 +30,22 @@ def find_mixtures(
     source: Source, label: str, outputs: Collection[str], repeats: Repeats | None, options: Options
 ) -> list[Doubt]:
     """At most one sign of several samples, and one of several models."""
-    others = [name for name in dict.fromkeys(source.columns) if name != label and name not in outputs]
-    others = others[-_MOST_COLUMNS:]
-    samples = find_samples(source, [label, *outputs], options)
-    return [*samples, *islice(_models(source, label, others, repeats, options), 1)]
+    used = [label, *outputs]
+    samples = find_samples(source, used, options)
+    models = _models(source, label, _other_columns(source, used), repeats, options)
+    return [*samples, *islice(models, 1)]
 
 
 def find_samples(source: Source, used: Collection[str], options: Options) -> list[Doubt]:
     """Only the first of those, for a table without one outcome column."""
-    others = [name for name in dict.fromkeys(source.columns) if name not in used][-_MOST_COLUMNS:]
-    return [] if options.split else list(islice(_samples(source, others), 1))
+    if options.split:
+        return []
+    return list(islice(_samples(source, _other_columns(source, used)), 1))
+
+
+def _other_columns(source: Source, used: Collection[str]) -> list[str]:
+    others = [name for name in dict.fromkeys(source.columns) if name not in used]
+    return others[-_MOST_COLUMNS:]
 
 
 def _samples(source: Source, columns: list[str]) -> Iterator[Doubt]:

@@ -67,7 +67,7 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
     return RowDecoder(
         label,
         replace(predictions, outputs=outputs, extras=extras),
-        decimal_marks={name: column.mark for name, column in survey.columns.items()},
+        decimal_marks=survey.marks,
         weight=sides.get("weight"),
         count=sides.get("count"),
         cluster=cluster,

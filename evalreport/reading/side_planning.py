@@ -15,7 +15,7 @@ from evalreport.reading.roles import MOST_LABELS
 from evalreport.reading.sides import check_amounts, read_clusters
 from evalreport.reading.slicing import Slicer
 from evalreport.reading.splits import read_splits
-from evalreport.reading.survey import Survey
+from evalreport.reading.survey import Survey, no_rows
 from evalreport.reading.values import numbers
 from evalreport.reading.waiting import Waiting, read_waiting
 from evalreport.sources import limits
@@ -77,11 +77,7 @@ class SidePlanner:
     def check_sides(self, used: Sequence[str]) -> None:
         """Refuse a column that the table has twice, and impossible weights, counts and prices."""
         for name in (*used, *self.side.values(), *self.features, *self.ids):
-            if self.source.columns.count(name) > 1:
-                raise InputError(
-                    f"{self.source.name} has more than one column called {quoted(name)}. "
-                    "Rename or remove one."
-                )
+            refuse_repeated_name(self.source, name)
         amounts = {role: self.side[role] for role in ("weight", "count") if role in self.side}
         for role, name in (amounts | self.prices).items():
             self.amount_notes += check_amounts(self.survey, name, role)
@@ -115,7 +111,7 @@ class SidePlanner:
         return RowDecoder(
             label,
             predictions,
-            decimal_marks={name: column.mark for name, column in survey.columns.items()},
+            decimal_marks=survey.marks,
             weight=side.get("weight"),
             count=side.get("count"),
             cluster=cluster,
@@ -154,4 +150,12 @@ def require_rows(source: Source) -> None:
     # Reading on finds a malformed first row, which deserves its own message.
     if source.columns:
         source.fold(source.columns[:1], len)
-    raise InputError(f"{source.name} has no rows, only column names. Check the step that writes it.")
+    raise no_rows(source)
+
+
+def refuse_repeated_name(source: Source, name: str) -> None:
+    """Refuse a column whose name the table has more than once."""
+    if source.columns.count(name) > 1:
+        raise InputError(
+            f"{source.name} has more than one column called {quoted(name)}. Rename or remove one."
+        )

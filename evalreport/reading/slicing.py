@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named, plain
 from evalreport.reading.profiles import ColumnProfile
-from evalreport.reading.survey import Survey
+from evalreport.reading.survey import Survey, observations
 from evalreport.reading.values import labels, numbers
 from evalreport.sources import limits
 from evalreport.sources.cells import MISSING, Batch, distinct
@@ -119,7 +119,7 @@ def _batch_histogram(name: str, count: str | None, marks: Mapping[str, str], bat
     known = ~np.isnan(values)
     repeats = None
     if count:
-        repeats = np.nan_to_num(numbers.parse(batch[count], marks[count]).values[known])
+        repeats = observations(batch[count], marks[count])[known]
     return ScoreHistogram.of(values[known], None, repeats, Binning(1 << 16))
 
 

@@ -28,6 +28,11 @@ class Survey:
     def __getitem__(self, name: str) -> ColumnProfile:
         return self.columns[name]
 
+    @property
+    def marks(self) -> dict[str, str]:
+        """The decimal mark of each surveyed column."""
+        return {name: column.mark for name, column in self.columns.items()}
+
     def include(self, most_values: Mapping[str, float]) -> None:
         """Survey these columns, each with the most different values worth counting in it."""
         if set(most_values) <= set(self._most_values):
@@ -36,9 +41,7 @@ class Survey:
         marks = [self.decimal] if self.decimal else numbers.MARKS
         found = self.source.fold(list(self._most_values), partial(_profiles, self._most_values, marks))
         if not found:
-            raise InputError(
-                f"{self.source.name} has no rows, only column names. Check the step that writes it."
-            )
+            raise no_rows(self.source)
         self.columns = {name: replace(column, mark=self._mark(name, found)) for name, column in found.items()}
 
     def sampled_numbers(self, name: str) -> Array:
@@ -133,6 +136,16 @@ class Survey:
         return None
 
 
+def no_rows(source: Source) -> InputError:
+    """The refusal of a table that has only column names."""
+    return InputError(f"{source.name} has no rows, only column names. Check the step that writes it.")
+
+
+def observations(counts: pa.Array, mark: str) -> Array:
+    """How many rows each cell of the --count column stands for. A blank one stands for none."""
+    return np.asarray(np.nan_to_num(numbers.parse(counts, mark).values))
+
+
 def _profiles(
     most_values: Mapping[str, float], marks: Sequence[str], batch: Batch
 ) -> dict[str, ColumnProfile]:
@@ -141,7 +154,7 @@ def _profiles(
 
 def _observations_by_value(name: str, count: str, count_mark: str, batch: Batch) -> dict[str, float]:
     texts, positions = distinct(batch[name])
-    repeats = np.nan_to_num(numbers.parse(batch[count], count_mark).values)
+    repeats = observations(batch[count], count_mark)
     sums = np.bincount(positions, repeats, len(texts))
     totals: dict[str, float] = {}
     for text, rows in zip(texts.to_pylist(), sums.tolist(), strict=True):

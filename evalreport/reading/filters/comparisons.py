@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from evalreport.reading.values import days, numbers
 from evalreport.sources.cells import Batch, are_blank, as_text, rows_in, to_numpy
 from evalreport.sources.ids import id_texts
+from evalreport.sources.source import Source
 from evalreport.stats.rows import Array
 
 Comparison = Callable[[pa.Array], Array]
@@ -89,6 +91,15 @@ class DayOrder:
 def is_empty(column: pa.Array) -> Array:
     """Blank among words, where NA may be a name."""
     return to_numpy(pc.equal(as_text(column), ""))
+
+
+def count_rows(source: Source, column: str, comparison: Comparison) -> int:
+    """In how many rows of the table the comparison holds for this column."""
+    return source.fold([column], partial(_hits, column, comparison)) or 0
+
+
+def _hits(column: str, comparison: Comparison, batch: Batch) -> int:
+    return int(comparison(batch[column]).sum())
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Settles whether a rule compares numbers, dates or text, going by its value and by the whole column."""
 
 import re
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -20,10 +19,11 @@ from evalreport.reading.filters.comparisons import (
     Rule,
     TextOrder,
 )
+from evalreport.reading.side_planning import refuse_repeated_name
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import days, numbers
 from evalreport.reading.values.labels import TRUTH
-from evalreport.sources.cells import Batch, any_match, are_blank, as_text
+from evalreport.sources.cells import any_match, are_blank, as_text
 from evalreport.sources.source import Source
 
 _ISO_SPAN = re.compile(r"[12]\d{3}(-\d\d(-\d\d)?)?")
@@ -32,10 +32,7 @@ _ISO_SPAN = re.compile(r"[12]\d{3}(-\d\d(-\d\d)?)?")
 def read_rule(condition: Condition, source: Source, options: Options) -> Rule:
     """The rule as it applies to this table. Refuses one that cannot be judged on every row."""
     column = names.require(condition.column, source.columns, "--where")
-    if source.columns.count(column) > 1:
-        raise InputError(
-            f"{source.name} has more than one column called {quoted(column)}. Rename or remove one."
-        )
+    refuse_repeated_name(source, column)
     source.as_written = {*source.as_written, column}
     reader = _RuleReader(condition, column, source, options)
     comparison = reader.equality() if condition.operator in ("==", "!=") else reader.order()
@@ -88,8 +85,7 @@ class _RuleReader:
         return TextOrder(operator, self.text)
 
     def _occurs(self, comparison: Comparison) -> bool:
-        hits = self.source.fold([self.column], partial(_hits, self.column, comparison))
-        return bool(hits)
+        return comparisons.count_rows(self.source, self.column, comparison) > 0
 
     def _number(self) -> float | None:
         for mark in (self.options.decimal or ".", *numbers.MARKS):
@@ -129,7 +125,3 @@ class _RuleReader:
             ) from None
         first, after = (int(edge.astype("datetime64[D]").astype(int)) for edge in (span, span + 1))
         return DayOrder(operator, first, after - 1, read_format(self.source, self.column, self._pattern()))
-
-
-def _hits(column: str, comparison: Comparison, batch: Batch) -> int:
-    return int(comparison(batch[column]).sum())

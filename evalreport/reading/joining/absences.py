@@ -1,18 +1,15 @@
 """--absent-outcome makes up an outcome for every id that is not listed. These check that it may."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import pyarrow as pa
 
-from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named, percent
 from evalreport.options import Options
 from evalreport.reading.decoding import Doubt
-from evalreport.reading.filters.comparisons import AmongTexts, plain_texts
-from evalreport.reading.joining.inputs import side_columns
-from evalreport.sources.cells import Batch
+from evalreport.reading.filters.comparisons import AmongTexts, count_rows, plain_texts
+from evalreport.reading.joining.inputs import present_in, side_columns
 from evalreport.sources.joins.joined import JoinedSource, Outcome
 from evalreport.sources.joins.sides import Side
 
@@ -21,9 +18,8 @@ _TRACE = 0.05  # of the outcomes' rows
 
 def refuse_one_sided_columns(source: JoinedSource, outcomes: Side, options: Options) -> None:
     """Such a column is blank in just the rows that take the absent outcome, and so gives the outcome away."""
-    for given in side_columns(options):
-        name = names.lookup(given, source.columns)
-        if name and source.side_of(name) is outcomes:
+    for name in present_in(side_columns(options), source):
+        if source.side_of(name) is outcomes:
             raise InputError(
                 f"Only {outcomes.name} has {quoted(name)}, so it is blank in every row that takes "
                 "--absent-outcome. Add that column to the predictions, or do not use it."
@@ -43,7 +39,7 @@ def doubts(outcomes: Side, outcome: Outcome, unmatched: int) -> Iterator[Doubt]:
     if outcome.listed is not None:
         return
     absent = AmongTexts(plain_texts(pa.array([outcome.unlisted])).to_pylist())
-    stated = outcomes.table.source.fold([outcome.column], partial(_count, absent, outcome.column)) or 0
+    stated = count_rows(outcomes.table.source, outcome.column, absent)
     if stated > _TRACE * rows:
         yield Doubt(
             f"{outcomes.name} lists rows with {named(outcome.unlisted)} too, so it may hold just the rows "
@@ -51,7 +47,3 @@ def doubts(outcomes: Side, outcome: Outcome, unmatched: int) -> Iterator[Doubt]:
             "Unless their outcome is known, remove --absent-outcome, so that they are pending.",
             "outcomes_assumed",
         )
-
-
-def _count(absent: AmongTexts, column: str, batch: Batch) -> int:
-    return int(absent(batch[column]).sum())

@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
+from evalreport.common.wording import named
 from evalreport.options import Options, conditions
 from evalreport.reading.filters.applying import filtered
 from evalreport.reading.filters.comparisons import Rule, Rules
 from evalreport.reading.filters.rules import read_rule
 from evalreport.reading.outcomes.column import find_label
-from evalreport.reading.side_planning import require_rows
+from evalreport.reading.side_planning import refuse_repeated_name, require_rows
 from evalreport.reading.values import labels
 from evalreport.sources import limits
 from evalreport.sources.cells import Batch, distinct, first_text
@@ -41,9 +42,9 @@ def side_columns(options: Options) -> list[str]:
     """The columns that options name, other than the ids, the outcome and the models' outputs."""
     grouped = [*options.by, *options.protected]
     crossed = [part.strip() for name in grouped if "*" in name for part in name.split("*")]
-    named = [*grouped, *crossed, *options.explore, *options.price_columns.values()]
-    named += filter(None, [options.date, options.weight, options.count, options.cluster, options.split])
-    return named
+    columns = [*grouped, *crossed, *options.explore, *options.price_columns.values()]
+    columns += filter(None, [options.date, options.weight, options.count, options.cluster, options.split])
+    return columns
 
 
 def read_inputs(predictions: Mapping[str, Source], outcomes: Source | None, options: Options) -> Inputs:
@@ -81,10 +82,7 @@ def ids_in(source: Source, options: Options) -> list[str]:
     """The columns of --id. Refuses any that cannot tell rows apart."""
     ids = [names.require(name, source.columns, f"--id, in {source.name}") for name in options.id]
     for name in ids:
-        if source.columns.count(name) > 1:
-            raise InputError(
-                f"{source.name} has more than one column called {quoted(name)}. Rename or remove one."
-            )
+        refuse_repeated_name(source, name)
         # Text is read as written, so only a stored float can have lost digits.
         if are_rounded(source.sample[name]).true_count:
             raise InputError(
@@ -111,22 +109,23 @@ def _outcome(outcomes: Source, predictions: Sequence[Source], options: Options) 
             "" if absent is None else " If it lists just the positives, add a column of ones, named outcome."
         )
         raise InputError(f"{outcomes.name}: {error}{hint}") from None
-    notes = [] if options.label else [f"Inferred from {outcomes.name}: “{column}” is the outcome."]
+    notes = [] if options.label else [f"Inferred from {outcomes.name}: {named(column)} is the outcome."]
     return Outcome(column, unlisted=absent), notes
 
 
 def _of_a_list_of_ids(outcomes: Source, options: Options) -> tuple[Outcome, list[str]]:
     absent = options.absent_outcome
-    pair = labels.yes_no([labels.Speller().key(absent or "")])
+    absent_key = labels.Speller().key(absent or "")
+    pair = labels.yes_no([absent_key])
     positive = options.positive
-    if pair and not positive and pair[0] == labels.Speller().key(absent or ""):
+    if pair and not positive and pair[0] == absent_key:
         positive = pair[1]
     if absent is None or positive is None or positive == absent:
         raise InputError(
             f"{outcomes.name} has nothing but ids. If it lists the positives, add --absent-outcome 0; "
             "otherwise give it a column with the outcome."
         )
-    note = f"{outcomes.name} has nothing but ids, so each that it lists has the outcome “{positive}”."
+    note = f"{outcomes.name} has nothing but ids, so each that it lists has the outcome {named(positive)}."
     return Outcome(options.label or "outcome", unlisted=absent, listed=positive), [note]
 
 

@@ -90,8 +90,7 @@ class OutputPlanner:
         )
 
     def _has_several_scores(self) -> bool:
-        scores = self.columns.scores
-        return len(scores) > 1 or self.survey[scores[0]].numbers.are_vectors
+        return self.roles.width(self.columns) > 1
 
     def _seems_in_percent(self) -> bool:
         name = self.columns.scores[0]

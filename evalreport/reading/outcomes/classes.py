@@ -147,9 +147,14 @@ def _require_one_class_a_row(roles: Roles, name: str) -> None:
         raise _too_many(name)
 
 
+def _is_code(key: str) -> bool:
+    """A number, or a word for yes or no."""
+    return labels.is_number(key) or key in labels.TRUTH
+
+
 def _refuse_placeholders(roles: Roles, actual: Sequence[str]) -> None:
     placeholders = list(filter(_PLACEHOLDER.fullmatch, actual))
-    are_codes = all(labels.is_number(key) or key in labels.TRUTH for key in set(actual) - set(placeholders))
+    are_codes = all(map(_is_code, set(actual) - set(placeholders)))
     # Among words, a short sign such as "-" may well be a class.
     strays = [key for key in placeholders if are_codes or len(key) > 2]
     if strays and len(actual) > 2:
@@ -162,7 +167,7 @@ def _refuse_numbers_for_names(roles: Roles, models: Sequence[ModelColumns], show
     for name in (model.score for model in models if model.score is not None):
         answers = roles.keys_in(name)
         are_codes = roles.survey[name].numbers.whole and 0 < len(answers) <= len(shown)
-        if are_codes and not any(key in labels.TRUTH or labels.is_number(key) for key in shown):
+        if are_codes and not any(map(_is_code, shown)):
             raise _no_class_in_common(name, labels.in_order(answers), list(shown.values()))
 
 
@@ -190,13 +195,12 @@ def _too_many(name: str) -> InputError:
 
 def _is_lone_score(model: ModelColumns, roles: Roles) -> bool:
     """Whether the model has one number a row, and that is no confidence in a predicted class."""
-    is_scalar = len(model.scores) == 1 and not roles.survey[model.scores[0]].numbers.are_vectors
-    return is_scalar and (model.predicted is None or bool(model.by_class))
+    return roles.width(model) == 1 and (model.predicted is None or bool(model.by_class))
 
 
 def _third_class(roles: Roles, rows: Mapping[str, float], shown: Mapping[str, str]) -> InputError:
     def plausibility(key: str) -> tuple[float, bool]:
-        return rows.get(key, np.inf), key in labels.TRUTH or labels.is_number(key)
+        return rows.get(key, np.inf), _is_code(key)
 
     problem = (
         f"is one of {len(shown):,} outcomes ({listed(shown.values(), 6)}), but a single score or "
