@@ -30,10 +30,10 @@ def parse(text: str) -> Condition:
             "or, for a blank, \"region == ''\""
         )
     column, operator, value = found.groups()
-    is_one_quotation = bool(re.fullmatch(_QUOTED, value)) and value[0] not in value[1:-1]
+    is_quoted = bool(re.fullmatch(_QUOTED, value))
+    is_one_quotation = is_quoted and value[0] not in value[1:-1]
     if not is_one_quotation and _SECOND_RULE.search(value):
         raise ValueError("one comparison (repeat --where for rules that must all hold)")
-    is_quoted = bool(re.fullmatch(_QUOTED, value))
     if is_quoted:
         value = value[1:-1].replace(value[0] * 2, value[0])
     if re.fullmatch(_QUOTED, column):

@@ -188,7 +188,7 @@ def _lost(name: str, error: Exception) -> RunError:
 
 def _cause(error: Exception) -> str:
     """The driver's own words, as one sentence."""
-    return " ".join(str(getattr(error, "orig", None) or error).split()).rstrip(".") + "."
+    return _squeezed(str(getattr(error, "orig", None) or error)).rstrip(".") + "."
 
 
 def _without_secrets(text: str, url: "URL") -> str:
@@ -204,5 +204,5 @@ def _without_secrets(text: str, url: "URL") -> str:
     return text
 
 
-def _squeezed(secret: str) -> str:
-    return " ".join(secret.split())
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())

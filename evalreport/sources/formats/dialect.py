@@ -106,9 +106,13 @@ def _first_rows(lines: list[str], delimiter: str, most: int) -> list[ParsedRow]:
     return rows
 
 
+def _filled_top_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    return [row.cells for row in _first_rows(lines, delimiter, _TOP_ROWS) if layout.filled(row.cells)]
+
+
 def _is_one_column(lines: list[str], delimiter: str) -> bool:
     """Spaces in the one name do not make it several."""
-    widths = [len(row.cells) for row in _first_rows(lines, delimiter, _TOP_ROWS) if layout.filled(row.cells)]
+    widths = [len(row) for row in _filled_top_rows(lines, delimiter)]
     if delimiter == " ":
         return set(widths[1:]) <= {1}
     return widths[:1] == [1] and max(widths) <= 2 and all(map(_NUMBER_OR_BLANK.fullmatch, lines[1:_TOP_ROWS]))
@@ -128,7 +132,7 @@ def _best_delimiter(text: str, lines: list[str], options: Options) -> str:
 
 
 def _fit(lines: list[str], delimiter: str, options: Options) -> _Fit:
-    rows = [row.cells for row in _first_rows(lines, delimiter, _TOP_ROWS) if layout.filled(row.cells)]
+    rows = _filled_top_rows(lines, delimiter)
     if not rows:
         return _Fit()
     header, *data = rows[layout.find_header(rows, options) :]

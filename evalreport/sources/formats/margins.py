@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
+from evalreport.common.wording import named
 from evalreport.sources.cells import MISSING
 from evalreport.sources.formats.layout import Row, filled
 
@@ -35,9 +36,9 @@ class Margins:
     def notes(self) -> list[str]:
         """Names each row that was left out."""
         summaries = [_shown(row) for row in self.above + self.below]
-        notes = [f"The row “{text}” was taken as a summary and left out." for text in summaries]
+        notes = [f"The row {named(text)} was taken as a summary and left out." for text in summaries]
         return notes + [
-            f"The line “{_shown(row)}” was taken as a footnote and left out." for row in self.footnotes
+            f"The line {named(_shown(row))} was taken as a footnote and left out." for row in self.footnotes
         ]
 
 

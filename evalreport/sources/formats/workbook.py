@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 
 from evalreport.common import names
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
+from evalreport.common.wording import named
 from evalreport.options import Options
 from evalreport.sources.cells import cell_text, text_array
 from evalreport.sources.formats import layout, margins, sparse_sheets
@@ -38,7 +39,7 @@ class SheetReader(MemoryReader):
         self.row_numbers = [row_numbers[at] for at in positions]
         self.notes = left_out.notes + layout.notes_on_titles(grid[:header_at])
         if len(grids) > 1:
-            self.notes.insert(0, f"The sheet “{self.sheet}” was read (--sheet overrides this).")
+            self.notes.insert(0, f"The sheet {named(self.sheet)} was read (--sheet overrides this).")
 
     def place(self, row: int) -> str:
         """The sheet, and the row's number in it."""
