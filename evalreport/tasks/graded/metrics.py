@@ -34,15 +34,16 @@ MEAN_GRADE = Metric(
     counts_wins=True,
     in_comparisons=True,
 )
+_MEAN_SHARE = replace(
+    MEAN_GRADE, estimate=estimators.share_of(grade), interval=intervals.mean_of_rates, limits=(0.0, 1.0)
+)
 PASS_RATE = replace(
-    MEAN_GRADE,
+    _MEAN_SHARE,
     name="Pass rate",
     also="mean grade",
     meaning="The share of the items that pass.",
     needs="decisions",
-    estimate=estimators.share_of(grade),
     interval=intervals.rate,
-    limits=(0.0, 1.0),
 )
 
 
@@ -53,8 +54,7 @@ def suit(task: Task, setup: Setup) -> Task:
     if set(setup.kinds) == {"pass"}:
         metric = PASS_RATE
     elif lowest >= 0 and highest <= 1:
-        metric = replace(PASS_RATE, name=metric.name, also="", meaning=metric.meaning, needs="numbers")
-        metric = replace(metric, interval=intervals.mean_of_rates)
+        metric = _MEAN_SHARE
     if "low_is_positive" in setup.options:
         metric = replace(metric, best="low", name=MEAN_GRADE.name, also="", meaning=MEAN_GRADE.meaning)
     baseline = setup.options.get("baseline")

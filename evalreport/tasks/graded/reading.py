@@ -137,9 +137,9 @@ def _likely_grades(source: Source) -> list[str]:
     for name in dict.fromkeys(source.columns[-200:]):
         keys = set(map(_key, set(as_text(source.sample[name][:200]).to_pylist()))) - set(MISSING)
         are_words = bool(keys & {*_PASSES[:5], *_FAILS[:5]})
-        if (keys and keys <= _GRADES.keys() and (are_words or names.has(name, _GRADE_WORDS))) or (
-            keys and names.has(name, ["grade"]) and all(map(labels.is_number, keys))
-        ):
+        are_passes = keys <= _GRADES.keys() and (are_words or names.has(name, _GRADE_WORDS))
+        are_marks = names.has(name, ["grade"]) and all(map(labels.is_number, keys))
+        if keys and (are_passes or are_marks):
             found.append(name)
     return found
 

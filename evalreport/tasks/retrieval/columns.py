@@ -29,6 +29,11 @@ class Roles:
     relevance: str | None
     scores: Sequence[str]
 
+    @property
+    def measured(self) -> list[str]:
+        """The columns that are read as numbers: the scores, and then any relevance."""
+        return [*self.scores, *filter(None, [self.relevance])]
+
 
 def _called(source: Source, words: Collection[str]) -> list[str]:
     """The columns with one of these names, which may end in "id"."""

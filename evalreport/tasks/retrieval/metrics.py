@@ -38,8 +38,13 @@ class Field:
 
 
 def given_cutoffs(given: Sequence[int]) -> list[int]:
-    """Those of --k. The first is the headline's."""
+    """Those of --k."""
     return list(dict.fromkeys(given or [DEFAULT_K]))
+
+
+def first_cutoff(given: Sequence[int]) -> int:
+    """The headline's."""
+    return given_cutoffs(given)[0]
 
 
 def curve_cutoffs(given: Sequence[int]) -> list[int]:
@@ -88,13 +93,14 @@ def _guide_reading(key: str, page: Page, model: ModelResult) -> GuideReading:
 
 def suit(task: Task, setup: Setup) -> Task:
     """The task at the cut-offs of --k."""
-    cutoffs = given_cutoffs(setup.options.get("k", []))
-    readings = {f"{key}_at_k": partial(_guide_reading, f"{key}_at_{cutoffs[0]}") for key in NAMES}
+    given = setup.options.get("k", [])
+    first = first_cutoff(given)
+    readings = {f"{key}_at_k": partial(_guide_reading, f"{key}_at_{first}") for key in NAMES}
     return replace(
         task,
-        metrics=metrics_at(cutoffs),
-        headlines=(f"ndcg_at_{cutoffs[0]}",),
-        subgroups=replace(task.subgroups, shown=(f"recall_at_{cutoffs[0]}", "mrr")),
+        metrics=metrics_at(given_cutoffs(given)),
+        headlines=(f"ndcg_at_{first}",),
+        subgroups=replace(task.subgroups, shown=(f"recall_at_{first}", "mrr")),
         words=replace(task.words, guide_readings=readings),
     )
 

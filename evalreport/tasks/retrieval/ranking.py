@@ -26,7 +26,7 @@ def by_query(tables: Tables, options: Options, joiner: Joiner) -> tuple[Source, 
     numbers, keys = range(len(systems)), parts[0].side.table.marker.keys
     items = _items(parts, joiner, is_filtered=bool(options.where))
     counts = joiner.store(_counts(items, numbers))
-    notes += _account(parts, items, counts, numbers, joiner)
+    notes += _account(parts[0], items, counts, systems, joiner)
     lists = _lists(items, counts, numbers, keys[1:], deepest=max(curve_cutoffs(options.k)))
     described = dict(_descriptions(parts, options, joiner))
     joins = [f"LEFT JOIN ({table}) t{at} USING (k0)" for at, table in enumerate([lists, *described.values()])]
@@ -43,14 +43,10 @@ def by_query(tables: Tables, options: Options, joiner: Joiner) -> tuple[Source, 
     return queries, LeftOut(filtered, doubts=doubts, dropped=sum(part.side.blank for part in parts))
 
 
-def _rows(part: Part) -> str:
-    return f"{part.side.query} s WHERE kept AND k0 IS NOT NULL"
-
-
 def _items(parts: Sequence[Part], joiner: Joiner, *, is_filtered: bool) -> str:
     """A row for each item of each query: its `grade`, and each system's score as s0, s1 and so on."""
     keys = parts[0].side.keys
-    tables = [f"(SELECT * FROM {_rows(part)}) p{at}" for at, part in enumerate(parts)]
+    tables = [f"(SELECT * FROM {part.rows}) p{at}" for at, part in enumerate(parts)]
     joined = reduce(lambda left, right: f"{left} FULL JOIN {right} USING ({keys})", tables)
     scores = [f"p{at}.n{own}" for at, part in enumerate(parts) for own in range(len(part.systems))]
     grades = [f"p{at}.{part.relevance}" for at, part in enumerate(parts) if part.relevance]
@@ -117,21 +113,22 @@ def _lists(items: str, counts: str, systems: range, item_keys: Sequence[str], de
     )
 
 
-def _account(parts: Sequence[Part], items: str, counts: str, systems: range, joiner: Joiner) -> Iterator[str]:
+def _account(part: Part, items: str, counts: str, systems: Sequence[str], joiner: Joiner) -> Iterator[str]:
     """Refuses judgements that cannot be meant for these results, and notes the queries that stand apart."""
+    met = ", ".join(f"count(floor{at}) AS met{at}" for at in range(len(systems)))
     (found,) = joiner.fetch(
         "SELECT count(*) FILTER (WHERE judged = 0) AS unjudged, "
         "count(*) FILTER (WHERE best < 1) AS hopeless, "
-        f"max(best) AS best, {', '.join(f'count(floor{at}) AS met{at}' for at in systems)} FROM {counts} c"
+        f"max(best) AS best, {met} FROM {counts} c"
     ).to_pylist()
     if found["best"] is None or found["best"] < 1:
         raise InputError(
             "No item has a relevance of 1 or more, so none is relevant. "
             "Check --label, and write the grades as 0, 1, 2 and so on."
         )
-    for at, system in enumerate(system for part in parts for system in part.systems):
+    for at, system in enumerate(systems):
         if not found[f"met{at}"]:
-            result, judged = (_example(items, column, parts[0], joiner) for column in (f"s{at}", "grade"))
+            result, judged = (_example(items, column, part, joiner) for column in (f"s{at}", "grade"))
             raise InputError(
                 f"No result of {quoted(system)} has a judgement: it has {result}, and the judgements have "
                 f"{judged}. Write the queries and the items alike in both."
@@ -157,7 +154,7 @@ def _descriptions(parts: Sequence[Part], options: Options, joiner: Joiner) -> It
     )
     for at, name in enumerate(found):
         cells = " UNION ALL ".join(
-            f"SELECT k0, nullif(trim(CAST({stored[name]} AS STRING)), '') AS cell FROM {_rows(part)}"
+            f"SELECT k0, nullif(trim(CAST({stored[name]} AS STRING)), '') AS cell FROM {part.rows}"
             for part in parts
             if name in (stored := _stored_names(part))
         )

@@ -1,6 +1,6 @@
 """Brings the results and the judgements into SQL, each as numbers, with one row for a query's item."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -36,6 +36,11 @@ class Part:
         """The relevance's name in SQL."""
         return f"n{len(self.roles.scores)}" if self.roles.relevance else None
 
+    @property
+    def rows(self) -> str:
+        """Those that --where keeps and that have a query, to stand after FROM."""
+        return f"{self.side.query} s WHERE kept AND k0 IS NOT NULL"
+
 
 def stage(tables: Tables, options: Options, joiner: Joiner) -> tuple[list[Part], list[str]]:
     """The parts of every table, and notes on how they were read."""
@@ -63,7 +68,7 @@ def stage(tables: Tables, options: Options, joiner: Joiner) -> tuple[list[Part],
 
 def _blank_scores(part: Part, joiner: Joiner) -> Iterator[str]:
     for at, system in enumerate(part.systems):
-        rows = f"{part.side.query} s WHERE kept AND k0 IS NOT NULL AND n{at} IS NULL"
+        rows = f"{part.rows} AND n{at} IS NULL"
         if blanks := joiner.fetch(f"SELECT count(*) FROM {rows}")[0][0].as_py():
             yield (
                 f"{named(system)} has no score in {counted(blanks, 'row')}, "
@@ -76,13 +81,12 @@ def _sides(
 ) -> list[Side]:
     ids = inputs.ids_in(source, replace(options, id=[roles.query, *roles.items]))
     described = inputs.present_in(inputs.side_columns(options), source)
-    measured = [*roles.scores, *filter(None, [roles.relevance])]
     source.as_written = [*ids, *described]
     marker = Marker(ids, Rules(rules), numbers=list(_readers(source, roles, options, notes)))
     if options.model_column and roles.scores:
         marker, _ = inputs.with_models(marker, source, rules, options.model_column)
         source.as_written = [*ids, *described]
-    table = Table(source, marker, marker.models, compared=[*measured, *described], keeps_others=False)
+    table = Table(source, marker, marker.models, compared=[*roles.measured, *described], keeps_others=False)
     if roles.items:
         return sides_of(table, joiner)
     staged = joiner.stage(source, table.columns, marker)
@@ -92,18 +96,17 @@ def _sides(
 
 def _readers(
     source: Source, roles: Roles, options: Options, notes: list[str]
-) -> Iterator[tuple[str, "partial[Array]"]]:
+) -> Iterator[tuple[str, Callable[[pa.Array], Array]]]:
     """Scores are turned so that the highest is the best."""
-    measured = [*roles.scores, *filter(None, [roles.relevance])]
     # Stored numbers need no survey, and a score of minus infinity is then as good as any.
-    written = [name for name in measured if not pa.types.is_floating(source.sample[name].type)]
+    written = [name for name in roles.measured if not pa.types.is_floating(source.sample[name].type)]
     survey = Survey(source, options.decimal)
     if written:
         survey.include({name: 20 * (name == roles.relevance) for name in written})
-    for name in measured:
+    for name in roles.measured:
         is_score = name in roles.scores
         if name in written and not is_score and _holds_yes_and_no(survey, name):
-            yield name, partial(_yes_or_no)
+            yield name, _yes_or_no
             continue
         if name in written:
             notes += survey.require_scalars(name, "score" if is_score else "relevance")

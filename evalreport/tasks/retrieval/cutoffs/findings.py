@@ -9,7 +9,7 @@ from evalreport.core.context import RunContext
 from evalreport.core.measured import Measured
 from evalreport.result import Cutoff, Finding, ModelResult, Result
 from evalreport.tasks.retrieval.cutoffs.measure import DEPTHS, Depths
-from evalreport.tasks.retrieval.metrics import given_cutoffs
+from evalreport.tasks.retrieval.metrics import first_cutoff
 
 UNJUDGED_THAT_MATTERS = 0.1
 TIED_THAT_MATTERS = 0.25
@@ -17,7 +17,7 @@ TIED_THAT_MATTERS = 0.25
 
 def main_cutoff(model: ModelResult, given: Sequence[int]) -> Cutoff:
     """The figures at the first of --k."""
-    return next(cutoff for cutoff in model.cutoffs if cutoff.k == given_cutoffs(given)[0])
+    return next(cutoff for cutoff in model.cutoffs if cutoff.k == first_cutoff(given))
 
 
 def _depths(overall: Measured, model: ModelResult) -> tuple[Depths, int]:
@@ -94,7 +94,7 @@ def short_lists(context: RunContext, overall: Measured, model: ModelResult) -> I
     depths, index = _depths(overall, model)
     if not (depths.deeper or index or context.options.outcomes):
         text = (
-            f"No query has over {given_cutoffs(context.options.k)[0]} results, "
+            f"No query has over {first_cutoff(context.options.k)} results, "
             "so a relevant item that was missed is not in this table. Recall, nDCG and MAP may run high."
         )
         advice = "Give all the judgements with --outcomes, or go by precision, success and MRR."

@@ -14,7 +14,14 @@ from evalreport.result import Cutoff, Measure, ModelResult, Result
 from evalreport.stats.merging import Additive
 from evalreport.stats.merging import Extent as Span
 from evalreport.stats.rows import Array, View
-from evalreport.tasks.retrieval.metrics import BY_CHANCE, CANDIDATES, NAMES, curve_cutoffs, given_cutoffs
+from evalreport.tasks.retrieval.metrics import (
+    BY_CHANCE,
+    CANDIDATES,
+    NAMES,
+    curve_cutoffs,
+    first_cutoff,
+    given_cutoffs,
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Depths(Additive):
 
 
 def _depths(context: RunContext, summaries: Summaries, extent: Extent) -> Question[Depths]:
-    k = given_cutoffs(context.options.k)[0]
+    k = first_cutoff(context.options.k)
 
     def summarise(views: list[View]) -> Depths:
         candidates = views[0].rows.extras[CANDIDATES]
@@ -88,11 +95,10 @@ def _curves(scope: ModelScope) -> Question[Update]:
     last = min((k for k in cutoffs if k >= depth.high), default=cutoffs[-1])
     for k in cutoffs:
         if k <= last or k in given_cutoffs(scope.context.options.k):
-            means = {
-                key: Measure(float(sums[name]) / weight, baseline=float(by_chance[name]) / weight)
-                for key in NAMES
-                if (name := f"{key}_at_{k}")
-            }
+            means = {}
+            for key in NAMES:
+                name = f"{key}_at_{k}"
+                means[key] = Measure(float(sums[name]) / weight, baseline=float(by_chance[name]) / weight)
             unjudged, shown = unjudged_and_shown[k].tolist()
             table.append(Cutoff(k, means, unjudged / shown if shown else None))
     return lambda model: replace(model, cutoffs=tuple(table))
