@@ -1,7 +1,6 @@
 """Each tag is a question of yes or no, with the estimators of two classes. These are their averages."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +9,16 @@ import numpy as np
 from evalreport.stats.estimators import Estimator
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Array, Output, Rows, View, dot
-from evalreport.stats.summary import Confusion, Estimate, Outcomes, Summary, Undefined, ratio, unseen_error
+from evalreport.stats.summary import (
+    Confusion,
+    Estimate,
+    Outcomes,
+    Summary,
+    Term,
+    Undefined,
+    ratio,
+    unseen_error,
+)
 from evalreport.tasks.multilabel.rows import gives, has, has_unweighted, has_weighted_twice, hits
 
 TERMS = (has, gives, hits, has_unweighted, has_weighted_twice)
@@ -20,7 +28,7 @@ def summary_of(tag: int, summary: Summary) -> Summary:
     """The model on one tag, as a summary of two classes."""
     everyone = summary.outcomes
 
-    def with_the_rest(term: Callable[[View], Array], whole: float) -> Array:
+    def with_the_rest(term: Term, whole: float) -> Array:
         part = float(summary.sums[term][tag])
         rest = whole - part
         return np.array([rest if rest > 1e-12 * whole else 0.0, part])

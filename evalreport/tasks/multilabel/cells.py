@@ -30,7 +30,7 @@ class Splitter:
     def for_samples(cls, *columns: pa.Array) -> "Splitter":
         """The first of the usual signs that any cell has."""
         texts = [text for column in columns for text in distinct(column)[0].to_pylist()]
-        plain = [text for text in texts if not _PRINTED_LIST.fullmatch(text)]
+        plain = [text for text in texts if not is_printed_list(text)]
         return cls(next((sign for sign in "|;," if any(sign in text for text in plain)), "|"))
 
     def __call__(self, text: str) -> list[str] | None:

@@ -36,9 +36,13 @@ class Holder:
         return list(self.by_tag.values()) or [self.name]
 
 
+def _is_pattern(source: Source, text: str) -> bool:
+    return PLACEHOLDER in text and text not in source.columns
+
+
 def holder_of(source: Source, text: str, flag: str, taken: Collection[str]) -> Holder:
     """From a pattern, or the name of one column."""
-    if PLACEHOLDER in text and text not in source.columns:
+    if _is_pattern(source, text):
         pattern = NamePattern.parse(text)
         free = [name for name in source.columns if name not in taken]
         by_tag = {pattern.class_in(name): name for name in free if pattern.class_in(name)}
@@ -90,7 +94,7 @@ def _label(source: Source, options: Options) -> str | None:
 def has_tag_matrix(tables: Tables, options: Options) -> bool:
     """--label is a pattern, or holds vectors of 0 and 1 that are not one class each."""
     source = tables.sources[0]
-    if options.label and PLACEHOLDER in options.label and options.label not in source.columns:
+    if options.label and _is_pattern(source, options.label):
         return True
     name = names.lookup(_label(source, options) or PLACEHOLDER, source.columns) if source.sample else None
     matrix = _vectors_in(source, name) if name else None

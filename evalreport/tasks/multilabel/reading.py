@@ -66,12 +66,12 @@ class _Plan:
 
     def _holder(self, text: str, flag: str) -> Holder:
         holder = holder_of(self.source, text, flag, self.taken)
-        if flag != "--label" and set(holder.columns) & set(self.truth.columns):
+        if flag == "--label":
+            self.taken += holder.columns
+        elif set(holder.columns) & set(self.truth.columns):
             raise InputError(
                 f"{quoted(text)} cannot be both the outcome and a model's output. Check --label."
             )
-        if flag == "--label":
-            self.taken += holder.columns
         return holder
 
     def _inferred_truth(self) -> str:

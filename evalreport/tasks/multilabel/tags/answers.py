@@ -23,6 +23,10 @@ def learnt_tags(model: ModelResult) -> list[Tag]:
     return [tag for tag in model.tags if tag.metrics[skill_metric(model).key].verdict == "better"]
 
 
+def _learnt_of_all(model: ModelResult) -> str:
+    return f"{len(learnt_tags(model)):,} of {counted(len(model.tags), 'tag')}"
+
+
 def conclusion(page: Page, model: ModelResult) -> str:
     """The sentence that opens the report."""
     metric = page.headline(model)
@@ -38,13 +42,12 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Has it skill, on every tag, and are the tags that it gives any good?"""
     key = page.headline(model).key
     yield answer_from("Does it tell which rows have a tag?", model.metrics[key], page.evidence(key, model))
-    question, learnt = "Does it serve every tag?", learnt_tags(model)
-    evidence = f"It beats chance on {len(learnt):,} of {counted(len(model.tags), 'tag')}"
+    question, evidence = "Does it serve every tag?", f"It beats chance on {_learnt_of_all(model)}"
     if weak(model):
         yield Answer(question, "No", "bad", f"{evidence}, and not on {listing(weak(model))}", chart="tags")
     elif never := page.finding("never_predicted", model):
         yield Answer(question, "No", "bad", never.text.rstrip("."), chart="tags")
-    elif len(learnt) == len(model.tags):
+    elif len(learnt_tags(model)) == len(model.tags):
         yield Answer(question, "Yes", "good", evidence)
     else:
         yield Answer(question, "Cannot tell yet", "unknown", f"{evidence}; the rest have too few rows to say")
@@ -69,8 +72,7 @@ def would_gain(model: ModelResult) -> list[Tag]:
 def lead(page: Page, model: ModelResult) -> str:
     """How many tags it has learnt, and where another threshold would help."""
     finding = page.finding("weak_tag", model)
-    said = f"The model beats chance on {len(learnt_tags(model)):,} of {counted(len(model.tags), 'tag')}."
-    said = finding.text if finding else said
+    said = finding.text if finding else f"The model beats chance on {_learnt_of_all(model)}."
     if tags := would_gain(model):
         before = sum(tag.metrics["f1"].value or 0 for tag in tags) / len(tags)
         after = sum(tag.best_f1 or 0 for tag in tags) / len(tags)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from evalreport.common.wording import UNDEFINED, count, decimal, percent, plain
+from evalreport.core.metric import EVENTS_TO_TRUST
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import between, sentences
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table
@@ -19,7 +20,7 @@ def build(page: Page) -> Section:
     shown = _shown(page)
     blocks: list[Block] = [Figures([_chart(page, shown)])]
     blocks += [_scores(page, model, shown) for model in page.models]
-    if any(tag.best_f1 is not None for model in page.models for tag in answers.learnt_tags(model)):
+    if any(map(_with_a_threshold, page.models)):
         blocks.append(_thresholds(page, shown))
     return Section("tags", "Tags", page.each(answers.lead), blocks)
 
@@ -62,18 +63,22 @@ def _scores(page: Page, model: ModelResult, shown: list[int]) -> Table:
     return Table(page.titled(model, "Each tag"), header, "l" + "n" * (len(header) - 1), rows, note)
 
 
+def _with_a_threshold(model: ModelResult) -> list[Tag]:
+    return [tag for tag in answers.learnt_tags(model) if tag.best_f1 is not None]
+
+
 def _thresholds(page: Page, shown: list[int]) -> Table:
     def row(tag: Tag) -> Row:
         threshold = "every row" if tag.best_threshold is None else plain(tag.best_threshold)
         return [tag.name, threshold, decimal(tag.best_f1), decimal(tag.metrics["f1"].value)]
 
     def rows(model: ModelResult) -> Iterator[Row]:
-        learnt = [tag for tag in answers.learnt_tags(model) if tag.best_f1 is not None]
-        return (row(model.tags[at]) for at in shown if model.tags[at] in learnt)
+        listed = _with_a_threshold(model)
+        return (row(model.tags[at]) for at in shown if model.tags[at] in listed)
 
     note = (
         "Give a tag where its score is over the threshold. Each was chosen for the highest F1 on these rows, "
-        "so expect a little less on new ones. A tag needs 30 rows, and to beat chance."
+        f"so expect a little less on new ones. A tag needs {EVENTS_TO_TRUST} rows, and to beat chance."
     )
     return page.by_model(
         "A threshold for each tag", ["Tag", "Threshold", "F1 there", "F1 now"], "lnnn", rows, note

@@ -15,7 +15,7 @@ from evalreport.core.means import group_measures
 from evalreport.core.measured import Measured, ModelScope
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
 from evalreport.core.passes import Question
-from evalreport.result import Finding, Measure, ModelResult, Step
+from evalreport.result import Finding, Measure, ModelResult, Step, Verdict
 from evalreport.stats import estimators
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import View
@@ -74,6 +74,11 @@ def _judged(error: Measure, gap: Measure, rows: int, *, is_clear: bool) -> Measu
     return replace(measure, verdict="unclear" if judged == "worse" and not is_clear else judged)
 
 
+def steps_judged(model: ModelResult, judged: Verdict) -> list[Step]:
+    """The steps that have this verdict against the baseline."""
+    return [step for step in model.horizons if step.mae.verdict == judged]
+
+
 def spans(steps: Sequence[Step]) -> str:
     """Such as "steps 1 to 3 and 7"."""
     runs = [
@@ -86,7 +91,7 @@ def spans(steps: Sequence[Step]) -> str:
 
 def weak_horizons(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """A forecast can win over all, and lose where it is needed."""
-    lost = [step for step in model.horizons if step.mae.verdict == "worse" and loses(MAE, step.mae)]
+    lost = [step for step in steps_judged(model, "worse") if loses(MAE, step.mae)]
     if lost and model.metrics["mae"].verdict != "worse":
         text = f"The model is worse than {context.task.words.baseline} at {spans(lost)}."
         yield Finding(

@@ -7,14 +7,13 @@ from evalreport.core.page import Page, Row
 from evalreport.core.phrases import VERDICT_CELLS, between
 from evalreport.report.document import Axis, Chart, Figures, Section, Series
 from evalreport.result import Answer, AnswerTone, ModelResult
-from evalreport.tasks.regression.horizons.measure import spans
+from evalreport.tasks.regression.horizons.measure import spans, steps_judged
 
 MOST_ROWS = 60
 
 
 def _standing(model: ModelResult) -> tuple[str, AnswerTone]:
-    won = [step for step in model.horizons if step.mae.verdict == "better"]
-    lost = [step for step in model.horizons if step.mae.verdict == "worse"]
+    won, lost = steps_judged(model, "better"), steps_judged(model, "worse")
     if len(won) == len(model.horizons):
         return "At every step", "good"
     if won:
@@ -33,7 +32,7 @@ def _growth(model: ModelResult) -> str:
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """At which steps does it beat the baseline?"""
     evidence = _growth(model)
-    if lost := [step for step in model.horizons if step.mae.verdict == "worse"]:
+    if lost := steps_judged(model, "worse"):
         evidence += f". It is worse at {spans(lost)}"
     yield Answer("How far ahead does it beat the baseline?", *_standing(model), evidence)
 

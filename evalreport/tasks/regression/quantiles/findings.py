@@ -1,8 +1,9 @@
 """What is wrong with a forecast's quantiles, and its rows of the first screen."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from evalreport.analyses.baseline.findings import beside_baseline
+from evalreport.analyses.baseline.findings import beside_baseline, no_better
 from evalreport.common.wording import percent, plain, sentence, series
 from evalreport.core.context import RunContext
 from evalreport.core.measured import Measured
@@ -59,7 +60,7 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
         evidence = beside_baseline(context.task.metric("pinball"), model)
         text = f"The quantiles are worse than those of {context.task.words.baseline}: {evidence}."
         advice = "Use the point forecast alone, until the quantiles are mended."
-        yield Finding("no_better_than_baseline", "problem", text, advice, "quantiles", model.name)
+        yield replace(no_better(model, text, advice), section="quantiles")
 
 
 def is_pinned_down(model: ModelResult) -> bool:
