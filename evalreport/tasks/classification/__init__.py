@@ -1,1 +1,1 @@
-"""What binary and multiclass tasks share. It is no task itself."""
+"""What the tasks with classes or tags share. It is no task itself."""

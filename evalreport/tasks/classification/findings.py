@@ -20,15 +20,14 @@ SMALL_GAIN_IN_ACCURACY = 0.02
 
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Does it point the right way, tell the classes apart, and give probabilities that beat a constant?"""
+    headline = context.task.headline(model.metrics)
     # One tiny class withholds the headline's verdict, and must not hide a model that is no good.
-    keys = [context.task.headline(model.metrics).key, "mcc", "accuracy"]
+    keys = [headline.key, "mcc", "accuracy"]
     judged = (key for key in keys if model.metrics.get(key, Measure()).verdict)
-    metric = context.task.metric(next(judged, keys[0]))
+    metric = context.task.metric(next(judged, headline.key))
     main = model.metrics[metric.key]
     if _points_the_wrong_way(context, model):
-        text = (
-            f"The model points the wrong way: {beside_baseline(context.task.headline(model.metrics), model)}."
-        )
+        text = f"The model points the wrong way: {beside_baseline(headline, model)}."
         advice = _advice_on_direction(context, model)
         yield Finding("reversed_scores", "problem", text, advice, "metrics", model.name)
     worse = [loss for loss in (LOG_LOSS, BRIER) if model.metrics[loss.key].verdict == "worse"]

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalreport.core.gauge import Gauge
 from evalreport.core.measured import ModelScope
+from evalreport.stats import estimators
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Array, View, logit, sigmoid
 
@@ -23,7 +24,7 @@ def of_scores(scope: ModelScope) -> Gauge:
         kind="rate", position=_log_odds, edges=_EDGES, happened=_outcome, distinct_outputs=len(histogram)
     )
     if scope.model.gives_probabilities:
-        return replace(gauge, predicted=_probability)
+        return replace(gauge, predicted=estimators.probability)
     return replace(gauge, position=partial(_by_rank, *_ranks(histogram)))
 
 
@@ -42,12 +43,16 @@ def of_answers(scope: ModelScope) -> Gauge:
     return Gauge(kind="right answers", position=_answer, edges=edges, is_ordered=False, happened=_correct)
 
 
+def _bounded_logit(probability: Array) -> Array:
+    return logit(probability).clip(-_FARTHEST, _FARTHEST)
+
+
 def _ranks(histogram: ScoreHistogram) -> tuple[Array, Array]:
     """Some scores, and the log-odds of the share of the weight under each."""
     shares = sigmoid(np.linspace(-9, 9, 91))
     bins = np.unique([histogram.reaching(share * histogram.weight) for share in shares])
     over = [(histogram.weight_from(at) + histogram.weight_from(at + 1)) / 2 for at in bins]
-    return histogram.middle[bins], logit(1 - np.array(over) / histogram.weight).clip(-_FARTHEST, _FARTHEST)
+    return histogram.middle[bins], _bounded_logit(1 - np.array(over) / histogram.weight)
 
 
 def _by_rank(scores: Array, log_odds: Array, view: View) -> Array:
@@ -55,11 +60,11 @@ def _by_rank(scores: Array, log_odds: Array, view: View) -> Array:
 
 
 def _log_odds(view: View) -> Array:
-    return logit(view.probability).clip(-_FARTHEST, _FARTHEST)
+    return _bounded_logit(view.probability)
 
 
 def _log_odds_of_confidence(view: View) -> Array:
-    return logit(view.confidence).clip(-_FARTHEST, _FARTHEST)
+    return _bounded_logit(view.confidence)
 
 
 def _outcome(view: View) -> Array:
@@ -68,10 +73,6 @@ def _outcome(view: View) -> Array:
 
 def _correct(view: View) -> Array:
     return view.correct
-
-
-def _probability(view: View) -> Array:
-    return view.probability
 
 
 def _confidence(view: View) -> Array:

@@ -20,11 +20,7 @@ def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
 def describe(page: Page) -> str:
     """What the baseline predicts."""
     if page.data.training_level:
-        return (
-            f"The baseline always predicts the class shares of {page.data.reference}. "
-            f"{describe_majority(page)}"
-        )
-    return (
-        "The baseline always predicts this file's own class shares, "
-        f"which is hindsight. {describe_majority(page)}"
-    )
+        predicts = f"the class shares of {page.data.reference}"
+    else:
+        predicts = "this file's own class shares, which is hindsight"
+    return f"The baseline always predicts {predicts}. {describe_majority(page)}"

@@ -57,7 +57,7 @@ class Sums(Additive):
         flagged, worth = _flagged(context, view, 1), value * outcome - cost
 
         def total(values: Array) -> float:
-            return float(rows.weighted(values).sum())
+            return float(rows.total(values))
 
         rules = [
             (view.predicted, 1.0),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalreport.common.wording import UNDEFINED, count, decimal, named, plain, sentence
+from evalreport.common.wording import UNDEFINED, count, decimal, plain, sentence
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import between
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
@@ -136,7 +136,7 @@ def _chart(page: Page, at: int) -> Chart:
     where = "the operating threshold" if others or threshold is None else f"a threshold of {plain(threshold)}"
     return Chart(
         f"Share flagged by {first.column}",
-        f"At {where}, with {page.interval}s. A flag is a prediction of {named(page.data.positive)}."
+        f"At {where}, with {page.interval}s. A flag is a prediction of {page.positive}."
         + " Only the groups at either end are drawn." * are_many,
         x=Axis("Share of the group's rows flagged", percent=True, limits=(0, min(1.1 * highest, 1))),
         y=Axis("", names=[first.groups[place].value for place in shown]),

@@ -93,7 +93,7 @@ def _target(rule: str, search: Search, model: Model) -> Target:
 
 def _why_not(search: Search) -> str:
     histogram, scale = search.histogram, search.trials_per_weight(search.target)
-    weight = {"recall": histogram.tp[0], "specificity": histogram.fp[0]}.get(search.rate, histogram.tp[0])
+    weight = histogram.fp[0] if search.rate == "specificity" else histogram.tp[0]
     if weight * scale < search.fewest_trials:
         needed = counted(search.fewest_trials, f"independent {_COUNTED[search.rate]}")
         return f"showing it takes at least {needed}, and these rows cannot give that many"

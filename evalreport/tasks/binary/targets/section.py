@@ -23,9 +23,13 @@ def _threshold(target: Target) -> str:
     return short if float(short.replace(",", "")) == target.threshold else repr(target.threshold)
 
 
+def _side(page: Page, target: Target) -> str:
+    return f"{direction_of(page).above} {_threshold(target)}"
+
+
 def _rule(page: Page, model: ModelResult, target: Target) -> str:
     """A threshold is a probability even where the file has logits or percentages."""
-    side = f"{direction_of(page).above} {_threshold(target)}"
+    side = _side(page, target)
     if model.score_kind == "rank":
         return f"that score {side}"
     if model.score_kind == "logit" and target.threshold and target.threshold < 1:
@@ -49,7 +53,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
                 f"Flags {percent(target.flagged_share)}; {percent(target.precision)} of flags are right, "
                 f"and they find {percent(target.recall)} of the positives"
             )
-            where = f"{direction_of(page).above} {_threshold(target)}"
+            where = _side(page, target)
             if _has_moved(page, model):
                 yield Answer(question, f"Only on average, {where}", "mixed", f"{evidence}. {_OVER_TIME}")
             else:
