@@ -59,9 +59,8 @@ def conclusion(page: Page, model: ModelResult) -> str:
     else:
         said = f"We cannot tell yet whether {challenger} is better than {reference}: {numbers}."
         said += what_would_settle(page, main)
-    for direction, names in _others(page, model).items():
-        if names and direction != concluded:
-            said += f" It is {direction} on {series(names, 3)}."
+    for direction, names in _disagreeing(page, model).items():
+        said += f" It is {direction} on {series(names, 3)}."
     if within := _within_slices(page, model):
         said += f" But {within}."
     return said
@@ -72,9 +71,7 @@ def in_brief(page: Page, model: ModelResult) -> str:
     main = _main(page, model)
     concluded, challenger, reference = conclusion_of(main), named(model.name), named(main.reference)
     metric = page.task.metric(main.metric).inline
-    others_disagree = any(
-        names for direction, names in _others(page, model).items() if direction != concluded
-    )
+    others_disagree = bool(_disagreeing(page, model))
     if concluded not in ("better", "worse", "same"):
         return "neither is shown to be better" + (f" on {metric}" if others_disagree else "")
     if _within_slices(page, model):
@@ -114,6 +111,13 @@ def _others(page: Page, model: ModelResult) -> dict[str, list[str]]:
         ]
         for direction in ("better", "worse")
     }
+
+
+def _disagreeing(page: Page, model: ModelResult) -> dict[str, list[str]]:
+    """The metrics whose direction is not that of the main conclusion."""
+    concluded = conclusion_of(_main(page, model))
+    others = _others(page, model)
+    return {direction: names for direction, names in others.items() if names and direction != concluded}
 
 
 def _within_slices(page: Page, model: ModelResult) -> str | None:

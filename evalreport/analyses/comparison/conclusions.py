@@ -1,7 +1,9 @@
 """Better, worse, the same for any purpose, or unclear until there are so many rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from evalreport.core.context import RunContext
 from evalreport.core.gaps import Gap, Sides
 from evalreport.core.inference import Uncertain, holm
 from evalreport.core.margins import margin_for
@@ -31,6 +33,17 @@ def allowing_for_copies(found: Difference, result: Result) -> Difference:
     return replace(found, low=low, high=high, p_value=widened.p_value)
 
 
+def concluded_together(
+    context: RunContext, gaps: Sequence[Gap], outcome_sd: float | None
+) -> list[Difference]:
+    """Each gap's conclusion beside its margin, with Holm's correction for their number."""
+    survivors = holm([gap.gain.p_value if gap.gain else 1.0 for gap in gaps], context.alpha)
+    return [
+        gap.concluded(margin_for(context, gap, outcome_sd), tests=len(gaps), survives=survives)
+        for gap, survives in zip(gaps, survivors, strict=True)
+    ]
+
+
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Each challenger against the first model, with Holm's correction over the challengers."""
     context = measurements.context
@@ -39,10 +52,8 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     concluded = {}
     for metric in context.task.metrics:
         gaps = [gap_between(result, measurements, metric, name, reference) for name in challengers]
-        survivors = holm([gap.gain.p_value if gap.gain else 1.0 for gap in gaps], context.alpha)
-        for name, gap, survives in zip(challengers, gaps, survivors, strict=True):
-            margin = margin_for(context, gap, result.data.outcome_sd)
-            judged = gap.concluded(margin, tests=len(gaps), survives=survives)
+        differences = concluded_together(context, gaps, result.data.outcome_sd)
+        for name, judged in zip(challengers, differences, strict=True):
             # The interval and its verdict are those of the rows as given. Only the conclusion doubts them.
             plain = gap_between(as_given, measurements, metric, name, reference).judged
             found = replace(

@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-from evalreport.analyses.comparison.conclusions import gap_between
+from evalreport.analyses.comparison.conclusions import concluded_together, gap_between
 from evalreport.common.errors import InputError, did_you_mean, quoted
 from evalreport.core.context import FEWEST_TO_RANK, RunContext
-from evalreport.core.inference import holm
-from evalreport.core.margins import margin_for
 from evalreport.core.measured import Measurements
 from evalreport.core.metric import Metric
 from evalreport.core.scorer import best_first
@@ -67,12 +65,7 @@ def _behind_the_best(
     result: Result, measurements: Measurements, metric: Metric, ranked: list[str]
 ) -> dict[str, Difference]:
     """The best of many leads partly by luck, which Holm's correction over the others allows for."""
-    context, (best, *others) = measurements.context, ranked
+    best, *others = ranked
     gaps = [gap_between(result, measurements, metric, name, best) for name in others]
-    survivors = holm([gap.gain.p_value if gap.gain else 1.0 for gap in gaps], context.alpha)
-    return {
-        name: gap.concluded(
-            margin_for(context, gap, result.data.outcome_sd), tests=len(gaps), survives=survives
-        )
-        for name, gap, survives in zip(others, gaps, survivors, strict=True)
-    }
+    differences = concluded_together(measurements.context, gaps, result.data.outcome_sd)
+    return dict(zip(others, differences, strict=True))
