@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 from evalreport.analyses.evidence.dropped import MOST_DROPPED_SHARE, losses
 from evalreport.analyses.gates import contests, limits, rules
@@ -37,7 +38,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     return replace(result, gates=in_order, findings=tuple(findings))
 
 
-def _is_about_data(rule: Rule) -> bool:
+def _is_about_data(rule: Rule) -> TypeGuard[Limit]:
     return isinstance(rule, Limit) and rule.metric in DATA_MEASURES
 
 
@@ -65,7 +66,7 @@ def _is_known(finding: Finding, findings: Sequence[Finding]) -> bool:
 def _outcomes(rule: Rule, case: Case, findings: Sequence[Finding]) -> Iterator[tuple[str | None, Outcome]]:
     if isinstance(rule, NoProblems):
         yield rule.model, _no_problems(rule, case.result, findings)
-    elif isinstance(rule, Limit) and rule.metric in DATA_MEASURES:
+    elif _is_about_data(rule):
         yield rule.model, limits.on_data(rule, case)
     else:
         for model in case.result.models:

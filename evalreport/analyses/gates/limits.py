@@ -1,5 +1,6 @@
 """Rules of the form METRIC OP TARGET."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from evalreport.analyses.gates.outcome import Case, Outcome
@@ -25,15 +26,8 @@ def on_data(rule: Limit, case: Case) -> Outcome:
         return _in_every_slice(rule, case, case.result.models[0])
     target = rule.offset + (getattr(then.data, rule.metric) if rule.anchor and then else 0)
     if rule.metric == "rows":
-        return _held(rule, observed, target, f"the number of rows is {count(observed)}", count(target))
-    extra = digits_to_tell(percent, observed, target)
-    return _held(
-        rule,
-        observed,
-        target,
-        f"the share of rows dropped is {percent(observed, extra)}",
-        percent(target, extra),
-    )
+        return _rows_held(rule, observed, target)
+    return _held(rule, "the share of rows dropped", observed, target, percent)
 
 
 def on_model(rule: Limit, case: Case, model: ModelResult) -> Outcome:
@@ -71,10 +65,7 @@ def _on_stability(rule: Limit, case: Case, model: ModelResult) -> Outcome:
         if earlier is None or earlier.stability is None:
             return Outcome("undefined", "the earlier run has no PSI", stability.psi)
         target += earlier.stability.psi
-    extra = digits_to_tell(decimal, stability.psi, target)
-    outcome = _held(
-        rule, stability.psi, target, f"PSI is {decimal(stability.psi, extra)}", decimal(target, extra)
-    )
+    outcome = _held(rule, "PSI", stability.psi, target, decimal)
     if outcome.status == "fail" and "<" in rule.operator and stability.psi < stability.noise:
         return replace(
             outcome,
@@ -86,11 +77,9 @@ def _on_stability(rule: Limit, case: Case, model: ModelResult) -> Outcome:
 def _on_groups(rule: Limit, case: Case, model: ModelResult) -> Outcome:
     """It must hold for every column of --protected, so the gate is that of the worst."""
     outcomes = [_on_column(rule, case, model, column) for column in model.fairness]
-    direction = 1 if ">" in rule.operator else -1
 
     def place(outcome: Outcome) -> tuple[int, float]:
-        room = direction * ((outcome.observed or 0) - (outcome.target or 0))
-        return ("fail", "undefined", "skipped", "pass").index(outcome.status), room
+        return ("fail", "undefined", "skipped", "pass").index(outcome.status), _room(rule, outcome)
 
     return min(outcomes, key=place, default=Outcome("undefined", "no row has an outcome yet"))
 
@@ -108,17 +97,28 @@ def _on_column(rule: Limit, case: Case, model: ModelResult, column: Fairness) ->
         if not same or getattr(same[0], rule.metric).value is None:
             return Outcome("undefined", f"the earlier run has no {name} by {column.column}", observed)
         target += getattr(same[0], rule.metric).value
-    extra = digits_to_tell(decimal, observed, target)
-    seen = f"{_ENDS[rule.end]}the {name} by {column.column} is {decimal(observed, extra)}"
-    return _held(rule, observed, target, seen, decimal(target, extra))
+    return _held(rule, f"{_ENDS[rule.end]}the {name} by {column.column}", observed, target, decimal)
 
 
-def _held(rule: Limit, observed: float, target: float, seen: str, needed: str) -> Outcome:
+def _held(
+    rule: Limit, what: str, observed: float, target: float, show: Callable[[float, int], str]
+) -> Outcome:
+    """Whether the rule holds, told with enough digits to tell the two numbers apart."""
     # Without the rounding, 0.7 + 0.1 would fail to be at least 0.8.
     holds = OPERATORS[rule.operator](float(f"{observed:.13g}"), float(f"{target:.13g}"))
-    return Outcome(
-        "pass" if holds else "fail", f"{seen} and must be {_NEEDS[rule.operator]} {needed}", observed, target
-    )
+    extra = digits_to_tell(show, observed, target)
+    reason = f"{what} is {show(observed, extra)} and must be {_NEEDS[rule.operator]} {show(target, extra)}"
+    return Outcome("pass" if holds else "fail", reason, observed, target)
+
+
+def _rows_held(rule: Limit, rows: int, target: float) -> Outcome:
+    return _held(rule, "the number of rows", rows, target, lambda number, _: count(number))
+
+
+def _room(rule: Limit, outcome: Outcome) -> float:
+    """How far the figure is on the right side of its target."""
+    direction = 1 if ">" in rule.operator else -1
+    return direction * ((outcome.observed or 0) - (outcome.target or 0))
 
 
 def _on_measure(rule: Limit, metric: Metric, measure: Measure, previous: float | None) -> Outcome:
@@ -126,8 +126,7 @@ def _on_measure(rule: Limit, metric: Metric, measure: Measure, previous: float |
     anchor = {None: 0.0, "baseline": measure.baseline, "previous": previous}[rule.anchor]
     if observed is None or anchor is None:
         return Outcome("undefined", str(measure.reason), observed)
-    seen, needed = metric.show_apart(observed, anchor + rule.offset)
-    return _held(rule, observed, anchor + rule.offset, f"{_ENDS[rule.end]}{metric.inline} is {seen}", needed)
+    return _held(rule, f"{_ENDS[rule.end]}{metric.inline}", observed, anchor + rule.offset, metric.show)
 
 
 def _on_slice(rule: Limit, case: Case, model: ModelResult, piece: Slice) -> Outcome:
@@ -136,7 +135,7 @@ def _on_slice(rule: Limit, case: Case, model: ModelResult, piece: Slice) -> Outc
         return Outcome("undefined", "the earlier run lacks it")
     if rule.metric == "rows":
         target = rule.offset + (earlier.rows if earlier else 0)
-        return _held(rule, piece.rows, target, f"the number of rows is {count(piece.rows)}", count(target))
+        return _rows_held(rule, piece.rows, target)
     metric, measure, then = case.task.metric(rule.metric), piece.metrics[rule.metric], case.reference.run
     previous = None
     if earlier and then and flags_alike(case.task, metric, model, case.result, then):
@@ -175,8 +174,7 @@ def _in_every_slice(rule: Limit, case: Case, model: ModelResult) -> Outcome:
     left_out = f"too few events or no value to judge {series(unjudged, MOST_NAMED)}"
     if not judged:
         return Outcome("undefined", left_out)
-    direction = 1 if ">" in rule.operator else -1
-    judged.sort(key=lambda pair: direction * ((pair[1].observed or 0) - (pair[1].target or 0)))
+    judged.sort(key=lambda pair: _room(rule, pair[1]))
     (name, worst), broken = judged[0], [name for name, outcome in judged if outcome.status == "fail"]
     if broken:
         reason = f"in {column} {name}, {worst.reason}"
