@@ -1,6 +1,7 @@
 """Markdown: a comment for a pull request, and the whole report for Quarto."""
 
 import hashlib
+import html
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,14 +26,13 @@ from evalreport.report.drawings import Drawings
 from evalreport.report.html import data_uri
 from evalreport.report.theme import Theme
 
-_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _WIDEST = {"n": 16, "l": 24, "p": 46}  # characters, by a column's kind
 MOST_ROWS_IN_A_COMMENT = 40
 
 
 def escape(text: str) -> str:
     """Keep text from being read as Markdown, HTML, maths, an emoji, a citation or a Quarto shortcode."""
-    text = re.sub(r"[<>&]", lambda found: _ENTITIES[found[0]], text)
+    text = html.escape(text, quote=False)
     text = re.sub(
         r"""[\\`*{}\[\]|$~^@#!"']|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|-(?=-)|\.(?=\.)|(?<=www)\.""",
         r"\\\g<0>",

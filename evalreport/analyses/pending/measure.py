@@ -75,7 +75,8 @@ def _expected(
     return context.task.expect(outlook, basis.measured.outcome)
 
 
-def _share(data: Data) -> str:
+def share_pending(data: Data) -> str:
+    """The pending rows as a percentage of those that were kept."""
     return percent(data.rows_pending / (data.rows + data.rows_pending))
 
 
@@ -94,8 +95,8 @@ def _unlike(result: Result, context: RunContext, known: Side, pending: Side) -> 
     for model, found in zip(result.models, compare(context, known, pending), strict=True):
         if found.psi > found.noise + UNLIKE:
             text = (
-                f"The {_share(result.data)} of rows that are pending have other {found.of} than the rest "
-                f"(PSI {decimal(found.psi)}), so the metrics may not hold for them."
+                f"The {share_pending(result.data)} of rows that are pending have other {found.of} "
+                f"than the rest (PSI {decimal(found.psi)}), so the metrics may not hold for them."
             )
             advice = (
                 "Check whether a row's score decides when its outcome comes, or the population has changed."

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from evalreport.common.wording import amount, count, counted, decimal, inline, percent, series
+from evalreport.analyses.pending.measure import share_pending
+from evalreport.common.wording import amount, count, counted, decimal, inline, series
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import Show, between, description
 from evalreport.report.document import Block, Section, text
@@ -50,7 +51,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 def build(page: Page) -> Section:
     """A table of what is expected."""
     data = page.data
-    share = percent(data.rows_pending / (data.rows + data.rows_pending))
+    share = share_pending(data)
     lead = (
         f"No metric includes the {counted(data.rows_pending, 'row')} ({share}) whose outcome is yet to come."
     )

@@ -39,7 +39,7 @@ def levels(context: RunContext, measured: Measured) -> dict[str, Measure]:
     if context.task.level.measure:
         return {context.classes[-1] if context.classes else "": measured.outcome}
     outcomes = measured.outcomes
-    trials = min(outcomes.total**2 / outcomes.squared_weight.sum(), measured.clusters or math.inf)
+    trials = min(outcomes.effective_rows, measured.clusters or math.inf)
     return class_shares(context.classes, outcomes.weight.tolist(), trials, context.level)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from evalreport.analyses.evidence.dependence import copies
 from evalreport.analyses.segments import describing
 from evalreport.analyses.segments.blind_spots import LARGE_FAULT
 from evalreport.analyses.segments.rules import Rule
@@ -84,7 +83,8 @@ SEARCHES = Probe(_searches, wanted=lambda options, extent: bool(options.explore)
 
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Keep the segments that repeated rows do not explain."""
-    context, times, models, findings = measurements.context, copies(measurements), [], list(result.findings)
+    context, times = measurements.context, result.data.copies
+    models, findings = [], list(result.findings)
     for model, found in zip(result.models, measurements.overall.found(SEARCHES) or [], strict=True):
         p_values = (math.exp(suspect.log_p(times)) for suspect in found.searched.suspects)
         tested = [replace(segment, p_value=p) for segment, p in zip(found.segments, p_values, strict=True)]

@@ -60,12 +60,16 @@ def _of_gates(page: Page) -> Iterator[Alert]:
         yield Alert("Failed gate", "bad", f"{said} ({gate.rule}).", section="gates")
 
 
+def _is_detailed(page: Page, finding: Finding) -> bool:
+    """Whether it is about the data, or about a model that the sections detail."""
+    return finding.model in (None, *(model.name for model in page.models))
+
+
 def _pressing(page: Page) -> list[Finding]:
     """Problems, and warnings about the data or a detailed model. Notes get room only where there are none."""
-    detailed = (None, *(model.name for model in page.models))
     findings = page.result.findings
-    near = [found for found in findings if found.model in detailed or found.severity == "problem"]
-    near.sort(key=lambda found: found.model not in detailed)
+    near = [found for found in findings if _is_detailed(page, found) or found.severity == "problem"]
+    near.sort(key=lambda found: not _is_detailed(page, found))
     return [found for found in near if found.severity != "note"] or near
 
 
@@ -94,8 +98,7 @@ def _of_findings(
         )
         advice = "" if first.next_step in advised and said else first.next_step
         advised.add(first.next_step)
-        is_detailed = first.model in (None, *(model.name for model in page.models))
-        section = first.section if is_detailed else ""
+        section = first.section if _is_detailed(page, first) else ""
         yield Alert(first.severity.title(), _TONES[first.severity], said, advice, section)
 
 

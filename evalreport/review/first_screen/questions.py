@@ -16,7 +16,7 @@ from evalreport.report.document import (
     Whisker,
     figures_of,
 )
-from evalreport.result import Answer
+from evalreport.result import Answer, ModelResult
 from evalreport.review.registry import answers_of
 
 MOST_CARDS = 3
@@ -57,9 +57,13 @@ def _asked(page: Page, answers: ByModel, sections: Sequence[Section]) -> Asked:
     return Asked(first.question, _replies(page, answers), section, _mark(page, answers))
 
 
+def _answering(page: Page, answers: ByModel) -> list[ModelResult]:
+    return [model for model in page.featured if model.name in answers]
+
+
 def _replies(page: Page, answers: ByModel) -> list[Reply]:
     """What the models share is said once, with the evidence of the one that scores best."""
-    models = [model for model in page.featured if model.name in answers]
+    models = _answering(page, answers)
     if len({(answer.answer, answer.tone) for answer in answers.values()}) > 1:
         return [replace(_reply(answers[model.name], cites=True), who=model.name) for model in models]
     best = answers[page.best_of(models).name]
@@ -122,7 +126,7 @@ def _cards(page: Page, by_question: Mapping[str, ByModel], sections: Sequence[Se
 
 def _chart(page: Page, answers: ByModel, sections: Sequence[Section]) -> Chart | None:
     """The chart that the worst answer names, or else the first of its section."""
-    best = page.best_of([model for model in page.featured if model.name in answers]).name
+    best = page.best_of(_answering(page, answers)).name
     answer = min(answers.values(), key=lambda each: (list(_SIGNS).index(each.tone), each.model != best))
     own = [section for section in sections if section.id == answer.section]
     charts = [chart for chart in figures_of(own) if isinstance(chart, Chart)]
