@@ -18,7 +18,7 @@ PEERS = {
     "evidently": ["evidently==0.7.23", "pandas<3"],
 }
 RETRIEVAL_PEERS = {"pytrec-eval": ["pytrec-eval-terrier==0.5.11"], "ranx": ["ranx==0.3.21"]}
-PACKAGES = PEERS | RETRIEVAL_PEERS | {"rapidstats": ["rapidstats", "numpy"]}
+PACKAGES = PEERS | RETRIEVAL_PEERS | {"rapidstats": ["rapidstats==0.4.2", "numpy", "pyarrow"]}
 
 
 def peer(name: str, *arguments: object) -> Command:
@@ -26,9 +26,7 @@ def peer(name: str, *arguments: object) -> Command:
     folder = WORK / name
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run(
-            [folder / "bin/pip", "install", "--quiet", *PACKAGES[name]], check=True
-        )
+        subprocess.run([folder / "bin/pip", "install", "--quiet", *PACKAGES[name]], check=True)
         (folder / "ready").touch()
     return [folder / "bin/python", HERE / f"peers/run_{name.replace('-', '_')}.py", *arguments]
 

@@ -10,12 +10,11 @@ from evalreport.core.context import RunContext
 from evalreport.engines import Job
 from evalreport.stats import resolution
 from evalreport.stats.histogram import Binning, ScoreHistogram
-from evalreport.stats.merging import in_parallel
+from evalreport.stats.merging import ROWS_WORTH_A_THREAD, in_parallel
 from evalreport.stats.resolution import Bounds
 from evalreport.stats.rows import Array, Rows, View
 
 MOST_REFINEMENTS = 4
-ROWS_WORTH_A_THREAD = 200_000
 Key = tuple[int, int | str]  # a model, and the number of a class or the name of another quantity
 Histograms = dict[Key, ScoreHistogram]
 

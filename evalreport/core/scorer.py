@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from evalreport.core.means import NO_INTERVAL
 from evalreport.core.measured import Extent
 from evalreport.core.metric import Metric
 from evalreport.core.summaries import Baseline, Summaries
-from evalreport.result import Difference, Measure, Verdict
+from evalreport.result import Difference, Measure
 from evalreport.stats import intervals
 from evalreport.stats.intervals import Evidence
 from evalreport.stats.noise import InfluenceMoments, Noise
@@ -96,6 +97,13 @@ def pairs_to_compare(
     return [(index, other) for other in others for index in range(len(context.models)) if index != other]
 
 
+class Scored(NamedTuple):
+    """A model's measure, and its difference from the baseline where that deserves a verdict."""
+
+    measure: Measure
+    gap: Difference | None = None
+
+
 class Scorer:
     """One metric, for every model and its baselines."""
 
@@ -103,6 +111,7 @@ class Scorer:
         self.context, self.metric, self.outcomes, self.extent = context, metric, summaries.outcomes, extent
         self.estimates = [_estimate(metric, summary) for summary in summaries.models]
         self.rivals = _rivals(metric, summaries)
+        self.class_rows = tuple(self.outcomes.effective.tolist())
         self.has_evidence = metric.has_evidence(self.outcomes)
         values = [found.value if isinstance(found, Estimate) else None for found in self.estimates]
         self.pairs = pairs_to_compare(context, metric, extent, values)
@@ -141,51 +150,44 @@ class Scorer:
             if index in own and other in own:
                 yield (key, index, "model", other), own[index] - own[other]
 
-    def measure(self, index: int, moments: InfluenceMoments) -> Measure:
+    def measure(self, index: int, moments: InfluenceMoments) -> Scored:
         """One model's value, interval and verdicts."""
         metric, estimate, baseline = self.metric, self.estimates[index], self.rivals[0]
         if isinstance(estimate, str):
-            return Measure(reason=estimate)
+            return Scored(Measure(reason=estimate))
         noise = moments.noise((metric.key, index))
         value = _unsigned_zero(estimate.value + noise.drift * estimate.approximate)
         if noise.units < 2:
-            return Measure(value, baseline=baseline.value, reason=NO_INTERVAL)
-        class_rows = tuple(self.outcomes.effective.tolist())
+            return Scored(Measure(value, baseline=baseline.value, reason=NO_INTERVAL))
         widened = noise.widened(estimate.unseen)
-        low, high = metric.interval(Evidence(value, widened, self.context.level, estimate.trials, class_rows))
+        evidence = Evidence(value, widened, self.context.level, estimate.trials, self.class_rows)
+        low, high = metric.interval(evidence)
         low = min(max(low, metric.limits[0]), value)
         high = max(min(high, metric.limits[1]), value)
         if not math.isfinite(high - low):
-            return Measure(value, baseline=baseline.value, reason="with no positives there is no interval")
-        measure = Measure(value, low, high, noise.se, baseline.value, reason=baseline.reason)
+            reason = "with no positives there is no interval"
+            return Scored(Measure(value, baseline=baseline.value, reason=reason))
+        gap = self._against_baseline(index, 0, (value, low, high), moments)
+        judged = gap.verdict if gap else None
+        measure = Measure(value, low, high, noise.se, baseline.value, verdict=judged, reason=baseline.reason)
+        if len(self.rivals) > 1:
+            hindsight = self._against_baseline(index, 1, (value, low, high), moments)
+            judged = hindsight.verdict if hindsight else None
+            measure = replace(measure, hindsight_baseline=self.rivals[1].value, hindsight_verdict=judged)
+        return Scored(measure, gap)
 
-        def judged(at: int) -> Verdict | None:
-            gap = self.against_baseline(index, measure, moments, at)
-            return gap.verdict if gap else None
-
-        measure = replace(measure, verdict=judged(0))
-        if len(self.rivals) == 1:
-            return measure
-        return replace(measure, hindsight_baseline=self.rivals[1].value, hindsight_verdict=judged(1))
-
-    def against_baseline(
-        self, index: int, measure: Measure, moments: InfluenceMoments, at: int = 0
+    def _against_baseline(
+        self, index: int, at: int, with_interval: tuple[float, float, float], moments: InfluenceMoments
     ) -> Difference | None:
         """A model minus one of its baselines, where that deserves a verdict."""
         metric, rival, estimate = self.metric, self.rivals[at], self.estimates[index]
         if rival.value is None or not rival.judges or not self.has_evidence or isinstance(estimate, str):
             return None
-        if measure.value is None or measure.low is None or measure.high is None:
-            return None
         if rival.influence is None:
-            difference, low, high = (
-                measure.value - rival.value,
-                measure.low - rival.value,
-                measure.high - rival.value,
-            )
+            difference, low, high = (own - rival.value for own in with_interval)
         else:
             noise = moments.noise((metric.key, index, "baseline", at)).widened(estimate.unseen)
-            gap = _gap(measure.value, rival.value, noise, self.context.level)
+            gap = _gap(with_interval[0], rival.value, noise, self.context.level)
             difference, (low, high) = gap.value, intervals.skewed(gap)
         name, judged = self.context.models[index].name, verdict(low, high, metric.sign)
         return Difference(

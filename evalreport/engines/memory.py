@@ -1,6 +1,7 @@
 """Holds every row, and so is exact."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,7 +15,7 @@ from evalreport.reading.decoding import RowDecoder
 from evalreport.sources.source import Source
 from evalreport.stats.buckets import MARK_BITS
 from evalreport.stats.histogram import by_score
-from evalreport.stats.merging import in_parallel, total
+from evalreport.stats.merging import ROWS_WORTH_A_THREAD, in_parallel, total
 from evalreport.stats.rows import Array, Output, Rows
 
 T = TypeVar("T")
@@ -53,7 +54,7 @@ class MemoryEngine:
         return SummaryBudget()
 
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
-        """Each job's result. Subsets run side by side, each to its end."""
+        """Each job's result. Subsets run each to its end, and large ones side by side."""
 
         def finish(found: tuple[Subset, Rows]) -> tuple[Subset, T]:
             subset, rows = found
@@ -64,9 +65,11 @@ class MemoryEngine:
             except StopIteration as done:
                 return subset, done.value
 
+        groupings = len({subset and subset[0] for subset in jobs})
+        each = in_parallel if len(self.rows) * groupings > ROWS_WORTH_A_THREAD * len(jobs) else map
         results = {}
         with progress.bar("Measuring", len(jobs), " subsets") as bar:
-            for subset, result in in_parallel(finish, subsets(self.rows, jobs)):
+            for subset, result in each(finish, subsets(self.rows, jobs)):
                 results[subset] = result
                 bar.update()
         return results
@@ -84,22 +87,27 @@ def _in_score_order(rows: Rows) -> Rows:
     if score is None:
         return rows
     is_positive = rows.y == 1
-    ordered, hit = by_score(score, is_positive)
-    mark = None
-    if rows.mark is not None:
-        mark = np.empty_like(rows.mark)
-        for before, after in ((is_positive, hit), (~is_positive, ~hit)):
-            mark[after] = _marks_in_score_order(score[before], rows.mark[before])
+    if rows.mark is None:
+        ordered, hit = by_score(score, is_positive)
+        return Rows(hit.view(np.int8), (Output(ordered),))
+    with ThreadPoolExecutor(1) as pool:
+        marking = pool.submit(_marks_in_score_order, score, is_positive, rows.mark)
+        ordered, hit = by_score(score, is_positive)
+        mark, is_of_positive = marking.result()
+    # The two sorts may order a tie differently. Swapping within it gives each row a mark of its own class.
+    lacking, spare = np.flatnonzero(hit & ~is_of_positive), np.flatnonzero(~hit & is_of_positive)
+    mark[lacking], mark[spare] = mark[spare], mark[lacking]
     return Rows(hit.view(np.int8), (Output(ordered),), mark=mark)
 
 
-def _marks_in_score_order(score: Array, mark: Array) -> Array:
-    """Each mark rides in its score's last bits, which spares sorting positions. `score` is used up.
+def _marks_in_score_order(score: Array, is_positive: Array, mark: Array) -> tuple[Array, Array]:
+    """Each mark rides with its class in its score's last bits, which spares sorting positions.
 
-    Scores that differ only in those bits may swap marks, and have the same influence for any purpose.
+    Scores that differ only in those bits count as tied, and have the same influence for any purpose.
     """
-    bits, last_bits = score.view(np.uint64), np.uint64(2**MARK_BITS - 1)
-    bits &= ~last_bits
-    bits |= mark
-    score.sort()
-    return np.asarray(bits.astype(mark.dtype) & mark.dtype.type(last_bits))
+    positive_bit = np.uint16(1 << MARK_BITS)
+    bits = score.view(np.uint64) & ~np.uint64(2 * positive_bit - 1)
+    bits |= mark | is_positive * positive_bit
+    bits.view(float).sort()
+    last_bits = bits.astype(np.uint16)
+    return last_bits & (positive_bit - 1), last_bits & positive_bit > 0

@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any, cast
 
 from evalreport.common.wording import LONGEST_NAME, shortened, with_short_names
-from evalreport.result import Curve, Histogram, Result
+from evalreport.result import Curve, Histogram, Measure, Result
 
 # The fields that hold a user's name for something. Sentences elsewhere in the result may repeat it.
 _NAMES = ("title", "source", "label", "positive", "classes", "name", "column", "value", "model", "reference")
@@ -28,7 +28,9 @@ def abridged(result: Result) -> Result:
 
 
 def _parts(part: Any) -> dict[str, Any]:
-    if not is_dataclass(part) or isinstance(part, Curve | Histogram):
+    # Most of a large result is measures, whose only free text is a reason.
+    is_numbers = isinstance(part, Curve | Histogram) or (isinstance(part, Measure) and not part.reason)
+    if is_numbers or not is_dataclass(part):
         return {}
     return {field.name: getattr(part, field.name) for field in fields(part) if field.compare}
 

@@ -39,7 +39,7 @@ def bucket_of(marks: Array) -> Array:
 
 def sign_of(marks: Array) -> Array:
     """-1 or 1 for each row, as if by a coin that always falls the same way for the same identity."""
-    return np.where(marks >= BUCKETS, 1.0, -1.0)
+    return np.asarray((marks >= BUCKETS) * 2.0 - 1)
 
 
 def starts_with_enough_rows(rows: Array, start: int = 0, stop: int = BUCKETS) -> list[int]:

@@ -125,6 +125,10 @@ def observed_expected(summary: Summary) -> Estimate:
 
 def roc_auc(summary: Summary) -> Estimate:
     """For several classes, the plain mean over each class against the rest."""
+    return summary.once(_roc_auc)  # Gini asks for it again
+
+
+def _roc_auc(summary: Summary) -> Estimate:
     if not summary.rankings:
         raise Undefined(ONE_CLASS)
     rows = summary.outcomes.informative

@@ -1,19 +1,16 @@
 """Weight by score and outcome: one sort, from which every ranking figure and quantile follows."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from evalreport.stats.rows import CHUNK, Array
+from evalreport.stats.groups import is_sorted
+from evalreport.stats.rows import Array
 
 ONE_BIN = 64
-
-
-def is_sorted(values: Array) -> bool:
-    """Whether the values never fall."""
-    return bool((values[1:] >= values[:-1]).all())
+MOST_ROWS_TO_COUNT_IN_32_BITS = 2**30  # so that two counts can still be added
 
 
 def sort_order(values: Array) -> Array:
@@ -27,14 +24,20 @@ def by_score(score: Array, hit: Array) -> tuple[Array, Array]:
     """Both in rising order of score. Sorting values is several times quicker than sorting their positions."""
     if is_sorted(score):
         return score, hit
-    hits, misses = score[hit], score[~hit]
-    hits.sort()
-    misses.sort()
-    places = np.searchsorted(misses, hits) + np.arange(len(hits))
-    score, hit = np.empty_like(score), np.zeros(len(score), bool)
-    score[places], hit[places] = hits, True
-    score[~hit] = misses
-    return score, hit
+    if not hit.any():
+        return np.sort(score), hit
+    if score.min() < 0:
+        is_negative = score < 0
+        sizes, low_hit = by_score(-score[is_negative], hit[is_negative])
+        rest, high_hit = by_score(score[~is_negative], hit[~is_negative])
+        return np.append(-sizes[::-1], rest), np.append(low_hit[::-1], high_hit)
+    # Floats from zero up sort as their bits do. Their sign is not needed, which frees a bit for the hit.
+    keys = score.astype(float, copy=False).view(np.uint64) << np.uint64(1)
+    keys |= hit
+    keys.sort()
+    hit = (keys.astype(np.uint8) & 1).view(bool)
+    keys >>= np.uint64(1)
+    return keys.view(float), hit
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,10 @@ class Binning:
 
 @dataclass(frozen=True)
 class ScoreHistogram:
-    """Bins in rising order of score. Without a binning each bin is one distinct score."""
+    """Bins in rising order of score. Without a binning each bin is one distinct score.
+
+    Such bins are as many as the rows, so plain counts in them are 32-bit integers. All else is floats.
+    """
 
     low: Array
     high: Array
@@ -101,13 +107,20 @@ class ScoreHistogram:
             is_start[1:] = self.low[1:] != self.low[:-1]
         else:
             binning, is_start = self.binning.split(self.low)
-        if is_start.all():
-            return ScoreHistogram(self.low, self.high, self.positive * 1.0, self.negative * 1.0, binning)
-        low = self.low[is_start]
+        repeats = np.flatnonzero(~is_start)
+        firsts = is_start if len(repeats) else slice(None)  # a slice copies nothing
+        bins = repeats - np.arange(1, len(repeats) + 1)
+        are_counts = self.positive.dtype == bool and len(self) < MOST_ROWS_TO_COUNT_IN_32_BITS
+        kind = np.int32 if are_counts and binning is None else float
+
+        def summed(weights: Array) -> Array:
+            sums = weights[firsts].astype(kind)
+            np.add.at(sums, bins, weights[repeats].astype(kind))
+            return sums
+
+        low = self.low[firsts]
         high = low if binning is None else np.maximum.reduceat(self.high, np.flatnonzero(is_start))
-        index = np.cumsum(is_start, dtype=np.int32 if len(self) < 2**31 else np.int64)
-        positive, negative = (_sums(index, side) for side in (self.positive, self.negative))
-        return ScoreHistogram(low, high, positive, negative, binning)
+        return ScoreHistogram(low, high, summed(self.positive), summed(self.negative), binning)
 
     def __add__(self, other: "ScoreHistogram") -> "ScoreHistogram":
         order = sort_order(np.concatenate([self.low, other.low]))
@@ -158,6 +171,14 @@ class ScoreHistogram:
         left_above = self.weight * (1 + 1e-13) - weight
         return bisect_left(range(len(self) - 1), -left_above, key=lambda i: -self.weight_from(i + 1))
 
+    def leaving_positives(self, weight: float) -> int:
+        """The first bin that has no more than this positive weight above it."""
+        return bisect_left(range(len(self)), -weight, key=lambda i: -self.tp[i + 1])
+
+    def reaching_positives(self, weight: float) -> int:
+        """The last bin that has at least this positive weight in it and above."""
+        return bisect_right(range(len(self)), -weight, key=lambda i: -self.tp[i]) - 1
+
     def quantile(self, share: float) -> float:
         """The lowest score with at least this share of the weight at or under it."""
         return float(self.high[self.reaching(share * self.weight)])
@@ -169,17 +190,8 @@ class ScoreHistogram:
         return float(self.tp[index + 1] + rate * (weight - self.weight_from(index + 1))), index
 
 
-def _sums(index: Array, weights: Array) -> Array:
-    """By bin, where `index` rises from 1. In pieces, so that no full-size temporary is needed."""
-    sums = np.zeros(index[-1])
-    for start in range(0, len(index), CHUNK):
-        some = index[start : start + CHUNK]
-        sums[some[0] - 1 : some[-1]] += np.bincount(some - some[0], weights[start : start + CHUNK])
-    return sums
-
-
 def _from_top(weights: Array) -> Array:
-    sums = np.zeros(len(weights) + 1)
+    sums = np.zeros(len(weights) + 1, weights.dtype)
     if len(weights):
-        np.cumsum(weights[::-1], out=sums[-2::-1])
+        np.cumsum(weights[::-1], dtype=sums.dtype, out=sums[-2::-1])
     return sums

@@ -11,7 +11,7 @@ from statistics import NormalDist
 import numpy as np
 
 from evalreport.stats.histogram import ScoreHistogram
-from evalreport.stats.recalibration import logistic_fit
+from evalreport.stats.logistic import fit_to_counts
 from evalreport.stats.rows import Array, Model, dot, logit, sigmoid
 from evalreport.stats.summary import Undefined
 
@@ -31,19 +31,20 @@ class ScoreSketch:
     def of(cls, histogram: ScoreHistogram) -> "ScoreSketch":
         """Even steps in weight and in positives, so that rare positives are resolved too."""
         # Both fall with the score, so their negatives can be searched.
-        weight, positives = -(histogram.tp + histogram.fp), -histogram.tp
+        positives, negatives = np.negative(histogram.tp, dtype=float), np.negative(histogram.fp, dtype=float)
+        weight = positives + negatives
         cuts = [np.searchsorted(above, np.linspace(above[0], 0, STEPS + 1)) for above in (weight, positives)]
         edges = np.unique(np.concatenate([[0, len(histogram)], *cuts]))
         middles = np.searchsorted(weight, (weight[edges[:-1]] + weight[edges[1:]]) / 2, "right") - 1
         middles = middles.clip(edges[:-1], edges[1:] - 1)
-        return cls(histogram.high[middles], -np.diff(histogram.tp[edges]), -np.diff(histogram.fp[edges]))
+        return cls(histogram.high[middles], np.diff(positives[edges]), np.diff(negatives[edges]))
 
     @classmethod
     def fine(cls, histogram: ScoreHistogram) -> "ScoreSketch":
         """Thousands of steps at their mean scores, for sums that the tails decide."""
         starts = np.arange(0, len(histogram), -(-len(histogram) // FINE_STEPS))
         positive, negative = (
-            np.add.reduceat(side, starts) for side in (histogram.positive, histogram.negative)
+            np.add.reduceat(side, starts, dtype=float) for side in (histogram.positive, histogram.negative)
         )
         moments = np.add.reduceat(histogram.middle * (histogram.positive + histogram.negative), starts)
         return cls(moments / (positive + negative), positive, negative)
@@ -82,11 +83,7 @@ def recalibration(sketch: ScoreSketch, model: Model) -> Recalibration:
         scaled = (score - sketch.score[0]) / span
         return np.column_stack([np.ones(len(score)), scaled, np.interp(score, sketch.score, normal_scores)])
 
-    both_outcomes = np.tile(design(sketch.score), (2, 1))
-    y = np.repeat([0, 1], len(weight))
-    coefficients, covariance = logistic_fit(
-        both_outcomes, np.zeros(len(y)), y, np.append(sketch.negative, sketch.positive)
-    )
+    coefficients, covariance = fit_to_counts(design(sketch.score), sketch.negative, sketch.positive)
     return Recalibration(design, coefficients, covariance)
 
 

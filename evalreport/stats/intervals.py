@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from statistics import NormalDist
 
 from evalreport.stats.noise import Noise
@@ -11,6 +12,7 @@ Range = tuple[float, float]
 FEW_EVENTS_FOR_LOGIT = 100
 
 
+@lru_cache
 def critical(level: float, degrees: float = math.inf) -> float:
     """The two-sided critical value of Student's t, which is the normal one by default."""
     z = NormalDist().inv_cdf((1 + level) / 2)
@@ -56,8 +58,8 @@ class Evidence:
 Interval = Callable[[Evidence], Range]
 
 
-def _hull(*ranges: Range) -> Range:
-    return min(low for low, _ in ranges), max(high for _, high in ranges)
+def _hull(first: Range, second: Range) -> Range:
+    return min(first[0], second[0]), max(first[1], second[1])
 
 
 def wilson(rate: float, trials: float, z: float) -> Range:
@@ -71,7 +73,8 @@ def wilson(rate: float, trials: float, z: float) -> Range:
 
 def student(given: Evidence) -> Range:
     """The symmetric interval from Student's t."""
-    return given.value - given.t * given.noise.se, given.value + given.t * given.noise.se
+    half = given.t * given.noise.se
+    return given.value - half, given.value + half
 
 
 def rate(given: Evidence) -> Range:

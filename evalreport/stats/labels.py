@@ -10,12 +10,38 @@ from typing import Literal
 
 import numpy as np
 
+from evalreport.stats.buckets import BUCKETS, bucket_of
 from evalreport.stats.estimators import ONE_CLASS, Estimator
-from evalreport.stats.rows import Array, View, dot
+from evalreport.stats.merging import Keyed
+from evalreport.stats.rows import Array, Output, Rows, View, dot
 from evalreport.stats.summary import Estimate, Summary, Term, Undefined, ratio, unseen_error
 
 # Precision, recall and F1 all divide the right predictions by a blend of actual and predicted weight.
 PRECISION, RECALL, F1 = 0.0, 1.0, 0.5
+
+
+def by_pattern(views: list[View], classes: int) -> list[View]:
+    """One counted row for all that share their class, every model's answer and their bucket.
+
+    That is all that these estimates see of a row, unless it has a weight or a cluster.
+    """
+    rows, possible = views[0].rows, BUCKETS * classes ** (1 + len(views))
+    if rows.weight is not None or rows.cluster is not None or possible > 2**62:
+        return views
+    keys = np.zeros(len(rows), np.intp) if rows.mark is None else bucket_of(rows.mark)
+    for column in (rows.y, *(view.predicted for view in views)):
+        keys *= classes
+        keys += column
+    patterns = Keyed.of(keys, [rows.count])
+    digits, rest = [], patterns.keys
+    for _ in range(1 + len(views)):
+        rest, digit = np.divmod(rest, classes)
+        digits.append(digit)
+    y, *answers = reversed(digits)
+    counted = Rows(y, count=patterns.sums[0], mark=None if rows.mark is None else rest)
+    return [
+        View(counted, view.model, Output(predicted=own)) for view, own in zip(views, answers, strict=True)
+    ]
 
 
 def _sums(summary: Summary) -> tuple[Array, Array, Array]:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from evalreport.stats.groups import sums_by_group
 from evalreport.stats.merging import Keyed, add
 from evalreport.stats.rows import Array, Rows, dot
 from evalreport.stats.summary import ratio
@@ -31,7 +33,7 @@ class Noise:
 
     def widened(self, extra: float) -> "Noise":
         """With an independent standard error added."""
-        return replace(self, se=math.hypot(self.se, extra))
+        return replace(self, se=math.hypot(self.se, extra)) if extra else self
 
 
 def _powers(values: Array, count: Array | None) -> Array:
@@ -76,26 +78,24 @@ class InfluenceMoments:
     def __add__(self, other: "InfluenceMoments") -> "InfluenceMoments":
         return replace(self, sums=add(self.sums, other.sums), rows=self.rows + other.rows)
 
+    @cached_property
+    def _places(self) -> dict[Hashable, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
     def noise(self, name: Hashable) -> Noise:
         """One statistic's noise, by the sandwich estimator (for clusters, Liang and Zeger, 1986)."""
-        index = self.names.index(name)
+        index = self._places[name]
         if isinstance(self.sums, Keyed):
             units = float(np.count_nonzero(self.sums.sums[-1]))  # a cluster without weight is none
             powers, correction = _powers(self.sums.sums[index], None), units / max(units - 1, 1)
         else:
             units, powers, correction = float(self.rows), self.sums[index], 1.0
-        first, second, third, fourth = map(float, powers)
+        first, second, third, fourth = powers.tolist()
         skew = kurtosis = 0.0
         if second > 1e-140:
             skew, kurtosis = third / second**1.5, fourth / second**2
         se = math.sqrt(second * correction)
         return Noise(se, units, isinstance(self.sums, Keyed), skew, kurtosis, drift=first)
-
-
-def _by_group(group: Array, column: Array | None, groups: int) -> Array:
-    if groups == 1:  # adding into one cell, row by row, is ten times slower
-        return np.array([len(group) if column is None else column.sum()], float)
-    return np.bincount(group, column, groups).astype(float)
 
 
 class GroupSums(NamedTuple):
@@ -123,22 +123,13 @@ class GroupMeans:
         cls, group: Array, values: Array, rows: Rows, groups: int, most_cells: float, with_skew: bool
     ) -> "GroupMeans":
         """Summarise `values`, where `group` numbers each row's group from 0."""
-        group = group.astype(np.intp, copy=False)
-        values = values.astype(float, copy=False)
-        known: dict[int, Array] = {}
-
-        def summed(column: Array | None) -> Array:
-            # Without weights several of the sums are one and the same.
-            if id(column) not in known:
-                known[id(column)] = _by_group(group, column, groups)
-            return known[id(column)]
-
+        values, summed = values.astype(float, copy=False), sums_by_group(group, groups)
         wx = rows.weighted(values)
         w2x = wx if rows.weight is None else wx * rows.weight
         w2x2 = w2x * values
         cubic = by_cluster = None
         if rows.cluster is not None:
-            keys = rows.cluster.astype(np.int64) * groups + group
+            keys = rows.cluster.astype(np.int64) * groups + group.astype(np.int64)
             by_cluster = Keyed.of(keys, [rows.mass, wx], most_cells)
         elif with_skew:
             columns = [rows.squared_weight, w2x, w2x2, w2x2 * values]

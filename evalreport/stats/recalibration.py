@@ -1,21 +1,29 @@
 """Refitting the outcome on the probabilities: logistic for slope and intercept, isotonic for Brier."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from evalreport.stats.estimators import ONE_CLASS
 from evalreport.stats.histogram import ScoreHistogram
-from evalreport.stats.rows import EPSILON, Array, View, dot, logit, sigmoid
-from evalreport.stats.summary import Estimate, Summary, Undefined
+from evalreport.stats.logistic import logistic_fit
+from evalreport.stats.merging import in_parallel
+from evalreport.stats.rows import CHUNK, Array, View, dot, logit, odds, sigmoid
+from evalreport.stats.summary import Estimate, Summary, Undefined, ratio
 
 MOST_POINTS = 1 << 14
+EXTREME_LOG_ODDS = 20
 
 
 def row_log_odds(view: View) -> Array:
     """Of each row's probability."""
-    return logit(view.probability)
+    return np.asarray(np.log(view.once(_row_odds)))
+
+
+def _row_odds(view: View) -> Array:
+    return odds(view.probability)
 
 
 def _points(summary: Summary) -> tuple[Array, Array, Array]:
@@ -23,98 +31,99 @@ def _points(summary: Summary) -> tuple[Array, Array, Array]:
     if not summary.rankings:
         raise Undefined(ONE_CLASS)
     histogram = summary.histograms[1]
-    middle = histogram.middle
-    log_odds, outcomes, masses = [], [], []
-    step = math.ceil(len(histogram) / MOST_POINTS)
-    for first in range(0, len(histogram), step * 256):
-        part = slice(first, first + step * 256)
-        x = logit(summary.model.probability(middle[part]))
-        starts = np.arange(0, len(x), step)
-        for y, weights in enumerate((histogram.negative[part], histogram.positive[part])):
-            weight = np.add.reduceat(weights, starts)
-            kept = weight > 0
-            mean = np.add.reduceat(x * weights, starts)[kept] / weight[kept] if step > 1 else x[kept]
-            log_odds.append(mean)
-            outcomes.append(np.full(len(mean), y))
-            masses.append(weight[kept])
-    return np.concatenate(log_odds), np.concatenate(outcomes), np.concatenate(masses)
+    middle, step = histogram.middle, math.ceil(len(histogram) / MOST_POINTS)
+
+    def pooled(part: slice) -> list[tuple[Array, Array, Array]]:
+        x, points = logit(summary.model.probability(middle[part])), []
+        for y, weight in enumerate((histogram.negative[part], histogram.positive[part])):
+            mean = x
+            if step > 1:
+                starts, weight = np.arange(0, len(x), step), weight.astype(float)
+                moment, weight = np.add.reduceat(x * weight, starts), np.add.reduceat(weight, starts)
+                mean = ratio(moment, weight)
+            kept = np.flatnonzero(weight > 0)
+            points.append((mean[kept], np.full(len(kept), y), weight[kept]))
+        return points
+
+    size = CHUNK // step * step
+    parts = in_parallel(pooled, (slice(first, first + size) for first in range(0, len(histogram), size)))
+    x, y, weight = (np.concatenate(column, dtype=float) for column in zip(*chain(*parts), strict=True))
+    return x, y, weight
 
 
-def logistic_fit(design: Array, offset: Array, y: Array, weight: Array) -> tuple[Array, Array]:
-    """Logistic regression by damped Newton steps. Returns the coefficients and the inverse Hessian."""
-
-    def deviance(coefficients: Array) -> float:
-        return dot(weight, np.logaddexp(0, (1 - 2 * y) * (offset + design @ coefficients)))
-
-    coefficients = np.zeros(design.shape[1])
-    for _ in range(200):
-        fitted = sigmoid(offset + design @ coefficients)
-        hessian = np.einsum(
-            "i,ij,ik->jk", weight * np.maximum(fitted * (1 - fitted), EPSILON), design, design
-        )
-        inverse = np.linalg.pinv(hessian, rcond=1e-14)
-        step = inverse @ np.einsum("i,ij->j", weight * (y - fitted), design)
-        if np.abs(step).max() < 1e-9:
-            return coefficients + step, inverse
-        step *= min(1, 10 / np.abs(step).max())
-        worst = deviance(coefficients) * (1 + 1e-12)
-        while deviance(coefficients + step) > worst:
-            step /= 2
-        coefficients = coefficients + step
-    raise Undefined("the logistic fit does not converge")
-
-
-class Line(NamedTuple):
-    """A logistic fit on standardised log-odds, with its inverse Hessian."""
+@dataclass(frozen=True)
+class Standard:
+    """Centres and scales log-odds."""
 
     centre: float
     scale: float
-    coefficients: Array
-    inverse: Array
+
+    def __call__(self, view: View) -> Array:
+        """Each row's standardised log-odds."""
+        return np.asarray((view.once(row_log_odds) - self.centre) / self.scale)
 
 
-def joint_fit(summary: Summary) -> Line:
-    """The outcome's logistic regression on the log-odds, with both coefficients free."""
-    x, y, weight = _points(summary)
+@dataclass(frozen=True)
+class Line:
+    """A logistic fit on standardised log-odds. Equal lines share their work through `view.once`."""
+
+    standard: Standard
+    level: float
+    steepness: float
+
+    def __call__(self, view: View) -> Array:
+        """Each row's fitted probability."""
+        return sigmoid(self.level + self.steepness * view.once(self.standard))
+
+
+def joint_fit(summary: Summary) -> tuple[Line, Array]:
+    """The outcome's logistic regression on the log-odds, and its inverse Hessian."""
+    x, y, weight = summary.once(_points)
+    positives, negatives = x[y == 1], x[y == 0]
     if np.ptp(x) < 1e-9:
         raise Undefined("the probabilities are constant")
-    if x[y == 1].min() >= x[y == 0].max() or x[y == 1].max() <= x[y == 0].min():
+    if positives.min() >= negatives.max() or positives.max() <= negatives.min():
         raise Undefined("the scores separate the classes completely")
     centre = float(dot(x, weight) / weight.sum())
     scale = float(np.sqrt(dot((x - centre) ** 2, weight) / weight.sum()))
-    design = np.column_stack([np.ones(len(x)), (x - centre) / scale])
-    return Line(centre, scale, *logistic_fit(design, np.zeros(len(x)), y, weight))
+    design = np.array([np.ones(len(x)), (x - centre) / scale]).T
+    # The probabilities as they stand are mostly near the fit. Extreme ones would hide the way to it.
+    start = np.array([centre, scale]) * min(1, EXTREME_LOG_ODDS / np.abs(x).max())
+    (level, steepness), inverse = logistic_fit(design, y, weight, start=start)
+    return Line(Standard(centre, scale), float(level), float(steepness)), inverse
 
 
 def slope(summary: Summary) -> Estimate:
     """Cox's (1958) calibration slope: the coefficient of the outcome on the log-odds."""
-    centre, scale, (level, steepness), inverse = joint_fit(summary)
+    line, inverse = summary.once(joint_fit)
+    by_level, by_steepness = inverse[1] / line.standard.scale
 
     def influence(view: View) -> Array:
-        standard = (view.once(row_log_odds) - centre) / scale
-        residual = view.y - sigmoid(level + steepness * standard)
-        return np.asarray(residual * (inverse[1, 0] / scale + inverse[1, 1] / scale * standard))
+        return np.asarray((view.y - view.once(line)) * (by_level + by_steepness * view.once(line.standard)))
 
-    return Estimate(float(steepness) / scale, influence, approximate=True)
+    return Estimate(line.steepness / line.standard.scale, influence, approximate=True)
 
 
 def intercept(summary: Summary) -> Estimate:
     """The shift in log-odds that makes expected and observed positives agree."""
-    x, y, weight = _points(summary)
-    (shift,), inverse = logistic_fit(np.ones((len(x), 1)), x, y, weight)
-    return Estimate(
-        float(shift),
-        lambda view: (view.y - sigmoid(view.once(row_log_odds) + shift)) * inverse[0, 0],
-        approximate=True,
-    )
+    x, y, weight = summary.once(_points)
+    (shift,), inverse = logistic_fit(np.ones((len(x), 1)), y, weight, offset=x)
+    factor = math.exp(-shift)
+
+    def influence(view: View) -> Array:
+        given = view.once(_row_odds)
+        return np.asarray((view.y - given / (given + factor)) * inverse[0, 0])
+
+    return Estimate(float(shift), influence, approximate=True)
 
 
 def best_brier(histogram: ScoreHistogram) -> float:
     """The Brier score after isotonic recalibration (Dimitriadis, Gneiting and Jordan, 2021)."""
     # The fit can only step up at a bin that has positives and follows one that has negatives.
     starts = _starts((histogram.positive[1:] > 0) & (histogram.negative[:-1] > 0))
-    positive = np.add.reduceat(histogram.positive, starts)
-    negative = np.add.reduceat(histogram.negative, starts)
+    kind = histogram.positive.dtype  # any other would copy the whole histogram
+    positive = np.add.reduceat(histogram.positive, starts, dtype=kind)
+    negative = np.add.reduceat(histogram.negative, starts, dtype=kind)
     positive, weight = _pool_violators(positive, positive + negative)
     return dot(positive, np.maximum(1 - positive / weight, 0)) / histogram.weight
 

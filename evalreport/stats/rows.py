@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ Kind = Literal["probability", "logit", "rank", "confidence", "label", "number", 
 T = TypeVar("T")
 
 EPSILON = float(np.finfo(np.float64).eps)
-CHUNK = 1 << 16
+CHUNK = 1 << 17
 
 
 def sigmoid(logits: Array) -> Array:
@@ -22,10 +22,15 @@ def sigmoid(logits: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-np.maximum(logits, -700))))
 
 
-def logit(probability: Array) -> Array:
-    """Log-odds from probabilities, which are clipped to keep them finite."""
+def odds(probability: Array) -> Array:
+    """Odds from probabilities, which are clipped to keep them finite and over zero."""
     clipped = np.clip(probability, EPSILON, 1 - EPSILON)
-    return np.asarray(np.log(clipped / (1 - clipped)))
+    return np.asarray(clipped / (1 - clipped))
+
+
+def logit(probability: Array) -> Array:
+    """The logarithm of those odds."""
+    return np.asarray(np.log(odds(probability)))
 
 
 def dot(left: Array, right: Array) -> float:
@@ -201,12 +206,23 @@ class Rows:
         return found
 
 
-class View:
+class Remembering:
+    """Shares a computation between the metrics that need it."""
+
+    def once(self, compute: Callable[[Self], T]) -> T:
+        """What `compute` makes of this, which is worked out only the first time."""
+        remembered = vars(self).setdefault("_remembered", {})
+        if compute not in remembered:
+            remembered[compute] = compute(self)
+        result: T = remembered[compute]
+        return result
+
+
+class View(Remembering):
     """Rows as one model saw them."""
 
     def __init__(self, rows: Rows, model: Model, output: Output) -> None:
         self.rows, self.model, self.output, self.y = rows, model, output, rows.y
-        self._remembered: dict[object, Any] = {}
 
     @classmethod
     def constant(cls, rows: Rows, model: Model, value: Array) -> "View":
@@ -249,10 +265,3 @@ class View:
         if self.score.ndim == 1:
             return self.score
         return np.asarray(self.score[np.arange(len(self.y)), self.predicted])
-
-    def once(self, compute: Callable[["View"], T]) -> T:
-        """Share one per-row computation between the metrics that need it."""
-        if compute not in self._remembered:
-            self._remembered[compute] = compute(self)
-        result: T = self._remembered[compute]
-        return result

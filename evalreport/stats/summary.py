@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from evalreport.stats.groups import sums_by_group
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.merging import Additive
 from evalreport.stats.ranking import Ranking
-from evalreport.stats.rows import Array, Model, Rows, View, dot
+from evalreport.stats.rows import Array, Model, Remembering, Rows, View, dot
 
 Term = Callable[[View], Array]
 
@@ -42,12 +43,7 @@ class Outcomes(Additive):
     @classmethod
     def of(cls, rows: Rows, classes: int) -> "Outcomes":
         """Summarise the outcomes of these rows."""
-        index = rows.y.astype(np.intp) if classes > 1 else np.zeros(len(rows), np.intp)
-        plain = np.bincount(index, minlength=classes) * 1.0
-
-        def summed(column: Array | None) -> Array:
-            return plain if column is None else np.bincount(index, column, classes)
-
+        summed = sums_by_group(rows.y, classes)
         return cls(
             rows.observations, summed(rows.informative), summed(rows.mass), summed(rows.squared_weight)
         )
@@ -90,16 +86,12 @@ class Confusion(Additive):
     @classmethod
     def of(cls, view: View, classes: int) -> "Confusion":
         """Summarise one model's predicted classes."""
-        index, rows = view.predicted.astype(np.intp), view.rows
-
-        def summed(column: Array | None) -> Array:
-            return np.bincount(index, column, classes) * 1.0
-
+        rows, summed = view.rows, sums_by_group(view.predicted, classes)
         return cls(summed(rows.weighted(view.correct)), summed(rows.mass), summed(rows.squared_weight))
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Remembering):
     """All that the estimators know of one model on one subset of the rows."""
 
     model: Model

@@ -4,13 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from evalreport.core.analysis import Update
 from evalreport.core.means import group_measures
 from evalreport.core.measured import ModelScope
 from evalreport.core.passes import Question
 from evalreport.result import Bin, Measure
+from evalreport.stats.groups import bins_of, sums_by_group
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.intervals import Evidence, skewed_p, two_sided_p
 from evalreport.stats.noise import GroupMeans, Noise
@@ -21,6 +20,11 @@ from evalreport.stats.summary import Term
 # The miscalibrated finding rests on up to three tests, which share its false-alarm rate.
 TESTS = 3
 FEWEST_UNITS = 10
+
+
+def edges_of(scope: ModelScope, histogram: ScoreHistogram) -> Array:
+    """Each bin's highest score. A correction is charted in the same bins."""
+    return equal_bins(histogram, scope.context.options.bins, int(scope.summary.outcomes.informative.sum()))
 
 
 def rate_bins(
@@ -66,13 +70,13 @@ def _bins(
     are_rates: bool,
 ) -> Question[Update]:
     context, index = scope.context, scope.index
-    edges = equal_bins(histogram, context.options.bins, int(scope.summary.outcomes.informative.sum()))
+    edges = edges_of(scope, histogram)
 
     def summarise(views: list[View]) -> tuple[GroupMeans, Array]:
         view = views[index]
-        group = np.searchsorted(edges[:-1], order(view))
+        group = bins_of(order(view), edges[:-1])
         means = context.means(group, observed(view), view.rows, len(edges), with_skew=not are_rates)
-        return means, np.bincount(group, view.rows.weighted(predicted(view)), len(edges))
+        return means, sums_by_group(group, len(edges))(view.rows.weighted(predicted(view)))
 
     found, predicted_sums = yield summarise
     alpha = context.alpha / TESTS / len(edges)

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from evalreport.analyses.calibration.bins import edges_of
 from evalreport.analyses.recalibration.family import Family
 from evalreport.core.analysis import Update
 from evalreport.core.context import RunContext
@@ -12,9 +13,9 @@ from evalreport.core.means import group_measures
 from evalreport.core.measured import ModelScope
 from evalreport.core.passes import Question
 from evalreport.result import Recalibration
+from evalreport.stats.groups import bins_of, sums_by_group
 from evalreport.stats.merging import Additive
 from evalreport.stats.noise import GroupMeans, InfluenceMoments
-from evalreport.stats.quantiles import equal_bins
 from evalreport.stats.rows import Array, View, dot
 from evalreport.stats.summary import ratio
 
@@ -38,7 +39,8 @@ def _sums(
 ) -> _Sums:
     view = views[index]
     rows, trial = view.rows, family.trial(view, coefficients)
-    everyone, bins = np.zeros(len(rows), np.intp), np.searchsorted(edges[:-1], family.order(view))
+    everyone = np.zeros(len(rows), np.int8)
+    by_bin = sums_by_group(bins_of(family.order(view), edges[:-1]), len(edges))
     gradients = [trial.first_derivative * feature for feature in trial.features]
     named = [((at, at), gradient) for at, gradient in enumerate(gradients)]
     named += [((i, j), gradients[i] + gradients[j]) for i in range(len(gradients)) for j in range(i)]
@@ -48,9 +50,7 @@ def _sums(
         gain=context.means(everyone, family.loss_before(view) - trial.loss, rows, 1, with_skew=True),
         gradients=InfluenceMoments.of(named, rows, context.budget.cluster_sums),
         hessian=np.array([[(row * feature).sum() for feature in trial.features] for row in curvatures]),
-        by_bin=np.array(
-            [np.bincount(bins, each, len(edges)) for each in (rows.mass, rows.weighted(trial.corrected))]
-        ),
+        by_bin=np.array([by_bin(rows.mass), by_bin(rows.weighted(trial.corrected))]),
         absolute_error=None if trial.absolute_error is None else rows.weighted(trial.absolute_error).sum(),
     )
 
@@ -58,7 +58,7 @@ def _sums(
 def fit(scope: ModelScope, family: Family) -> Question[Update]:
     """A model whose fit does not settle gets no correction."""
     context, coefficients = scope.context, family.start
-    edges = equal_bins(family.histogram, context.options.bins, int(scope.summary.outcomes.informative.sum()))
+    edges = edges_of(scope, family.histogram)
     for number in range(MOST_STEPS):
         sums: _Sums = yield partial(_sums, context, scope.index, family, coefficients, edges)
         gradient = np.array([sums.gradients.noise((at, at)).drift for at in range(len(coefficients))])

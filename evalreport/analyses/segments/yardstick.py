@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalreport.core.gauge import Gauge
+from evalreport.stats.logistic import fit_to_counts
 from evalreport.stats.merging import Additive
-from evalreport.stats.recalibration import logistic_fit
 from evalreport.stats.rows import Array, View, dot, logit, sigmoid
 from evalreport.stats.summary import Undefined, ratio
 
@@ -103,9 +103,8 @@ def _of_rates(gauge: Gauge, strata: Strata) -> Yardstick:
     if gauge.is_ordered:
         events = hits if rate < 0.5 else weight - hits
         knots = _knots(position, events, float((totals / heaviness).min()))
-        design = np.tile(_hats(position, knots), (2, 1))
-        outcomes, masses = np.repeat([0, 1], len(weight)), np.append(weight - hits, hits)
-        knots, heights = _extended(knots, logistic_fit(design, np.zeros(len(masses)), outcomes, masses)[0])
+        heights, _ = fit_to_counts(_hats(position, knots), weight - hits, hits)
+        knots, heights = _extended(knots, heights)
     else:
         knots, heights = position, logit(hits / weight)
     fitted = np.interp(position, knots, heights)

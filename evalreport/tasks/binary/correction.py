@@ -11,8 +11,8 @@ from evalreport.core.page import Page
 from evalreport.result import Measure, ModelResult, Recalibration
 from evalreport.stats import estimators
 from evalreport.stats.histogram import ScoreHistogram
-from evalreport.stats.recalibration import joint_fit, row_log_odds
-from evalreport.stats.rows import EPSILON, Array, View, sigmoid
+from evalreport.stats.recalibration import Line, Standard, joint_fit
+from evalreport.stats.rows import EPSILON, Array, View
 from evalreport.stats.summary import Undefined
 
 
@@ -20,16 +20,15 @@ from evalreport.stats.summary import Undefined
 class _LogisticLines:
     start: Array
     histogram: ScoreHistogram
-    centre: float
-    scale: float
+    standard: Standard
 
     @classmethod
     def of(cls, scope: ModelScope) -> "_LogisticLines":
         """The histogram's fit is so near the rows' own that one pass ends the fitting."""
         if not scope.model.gives_probabilities:
             raise Undefined("the scores are not probabilities")
-        line = joint_fit(scope.summary)
-        return cls(line.coefficients, scope.histogram(1), line.centre, line.scale)
+        line, _ = scope.summary.once(joint_fit)
+        return cls(np.array([line.level, line.steepness]), scope.histogram(1), line.standard)
 
     def order(self, view: View) -> Array:
         return view.score
@@ -38,8 +37,8 @@ class _LogisticLines:
         return view.once(estimators.log_loss)
 
     def trial(self, view: View, coefficients: Array) -> Trial:
-        standard = (view.once(row_log_odds) - self.centre) / self.scale
-        corrected = sigmoid(coefficients[0] + coefficients[1] * standard)
+        line = Line(self.standard, *coefficients.tolist())
+        standard, corrected = view.once(line.standard), view.once(line)
         miss = corrected - view.y
         loss = -np.log(np.maximum(1 - np.abs(miss), EPSILON))
         return Trial(corrected, loss, miss, corrected * (1 - corrected), features=(1.0, standard))
@@ -48,9 +47,9 @@ class _LogisticLines:
         return np.asarray(coefficients + step)
 
     def stored(self, found: Recalibration, coefficients: Array, loss: Measure) -> Recalibration:
-        slope = float(coefficients[1]) / self.scale
+        slope = float(coefficients[1]) / self.standard.scale
         return replace(
-            found, intercept=float(coefficients[0]) - slope * self.centre, slope=slope, log_loss=loss
+            found, intercept=float(coefficients[0]) - slope * self.standard.centre, slope=slope, log_loss=loss
         )
 
 

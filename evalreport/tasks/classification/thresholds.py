@@ -65,8 +65,8 @@ def curve(histogram: ScoreHistogram, model: Model, exact: Sequence[float]) -> Cu
     thresholds, starts = zip(*sorted(points), strict=True)
     return Curve(
         thresholds,
-        tp=tuple(histogram.tp[list(starts)].tolist()),
-        fp=tuple(histogram.fp[list(starts)].tolist()),
+        tp=tuple(map(float, histogram.tp[list(starts)])),
+        fp=tuple(map(float, histogram.fp[list(starts)])),
         positives=float(histogram.tp[0]),
         negatives=float(histogram.fp[0]),
     )
@@ -79,6 +79,6 @@ def _bins_to_draw(histogram: ScoreHistogram) -> set[int]:
         return set(range(len(histogram)))
     shares = [*np.linspace(0, 1, 101)[1:], *(1 - np.geomspace(1e-5, 0.05, 30))]
     by_rows = {histogram.reaching(share * histogram.weight) for share in shares}
-    from_top = np.searchsorted(histogram.tp[:0:-1], np.linspace(0, histogram.tp[0], 51)[1:-1])
-    by_positives = np.clip(last - from_top, 0, last).tolist()
+    positives = np.linspace(0, histogram.tp[0], 51)[1:-1].tolist()
+    by_positives = {max(histogram.reaching_positives(weight) - 1, 0) for weight in positives}
     return {last, *by_rows, *by_positives}

@@ -59,7 +59,7 @@ def _scores_by_outcome(model: Model, histogram: ScoreHistogram) -> Histogram:
 def _edges(model: Model, histogram: ScoreHistogram) -> list[float]:
     """The last step also holds any far tail, which would otherwise squeeze the rest into one bar."""
     positives = histogram.tp[0]
-    top_positives = np.searchsorted(-histogram.tp[1:], -0.01 * positives) if positives else 0
+    top_positives = histogram.leaving_positives(0.01 * positives) if positives else 0
     ends = [histogram.quantile(0.001), max(histogram.quantile(0.999), histogram.high[top_positives])]
     low, high = sorted(model.as_thresholds(np.array(ends)).tolist())
     if model.low_is_positive and model.gives_probabilities:
