@@ -1,9 +1,10 @@
 """A result as JSON, and back."""
 
 import json
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Required, TypedDict
 
 import msgspec
 
@@ -13,6 +14,25 @@ from evalreport.result import SCHEMA_VERSION, Result
 
 class NewerResultError(InputError):
     """A later release wrote the result."""
+
+
+class _ModelOutline(TypedDict, total=False):
+    name: Any
+    score_kind: Any
+    metrics: Any
+    calibration_gap: Any
+    stability: Any
+
+
+class _Outline(TypedDict, total=False):
+    schema_version: Required[int]
+    task: Any
+    title: Any
+    data: Any
+    run: Any
+    gates: Any
+    own_metrics: Any
+    models: list[_ModelOutline]
 
 
 def as_json(result: Result) -> bytes:
@@ -42,6 +62,15 @@ def read(path: str | Path) -> Result:
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise damaged(path, str(error)) from None
     raise NewerResultError(f"{path} has the newer schema_version {version}. Upgrade evalreport to read it.")
+
+
+def read_outline(path: Path) -> Result:
+    """A stored result without its tables: what it takes to place it in a history and draw the trend."""
+    with suppress(OSError, ValueError, RecursionError, msgspec.MsgspecError):
+        stored = msgspec.json.decode(path.read_bytes(), type=_Outline)
+        if stored["schema_version"] <= SCHEMA_VERSION:
+            return msgspec.convert(stored, Result)
+    return read(path)  # which says what is wrong, if anything is
 
 
 def damaged(path: str | Path, why: str) -> InputError:

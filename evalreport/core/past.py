@@ -1,18 +1,59 @@
 """The earlier runs that a run can be compared with."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from evalreport.common.errors import InputError
 from evalreport.result import Result, failed_gates
+from evalreport.storage import NewerResultError
+
+NEWER = "from a newer release"
 
 
-@dataclass(frozen=True)
+class Loaders(NamedTuple):
+    """The two ways to open a stored result. Either raises `InputError` if it cannot."""
+
+    outline: Callable[[Path], Result]
+    whole: Callable[[Path], Result]
+
+
+@dataclass
 class Past:
-    """The result that --previous pins, and those in the --history folder."""
+    """The result that --previous pins, and those in the --history folder.
 
-    pinned: Result | None
-    runs: dict[Path, Result]  # in the order in which they were stored
-    unreadable: dict[Path, str]  # with the reason
+    A history's runs are outlines, without their tables, until they are `completed`.
+    """
+
+    load: Loaders
+    pinned: Result | None = None
+    runs: dict[Path, Result] = field(default_factory=dict)  # in the order in which they were stored
+    unreadable: dict[Path, str] = field(default_factory=dict)  # with the reason
+    _whole: set[Path] = field(default_factory=set)
+
+    def add_folder(self, folder: str) -> None:
+        """Take in the outline of every run of one history."""
+        for path in sorted(Path(folder).glob("[!.]*.json")):
+            self._read(path, self.load.outline)
+        in_order = sorted(self.runs.items(), key=lambda item: (item[1].run.sequence, item[1].run.created))
+        self.runs = dict(in_order)
+
+    def completed(self, runs: Iterable[Result | None]) -> bool:
+        """Read any outlines among these runs whole, and say if there were any. One may prove damaged."""
+        wanted = set(map(id, runs))
+        paths = [path for path, run in self.runs.items() if id(run) in wanted and path not in self._whole]
+        for path in paths:
+            self._read(path, self.load.whole)
+        self._whole.update(paths)
+        return bool(paths)
+
+    def _read(self, path: Path, load: Callable[[Path], Result]) -> None:
+        try:
+            self.runs[path] = load(path)
+        except InputError as error:
+            self.runs.pop(path, None)
+            self.unreadable[path] = NEWER if isinstance(error, NewerResultError) else "damaged"
 
     @property
     def positive(self) -> str | None:

@@ -33,7 +33,7 @@ def run(source: Given, options: Options) -> Evaluation:
         notebook.record()  # this run may be compared with the notebook's earlier ones
     functions = own_functions.load(options.metric)
     checks.check_before_reading(options, [*registry.possible_metrics(options), *functions])
-    past = store.load_past(options, registry.load_result)
+    past = store.load_past(options, registry.LOADERS)
     with Scratch() as scratch:
         if functions:  # their warnings would be about resamples and baselines, which are not the user's rows
             scratch.enter_context(warnings.catch_warnings(action="ignore"))

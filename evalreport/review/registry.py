@@ -11,10 +11,11 @@ from evalreport.common.wording import series
 from evalreport.core.analysis import Analysis
 from evalreport.core.own_functions import as_metric
 from evalreport.core.page import Page
+from evalreport.core.past import Loaders
 from evalreport.core.task import Setup, Task
 from evalreport.options import Options, flag
 from evalreport.reading.layouts import OwnLayout, Tables
-from evalreport.result import Answer, OwnMetric, Result
+from evalreport.result import Answer, ModelResult, OwnMetric, Result
 from evalreport.tasks import TASKS
 
 BY_NAME = {task.name: task for task in TASKS}
@@ -111,15 +112,34 @@ def check_options(task: Task, options: Options, why: str) -> None:
 
 def load_result(path: str | Path) -> Result:
     """A stored result that has everything which its task needs."""
-    result = storage.read(path)
+    result = _checked(storage.read(path), path)
+    for model in result.models:
+        if result.data.rows and not task_of(result).is_whole(model):
+            raise _lacking(model, path)
+    return result
+
+
+def load_outline(path: Path) -> Result:
+    """The same without its tables, which a long history would take too long to read."""
+    return _checked(storage.read_outline(path), path)
+
+
+def _checked(result: Result, path: str | Path) -> Result:
     if result.task not in BY_NAME:
         raise storage.damaged(path, f"there is no task {quoted(result.task)}")
     data = result.data
     has_rows = data.weight if data.rows else data.rows_pending
     if not (result.models and has_rows and 0.5 <= result.run.level < 1):
         raise storage.damaged(path, "it lacks models, rows or a level")
-    task = task_of(result)
+    headlines = set(task_of(result).headlines)
     for model in result.models:
-        if not (set(task.headlines) <= set(model.metrics) and (task.is_whole(model) or not data.rows)):
-            raise storage.damaged(path, f"the model {model.name!r} lacks metrics or tables")
+        if not headlines <= set(model.metrics):
+            raise _lacking(model, path)
     return result
+
+
+def _lacking(model: ModelResult, path: str | Path) -> InputError:
+    return storage.damaged(path, f"the model {model.name!r} lacks metrics or tables")
+
+
+LOADERS = Loaders(load_outline, load_result)

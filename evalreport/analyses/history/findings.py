@@ -107,7 +107,9 @@ def _dropped(step: Gap, model: ModelResult, name: str, alpha: float) -> Iterator
 
 def _has_crept(whole: Gap, model: ModelResult) -> bool:
     new, old = _values(whole, model)
-    matters = old - new >= RANKING_DROP if whole.metric.sign > 0 else new >= LOSS_CREEP * old
+    matters = new >= LOSS_CREEP * old
+    if whole.metric.sign > 0:
+        matters = drop_matters(whole.metric, new, old, RANKING_DROP)
     return whole.judged.verdict == "worse" and matters
 
 

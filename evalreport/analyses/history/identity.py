@@ -42,6 +42,8 @@ def run_id(result: Result) -> str:
 
 def is_same_run(first: Result, second: Result) -> bool:
     """Worked out afresh, since a stored id may follow an earlier rule."""
+    if first.data.sha256 != second.data.sha256:  # which spares a long history two digests a run
+        return False
     first, second = _alike_in_form(first, second)
     return run_id(first) == run_id(second)
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 from evalreport.analyses.history.identity import has_same_predictions, is_same_run
@@ -55,6 +55,14 @@ def find_reference(now: Result, past: Past) -> Reference:
             f"--previous {now.run.options['previous']} cannot be compared: {why}. "
             "Give a result for the same outcome."
         )
+    past.completed(run for run in past.runs.values() if is_same_run(run, now))
+    while True:  # until every run that is compared in detail has been read whole, and is sound
+        found = _choose(now, past)
+        if not past.completed([found.run, *found.first_runs, *found.timeline.replaced]):
+            return found
+
+
+def _choose(now: Result, past: Past) -> Reference:
     others = {path: run for path, run in past.runs.items() if not is_same_run(run, now)}
     reasons = past.unreadable | {path: _incomparable(now, run) for path, run in others.items()}
     unusable = [f"{path.name} ({why})" for path, why in reasons.items() if why]
@@ -63,21 +71,24 @@ def find_reference(now: Result, past: Past) -> Reference:
         return Reference(past.pinned, "pinned", [], timeline, unusable, [])
     failed = [run for run in past.runs.values() if failed_gates(run)]
     measured = [entry for entry in timeline.before if entry.run.data.rows]
-    passed = [entry.run for entry in measured if not entry.has_failed and _has_passed(entry.run, failed)]
-    sound = [run for run in passed if not has_same_predictions(run, now)]
-    if not sound:
+
+    def is_sound(run: Result) -> bool:
+        return _has_passed(run, failed) and not has_same_predictions(run, now)
+
+    passed = [entry.run for entry in measured if not entry.has_failed]
+    latest = next(filter(is_sound, reversed(passed)), None)
+    if latest is None:
         # Otherwise restating a history's first date would let any model in unjudged.
         replaced = [*(run for entry in timeline.before for run in entry.replaced), *timeline.replaced]
         replaced = [run for run in replaced if run.data.rows and not failed_gates(run)]
-        sound = [run for run in replaced if _has_passed(run, failed) and not has_same_predictions(run, now)][
-            -1:
-        ]
-    if not sound:
+        latest = next(filter(is_sound, reversed(replaced)), None)
+    if latest is None:
         return Reference(None, None, [], timeline, unusable, [])
-    if may_be_newer := unread_after(now, sound[-1], past):
+    if may_be_newer := unread_after(now, latest, past):
         return Reference(None, None, [], timeline, unusable, [path.name for path in may_be_newer])
-    role: ReferenceRole = "previous" if measured and sound[-1] is measured[-1].run else "last passed"
-    return Reference(sound[-1], role, sound[:-1][:FIRST_RUNS], timeline, unusable, [])
+    role: ReferenceRole = "previous" if measured and latest is measured[-1].run else "last passed"
+    earlier = filter(is_sound, takewhile(lambda run: run is not latest, passed))
+    return Reference(latest, role, list(islice(earlier, FIRST_RUNS)), timeline, unusable, [])
 
 
 def counterpart(model: ModelResult, now: Result, then: Result) -> ModelResult | None:

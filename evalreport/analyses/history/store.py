@@ -1,44 +1,30 @@
 """The history folder: one file a run, named after its input and options, so that runs cannot collide."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from evalreport.analyses.history.identity import is_same_run
 from evalreport.analyses.history.timeline import Place, as_of, places, uncleared
-from evalreport.common.errors import InputError
 from evalreport.common.files import write_together
-from evalreport.core.past import Past
+from evalreport.core.past import NEWER, Loaders, Past
 from evalreport.options import Options
 from evalreport.result import Result, Run, failed_gates
-from evalreport.storage import NewerResultError, as_json
+from evalreport.storage import as_json
 
-NEWER = "from a newer release"
 RUNS_REMEMBERED = 10
 
 
-def load_past(options: Options, load: Callable[[str | Path], Result]) -> Past:
-    """Every run of --history, and the result of --previous."""
-    past = load_folder(options.history, load) if options.history else Past(None, {}, {})
-    return replace(past, pinned=load(options.previous) if options.previous else None)
-
-
-def load_folder(folder: str, load: Callable[[str | Path], Result]) -> Past:
-    """Every run of one history, in the order in which they were stored."""
-    runs, unreadable = {}, {}
-    for path in sorted(Path(folder).glob("[!.]*.json")):
-        try:
-            runs[path] = load(path)
-        except NewerResultError:
-            unreadable[path] = NEWER
-        except InputError:
-            unreadable[path] = "damaged"
-    in_order = sorted(runs, key=lambda path: (runs[path].run.sequence, runs[path].run.created, path))
-    return Past(None, {path: runs[path] for path in in_order}, unreadable)
+def load_past(options: Options, load: Loaders) -> Past:
+    """The runs of --history, and the result of --previous."""
+    past = Past(load, pinned=load.whole(Path(options.previous)) if options.previous else None)
+    if options.history:
+        past.add_folder(options.history)
+    return past
 
 
 def record(result: Result, past: Past, folder: str) -> None:
     """Keep this run, in place of an earlier record of it unless that says more."""
+    past.completed(run for run in past.runs.values() if is_same_run(run, result))
     own_path = next((path for path, run in past.runs.items() if is_same_run(run, result)), None)
     path = Path(folder, own_path.name if own_path else f"{result.run.id}.json")
     if path.name in (unread.name for unread, why in past.unreadable.items() if why == NEWER):

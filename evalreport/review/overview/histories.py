@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 
-from evalreport.analyses.history import store, trend
+from evalreport.analyses.history import trend
 from evalreport.analyses.history.reference import find_reference, unread_after
 from evalreport.analyses.history.timeline import Entry, as_of, places
 from evalreport.common.errors import InputError
 from evalreport.core.past import Past
 from evalreport.result import Result
-from evalreport.review.registry import load_result, task_of
+from evalreport.review.registry import LOADERS, task_of
 
 
 class Status(IntEnum):
@@ -45,13 +45,27 @@ def read_histories(folders: Sequence[str]) -> list[History]:
         if not Path(folder).is_dir():
             raise InputError(f"There is no folder {folder}. Give the folders that --history has filled.")
     paths = list(dict.fromkeys(Path(os.path.abspath(folder)) for folder in folders))  # noqa: PTH100 (links keep their names)
-    pasts = [store.load_folder(str(path), load_result) for path in paths]
+    pasts = list(map(_past, paths))
     if not any(past.runs or past.unreadable for past in pasts):
         raise InputError(
             "None of these folders holds a run. Give each folder that --history has filled, as in: runs/*"
         )
     histories = [_history(name, past) for name, past in zip(_names(paths), pasts, strict=True)]
     return sorted(histories, key=lambda found: (found.status, found.failing_since or "", found.name))
+
+
+def _past(folder: Path) -> Past:
+    past = Past(LOADERS)
+    past.add_folder(str(folder))
+    while past.completed([_latest(past)]):  # if that proves damaged, another is the latest
+        pass
+    return past
+
+
+def _latest(past: Past) -> Result | None:
+    place_of = places(past.runs)
+    in_order = sorted(past.runs, key=place_of.__getitem__)
+    return past.runs[in_order[-1]] if in_order else None
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
@@ -63,12 +77,11 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 
 def _history(name: str, past: Past) -> History:
+    latest = _latest(past)
+    reference = find_reference(latest, past) if latest else None
     unreadable = [f"{path.name} ({why})" for path, why in past.unreadable.items()]
-    if not past.runs:
+    if latest is None or reference is None:
         return History(name, Status.UNREADABLE if unreadable else Status.EMPTY, unreadable=unreadable)
-    place_of = places(past.runs)
-    latest = past.runs[sorted(past.runs, key=place_of.__getitem__)[-1]]
-    reference = find_reference(latest, past)
     entry = Entry(latest, reference.timeline.replaced)
     failing_since = None
     if entry.has_failed:
