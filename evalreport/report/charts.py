@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from evalreport.report import labelling
 from evalreport.report.document import Chart, Series
-from evalreport.report.svg import export
+from evalreport.report.svg import compact, export, with_attributes
 from evalreport.report.ticks import FONT, set_axis, shortened, text_width
 from evalreport.result import Histogram
 
@@ -187,6 +187,11 @@ def draw(chart: Chart, colours: Sequence[str], kind: str) -> bytes:
     """The chart as an "svg" or "png" file."""
     with _house_style():
         return export(_figure(chart, colours), kind)
+
+
+def element(chart: Chart, colours: Sequence[str]) -> str:
+    """The chart as an SVG element of a page."""
+    return with_attributes(compact(draw(chart, colours, "svg")))
 
 
 class _ShownFigure(Figure):

@@ -1,7 +1,9 @@
 """Each figure is drawn once, however many formats and notebook cells show it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 
+from evalreport.report import drawer
 from evalreport.report.document import Chart, Picture
 
 
@@ -10,17 +12,27 @@ class Drawings:
 
     def __init__(self, colours: Sequence[str]) -> None:
         self.colours = colours
+        # By each chart's id. Holding the chart keeps that from being reused.
         self._svg: dict[int, tuple[Chart, str]] = {}
+        self._ordered: dict[int, tuple[Chart, Future[str | None]]] = {}
+
+    def order(self, figures: Iterable[Chart | Picture]) -> None:
+        """Have the drawer start on these, if there is one."""
+        if helper := drawer.current():
+            for chart in figures:
+                if isinstance(chart, Chart) and id(chart) not in self._ordered:
+                    self._ordered[id(chart)] = chart, helper.draw(chart, self.colours)
 
     def svg(self, chart: Chart | Picture) -> str:
         """The figure as an SVG element."""
-        from evalreport.report import charts, svg
-
         if isinstance(chart, Picture):
             return chart.svg
+        if id(chart) in self._ordered and (drawn := self._ordered[id(chart)][1].result()):
+            return drawn
+        from evalreport.report import charts
+
         if id(chart) not in self._svg:
-            drawn = svg.compact(charts.draw(chart, self.colours, "svg"))
-            self._svg[id(chart)] = chart, svg.with_attributes(drawn)
+            self._svg[id(chart)] = chart, charts.element(chart, self.colours)
         return self._svg[id(chart)][1]
 
     def png(self, chart: Chart | Picture) -> bytes:

@@ -3,9 +3,11 @@
 import re
 import tomllib
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
 
 from evalreport.common.errors import InputError, did_you_mean, quoted
 from evalreport.common.files import shipped
@@ -23,6 +25,26 @@ def _check_colours(accent: object, colours: object) -> None:
         raise InputError(
             f'theme.toml: {quoted(wrong[0])} will not do. Write accent = "#1f5a96" and colours = ["#0072b2"].'
         )
+
+
+class _Compiled(jinja2.BytecodeCache):
+    """Keeps templates for as long as their text stays the same. A notebook renders one for every section."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[object, ...], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get(self._key(bucket))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[self._key(bucket)] = bucket.code
+
+    def _key(self, bucket: Bucket) -> tuple[object, ...]:
+        settings = bucket.environment
+        return bucket.key, bucket.checksum, settings.autoescape, settings.comment_start_string
+
+
+_COMPILED = _Compiled()
 
 
 class Theme:
@@ -68,6 +90,7 @@ class Theme:
                 [jinja2.FileSystemLoader(self.folders), jinja2.PrefixLoader({"builtin": built_in})]
             ),
             autoescape=".html" in name,
+            bytecode_cache=_COMPILED,
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,

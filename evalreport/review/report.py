@@ -40,6 +40,7 @@ class Shown:
     def _repr_html_(self) -> str:
         report = self._report
         document = report._document()
+        report._drawings.order(figures_of(document.sections))  # later cells will show the others
         return "".join(
             html.render(document, report._theme, report._drawings, part) for part in self._sections
         )
@@ -154,12 +155,13 @@ class Report:
             return spreadsheet.of_rows(self._worst_rows).encode("utf-8", "backslashreplace")
         if suffix == ".xml":
             return junit.render(self._page.result.title, self._test_cases())
-        if suffix == ".pdf":
-            return pdf.render(self._document(), self._theme, self._drawings, self._result.run.created)
         if suffix == ".md":
             return markdown.comment(
                 self._document(), made_printable(changes.table(self._page)), self._theme
             ).encode()
+        self._drawings.order(figures_of(self._built_in))
+        if suffix == ".pdf":
+            return pdf.render(self._document(), self._theme, self._drawings, self._result.run.created)
         return html.render(self._document(), self._theme, self._drawings).encode()
 
     def _repr_html_(self) -> str:

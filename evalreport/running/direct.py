@@ -3,14 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
+from evalreport.common.importing import quick_imports
+from evalreport.report import drawer
 from evalreport.running.notebook import Receipt
 
 
 def build(keywords: dict[str, Any]) -> Receipt:
     """Evaluate with these options, which name the outputs."""
-    from evalreport.api import evaluate
-    from evalreport.result import failed_gates
-    from evalreport.review.report import terminal_summary
+    if any(name.lower().endswith((".html", ".pdf")) for name in keywords["output"]):
+        drawer.start()
+    with quick_imports():
+        from evalreport.api import evaluate
+        from evalreport.result import failed_gates
+        from evalreport.review.report import terminal_summary
 
     result = evaluate(**keywords)
     return Receipt(terminal_summary(result), not failed_gates(result))

@@ -2,16 +2,30 @@
 
 import json
 import sys
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
-from ipykernel.kernelapp import IPKernelApp
-
-from evalreport.running import watch
-from evalreport.running.journal import Journal
+from evalreport.common.importing import quick_imports
 
 workspace = Path(sys.argv.pop(1))
 options = json.loads((workspace / "options.json").read_bytes())
-application = IPKernelApp.instance()
-application.initialize()
+with quick_imports("debugpy"):  # nobody sits in front of this kernel
+    from ipykernel.kernelapp import IPKernelApp
+
+    from evalreport.report import drawer
+
+    drawer.start()  # no sooner, since the other core is loading papermill
+
+    from evalreport.running import watch
+    from evalreport.running.journal import Journal
+
+    application = IPKernelApp.instance()
+    application.initialize()
 watch.start(application.shell, Journal.in_workspace(workspace), options)
+
+# Jupyter's client waits a fifth of a second for a new kernel to fall silent. Arrow will want pandas by then.
+loading = Thread(target=import_module, args=["pandas"])
+loading.start()
+application.shell.events.register("pre_execute", loading.join)
 application.start()

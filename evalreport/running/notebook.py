@@ -17,11 +17,14 @@ from typing import Any
 from evalreport.common import progress
 from evalreport.common.errors import InputError, RunError
 from evalreport.common.files import RECEIPT, write_together
+from evalreport.common.importing import quick_imports
 from evalreport.running.parameters import as_parameters
 from evalreport.running.workspace import clear_drafts, kill
 
 LONGEST_SOCKET_FOLDER = 85
 LEAST_ROOM = 1 << 20  # bytes; with fewer in its temporary folder, that is what broke a kernel
+# papermill loads whichever of these is installed, to read notebooks from. Ours is on the disk.
+_REMOTE_STORES = ("pyarrow", "boto3", "azure", "gcsfs", "github")
 _FINISH = "__import__('evalreport.running.watch').running.watch.current.finish()"
 
 
@@ -34,9 +37,10 @@ class Receipt:
 
 
 def _start_kernel(workspace: Path, environment: Mapping[str, str]) -> Any:
-    from jupyter_client import AsyncKernelManager
-    from jupyter_client.kernelspec import KernelSpec
-    from jupyter_core.utils import run_sync
+    with quick_imports():
+        from jupyter_client import AsyncKernelManager
+        from jupyter_client.kernelspec import KernelSpec
+        from jupyter_core.utils import run_sync
 
     # -P and ignore_cwd keep modules in the working folder from shadowing installed ones.
     flags = ["--InteractiveShellApp.ignore_cwd=True", "--HistoryManager.enabled=False", "--log-level=ERROR"]
@@ -84,7 +88,8 @@ class Run:
         self.error: BaseException | None = None
 
     def _execute(self, copy: Path, cells: int) -> None:
-        import papermill
+        with quick_imports(*_REMOTE_STORES):
+            import papermill
 
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         with progress.bar("Notebook", cells + 1, " cells") as bar:

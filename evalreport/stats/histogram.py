@@ -10,7 +10,7 @@ from evalreport.stats.groups import is_sorted
 from evalreport.stats.rows import Array
 
 ONE_BIN = 64
-MOST_ROWS_TO_COUNT_IN_32_BITS = 2**30  # so that two counts can still be added
+MOST_ROWS_TO_COUNT_IN_32_BITS = 2**30
 
 
 def sort_order(values: Array) -> Array:
@@ -72,7 +72,7 @@ class Binning:
 class ScoreHistogram:
     """Bins in rising order of score. Without a binning each bin is one distinct score.
 
-    Such bins are as many as the rows, so plain counts in them are 32-bit integers. All else is floats.
+    Such bins are as many as the rows, so plain counts in them are small integers. Any two can be added.
     """
 
     low: Array
@@ -116,7 +116,9 @@ class ScoreHistogram:
         def summed(weights: Array) -> Array:
             sums = weights[firsts].astype(kind)
             np.add.at(sums, bins, weights[repeats].astype(kind))
-            return sums
+            if kind is float:
+                return sums
+            return np.asarray(sums.astype(np.min_scalar_type(-2 * int(sums.max(initial=0)) - 1)))
 
         low = self.low[firsts]
         high = low if binning is None else np.maximum.reduceat(self.high, np.flatnonzero(is_start))
@@ -191,7 +193,7 @@ class ScoreHistogram:
 
 
 def _from_top(weights: Array) -> Array:
-    sums = np.zeros(len(weights) + 1, weights.dtype)
+    sums = np.zeros(len(weights) + 1, float if weights.dtype == float else np.int32)
     if len(weights):
         np.cumsum(weights[::-1], dtype=sums.dtype, out=sums[-2::-1])
     return sums

@@ -121,7 +121,7 @@ def best_brier(histogram: ScoreHistogram) -> float:
     """The Brier score after isotonic recalibration (Dimitriadis, Gneiting and Jordan, 2021)."""
     # The fit can only step up at a bin that has positives and follows one that has negatives.
     starts = _starts((histogram.positive[1:] > 0) & (histogram.negative[:-1] > 0))
-    kind = histogram.positive.dtype  # any other would copy the whole histogram
+    kind = histogram.tp.dtype  # wide enough for any sum, and no wider
     positive = np.add.reduceat(histogram.positive, starts, dtype=kind)
     negative = np.add.reduceat(histogram.negative, starts, dtype=kind)
     positive, weight = _pool_violators(positive, positive + negative)
