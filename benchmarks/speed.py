@@ -78,11 +78,11 @@ def in_memory(rows: int) -> dict[str, Command]:
     return {"rapidstats": peer("rapidstats", path), "evaluate": [sys.executable, HERE / "in_memory.py", path]}
 
 
-def on_spark(rows: int) -> dict[str, Command]:
-    """The commands to compare on a Parquet file, by name."""
-    path = table_file("binary", rows, "parquet")
-    ours = {f"--engine {engine}": build(path, f"--engine {engine}") for engine in ("stream", "spark")}
-    return ours | {"MLlib's ROC-AUC": [sys.executable, HERE / "peers/run_mllib.py", path]}
+def in_session(rows: int) -> dict[str, Command]:
+    """The commands that time only their work on a Parquet file, by name."""
+    small, large = (table_file("binary", size, "parquet") for size in (10**5, rows))
+    engines = {"Stream": "stream", "Spark": "spark", "MLlib's ROC-AUC": "mllib"}
+    return {name: [sys.executable, HERE / "in_session.py", engine, small, large] for name, engine in engines.items()}
 
 
 def with_history(runs: int) -> Command:
@@ -106,7 +106,9 @@ def tables(groups: Sequence[str], peers: Sequence[str]) -> Iterator[tuple[str, d
     if "history" in groups:
         yield "10,000 rows, gated", {f"A history of {runs:,} runs": with_history(runs) for runs in (12, 1200)}
     if "spark" in groups:
-        yield "10,000,000 rows of Parquet", on_spark(10**7)
+        yield "10,000,000 rows, in a running session", in_session(10**7)
+        parquet, flags = table_file("binary", 10**7, "parquet"), ("--engine stream", "--engine spark")
+        yield "10,000,000 rows, the whole command", {flag: build(parquet, flag) for flag in flags}
     if "retrieval" in groups:
         for command in against_retrieval_peers(10).values():  # ranx compiles on first use
             measure(command)
