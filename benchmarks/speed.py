@@ -82,7 +82,8 @@ def in_session(rows: int) -> dict[str, Command]:
     """The commands that time only their work on a Parquet file, by name."""
     small, large = (table_file("binary", size, "parquet") for size in (10**5, rows))
     engines = {"Stream": "stream", "Spark": "spark", "MLlib's ROC-AUC": "mllib"}
-    return {name: [sys.executable, HERE / "in_session.py", engine, small, large] for name, engine in engines.items()}
+    script = [sys.executable, HERE / "in_session.py"]
+    return {name: [*script, engine, small, large] for name, engine in engines.items()}
 
 
 def with_history(runs: int) -> Command:

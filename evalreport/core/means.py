@@ -44,7 +44,7 @@ def overall_mean(
 
     def summarise(views: list[View]) -> GroupMeans:
         view = views[index]
-        return context.means(np.zeros(len(view.y), np.intp), term(view) - near, view.rows, 1)
+        return context.means(np.zeros(len(view.y), np.int8), term(view) - near, view.rows, 1)
 
     found = yield summarise
     return group_measures(found, context.level, are_rates=is_rate, offset=near)[0]

@@ -62,10 +62,14 @@ class Baseline:
         if self.guess:
             return lambda view: influence(view.once(self._seen))
         by_class = influence(self.view(Rows(np.arange(len(self.summary.outcomes.weight)))))
-        return lambda view: by_class.take(view.y)
+        return lambda view: by_class.take(view.once(_class))
 
     def _seen(self, view: View) -> View:
         return self.view(view.rows)
+
+
+def _class(view: View) -> Array:
+    return view.y.astype(np.intp)
 
 
 # By the names in `Metric.baseline`, and "given mean" or "given median" for those of the training rows.

@@ -19,22 +19,24 @@ FEWEST_ROWS = 10  # in a stored bucket, so that no row can be read back
 
 def scrambled(numbers: Array) -> Array:
     """A 64-bit hash of each number: the output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
-    mixed = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    mixed = numbers.astype(np.uint64)
+    mixed += np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed ^= mixed >> np.uint64(shift)
         mixed *= np.uint64(factor)
-    return np.asarray(mixed ^ (mixed >> np.uint64(31)))
+    mixed ^= mixed >> np.uint64(31)
+    return mixed
 
 
 def marks(identity: Array, cluster: Array | None) -> Array:
     """Each row's bucket and sign, from hashes. A cluster's rows share a bucket, since they vary together."""
-    bucket = (identity if cluster is None else cluster).astype(np.uint16) % BUCKETS
+    bucket = (identity if cluster is None else cluster).astype(np.uint16) & (BUCKETS - 1)
     return np.asarray(bucket | (identity.astype(np.uint16) & BUCKETS))
 
 
 def bucket_of(marks: Array) -> Array:
     """Each row's bucket, ready to count by."""
-    return np.asarray((marks % BUCKETS).astype(np.intp))
+    return np.asarray((marks & (BUCKETS - 1)).astype(np.intp))
 
 
 def sign_of(marks: Array) -> Array:

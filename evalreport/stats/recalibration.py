@@ -10,7 +10,7 @@ from evalreport.stats.estimators import ONE_CLASS
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.logistic import logistic_fit
 from evalreport.stats.merging import in_parallel
-from evalreport.stats.rows import CHUNK, Array, View, dot, logit, odds, sigmoid
+from evalreport.stats.rows import CHUNK, Array, View, dot, logit, odds, pieces, sigmoid
 from evalreport.stats.summary import Estimate, Summary, Undefined, ratio
 
 MOST_POINTS = 1 << 14
@@ -45,8 +45,7 @@ def _points(summary: Summary) -> tuple[Array, Array, Array]:
             points.append((mean[kept], np.full(len(kept), y), weight[kept]))
         return points
 
-    size = CHUNK // step * step
-    parts = in_parallel(pooled, (slice(first, first + size) for first in range(0, len(histogram), size)))
+    parts = in_parallel(pooled, pieces(len(histogram), CHUNK // step * step))
     x, y, weight = (np.concatenate(column, dtype=float) for column in zip(*chain(*parts), strict=True))
     return x, y, weight
 
@@ -119,12 +118,17 @@ def intercept(summary: Summary) -> Estimate:
 
 def best_brier(histogram: ScoreHistogram) -> float:
     """The Brier score after isotonic recalibration (Dimitriadis, Gneiting and Jordan, 2021)."""
-    # The fit can only step up at a bin that has positives and follows one that has negatives.
-    starts = _starts((histogram.positive[1:] > 0) & (histogram.negative[:-1] > 0))
     kind = histogram.tp.dtype  # wide enough for any sum, and no wider
-    positive = np.add.reduceat(histogram.positive, starts, dtype=kind)
-    negative = np.add.reduceat(histogram.negative, starts, dtype=kind)
-    positive, weight = _pool_violators(positive, positive + negative)
+
+    def pooled(part: slice) -> tuple[Array, Array]:
+        positive, negative = histogram.positive[part], histogram.negative[part]
+        # The fit can only step up at a bin that has positives and follows one that has negatives.
+        starts = _starts((positive[1:] > 0) & (negative[:-1] > 0))
+        positive, negative = (np.add.reduceat(side, starts, dtype=kind) for side in (positive, negative))
+        return _pool_falling_runs(positive, positive + negative)
+
+    parts = in_parallel(pooled, pieces(len(histogram), 8 * CHUNK))
+    positive, weight = _pool_violators(*map(np.concatenate, zip(*parts, strict=True)))
     return dot(positive, np.maximum(1 - positive / weight, 0)) / histogram.weight
 
 
@@ -133,16 +137,21 @@ def _starts(breaks: Array) -> Array:
     return np.append(0, np.flatnonzero(breaks) + 1)
 
 
+def _pool_falling_runs(positive: Array, weight: Array) -> tuple[Array, Array]:
+    """Most of what `_pool_violators` does, whole runs at a time for as long as that pays."""
+    before = np.inf
+    while len(weight) < 0.9 * before:
+        before, rate = len(weight), positive / weight
+        starts = _starts(rate[1:] > rate[:-1])
+        positive, weight = np.add.reduceat(positive, starts), np.add.reduceat(weight, starts)
+    return positive, weight
+
+
 def _pool_violators(positive: Array, weight: Array) -> tuple[Array, Array]:
     """Merge neighbours until the rate only rises (Ayer and others, 1955).
 
     `scipy.optimize.isotonic_regression` does the same, but importing it would slow every run.
     """
-    before = np.inf
-    while len(weight) < 0.9 * before:  # whole falling runs at a time, while that pays
-        before, rate = len(weight), positive / weight
-        starts = _starts(rate[1:] > rate[:-1])
-        positive, weight = np.add.reduceat(positive, starts), np.add.reduceat(weight, starts)
     pools: list[tuple[float, float]] = []
     for hits, rows in zip(positive.tolist(), weight.tolist(), strict=True):
         while pools and pools[-1][0] / pools[-1][1] >= hits / rows:

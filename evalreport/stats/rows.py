@@ -39,6 +39,11 @@ def dot(left: Array, right: Array) -> float:
     return float(np.einsum("i,i", left, right))
 
 
+def pieces(length: int, size: int = CHUNK) -> Iterator[slice]:
+    """Slices that cover this many items. There is one even for none."""
+    return (slice(start, start + size) for start in range(0, max(length, 1), size))
+
+
 @dataclass(frozen=True)
 class Model:
     """What a model's output means."""
@@ -191,8 +196,7 @@ class Rows:
 
     def chunks(self) -> Iterator["Rows"]:
         """Pieces that fit the processor's cache, so that per-row temporaries stay small."""
-        for start in range(0, max(len(self), 1), CHUNK):
-            yield self.take(slice(start, start + CHUNK))
+        return map(self.take, pieces(len(self)))
 
     def columns(self) -> list[Array]:
         """Every column, in the order in which `map` visits them."""

@@ -18,7 +18,7 @@ from evalreport.core.passes import Question
 from evalreport.stats.intervals import critical
 from evalreport.stats.merging import in_parallel, total
 from evalreport.stats.noise import InfluenceMoments
-from evalreport.stats.rows import CHUNK, Array, View
+from evalreport.stats.rows import Array, View, pieces
 from evalreport.stats.summary import Term, Undefined
 
 MOST_SEGMENTS = 5
@@ -116,7 +116,7 @@ def _terms(fitted: Yardstick, first: Yardstick, view: View) -> Array:
 def _sums_by_cell(candidates: Candidates, terms: Term, left: Left, views: list[View]) -> list[Array]:
     """Clustered rows come whole, and would not fit the processor's cache."""
     view = left(views)
-    chunks = (view.take(slice(start, start + CHUNK)) for start in range(0, max(len(view.y), 1), CHUNK))
+    chunks = map(view.take, pieces(len(view.y)))
     return total(in_parallel(lambda some: candidates.sums_by_cell(some.rows, terms(some)), chunks))
 
 

@@ -51,7 +51,7 @@ class _Sums(Additive):
 
     @classmethod
     def of(cls, context: RunContext, view: View, top: _List) -> "_Sums":
-        on_list, everyone = view.score >= top.lowest_score, np.zeros(len(view.y), np.intp)
+        on_list, everyone = view.score >= top.lowest_score, np.zeros(len(view.y), np.int8)
         rows = view.rows.take(np.flatnonzero(on_list))
         listed = context.means(everyone[: len(rows)], rows.y, rows, 1)
         if rows.cluster is None:
