@@ -15,6 +15,7 @@ from evalreport.options import (
 from evalreport.review import pipeline
 from evalreport.review.evaluation import Evaluation
 from evalreport.sources import arrays
+from evalreport.sources.formats.memory import IN_MEMORY
 from evalreport.sources.given import Given, by_model, is_path, is_several
 
 
@@ -51,5 +52,5 @@ def evaluate(source: object = None, **options: object) -> Evaluation:
     paths = [str(table) for table in (*given.tables, given.reference) if is_path(table)]
     check_paths(paths, settings)
     check_outputs(settings.output, REPORT_SUFFIXES, paths)
-    named: dict[str, Any] = dict.fromkeys(in_memory, "a table in memory")
+    named: dict[str, Any] = dict.fromkeys(in_memory, IN_MEMORY)
     return pipeline.run(given, replace(settings, **named))

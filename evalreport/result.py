@@ -10,6 +10,7 @@ SCHEMA_VERSION = 1
 Verdict = Literal["better", "worse", "unclear"]
 Severity = Literal["problem", "warning", "note"]
 Status = Literal["pass", "fail", "undefined", "skipped"]
+FAILING = ("fail", "undefined")  # what could not be measured has not passed
 Conclusion = Literal["better", "worse", "same", "unclear"]
 ReferenceRole = Literal["pinned", "previous", "last passed"]
 AnswerTone = Literal["good", "mixed", "bad", "unknown"]
@@ -666,4 +667,9 @@ class Result:
 
 def failed_gates(result: Result) -> list[Gate]:
     """The gates that failed or could not be measured."""
-    return [gate for gate in result.gates if gate.status in ("fail", "undefined")]
+    return [gate for gate in result.gates if gate.status in FAILING]
+
+
+def largest_class(data: Data) -> str:
+    """The class with the most weight."""
+    return data.classes[data.class_weights.index(max(data.class_weights))]

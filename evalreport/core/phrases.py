@@ -49,6 +49,11 @@ def between(low: float | None, high: float | None, show: Show) -> str:
     return f"{show(low)} to {show(high)}"
 
 
+def cell_of(measure: Measure, show: Show) -> Cell:
+    """A value over its interval."""
+    return Cell(show(measure.value), between(measure.low, measure.high, show))
+
+
 def shown(metric: Metric, measure: Measure) -> Show:
     """Shows a measure's numbers with as many digits as it takes to see the verdict in them."""
     needed = [

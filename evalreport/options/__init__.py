@@ -1,6 +1,6 @@
 """Every option, once. Flags, notebook parameters, keywords and TOML keys all derive from `Options`."""
 
-from evalreport.options.declared import PERIODS, SPECS, Options
+from evalreport.options.declared import SPECS, Options
 from evalreport.options.keywords import takes_keywords_of
 from evalreport.options.option import flag
 from evalreport.options.outputs import (
@@ -16,7 +16,6 @@ from evalreport.options.resolving import check_paths, resolve
 __all__ = [
     "DEFAULT_OUTPUT",
     "OPTIONS_BY_QUESTION",
-    "PERIODS",
     "REPORT_SUFFIXES",
     "SPECS",
     "STORED_SUFFIXES",

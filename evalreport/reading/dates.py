@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from evalreport.common.errors import InputError
+from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import counted
 from evalreport.options import Options
 from evalreport.reading.values import days
@@ -95,7 +95,7 @@ def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar
     found = seen.days[date_format]
     dated = found[np.isfinite(found)].astype(np.int64)
     if not len(dated):
-        raise InputError(f"--date: the column {name!r} holds no dates. Choose another column.")
+        raise InputError(f"--date: the column {quoted(name)} holds no dates. Choose another column.")
     unit = options.period or _default_unit(dated)
     start, end = _period_number(dated[[0, -1]], unit).tolist()
     if end - start >= limits.PERIODS:

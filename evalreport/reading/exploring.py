@@ -10,7 +10,7 @@ from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named, series
 from evalreport.options import Options
 from evalreport.reading import fit
-from evalreport.reading.roles import MOST_LABELS
+from evalreport.reading.profiles import MOST_LABELS
 from evalreport.reading.slicing import MOST_VALUES, Slicer, holds_quantities, read_slicer
 from evalreport.reading.survey import Survey
 from evalreport.sources import limits

@@ -11,8 +11,9 @@ from evalreport.reading.columns import Columns
 from evalreport.reading.decoding import Predictions, RowDecoder
 from evalreport.reading.mixtures import find_mixtures
 from evalreport.reading.outcomes.column import find_label
+from evalreport.reading.profiles import MOST_LABELS
 from evalreport.reading.repeats import find_repeats
-from evalreport.reading.roles import MOST_LABELS, ModelColumns, OutcomeKind, Roles
+from evalreport.reading.roles import ModelColumns, OutcomeKind, Roles
 from evalreport.reading.side_planning import SidePlanner
 from evalreport.reading.slicing import Slicer
 from evalreport.reading.values.labels import Speller

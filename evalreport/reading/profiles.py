@@ -13,6 +13,7 @@ from evalreport.sources.cells import distinct, is_text, to_numpy
 from evalreport.stats.merging import Extent
 from evalreport.stats.rows import Array
 
+MOST_LABELS = 2 * limits.CLASSES  # the most at which a survey still skips the spelling of measurements
 MOST_FRACTIONAL_CLASSES = 100
 
 
@@ -117,7 +118,7 @@ class ColumnProfile:
     @classmethod
     def of(cls, column: pa.Array, marks: Sequence[str], most: float) -> "ColumnProfile":
         """The profile of one batch, counting up to `most` different values."""
-        if most <= 2 * limits.CLASSES and _holds_measurements(column):
+        if most <= MOST_LABELS and _holds_measurements(column):
             values = ValueCounts(None, np.empty(0), most)
         else:
             texts, positions = distinct(column)

@@ -15,11 +15,9 @@ from evalreport.reading.profiles import NumberProfile
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import labels
 from evalreport.reading.values.labels import Speller
-from evalreport.sources import limits
 from evalreport.sources.cells import as_text
 from evalreport.sources.source import Source
 
-MOST_LABELS = 2 * limits.CLASSES  # the most at which a survey still skips the spelling of measurements
 OutcomeKind = Literal["two classes", "classes", "amounts"]
 
 

@@ -9,7 +9,7 @@ from evalreport.common.wording import counted, named, series
 from evalreport.options import Options
 from evalreport.reading.decoding import Extra, Predictions, RowDecoder
 from evalreport.reading.models.conversion import EXACT_SUM, Conversion, OutputReader
-from evalreport.reading.roles import MOST_LABELS
+from evalreport.reading.profiles import MOST_LABELS
 from evalreport.reading.side_planning import require_rows
 from evalreport.reading.sides import check_amounts, read_clusters
 from evalreport.reading.survey import Survey
@@ -46,7 +46,7 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
 
     outputs = [_reader_for(survey, reader, found) for reader in predictions.outputs]
     cluster, notes = read_clusters(survey, sides.get("cluster"))
-    for role in sides.keys() - {"cluster"}:
+    for role in sorted(sides.keys() - {"cluster"}):
         check_amounts(survey, sides[role], role)
     for role in SIDES:
         if getattr(options, role) and role not in sides:

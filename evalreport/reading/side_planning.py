@@ -11,7 +11,7 @@ from evalreport.reading import exploring
 from evalreport.reading.crossing import Grouping, columns_of, read_grouping, read_protected
 from evalreport.reading.dates import read_calendar
 from evalreport.reading.decoding import Doubt, Predictions, RowDecoder
-from evalreport.reading.roles import MOST_LABELS
+from evalreport.reading.profiles import MOST_LABELS
 from evalreport.reading.sides import check_amounts, read_clusters
 from evalreport.reading.slicing import Slicer
 from evalreport.reading.splits import read_splits

@@ -9,7 +9,8 @@ from evalreport.options import Options
 from evalreport.reading.decoding import Predictions
 from evalreport.reading.models import class_columns
 from evalreport.reading.models.conversion import ClassReader, Conversion, OutputReader
-from evalreport.reading.roles import MOST_LABELS, OutcomeKind, score_columns
+from evalreport.reading.profiles import MOST_LABELS
+from evalreport.reading.roles import OutcomeKind, score_columns
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import labels
 from evalreport.reading.values.labels import Speller

@@ -29,6 +29,11 @@ class Drawer:
         """The chart as an SVG element. None if the process has failed."""
         return self._queue.submit(self._ask, pickle.dumps((chart, colours)))
 
+    def close(self) -> None:
+        """End the process, even if it is still loading."""
+        self._process.kill()
+        self._process.wait()
+
     def _ask(self, request: bytes) -> str | None:
         assert self._process.stdin and self._process.stdout
         try:
@@ -36,17 +41,18 @@ class Drawer:
             self._process.stdin.flush()
             return str(pickle.load(self._process.stdout))
         except (OSError, EOFError, pickle.UnpicklingError):
-            self._process.kill()
+            self.close()
             return None
 
 
 _started: Drawer | None = None
 
 
-def start() -> None:
+def start() -> Drawer:
     """Have this process's charts drawn in another from now on."""
     global _started
     _started = Drawer()
+    return _started
 
 
 def current() -> Drawer | None:

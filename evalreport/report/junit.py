@@ -6,7 +6,7 @@ from itertools import chain, count
 from xml.etree import ElementTree
 
 from evalreport.common.wording import printable
-from evalreport.result import Status
+from evalreport.result import FAILING, Status
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def render(title: str, cases: Sequence[Case]) -> bytes:
     """One suite. What could not be measured is a failure."""
     counts = {
         "tests": str(len(cases)),
-        "failures": str(sum(case.status in ("fail", "undefined") for case in cases)),
+        "failures": str(sum(case.status in FAILING for case in cases)),
         "errors": "0",
         "skipped": str(sum(case.status == "skipped" for case in cases)),
     }

@@ -1,5 +1,6 @@
 """The commands' work without a notebook. Each function loads the heavy libraries where it is called."""
 
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -10,14 +11,14 @@ from evalreport.running.notebook import Receipt
 
 def build(keywords: dict[str, Any]) -> Receipt:
     """Evaluate with these options, which name the outputs."""
-    if any(name.lower().endswith((".html", ".pdf")) for name in keywords["output"]):
-        drawer.start()
-    with quick_imports():
-        from evalreport.api import evaluate
-        from evalreport.result import failed_gates
-        from evalreport.review.report import terminal_summary
+    is_drawn = any(name.lower().endswith((".html", ".pdf")) for name in keywords["output"])
+    with closing(drawer.start()) if is_drawn else nullcontext():
+        with quick_imports():
+            from evalreport.api import evaluate
+            from evalreport.result import failed_gates
+            from evalreport.review.report import terminal_summary
 
-    result = evaluate(**keywords)
+        result = evaluate(**keywords)
     return Receipt(terminal_summary(result), not failed_gates(result))
 
 

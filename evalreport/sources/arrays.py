@@ -8,7 +8,14 @@ import numpy as np
 from evalreport.common import names
 from evalreport.common.errors import InputError
 from evalreport.sources.cells import as_text, cell_text
-from evalreport.sources.formats.memory import ArrayLike, MemoryReader, columns_of, is_frame, to_arrow
+from evalreport.sources.formats.memory import (
+    IN_MEMORY,
+    ArrayLike,
+    MemoryReader,
+    columns_of,
+    is_frame,
+    to_arrow,
+)
 from evalreport.sources.given import is_path, is_several
 from evalreport.sources.spark import is_dataframe
 
@@ -25,7 +32,7 @@ def gather(source: object, options: Mapping[str, object]) -> tuple[object, dict[
     if isinstance(source, tuple) and len(source) == 2:
         table = _pair(source[0], source[1], options)
     else:
-        table = MemoryReader(columns_of(source), "a table in memory")
+        table = MemoryReader(columns_of(source), IN_MEMORY)
     for option in _TAKE_ARRAYS:
         if options.get(option) is not None:
             options[option] = _named(option, options[option], table)
@@ -45,7 +52,7 @@ def _pair(outcomes: ArrayLike, outputs: ArrayLike, options: dict[str, object]) -
     elif isinstance(outputs, Mapping) or is_frame(outputs):
         columns = _class_columns(outputs, has_order=options.get("classes") is not None)
     label = "outcome" if "y" in columns else "y"
-    table = MemoryReader([(label, outcomes), *columns.items()], "a table in memory")
+    table = MemoryReader([(label, outcomes), *columns.items()], IN_MEMORY)
     table.is_from_classifier = True
     return table
 

@@ -166,7 +166,7 @@ def average_precision(summary: Summary) -> Estimate:
     value, influence = ranking.average_precision()
     # Where one negative outweighs many positives, the top of the list may hold none by luck. The value then
     # runs high, and no row's influence shows it.
-    negative, positive = (outcomes.squared_weight / outcomes.weight).tolist()
+    negative, positive = outcomes.usual_weights
     unseen = 0.0
     if negative > HEAVY_NEGATIVES * positive:
         unseen = 0.75 * ranking.loss_to_one_more_negative(negative)  # the factor comes from simulation

@@ -54,6 +54,16 @@ class Outcomes(Additive):
         return float(self.weight.sum())
 
     @property
+    def positive_rate(self) -> float:
+        """Of two classes, the share of the weight in the positive one."""
+        return float(self.weight[1]) / self.total
+
+    @property
+    def usual_weights(self) -> list[float]:
+        """For each class, the weight of the row that a random unit of its weight lies in."""
+        return list((self.squared_weight / self.weight).tolist())
+
+    @property
     def effective(self) -> Array:
         """Kish's (1965) effective number of rows in each class."""
         return ratio(self.weight**2, self.squared_weight)

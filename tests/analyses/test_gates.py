@@ -108,3 +108,12 @@ def test_the_report_is_written_before_the_command_fails(predictions, mode):
 def test_a_gate_that_fails_by_a_hair_shows_the_digits():
     table = {"y": [1, 0], "p": [0.5, 0.49999]}
     assert "0.249995 and must be at least 0.250000" in evaluate(table, gate="brier >= 0.25").gates[0].reason
+
+
+def test_a_model_whose_name_starts_the_rule_is_still_named():
+    table = binary().rename(columns={"p": "a", "other": "b"})
+    result = evaluate(table, score=["a", "b"], gate=["accuracy >= 0.99", "a: recall > 0.99"])
+    with pytest.raises(GateError) as error:
+        result.raise_for_gates()
+    names = [line.removeprefix("Gate failed: ").partition(" (")[0] for line in str(error.value).splitlines()]
+    assert names == ["a: accuracy >= 0.99", "b: accuracy >= 0.99", "a: recall > 0.99"]

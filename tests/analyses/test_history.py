@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evalreport import InputError, Report, evaluate
+from evalreport import InputError, Report, evaluate, storage
 from tests.support import binary, codes, regression
 
 RULE = "roc_auc not worse than previous"
@@ -116,3 +116,33 @@ def test_models_are_matched_by_name_or_one_to_one():
     assert evaluate(table, score="p", previous="one.json").changes[0].reference == "other"
     gates = evaluate(table, score=["p", "other"], previous="one.json", gate=RULE).gates
     assert [gate.status for gate in gates] == ["undefined", "pass"]
+
+
+def test_only_the_runs_that_are_compared_with_are_read_whole(monkeypatch):
+    for seed in range(7):
+        run(seed, gate="roc_auc > 0.5")
+    whole, read = [], storage.read
+    monkeypatch.setattr(storage, "read", lambda path: whole.append(found := read(path)) or found)
+    result = run(7)
+    assert sorted(found.data.source for found in whole) == ["0.csv", "1.csv", "2.csv", "6.csv"]
+    assert len(result.history) == 7
+
+
+def test_a_reference_whose_tables_are_damaged_passes_no_gate():
+    run(0)
+    path = Path("runs", f"{run(1).run.id}.json")
+    spoiled = json.loads(path.read_text())
+    spoiled["models"][0]["thresholds"] = "lost"
+    path.write_text(json.dumps(spoiled))
+    result = run(2)
+    assert (result.gates[0].status, "history_unusable" in codes(result)) == ("undefined", True)
+
+
+def test_going_back_to_a_restated_version_keeps_all_of_its_record():
+    path = Path("runs", f"{run(0, as_of='2024-06-30', gate='roc_auc > 0.5').run.id}.json")
+    before = json.loads(path.read_text())
+    run(1, as_of="2024-06-30", gate="roc_auc > 0.5")
+    run(0, as_of="2024-06-30", gate=None)
+    after = json.loads(path.read_text())
+    assert (after.pop("run")["sequence"], before.pop("run")["sequence"]) == (3, 1)
+    assert after == before

@@ -97,3 +97,8 @@ def test_one_bad_month_that_passed_is_no_lasting_decay(month):
     ]
     (finding,) = (f for f in evaluate(table, date="day").findings if f.section == "periods")
     assert (finding.code, month in finding.text) == ("weak_period", True)
+
+
+def test_a_date_column_without_dates_is_refused():
+    with pytest.raises(InputError, match="holds no dates"):
+        evaluate(binary(100).assign(day=""), score="p", date="day")

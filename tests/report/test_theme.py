@@ -53,3 +53,12 @@ def test_a_bad_colour_is_refused_with_an_example_that_works(content):
     assert advice == 'accent = "#1f5a96" and colours = ["#0072b2"].'
     Path("theme.toml").write_text(advice.removesuffix(".").replace(" and ", "\n"))
     assert "#1f5a96" in Report(result, template=".").section("summary")._repr_html_()
+
+
+def test_an_edited_template_is_compiled_again():
+    result, template = evaluate(binary(200), score="p"), Path("own/report.html.j2")
+    template.parent.mkdir()
+    for text in ("first", "second"):
+        template.write_text(text)
+        Report(result, template="own").save("r.html")
+        assert Path("r.html").read_text() == text

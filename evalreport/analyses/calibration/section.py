@@ -29,8 +29,9 @@ def build(rules: CalibrationRules, page: Page) -> Section:
     return Section("calibration", "Calibration", page.each(partial(answers.lead, rules), models), blocks)
 
 
-def _chart(rules: CalibrationRules, page: Page) -> Chart:
-    lines = [
+def reliability_lines(page: Page) -> list[Series]:
+    """What each model's bins predicted, against what was observed in them."""
+    return [
         Series(
             [row.mean_predicted for row in model.calibration],
             [row.observed_rate for row in model.calibration],
@@ -43,6 +44,10 @@ def _chart(rules: CalibrationRules, page: Page) -> Chart:
         for index, model in enumerate(page.models)
         if model.calibration
     ]
+
+
+def _chart(rules: CalibrationRules, page: Page) -> Chart:
+    lines = reliability_lines(page)
     drawn = [value for line in lines for value in (*line.x, *line.y, *line.low, *line.high)]
     values = [value for value in drawn if value is not None]
     margin = (max(values) - min(values)) * 0.06 or abs(max(values)) * 0.1 or 0.1

@@ -1,5 +1,7 @@
 """The section "Gates", and the gates' lines in a terminal, an exception and JUnit."""
 
+import re
+
 from evalreport.common.wording import counted, sentence
 from evalreport.core.page import Page, Row
 from evalreport.report.document import Cell, Section, Table
@@ -25,7 +27,7 @@ def build(page: Page) -> Section:
 
 def name(gate: Gate, result: Result) -> str:
     """The rule, after its model's name if that is needed to tell gates apart."""
-    if gate.model and len(result.models) > 1 and not gate.rule.startswith(gate.model):
+    if gate.model and len(result.models) > 1 and not re.match(rf"{re.escape(gate.model)}\s*:", gate.rule):
         return f"{gate.model}: {gate.rule}"
     return gate.rule
 

@@ -6,7 +6,7 @@ from evalreport.analyses.comparison import differences
 from evalreport.analyses.history import answers, decline, trend
 from evalreport.common.wording import count, counted, sentence, series
 from evalreport.core.page import Page, Row
-from evalreport.core.phrases import between, sentences
+from evalreport.core.phrases import between, cell_of, sentences
 from evalreport.report.document import Block, Cell, Figures, Section, Table, text
 from evalreport.result import Measure, ModelResult, PastRun
 
@@ -43,9 +43,7 @@ def runs_table(page: Page) -> Table:
     for at, run in enumerate(runs):
         remark = sentences(("this run", at == own), ("restated", run.restated))
         measures = [run.headline.get(model.name, Measure()) for model in models]
-        scores = [
-            Cell(metric.show(found.value), between(found.low, found.high, metric.show)) for found in measures
-        ]
+        scores = [cell_of(found, metric.show) for found in measures]
         rows.append(
             [Cell(run.as_of or run.created[:10], remark), run.source, count(run.rows), *scores, _gates(run)]
         )

@@ -7,10 +7,11 @@ from evalreport.analyses.history.reference import counterpart
 from evalreport.analyses.history.timeline import Entry, Timeline, as_of
 from evalreport.analyses.periods import base_rate
 from evalreport.common.wording import inline, named, plain, sentence
+from evalreport.core import plotting
 from evalreport.core.page import Page
 from evalreport.core.task import Task
 from evalreport.report.document import Axis, Chart, Series
-from evalreport.result import Measure, PastRun, Result
+from evalreport.result import Measure, PastRun, Result, largest_class
 
 MOST_RUNS = 60
 
@@ -67,7 +68,7 @@ def _followed_class(result: Result) -> str:
     data = result.data
     if data.positive or not data.class_weights:
         return data.positive or ""
-    return data.classes[data.class_weights.index(max(data.class_weights))]
+    return largest_class(data)
 
 
 def with_this_run(page: Page) -> tuple[list[PastRun], int]:
@@ -100,25 +101,13 @@ def _has_points(chart: Chart) -> bool:
     return any(y is not None for series in chart.series if series.style == "linked" for y in series.y)
 
 
-def _linked(measures: Sequence[Measure], label: str, model: int | None) -> Series:
-    return Series(
-        range(len(measures)),
-        [measure.value for measure in measures],
-        label,
-        model=model,
-        style="linked",
-        low=[measure.low for measure in measures],
-        high=[measure.high for measure in measures],
-    )
-
-
 def _by_model(
     page: Page, runs: Sequence[PastRun], read: Callable[[PastRun], Mapping[str, Measure]]
 ) -> Iterator[Series]:
     for index, model in enumerate(page.models):
         measures = [read(run).get(model.name, Measure()) for run in runs]
         if any(measure.value is not None for measure in measures):
-            yield _linked(measures, page.label(model), index)
+            yield plotting.in_order(measures, page.label(model), index)
 
 
 def _headline(page: Page, runs: Sequence[PastRun], time: Axis, own: int) -> Chart:
@@ -164,7 +153,7 @@ def _level(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
         f"The {level.subject.format(named(_followed_class(page.result)))}, whatever the model says.",
         x=time,
         y=Axis("", percent=bool(page.data.classes)),
-        series=[_linked([run.outcome or Measure() for run in runs], "", None)],
+        series=[plotting.in_order([run.outcome or Measure() for run in runs], "", None)],
         name="history_outcome",
     )
 

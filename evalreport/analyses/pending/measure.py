@@ -11,7 +11,7 @@ from evalreport.core.distributions import SCORES, Distributions, distributions
 from evalreport.core.expectation import Outlook
 from evalreport.core.measured import KNOWN_ROWS, PENDING_ROWS, Measurements, Sample
 from evalreport.core.metric import EVENTS_TO_TRUST
-from evalreport.result import Data, Expected, Finding, Result
+from evalreport.result import Data, Expected, Finding, Result, largest_class
 from evalreport.stats.summary import Undefined
 
 UNLIKE = 0.1  # of PSI beyond its noise
@@ -84,8 +84,8 @@ def _only_one_class(data: Data, context: RunContext) -> Iterator[Finding]:
     """A table of frauds or defaults lists no others, so every negative looks pending."""
     is_unsaid = context.options.outcomes is not None and context.options.absent_outcome is None
     if is_unsaid and data.positive and data.rows and not data.events:
-        seen = data.classes[data.class_weights.index(max(data.class_weights))]
-        text = f"Every outcome is {named(seen)}, and {counted(data.rows_pending, 'row')} have none."
+        lacking = counted(data.rows_pending, "row has", "rows have")
+        text = f"Every outcome is {named(largest_class(data))}, and {lacking} none."
         advice = "If --outcomes lists only one class, give the other with --absent-outcome."
         yield Finding("rows_pending", "problem", text, advice, "pending")
 

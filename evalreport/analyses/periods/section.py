@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evalreport.analyses.periods import answers
 from evalreport.common.wording import UNDEFINED, decimal, sentence
-from evalreport.core import subgroup_tables
+from evalreport.core import plotting, subgroup_tables
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import between
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table
@@ -72,17 +72,7 @@ def _score_chart(page: Page) -> Chart | None:
     metric, lines = page.headline(), []
     for index, model in enumerate(page.models):
         measures = subgroup_tables.plotted(metric, model.periods)
-        lines.append(
-            Series(
-                range(len(measures)),
-                [measure.value for measure in measures],
-                page.label(model),
-                model=index,
-                style="linked",
-                low=[measure.low for measure in measures],
-                high=[measure.high for measure in measures],
-            )
-        )
+        lines.append(plotting.in_order(measures, page.label(model), index))
     if all(value is None for value in lines[0].y):
         return None
     caption = f"With its {page.interval}. {subgroup_tables.direction(metric)}"

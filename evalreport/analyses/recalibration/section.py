@@ -7,20 +7,8 @@ from evalreport.analyses.recalibration.family import Formula
 from evalreport.common.wording import amount
 from evalreport.core.metric import Metric
 from evalreport.core.page import Page, Row
-from evalreport.core.phrases import between
-from evalreport.report.document import (
-    Axis,
-    Block,
-    Cell,
-    Chart,
-    Figures,
-    Section,
-    Series,
-    Span,
-    Table,
-    Text,
-    text,
-)
+from evalreport.core.phrases import cell_of
+from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Span, Table, Text, text
 from evalreport.result import Measure, ModelResult, Recalibration
 
 _CAUTION = (
@@ -91,7 +79,7 @@ def _table(page: Page, shown: list[tuple[ModelResult, Recalibration]]) -> Table:
             losses = metric.show_apart(
                 model.metrics[metric.key].value, found.fitted_loss, after.value, most=1
             )
-            gain = Cell(metric.show(found.gain.value), between(found.gain.low, found.gain.high, metric.show))
+            gain = cell_of(found.gain, metric.show)
             yield [*losses, gain]
 
     header = ["As it is", "Corrected, these rows", "Corrected, cross-fitted", "Cross-fitted gain"]

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from evalreport.analyses.samples.findings import DROP_THAT_MATTERS
 from evalreport.common.wording import UNDEFINED, count, sentence, series
-from evalreport.core import subgroup_tables
+from evalreport.core import plotting, subgroup_tables
 from evalreport.core.contrasts import rules_out_a_large_drop
 from evalreport.core.inference import Uncertain
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import Page, Row
-from evalreport.core.phrases import between, sentences
-from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series
+from evalreport.core.phrases import cell_of, sentences
+from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section
 from evalreport.result import Answer, Finding, Measure, ModelResult, SampleScores
 
 QUESTION = "Does it hold up from sample to sample?"
@@ -84,7 +84,7 @@ def _cell(metric: Metric, sample: SampleScores) -> Cell:
         return Cell("too few events")
     if measure.value is None:
         return Cell(UNDEFINED)
-    return Cell(metric.show(measure.value), between(measure.low, measure.high, metric.show))
+    return cell_of(measure, metric.show)
 
 
 def _chart(page: Page) -> Chart:
@@ -94,17 +94,7 @@ def _chart(page: Page) -> Chart:
             sample.metrics[metric.key] if sample.events >= EVENTS_FOR_A_VERDICT else Measure()
             for sample in model.samples
         ]
-        dots.append(
-            Series(
-                [measure.value for measure in measures],
-                range(len(measures)),
-                page.label(model),
-                model=index,
-                style="dots",
-                low=[measure.low for measure in measures],
-                high=[measure.high for measure in measures],
-            )
-        )
+        dots.append(plotting.by_name(measures, page.label(model), index))
     names = [sample.name for sample in page.models[0].samples]
     caption = f"Each with its {page.interval}. {subgroup_tables.direction(metric)}"
     return Chart(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evalreport.common.wording import UNDEFINED, amount, count, counted, named, percent, sentence, series
 from evalreport.core.page import Page, Row
-from evalreport.core.phrases import between, p_cell, sentences
+from evalreport.core.phrases import cell_of, p_cell, sentences
 from evalreport.report.document import Block, Cell, Section, Table, text
 from evalreport.result import Answer, ModelResult, Search
 
@@ -82,7 +82,7 @@ def _table(page: Page) -> Table:
             )
             score = Cell(UNDEFINED)
             if measure.low is not None:
-                score = Cell(metric.show(measure.value), between(measure.low, measure.high, metric.show))
+                score = cell_of(measure, metric.show)
             yield [
                 Cell(f"Where {segment.rule}", sentence(segment.evidence)),
                 count(segment.rows),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalreport.analyses.slices import answers, back_test
-from evalreport.core import subgroup_tables
+from evalreport.core import plotting, subgroup_tables
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import Page, Row
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
@@ -87,17 +87,7 @@ def _chart(page: Page, metric: Metric, column: Column, names: Axis) -> Chart:
     series = [Series([line, line], [-1, len(names.names)], style="dashed")]
     for index, model in enumerate(page.models):
         measures = [piece.metrics[metric.key] for piece in column[index]]
-        series.append(
-            Series(
-                [measure.value for measure in measures],
-                range(len(measures)),
-                page.label(model),
-                model=index,
-                style="dots",
-                low=[measure.low for measure in measures],
-                high=[measure.high for measure in measures],
-            )
-        )
+        series.append(plotting.by_name(measures, page.label(model), index))
     whose = f" for {reference.name}" if page.several else ""
     how_to_read = f"The dashed line is all rows{whose}. {subgroup_tables.direction(metric)}"
     if metric.target is not None:

@@ -6,7 +6,7 @@ from functools import partial
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import counted, named, series
 from evalreport.reading.filters.comparisons import Rule, Rules
-from evalreport.reading.roles import MOST_LABELS
+from evalreport.reading.profiles import MOST_LABELS
 from evalreport.reading.survey import Survey
 from evalreport.sources.cells import Batch
 from evalreport.sources.source import Source

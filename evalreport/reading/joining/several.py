@@ -8,6 +8,7 @@ from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options, flag
 from evalreport.reading import roles
 from evalreport.reading.planning import Planner
+from evalreport.reading.profiles import MOST_LABELS
 from evalreport.reading.roles import ModelColumns, Roles
 from evalreport.sources.joins.joined import JoinedSource
 from evalreport.sources.source import Source
@@ -83,7 +84,7 @@ class SeveralPlanner(Planner):
                     hint = " If this table holds only outcomes, give it with --outcomes."
                 raise InputError(f"In the model {quoted(model)}: {error}{hint}") from None
             models.append(_owned(own, model))
-        self.survey.include(dict.fromkeys(self._candidates(set()), roles.MOST_LABELS))
+        self.survey.include(dict.fromkeys(self._candidates(set()), MOST_LABELS))
         found.free += [name for name in self.survey.columns if name not in self.source.columns]
         return models
 

@@ -16,6 +16,7 @@ from evalreport.sources.formats.reader import SAMPLE_ROWS, FileReader, rows_per_
 ArrayLike = Any
 TableLike = Any
 NamedColumns = Sequence[tuple[object, ArrayLike]]
+IN_MEMORY = "a table in memory"  # what a report calls it
 
 
 class MemoryReader(FileReader):
@@ -64,7 +65,7 @@ def open_table(table: TableLike) -> MemoryReader:
     """The reader of a table in memory, which may be one already."""
     if isinstance(table, MemoryReader):
         return table
-    return MemoryReader(columns_of(table), "a table in memory")
+    return MemoryReader(columns_of(table), IN_MEMORY)
 
 
 def columns_of(table: TableLike) -> NamedColumns:

@@ -22,7 +22,7 @@ def base_rate(context: RunContext, summaries: Summaries) -> Question[Measure]:
 def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
     """The file's own rate at the operating threshold and at a half, and the rate of --baseline."""
     outcomes = outcome.outcomes
-    rate = np.asarray(outcomes.weight[1] / outcomes.total)
+    rate = np.asarray(outcomes.positive_rate)
     threshold = next((model.threshold for model in context.models if model.gives_probabilities), 0.5)
     threshold = direction_for(context.options).mirrored(threshold)
     baselines = {

@@ -36,7 +36,7 @@ def _derive(scope: ModelScope, model: ModelResult) -> ModelResult:
 
 
 def _brier_parts(summary: Summary) -> BrierParts:
-    rate = float(summary.outcomes.weight[1]) / summary.outcomes.total
+    rate = summary.outcomes.positive_rate
     uncertainty = rate * (1 - rate)
     best = recalibration.best_brier(summary.histograms[1])
     return BrierParts(

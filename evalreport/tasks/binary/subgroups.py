@@ -16,8 +16,7 @@ CALIBRATION_FACTOR = 1.25
 
 
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
-    yield from contrasts.against_the_rest(parts, headline)
-    yield from contrasts.against_a_constant(parts, [headline])
+    yield from contrasts.against_both(parts, headline)
     yield from _calibration_against_the_rest(parts)
     yield from _events_that_never_came(parts)
 

@@ -10,6 +10,7 @@ from evalreport.core.context import RunContext
 from evalreport.core.page import Page
 from evalreport.core.summaries import Baseline, Baselines, ModelSums
 from evalreport.engines import Job
+from evalreport.result import largest_class
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Array, Model, Rows, View
 from evalreport.stats.summary import Outcomes
@@ -36,5 +37,4 @@ def without_a_pass(baselines: Mapping[str, Baseline]) -> Job[Baselines]:
 
 def describe_majority(page: Page) -> str:
     """What the baseline of accuracy answers."""
-    weights = page.data.class_weights
-    return f"For accuracy it always answers {named(page.data.classes[weights.index(max(weights))])}."
+    return f"For accuracy it always answers {named(largest_class(page.data))}."

@@ -14,7 +14,8 @@ from evalreport.reading.columns import Columns
 from evalreport.reading.decoding import Doubt, Extra, Predictions
 from evalreport.reading.models.conversion import OutputReader
 from evalreport.reading.outcomes import suspects
-from evalreport.reading.roles import MOST_LABELS, ModelColumns, Roles
+from evalreport.reading.profiles import MOST_LABELS
+from evalreport.reading.roles import ModelColumns, Roles
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import numbers
 from evalreport.sources.cells import Batch

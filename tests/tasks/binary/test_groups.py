@@ -126,3 +126,10 @@ def test_no_group_is_hidden_in_a_pool():
     assert (gate.status, gate.observed) == ("fail", 0)
     with pytest.raises(InputError, match="over 100 groups"):
         evaluate(table.assign(region=[f"S{at % 150}" for at in table.index]), **AT)
+
+
+def test_a_column_without_a_ratio_does_not_hide_that_of_another():
+    table = binary(1500).assign(half=["x", "y"] * 750, lopsided=["rare"] * 4 + ["usual"] * 1496)
+    result = evaluate(table, score="p", protected=["lopsided", "half"])
+    assert result.models[0].fairness[0].selection_ratio.value is None
+    assert "by half" in answer(result, "alike").evidence

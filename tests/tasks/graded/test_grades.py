@@ -128,3 +128,15 @@ def test_pooled_systems_and_error_rates_are_named_in_the_terminal():
     assert "--model-column model" in terminal_summary(evaluate(long, grade="verdict"))
     assert "Add --low-is-positive" in terminal_summary(evaluate({"new_wer": TABLE.w}, grade="new_wer"))
     assert codes(evaluate({"new_wer": TABLE.w}, grade="new_wer", low_is_positive=True)) == set()
+
+
+@pytest.mark.parametrize("step, declines", [(0.1, False), (1.5, True)])
+def test_a_slow_decline_must_matter_on_the_scale_of_the_grades(step, declines):
+    rng = np.random.default_rng(0)
+    grades = np.append([0, 100], rng.uniform(10, 90, 998))
+    for month in range(4):
+        later = np.append(grades[:2], grades[2:] - step * month + rng.normal(0, 0.05, 998))
+        table = pd.DataFrame({"item": range(1000), "mark": later})
+        result = evaluate(table, grade="mark", id="item", history="runs")
+    assert result.since_start[0].verdict == "worse"
+    assert ("slow_decline" in codes(result)) == declines

@@ -31,7 +31,7 @@ def _stored(decision: Decision) -> Update:
 def _decide(scope: ModelScope, curve: Curve | None) -> Question[Decision]:
     context, index = scope.context, scope.index
     cuts = search.cuts_to_try(scope.histogram(1)) if curve else np.empty(0)
-    base_rate = float(scope.summary.outcomes.weight[1]) / scope.summary.outcomes.total
+    base_rate = scope.summary.outcomes.positive_rate
     sums: Sums = yield lambda views: Sums.of(context, views[index], cuts, base_rate)
     _refuse_a_value_known_afterwards(scope, sums)
     decision = _by_the_rule(scope, sums)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evalreport.common.wording import UNDEFINED, count, decimal, plain, sentence
 from evalreport.core.page import Page, Row
-from evalreport.core.phrases import between
+from evalreport.core.phrases import between, cell_of
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.result import Answer, Fairness, Finding, Group, Measure, ModelResult
 from evalreport.tasks.binary.groups.measure import GAP_THAT_MATTERS, RATIO_THAT_MATTERS
@@ -36,7 +36,8 @@ def _rules_out_a_large_gap(found: Fairness) -> bool:
 
 
 def _ratio(model: ModelResult) -> str:
-    found = min(model.fairness, key=lambda column: column.selection_ratio.value or 0)
+    defined = [column for column in model.fairness if column.selection_ratio.value is not None]
+    found = min(defined or model.fairness, key=lambda column: column.selection_ratio.value or 0)
     ratio = found.selection_ratio
     if ratio.value is None:
         return sentence(str(ratio.reason))
@@ -75,7 +76,7 @@ def _gaps(page: Page) -> Table:
     def cell(measure: Measure) -> Cell:
         if measure.value is None:
             return Cell(UNDEFINED)
-        return Cell(decimal(measure.value), between(measure.low, measure.high, decimal))
+        return cell_of(measure, decimal)
 
     def rows(model: ModelResult) -> Iterator[Row]:
         for found in model.fairness:

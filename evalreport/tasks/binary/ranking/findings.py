@@ -14,7 +14,7 @@ def heavy_negatives(context: RunContext, overall: Measured, model: ModelResult) 
     measure, outcomes = model.metrics["average_precision"], overall.outcomes
     if measure.low is None or measure.high is None or measure.se is None:
         return
-    negative, positive = (outcomes.squared_weight / outcomes.weight).tolist()
+    negative, positive = outcomes.usual_weights
     is_widened = measure.high - measure.low > 3 * critical(context.level) * measure.se
     if negative > HEAVY_NEGATIVES * positive and is_widened:
         text = (

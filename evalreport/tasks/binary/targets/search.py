@@ -27,7 +27,7 @@ class Search:
 
     def trials_per_weight(self, at_rate: float) -> float:
         """How many independent trials a unit of weight is worth."""
-        negative, positive = (self.outcomes.squared_weight / self.outcomes.weight).tolist()
+        negative, positive = self.outcomes.usual_weights
         by_rate = {"recall": positive, "specificity": negative}
         heaviness = by_rate.get(self.rate, positive * (1 - at_rate) + negative * at_rate)
         return float(1 / heaviness / self.inflation)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalreport.analyses.calibration.section import reliability_lines
 from evalreport.common.wording import amount, count, percent, sentence
 from evalreport.core.metric import EVENTS_TO_TRUST
 from evalreport.core.page import Page, Row
@@ -68,7 +69,7 @@ def _rows(model: ModelResult) -> Iterator[Row]:
             percent(row.mean_predicted),
             count(row.rows),
             *figures,
-            Cell(gap if row.off else "", tone="care"),
+            Cell(gap, tone="care") if row.off else "",
         ]
 
 
@@ -80,19 +81,7 @@ def _chart(name: str, title: str, caption: str, dots: list[Series], highest: flo
 
 
 def _by_bin(page: Page) -> Chart:
-    dots = [
-        Series(
-            [row.mean_predicted for row in model.calibration],
-            [row.observed_rate for row in model.calibration],
-            page.label(model),
-            model=index,
-            style="linked",
-            low=[row.low for row in model.calibration],
-            high=[row.high for row in model.calibration],
-        )
-        for index, model in enumerate(page.models)
-        if model.calibration
-    ]
+    dots = reliability_lines(page)
     return _chart(
         "calibration", "All tags together", "Probabilities that hold lie on the dashed line.", dots, 1
     )

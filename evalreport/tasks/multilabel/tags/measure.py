@@ -129,7 +129,7 @@ def _operating(scope: ModelScope) -> Iterator[Threshold]:
 
 def _measure(metric: Metric, found: Estimate, noise: Noise, outcomes: Outcomes, level: float) -> Measure:
     """Beside what giving the tag to every row would score."""
-    rate = float(outcomes.weight[1]) / outcomes.total
+    rate = outcomes.positive_rate
     baselines = {"average_precision": rate, "precision": rate, "recall": 1.0, "f1": 2 * rate / (1 + rate)}
     value, baseline = found.value, baselines.get(metric.key, 0.5)
     if noise.units < 2:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from evalreport.common.wording import UNDEFINED, count, decimal, percent, plain
+from evalreport.core import plotting
 from evalreport.core.metric import EVENTS_TO_TRUST
 from evalreport.core.page import Page, Row
 from evalreport.core.phrases import between, sentences
@@ -90,17 +91,7 @@ def _chart(page: Page, shown: list[int]) -> Chart:
     series = [Series([0.5, 0.5], [-1, len(shown)], style="dashed")]
     for index, model in enumerate(page.models):
         measures = [model.tags[at].metrics[metric.key] for at in shown]
-        series.append(
-            Series(
-                [measure.value for measure in measures],
-                range(len(shown)),
-                page.label(model),
-                model=index,
-                style="dots",
-                low=[measure.low for measure in measures],
-                high=[measure.high for measure in measures],
-            )
-        )
+        series.append(plotting.by_name(measures, page.label(model), index))
     caption = f"With {page.interval}s, the commonest tag first. The dashed line is chance."
     names = Axis("", names=[page.models[0].tags[at].name for at in shown], is_ranked=True)
     return Chart(f"{metric.name} by tag", caption, Axis(metric.name), names, series, name="tags")
