@@ -13,7 +13,11 @@ SAFE_CHANGE = 1.0
 def logistic_fit(
     design: Array, y: Array, weight: Array, *, offset: Array | float = 0.0, start: Array | None = None
 ) -> tuple[Array, Array]:
-    """By damped Newton steps. Returns the coefficients and the inverse Hessian."""
+    """By damped Newton steps. Returns the coefficients and the inverse Hessian.
+
+    A `start` only saves steps. A poor one can lead to where some rows' fits are so near 0 or 1 that the
+    Hessian hides a direction, and the fit then begins again from zero.
+    """
     columns = np.ascontiguousarray(design.T)
     reach, weighted = np.abs(columns).max(axis=1), columns * weight
 
@@ -27,7 +31,9 @@ def logistic_fit(
     for _ in range(MOST_STEPS):
         fitted = sigmoid(log_odds(coefficients))
         curvature = np.maximum(fitted * (1 - fitted), EPSILON)
-        inverse = _inverse(np.einsum("ji,ki->jk", weighted * curvature, columns))
+        inverse, is_singular = _inverse(np.einsum("ji,ki->jk", weighted * curvature, columns))
+        if is_singular and start is not None:
+            break
         step = inverse @ np.einsum("ji,i->j", weighted, y - fitted)
         size = np.abs(step)
         if size.max() < 1e-9:
@@ -38,6 +44,8 @@ def logistic_fit(
             while deviance(coefficients + step) > worst:
                 step /= 2
         coefficients = coefficients + step
+    if start is not None:
+        return logistic_fit(design, y, weight, offset=offset)
     raise Undefined("the logistic fit does not converge")
 
 
@@ -47,8 +55,9 @@ def fit_to_counts(design: Array, negative: Array, positive: Array) -> tuple[Arra
     return logistic_fit(np.tile(design, (2, 1)), y, np.append(negative, positive))
 
 
-def _inverse(hessian: Array) -> Array:
-    """The pseudo-inverse, since columns may be collinear. `np.linalg.pinv` takes three times as long."""
+def _inverse(hessian: Array) -> tuple[Array, bool]:
+    """The pseudo-inverse, and whether it leaves a direction out. `linalg.pinv` takes three times as long."""
     values, vectors = np.linalg.eigh(hessian)
-    values[values <= 1e-14 * values[-1]] = np.inf
-    return np.asarray(vectors / values @ vectors.T)
+    is_flat = values <= 1e-14 * values[-1]
+    values[is_flat] = np.inf
+    return vectors / values @ vectors.T, bool(is_flat.any())

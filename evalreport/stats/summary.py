@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from evalreport.stats.groups import sums_by_group
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.merging import Additive
 from evalreport.stats.ranking import Ranking
@@ -43,7 +42,12 @@ class Outcomes(Additive):
     @classmethod
     def of(cls, rows: Rows, classes: int) -> "Outcomes":
         """Summarise the outcomes of these rows."""
-        summed = sums_by_group(rows.y, classes)
+        index = rows.y.astype(np.intp) if classes > 1 else np.zeros(len(rows), np.intp)
+        plain = np.bincount(index, minlength=classes) * 1.0
+
+        def summed(column: Array | None) -> Array:
+            return plain if column is None else np.bincount(index, column, classes)
+
         return cls(
             rows.observations, summed(rows.informative), summed(rows.mass), summed(rows.squared_weight)
         )
@@ -96,7 +100,12 @@ class Confusion(Additive):
     @classmethod
     def of(cls, view: View, classes: int) -> "Confusion":
         """Summarise one model's predicted classes."""
-        rows, summed = view.rows, sums_by_group(view.predicted, classes)
+        index, rows = view.predicted.astype(np.intp), view.rows
+
+        def summed(column: Array | None) -> Array:
+            # Row by row, as `Outcomes` sums, so that a class without a miss has a recall of exactly 1.
+            return np.bincount(index, column, classes) * 1.0
+
         return cls(summed(rows.weighted(view.correct)), summed(rows.mass), summed(rows.squared_weight))
 
 

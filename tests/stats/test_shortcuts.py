@@ -83,3 +83,20 @@ def test_a_slope_is_found_among_probabilities_of_exactly_0_and_1():
     y = np.repeat([0, 1, 0, 1, 0, 1], [99, 1, 500, 500, 1, 99])
     slope = evaluate((y, p)).models[0].metrics["calibration_slope"].value
     assert slope == pytest.approx(np.log(99) / np.log(2.0**52), rel=1e-6)
+
+
+def test_a_slope_is_found_far_from_the_given_probabilities():
+    p = np.repeat([0.0, 0.0, 1e-6, 1e-6], [207, 2790, 1, 2])
+    y = np.repeat([0, 1, 0, 1], [207, 2790, 1, 2])
+    slope = evaluate((y, p)).models[0].metrics["calibration_slope"].value
+    assert slope == pytest.approx(np.log(2 / (2790 / 207)) / np.log(1e-6 * 2.0**52), rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_flagging_every_weighted_row_has_a_recall_of_exactly_1(seed):
+    table = binary(3000, seed)
+    weight = np.random.default_rng(seed).lognormal(0, 2, 3000)
+    result = evaluate(
+        (table.y, 0.5 + table.p / 2), score_kind="probability", weight=weight, gate="recall >= 1"
+    )
+    assert (result.models[0].metrics["recall"].value, result.gates[0].status) == (1, "pass")
