@@ -161,3 +161,21 @@ def test_a_few_default_outputs_do_not_pay_for_ruining_the_rest(task, name, defau
     result = evaluate(table)
     assert result.models[0].recalibration.gain.low > 0
     assert ("<pre>" in shown(result), "worst.csv" in shown(result)) == (False, True)
+
+
+@pytest.mark.parametrize("reference_is_off", [False, True])
+def test_a_model_that_is_not_detailed_still_gets_the_formula_that_its_finding_promises(reference_is_off):
+    table, off = binary(4000), overconfident()
+    scores = {"a": off.p if reference_is_off else table.p, "b": table.p, "c": table.p, "last": table.other}
+    result = evaluate({"y": table.y} | scores, score=list(scores))
+    (advice,) = (
+        found.next_step
+        for found in result.findings
+        if found.model == "last" and found.section == "calibration"
+    )
+    assert "The formula is under “Recalibration”" in advice
+    section = shown(result)
+    assert "The correction in Python and SQL: last" in section
+    assert section.count("For “last”, apply the correction below") == 1
+    assert section.count("SELECT") == 1 + reference_is_off
+    assert "Before and after the correction: last" not in section

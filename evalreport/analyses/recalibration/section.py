@@ -25,18 +25,35 @@ def build(formula: Callable[[Page, ModelResult], Formula], page: Page) -> Sectio
         if (found := model.recalibration)
         and (found.recommended or page.finding("miscalibrated", model, "calibration"))
     ]
-    if not shown:
+    promised = _promised_a_formula(page)
+    if not shown and not promised:
         return None
-    blocks: list[Block] = [
-        Figures([_chart(page, model, found) for model, found in shown]),
-        _table(page, shown),
-    ]
-    for model, found in shown:
-        if found.recommended:
-            blocks += _formulas(page, model, formula(page, model))
-    if any(found.recommended for _, found in shown):
+    blocks: list[Block] = []
+    if shown:
+        blocks += [Figures([_chart(page, model, found) for model, found in shown]), _table(page, shown)]
+    recommended = [model for model, found in shown if found.recommended]
+    for model in recommended:
+        blocks += _formulas(page, model, formula(page, model))
+    lead = page.each(_lead, [model for model, _ in shown] or promised)
+    for model in promised:
+        if (gain := _lead(page, model)) != lead:
+            blocks.append(text(gain))
+        blocks += _formulas(page, model, formula(page, model))
+    if recommended or promised:
         blocks.append(text(_CAUTION, "small"))
-    return Section("recalibration", "Recalibration", page.each(_lead, [model for model, _ in shown]), blocks)
+    return Section("recalibration", "Recalibration", lead, blocks)
+
+
+def _promised_a_formula(page: Page) -> list[ModelResult]:
+    """Of the models that the sections do not detail, those whose finding sends the reader here."""
+    return [
+        model
+        for model in page.result.models
+        if page.number_of(model.name) is None
+        and model.recalibration
+        and model.recalibration.recommended
+        and page.finding("miscalibrated", model, "calibration")
+    ]
 
 
 def _loss(page: Page, found: Recalibration) -> tuple[Metric, Measure]:
