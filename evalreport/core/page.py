@@ -69,6 +69,10 @@ class Page:
         by_name = {model.name: model for model in self.result.models}
         return [by_name[found.model] for found in self.result.leaderboard] or self.result.models
 
+    def is_detailed(self, name: str) -> bool:
+        """Whether the sections detail this model."""
+        return any(model.name == name for model in self.models)
+
     def number_of(self, name: str) -> int | None:
         """What gives a model its colour and shape. One that the sections do not detail has none."""
         return next((at for at, model in enumerate(self.models) if model.name == name), None)

@@ -49,7 +49,7 @@ def _promised_a_formula(page: Page) -> list[ModelResult]:
     return [
         model
         for model in page.result.models
-        if page.number_of(model.name) is None
+        if not page.is_detailed(model.name)
         and model.recalibration
         and model.recalibration.recommended
         and page.finding("miscalibrated", model, "calibration")

@@ -62,7 +62,7 @@ def _of_gates(page: Page) -> Iterator[Alert]:
 
 def _is_detailed(page: Page, finding: Finding) -> bool:
     """Whether it is about the data, or about a model that the sections detail."""
-    return finding.model in (None, *(model.name for model in page.models))
+    return finding.model is None or page.is_detailed(finding.model)
 
 
 def _pressing(page: Page) -> list[Finding]:
