@@ -138,3 +138,13 @@ def test_the_truly_best_of_nearly_equal_models_is_seldom_called_behind():
         for seed in range(100)
     ]
     assert np.mean(behind) <= 0.05
+
+
+def test_praise_for_the_detailed_models_is_not_said_of_all():
+    table = regression().assign(
+        pred_close=lambda frame: frame.pred + 0.01, pred_far=lambda frame: frame.pred + 30
+    )
+    result = evaluate(table, prediction=["other", "pred", "pred_close", "pred_far"])
+    assert result.models[-1].metrics["mae"].verdict == "worse"
+    lead = repr(Report(result).section("metrics"))
+    assert "Each of “other”, “pred” and “pred_close” beats the baseline on every metric" in lead

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from evalreport.analyses.baseline.tables import available, measure_table, undefined_metrics
-from evalreport.common.wording import series
+from evalreport.common.wording import named, series
 from evalreport.core.metric import Metric
 from evalreport.core.page import Page
 from evalreport.core.phrases import VERDICT_CELLS
@@ -54,7 +54,10 @@ def _standing(listed: Sequence[Metric], page: Page, model: ModelResult) -> str:
 
 def _lead(page: Page, listed: Sequence[Metric]) -> str:
     if page.several and all(list(_by_verdict(model, listed)) == ["better"] for model in page.models):
-        return "Each model beats the baseline on every metric that gets a verdict."
+        who = "Each model"
+        if len(page.models) < len(page.result.models):  # the others may not beat it
+            who = f"Each of {series([named(model.name) for model in page.models])}"
+        return f"{who} beats the baseline on every metric that gets a verdict."
     return page.each(partial(_standing, listed))
 
 
