@@ -189,19 +189,6 @@ class Stability:
 
 
 @dataclass(frozen=True)
-class Expected:
-    """What the scores of the pending rows lead one to expect. None of it is measured."""
-
-    rows: int
-    calibrated_on: str | None = None
-    positives: Measure | None = None
-    roc_auc: Measure | None = None
-    accuracy: Measure | None = None
-    mean_outcome: Measure | None = None
-    reason: str | None = None
-
-
-@dataclass(frozen=True)
 class ModelResult:
     """Everything about one model. What does not apply to its task stays empty.
 
@@ -219,11 +206,9 @@ class ModelResult:
     thresholds: tuple[Threshold, ...] = ()
     curve: Curve | None = None
     histograms: dict[str, Histogram] = field(default_factory=dict)
-    clipped_rows: int = 0
     slices: tuple[Slice, ...] = ()
     periods: tuple[Period, ...] = ()
     stability: Stability | None = None
-    expected: Expected | None = None
     fairness: tuple[Fairness, ...] = ()
     parts: Mapping[str, Any] = field(default_factory=dict)  # by their keys, unless they are empty
 

@@ -43,7 +43,7 @@ def lacks_skill(context: RunContext, metric: Metric, model: ModelResult) -> Find
 def also_in_hindsight(
     skill: FindingRule, context: RunContext, overall: Measured, model: ModelResult
 ) -> Iterator[Finding]:
-    """A reference with another level, such as a balanced sample, gives a baseline that anything beats."""
+    """A reference with another prevalence, such as a balanced sample, gives a baseline that all beat."""
     found = list(skill(context, overall, model))
     yield from found
     if not context.training_constants or any(finding.severity == "problem" for finding in found):

@@ -233,7 +233,7 @@ def why_not(page: Page, model: ModelResult) -> str:
 
 def averages(page: Page, model: ModelResult) -> str:
     """The mean prediction beside the mean outcome."""
-    predicted, observed = page.show_level(model.mean_predicted), page.show_level(page.data.outcome.value)
+    predicted, observed = page.show_outcome(model.mean_predicted), page.show_outcome(page.data.outcome.value)
     return f"Predicts {predicted} on average; {observed} observed"
 
 
@@ -286,7 +286,7 @@ def _worst_period(page: Page, model: ModelResult) -> str | None:
     if not by_miss or max(by_miss) <= 0.05 * scale:
         return None
     worst = by_miss[max(by_miss)]
-    predicted, observed = page.show_level(worst.mean_predicted), page.show_level(worst.observed_rate)
+    predicted, observed = page.show_outcome(worst.mean_predicted), page.show_outcome(worst.observed_rate)
     return f"In {worst.period}, {predicted} predicted and {observed} observed"
 
 

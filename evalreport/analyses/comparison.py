@@ -109,7 +109,11 @@ def cells(page: Page, found: Difference) -> list[Cell | str]:
     if conclusion == "same":
         judged = Cell("The same", f"within {metric.show(found.margin)}")
     elif found.rows_needed:
-        judged = Cell("Cannot tell yet", f"needs about {size_of(found.rows_needed, page.data)}", tone="care")
+        judged = Cell(
+            "Cannot tell yet",
+            f"needs about {size_of(found.rows_needed, page.data, page.task.words)}",
+            tone="care",
+        )
     elif conclusion and found.reason:
         judged = replace(VERDICT_CELLS[conclusion], note="by its size alone")
     else:
@@ -121,7 +125,7 @@ def what_would_settle(page: Page, found: Difference) -> str:
     """A sentence to follow an unclear conclusion. Empty if nothing is known."""
     if not found.rows_needed:
         return ""
-    return f" About {sample_of(found.rows_needed, page.data)} would settle it."
+    return f" About {sample_of(found.rows_needed, page.data, page.task.words)} would settle it."
 
 
 # --- A challenger's standing against the reference, for the first screen and the section's lead.

@@ -5,19 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalreport.analyses.periods import levels
+from evalreport.analyses.periods import mean_outcomes
 from evalreport.analyses.stability import ComparedRows, compare
 from evalreport.common.wording import amount, count, counted, decimal, inline, named, percent, series
 from evalreport.core.analysis import KNOWN_ROWS, PENDING_ROWS, Analysis, Measurements, Sample
-from evalreport.core.expectation import Outlook
+from evalreport.core.expectation import Expected, Outlook
 from evalreport.core.first_pass import SCORES, Distributions, distributions
 from evalreport.core.inference import Mover, Weighted, pooled, shift_matters
 from evalreport.core.metric import EVENTS_TO_TRUST
 from evalreport.core.page import Page, Row, Show, between, description
 from evalreport.core.task import RunContext
 from evalreport.report.document import Block, Section, text
-from evalreport.result import Answer, Data, Expected, Finding, Measure, ModelResult, Result, largest_class
+from evalreport.result import Answer, Data, Finding, Measure, ModelResult, Part, Result, largest_class
 from evalreport.stats.summary import Undefined
+
+EXPECTED = Part[Expected | None]("expected", None)
+
 
 # --- Outcomes that are still arriving look like a moving base rate, and must not be recalibrated away.
 
@@ -25,7 +28,7 @@ _SYMPTOMS = ("base_rate_shift", "miscalibrated", "calibration_drift", "no_better
 
 
 def find_lateness(result: Result, measurements: Measurements) -> Result:
-    """Where the level is off in the newest periods, put the question of maturity before other advice."""
+    """Where the mean outcome is off in the newest periods, ask about maturity before other advice."""
     if not any(map(_is_symptom, result.findings)):
         return result
     options = measurements.context.options
@@ -53,12 +56,12 @@ def _newest_periods_differ(measurements: Measurements) -> bool:
     """Any number of them, up to half, corrected for that choice."""
     context, overall = measurements.context, measurements.overall
     periods = [period for period in measurements.periods.values() if period.outcomes.total]
-    subjects = levels(context, overall)
+    subjects = mean_outcomes(context, overall)
     for subject in subjects:
         scores = [
             Weighted(estimate, period.outcomes.total)
             for period in periods
-            if (estimate := Mover.of(levels(context, period)[subject], context.level))
+            if (estimate := Mover.of(mean_outcomes(context, period)[subject], context.level))
         ]
         splits = range(max(len(scores) // 2, 1), len(scores))
         for split in splits:
@@ -134,7 +137,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
             )
         except Undefined as why:
             expected = Expected(result.data.rows_pending, reason=str(why))
-        models.append(replace(model, expected=expected))
+        models.append(EXPECTED.into(model, expected))
     return replace(result, models=tuple(models), findings=tuple(findings))
 
 
@@ -223,7 +226,7 @@ def _figures(page: Page, expected: Expected) -> list[tuple[str, Measure, Show]]:
 
 
 def _expectation(page: Page, model: ModelResult) -> str:
-    expected = model.expected
+    expected = EXPECTED.of(model)
     assert expected
     if expected.reason:
         return f"Nothing can be expected of them: {expected.reason}"
@@ -249,10 +252,10 @@ def build_section(page: Page) -> Section:
     )
 
     def rows(model: ModelResult) -> Iterator[Row]:
-        for name, measure, show in _figures(page, model.expected) if model.expected else ():
+        for name, measure, show in _figures(page, EXPECTED.of(model) or Expected(rows=0)):
             yield [name, show(measure.value), between(measure.low, measure.high, show)]
 
-    expectations = [model.expected for model in page.models if model.expected]
+    expectations = list(filter(None, map(EXPECTED.of, page.models)))
     blocks: list[Block] = []
     if basis := next(filter(None, (expected.calibrated_on for expected in expectations)), None):
         header = ["Figure", "Expected", page.interval]

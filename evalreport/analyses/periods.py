@@ -40,7 +40,7 @@ def class_shares(
     return shares
 
 
-def levels(context: RunContext, measured: Measured) -> dict[str, Measure]:
+def mean_outcomes(context: RunContext, measured: Measured) -> dict[str, Measure]:
     """The positive rate or the mean, or else each class's share, by the class that it is about."""
     if context.task.mean_outcome.measure:
         return {context.classes[-1] if context.classes else "": measured.outcome}
@@ -65,28 +65,28 @@ def _outcome_shift(measurements: Measurements, variance_factor: float) -> Findin
     found = [test for test, passed in zip(tests, significant, strict=True) if passed and test.matters]
     if not found:
         return None
-    clearest, level = min(found, key=lambda test: test.p_value), context.task.mean_outcome
+    clearest, outcome = min(found, key=lambda test: test.p_value), context.task.mean_outcome
     values = clearest.by_period
     lowest, highest = min(values, key=values.__getitem__), max(values, key=values.__getitem__)
     text = (
-        f"The {level.subject.format(named(clearest.subject))} moves over time, "
-        f"between {level.show(values[lowest])} in {lowest} and {level.show(values[highest])} in {highest}."
+        f"The {outcome.subject.format(named(clearest.subject))} moves over time, between "
+        f"{outcome.show(values[lowest])} in {lowest} and {outcome.show(values[highest])} in {highest}."
     )
-    return Finding("base_rate_shift", "warning", text, level.advice, "periods")
+    return Finding("base_rate_shift", "warning", text, outcome.advice, "periods")
 
 
 def _tests(measurements: Measurements, variance_factor: float) -> list[_Shift]:
     context, overall = measurements.context, measurements.overall
     usable = [
-        (name, period, levels(context, period))
+        (name, period, mean_outcomes(context, period))
         for name, period in measurements.periods.items()
         if period.outcomes.informative.sum() >= EVENTS_TO_TRUST
     ]
     tests = []
-    for at, subject in enumerate(levels(context, overall)):
+    for at, subject in enumerate(mean_outcomes(context, overall)):
         scores = {}
-        for number, (_, period, own_levels) in enumerate(usable):
-            if estimate := Mover.of(own_levels[subject], context.level):
+        for number, (_, period, means) in enumerate(usable):
+            if estimate := Mover.of(means[subject], context.level):
                 scores[number] = Weighted(estimate.inflated(variance_factor), period.outcomes.total)
         events = (
             overall.outcomes.events if context.task.mean_outcome.measure else overall.outcomes.informative[at]
@@ -112,22 +112,22 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     """Give each model its table of periods, and the gravest finding about them."""
     context, names = measurements.context, list(measurements.periods)
     numbered = dict(enumerate(measurements.periods.values()))
-    # A shock that a day's rows share moves their level more than their order. The root is by simulation.
-    for_levels = daily_dispersion(measurements)
-    for_ranking = math.sqrt(for_levels)
-    shift = _outcome_shift(measurements, for_levels)
+    # A shock that a day's rows share moves their mean more than their order. The root is by simulation.
+    for_means = daily_dispersion(measurements)
+    for_ranking = math.sqrt(for_means)
+    shift = _outcome_shift(measurements, for_means)
     models, findings = [], [shift]
     for index, model in enumerate(result.models):
         table = [_row(context.task, index, name, period) for name, period in measurements.periods.items()]
         models.append(replace(model, periods=tuple(table)))
         parts = Parts(context, index, numbered, measurements.overall, "period", for_ranking)
-        for_level = replace(parts, variance_factor=for_levels)
+        of_means = replace(parts, variance_factor=for_means)
         metric = context.task.headline(model.metrics)
-        parts = for_level if metric.in_units else parts
-        # A moving level explains a drift, and has the same remedy.
+        parts = of_means if metric.in_units else parts
+        # A moving mean outcome explains a drift, and has the same remedy.
         candidates = [
             _decay(parts, names, metric),
-            None if shift else _drift(for_level, names),
+            None if shift else _drift(of_means, names),
             _bad_spell(parts, names, metric),
         ]
         found = [finding for finding in candidates if finding]
@@ -197,9 +197,9 @@ def _bad_spell(parts: Parts, names: list[str], metric: Metric) -> Finding | None
     short = list(contrasts.weaknesses(tests, parts.context.finding_alpha).values())
     if not short:
         return None
-    worst, *others = [test for test in short if not test.looks_alike] or short
+    worst, *others = [test for test in short if not test.is_case_mix] or short
     evidence = f"in {names[worst.part]}, {worst.evidence}"
-    if worst.looks_alike:
+    if worst.is_case_mix:
         return rows_look_alike(
             f"For a spell the rows looked alike to the model: {evidence}.", "periods", model, evidence
         )
@@ -254,14 +254,14 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 
 
 def lead(page: Page) -> str:
-    """What the level did, and then what each model did."""
-    shift, level = page.finding("base_rate_shift", section="periods"), page.task.mean_outcome.noun
+    """What the mean outcome did, and then what each model did."""
+    shift, noun = page.finding("base_rate_shift", section="periods"), page.task.mean_outcome.noun
     comparable = len(_comparable_scores(page, page.models[0])) > 1
     if not comparable and not shift:
         needs = subgroup_tables.WHAT_A_COMPARISON_NEEDS
         return f"No periods could be compared. {needs} A longer --period may give them."
     findings = [finding for model in page.models for finding in page.findings("periods", model)]
-    said = [shift.text if shift else f"The {level} shows no clear shift."] if page.data.label else []
+    said = [shift.text if shift else f"The {noun} shows no clear shift."] if page.data.label else []
     said += [page.about(finding.model, finding.text) for finding in findings]
     skill = page.task.subgroups.skill
     if all(finding.code == "calibration_drift" for finding in findings):
@@ -270,7 +270,7 @@ def lead(page: Page) -> str:
         else:
             said.append(f"The periods are too small to judge the {skill}.")
     if shift and page.data.classes:
-        said.append(f"Accuracy and log-loss move with the {level} even when the model is unchanged.")
+        said.append(f"Accuracy and log-loss move with the {noun} even when the model is unchanged.")
     return " ".join(said)
 
 
@@ -296,10 +296,10 @@ MOST_ROWS = 40
 
 
 def build_section(page: Page) -> Section | None:
-    """The level and the headline metric, each as a chart and a table."""
+    """The mean outcome and the headline metric, each as a chart and a table."""
     if not page.models[0].periods:
         return None
-    charts = [chart for chart in (_score_chart(page), _level_chart(page)) if chart]
+    charts = [chart for chart in (_score_chart(page), _outcome_chart(page)) if chart]
     blocks: list[Block] = [Figures(charts)] if charts else []
     blocks.append(_score_table(page))
     if any(model.mean_predicted is not None for model in page.models):
@@ -311,20 +311,20 @@ def _time_axis(page: Page) -> Axis:
     return Axis("", names=[period.period for period in page.models[0].periods])
 
 
-def _level_chart(page: Page) -> Chart | None:
-    level, periods = page.task.mean_outcome, page.models[0].periods
+def _outcome_chart(page: Page) -> Chart | None:
+    outcome, periods = page.task.mean_outcome, page.models[0].periods
     if not page.data.label:
         return None
     steps = range(len(periods))
     rates = [Measure(period.observed_rate, period.low, period.high) for period in periods]
-    observed = in_order(rates, level.observed_label, model=None)
+    observed = in_order(rates, outcome.observed_label, model=None)
     # Where what is observed depends on the model, the grey line is the first model's alone.
-    models = page.models[:1] if level.observed_metric else page.models
+    models = page.models[:1] if outcome.observed_metric else page.models
     predicted = [
         Series(
             steps,
             [period.mean_predicted for period in model.periods],
-            page.label(model, level.predicted_label),
+            page.label(model, outcome.predicted_label),
             model=index,
             style="linked",
         )
@@ -333,7 +333,7 @@ def _level_chart(page: Page) -> Chart | None:
     ]
     title, caption = "Predicted and observed", "A gap between the lines is miscalibration in that period."
     if not predicted and not page.data.classes:
-        title, caption = sentence(level.noun), f"With its {page.interval}, whatever the model says."
+        title, caption = sentence(outcome.noun), f"With its {page.interval}, whatever the model says."
     return Chart(
         f"{title} over time",
         caption,
@@ -377,7 +377,7 @@ def _score_table(page: Page) -> Table:
 
 
 def _calibration_table(page: Page) -> Table:
-    level, show = page.task.mean_outcome, page.tabulate_level
+    outcome, show = page.task.mean_outcome, page.tabulate_outcome
     with_parts = any(model.brier_parts for model in page.models)
 
     def rows(model: ModelResult) -> Iterator[list[str]]:
@@ -390,7 +390,7 @@ def _calibration_table(page: Page) -> Table:
                 row += _brier_cells(period.brier_parts)
             yield row
 
-    figures, note = [level.predicted_label, level.observed_label, page.interval], ""
+    figures, note = [outcome.predicted_label, outcome.observed_label, page.interval], ""
     if with_parts:
         figures += ["Miscalibration", "Discrimination", "Uncertainty"]
         note = (
@@ -421,6 +421,6 @@ ANALYSIS = Analysis(
     caveats={
         "calibration_drift": "the predictions have drifted",
         "weak_period": "there was a bad spell",
-        "base_rate_shift": "the {level} moves over time",
+        "base_rate_shift": "the {outcome} moves over time",
     },
 )

@@ -344,15 +344,15 @@ def _table(page: Page, shown: list[tuple[ModelResult, Recalibration]]) -> Table:
 def _chart(page: Page, model: ModelResult, found: Recalibration) -> Chart:
     before = [row.mean_predicted for row in model.calibration]
     observed = [row.observed_rate for row in model.calibration]
-    drawn, level = [*before, *found.bins, *observed], page.task.mean_outcome
+    drawn, outcome = [*before, *found.bins, *observed], page.task.mean_outcome
     margin = 0.05 * (max(drawn) - min(drawn)) or 0.1
     limits, are_rates = (min(drawn) - margin, max(drawn) + margin), bool(page.data.classes)
     return Chart(
         page.titled(model, "Before and after the correction"),
         "The bins of the calibration chart. The correction moves each sideways, "
         "and the dashed line is the aim.",
-        x=Axis(level.predicted_label, percent=are_rates, limits=limits),
-        y=Axis(level.observed_label, percent=are_rates, limits=limits),
+        x=Axis(outcome.predicted_label, percent=are_rates, limits=limits),
+        y=Axis(outcome.observed_label, percent=are_rates, limits=limits),
         series=[
             Series(limits, limits, style="dashed"),
             Series(before, observed, "As it is", style="linked"),

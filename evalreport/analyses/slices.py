@@ -105,7 +105,7 @@ def _described(measurements: Measurements, index: int) -> Iterator[Slice]:
 
 def _falling_short(piece: Slice, test: Shortfall) -> Slice:
     piece = replace(piece, cleared=False, short_on=test.metric.key)
-    if test.looks_alike:
+    if test.is_case_mix:
         return replace(piece, looks_alike=test.evidence)
     return replace(piece, weak=True, weakness=test.evidence)
 

@@ -117,8 +117,6 @@ def _stability(
     names = context.classes if are_classes else _range_names(model, edges)
     bins = [ShareBin(names[at], float(shares[0][at]), float(shares[1][at])) for at in np.flatnonzero(is_used)]
     index, noise = psi(then, now), critical_psi(then, now, context.level)
-    if model.low_is_positive and not are_classes:
-        bins.reverse()
     extremes_moved: dict[float, ShareBin] = {}
     if not are_classes:
         # Clusters leave as much less evidence in the ends as they do in the deciles.
@@ -131,7 +129,7 @@ def _stability(
         index,
         noise,
         shifted=index > noise + SHIFT_THAT_MATTERS,
-        bins=tuple(bins),
+        bins=tuple(bins if are_classes else bins[:: model.sign]),
         of=_what(context, key),
         distributions=None if are_classes else _drawn(model, histograms),
         extreme=next(iter(extremes_moved.values()), None),
@@ -188,7 +186,7 @@ def _range_names(model: Model, stored_edges: Array) -> list[str]:
     extra = digits_to_tell(amount, *rounded)
     ends = [amount(edge, extra) for edge in rounded]
     inner = [low if low == high else f"{low} to {high}" for low, high in pairwise(ends)]
-    if model.low_is_positive:
+    if model.sign < 0:
         return [f"under {ends[0]}", *inner, f"{ends[-1]} and over"][::-1]
     return [f"up to {ends[0]}", *inner, f"over {ends[-1]}"]
 
@@ -202,8 +200,7 @@ def _drawn(model: Model, histograms: list[ScoreHistogram]) -> Histogram | None:
     low, high = sorted(model.as_thresholds(np.array([low, high])).tolist())
     shown = np.linspace(low, high, DRAWN_BINS + 1)
     inner = np.sort([model.cut(edge) for edge in shown[1:-1].tolist()])
-    step = -1 if model.low_is_positive else 1
-    counts = [tuple(shares_between(histogram, inner)[::step].tolist()) for histogram in histograms]
+    counts = [tuple(shares_between(histogram, inner)[:: model.sign].tolist()) for histogram in histograms]
     return Histogram(tuple(shown.tolist()), tuple(counts))
 
 

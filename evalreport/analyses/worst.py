@@ -119,7 +119,7 @@ def _outputs(context: RunContext, view: View, chosen: Array) -> list[str]:
     """The predicted class if the model names one, and else its number."""
     if view.output.predicted is not None:
         return [context.classes[at] for at in view.predicted[chosen]]
-    scores = -view.score[chosen] if view.model.low_is_positive else view.score[chosen]
+    scores = view.model.sign * view.score[chosen]
     return [f"{value + 0.0:.12g}" for value in scores]
 
 

@@ -172,7 +172,7 @@ class Analysis:
     section: Callable[[Page], Section | None] | None = None
     comes_first: bool = False  # its section, ahead of the task's own
     # For the codes of its warnings, a few words that can follow "But" in the report's headline.
-    # {level} stands for the task's name for the outcome's level.
+    # {outcome} stands for the task's name for the mean outcome.
     caveats: Mapping[str, str] = field(default_factory=dict)
 
 

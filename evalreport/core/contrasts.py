@@ -125,7 +125,7 @@ def against_the_rest(parts: Parts, metric: Metric, ranking: Metric | None = None
         )
         if implied is not None:
             evidence += f"; its scores imply a {ranking.inline} of {ranking.show(implied)}"
-        yield Shortfall(at, metric, p_value, matters, evidence, looks_alike=implied is not None)
+        yield Shortfall(at, metric, p_value, matters, evidence, is_case_mix=implied is not None)
 
 
 def against_a_constant(parts: Parts, metrics: Sequence[Metric]) -> Iterator[Shortfall]:
@@ -160,7 +160,7 @@ def weaknesses(tests: Sequence[Shortfall], alpha: float) -> dict[int, Shortfall]
     significant = holm([test.p_value for test in tests], alpha)
     found = [test for test, passed in zip(tests, significant, strict=True) if passed and test.matters]
     weak: dict[int, Shortfall] = {}
-    for test in sorted(found, key=lambda test: test.looks_alike):  # a fault outranks an explanation
+    for test in sorted(found, key=lambda test: test.is_case_mix):  # a fault outranks an explanation
         weak.setdefault(test.part, test)
     return dict(sorted(weak.items(), key=lambda item: item[1].p_value))
 

@@ -16,6 +16,19 @@ from evalreport.stats.rows import Model, Rows, dot
 
 
 @dataclass(frozen=True)
+class Expected:
+    """What the scores of the pending rows lead one to expect. None of it is measured."""
+
+    rows: int
+    calibrated_on: str | None = None
+    positives: Measure | None = None
+    roc_auc: Measure | None = None
+    accuracy: Measure | None = None
+    mean_outcome: Measure | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
 class Size(Additive):
     """How much evidence some rows are."""
 

@@ -124,7 +124,7 @@ def default_margin(metric: Metric, reference: float, outcome_sd: float | None) -
     if math.isinf(metric.limits[1]):
         return RELATIVE_MARGIN * abs(reference)
     # Near its best or at a rare event's scale, 0.005 could be most of the errors or most of the skill.
-    room = abs(_shortfall(metric, reference))
+    room = _shortfall(metric, reference)
     if metric.sign > 0 and isinstance(metric.baseline, str) and not metric.in_units and metric.limits[0] == 0:
         room = min(room, reference)
     return min(UNIT_MARGIN * metric.stretch, room / 10)
@@ -132,9 +132,7 @@ def default_margin(metric: Metric, reference: float, outcome_sd: float | None) -
 
 def _shortfall(metric: Metric, value: float) -> float:
     """The distance from the best possible score."""
-    if metric.target is not None:
-        return abs(value - metric.target)
-    return metric.limits[1] - value if metric.sign > 0 else value - metric.limits[0]
+    return abs(value - metric.perfect)
 
 
 def _verdict_by_size(metric: Metric, sides: Sides, level: float) -> Verdict | None:

@@ -126,6 +126,19 @@ def holm(p_values: Sequence[float], alpha: float) -> list[bool]:
     return significant
 
 
+def shortfall_left(value: float | None, perfect: float, baseline: float | None) -> float:
+    """Return the share of the baseline's distance from perfect that a score leaves: 1 less its skill score.
+
+    It is 0 for a perfect model and 1 for the baseline, and NaN if any of the three is unknown.
+
+    >>> shortfall_left(0.875, perfect=1.0, baseline=0.5)
+    0.25
+    """
+    if value is None or baseline is None or baseline == perfect:
+        return math.nan
+    return (perfect - value) / (perfect - baseline)
+
+
 def drop_matters(metric: Metric, now: float, before: float, size: float) -> bool:
     """Tell whether a change for the worse is large enough to report, whatever its significance.
 

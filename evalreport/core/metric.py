@@ -60,6 +60,13 @@ class Metric:
         return {"high": 1, "low": -1}.get(str(self.best), 0)
 
     @property
+    def perfect(self) -> float:
+        """The best possible value, which is infinite if none is known."""
+        if self.target is not None:
+            return self.target
+        return self.limits[1] if self.sign > 0 else self.limits[0]
+
+    @property
     def is_unbounded_loss(self) -> bool:
         """Whether a few rows can make it as bad as they like."""
         has_one_open_end = sum(map(math.isinf, self.limits)) == 1

@@ -11,7 +11,7 @@ from evalreport.common import wording
 from evalreport.common.wording import named
 from evalreport.core.metric import Metric
 from evalreport.core.scoring import best_first
-from evalreport.core.task import Task
+from evalreport.core.task import Task, TaskWords
 from evalreport.report.document import Cell, Series, Table
 from evalreport.result import Answer, AnswerTone, Data, Finding, Measure, ModelResult, Result, Verdict
 
@@ -85,20 +85,19 @@ def sentences(*parts: tuple[str, object]) -> str:
     return " ".join(sentence for sentence, applies in parts if applies)
 
 
-def size_of(rows: int, data: Data) -> str:
-    """So many rows, or the queries that they would be the results of."""
-    if data.queries:
-        queries = float(f"{data.queries * rows / data.rows:.2g}")
-        return f"{wording.count(max(math.ceil(queries), data.queries + 1))} queries"
-    return f"{wording.count(rows)} rows"
+def size_of(rows: int, data: Data, words: TaskWords) -> str:
+    """So many rows, or the units that they would belong to where those are what is sampled."""
+    if data.units != data.rows:
+        rows = max(math.ceil(float(f"{data.units * rows / data.rows:.2g}")), data.units + 1)
+    return f"{wording.count(rows)} {words.units}"
 
 
-def sample_of(rows: int, data: Data) -> str:
+def sample_of(rows: int, data: Data, words: TaskWords) -> str:
     """A larger sample. More rows from the same clusters would not do."""
     if not data.clusters:
-        return size_of(rows, data)
+        return size_of(rows, data, words)
     clusters = math.ceil(data.clusters * rows / data.rows)
-    return f"{size_of(rows, data)} in {wording.count(clusters)} clusters"
+    return f"{size_of(rows, data, words)} in {wording.count(clusters)} clusters"
 
 
 class GuideReading(NamedTuple):
@@ -194,11 +193,11 @@ class Page:
         extra = wording.digits_to_tell(wording.amount, min(means), min(means) + step)
         return partial(wording.amount, extra=min(extra, 3))
 
-    def show_level(self, value: float | None) -> str:
+    def show_outcome(self, value: float | None) -> str:
         """A rate or a mean, as a sentence has it."""
         return wording.percent(value) if self.data.classes else self.show_amount(value)
 
-    def tabulate_level(self, value: float | None) -> str:
+    def tabulate_outcome(self, value: float | None) -> str:
         """A rate or a mean, as a table has it."""
         return wording.decimal(value) if self.data.classes else self.show_amount(value)
 

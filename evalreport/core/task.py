@@ -6,12 +6,12 @@ Code outside a task's folder asks the task, and never compares its name.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
 
 from evalreport.core.calibration_target import CalibrationTarget
-from evalreport.core.expectation import Outlook
+from evalreport.core.expectation import Expected, Outlook
 from evalreport.core.inference import Mover, Weighted
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.own_functions import Arguments, OwnFunction
@@ -21,7 +21,7 @@ from evalreport.engines import Engine, Job, SummaryBudget
 from evalreport.options import Options
 from evalreport.reading.dates import Calendar
 from evalreport.reading.slicing import Grouping, Slicer
-from evalreport.result import Difference, Expected, Measure, ModelResult, Result
+from evalreport.result import Difference, Measure, ModelResult, Result
 from evalreport.stats.histogram import Bounds, ScoreHistogram
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, Kind, Model, Rows, View
@@ -45,13 +45,13 @@ class MeanOutcome:
     noun: str
     subject: str  # of a sentence; {} stands for a class
     show: Callable[[float | None], str]
-    # Measures the one number that sums the level up. None where each class has a share instead.
+    # Measures the one number that sums it up. None where each class has a share instead.
     measure: Callable[[RunContext, Summaries], Question[Measure]] | None
     # Of classes, what a score is the chance of: the positive class, or a right answer.
     happened: Term | None = None
     # What would move together on rows that share a shock, the model's error first.
     residuals: tuple[Term, ...]
-    # The mean prediction is held against the level, or else against this metric.
+    # The mean prediction is held against the mean outcome, or else against this metric.
     observed_metric: str | None = None
     # The metric that sums up how far the two are apart. Without one, a model has a `calibration_gap`.
     gap_metric: str | None = None
@@ -82,7 +82,7 @@ class Subgroups:
     # Whether a lasting drop in the headline metric is a loss of skill, given the model's number and the
     # periods before and after.
     confirms_decay: Callable[[int, list[Measured], list[Measured]], bool] | None = None
-    # Evidence that the predictions have moved off the outcome's level, given the periods and their names.
+    # Evidence that the predictions have moved off the mean outcome, given the periods and their names.
     drift: Callable[[Parts, list[str]], str | None] | None = None
 
 
@@ -123,7 +123,7 @@ class Task:
     # A model's output as one number a row, and a number that stops varying when the model dies.
     output: Term = lambda view: view.as_one_number
     variation: Term = lambda view: view.as_one_number
-    # What to expect of the pending rows, given the outcome's level on the known ones.
+    # What to expect of the pending rows, given the mean outcome on the known ones.
     expect: Callable[[Outlook, Measure], Expected] | None = None
     # What a user's own metric is given of a view, in the form that this kind of model has.
     arguments: Callable[[RunContext, View, Kind], Arguments] | None = None
@@ -131,6 +131,12 @@ class Task:
     row_loss: Callable[[ModelScope], RowLoss]
     # The threshold that turns a model's scores into the decisions that its metrics judge.
     operating_threshold: Callable[[ModelResult], float | None] = lambda _: None
+    # What decides which rows a model flags. Metrics of decisions are compared only under equal rules.
+    flagging_rule: Callable[[Result, ModelResult], Hashable] = lambda result, model: None
+    # The ways in which an earlier run may not measure the same thing, though it is compared.
+    differences: Callable[[Result, Result], Iterable[str]] = lambda now, then: ()
+    # The perfect score and the baseline's, on the headline metric of these runs, unless the metric has them.
+    score_ends: Callable[[Result, Result], tuple[float, float]] | None = None
     # Why a run cannot be compared with an earlier one, if the task sees a reason.
     incomparable: Callable[[Result, Result], str | None] = lambda now, then: None
     # How a run's scale differs from an earlier one's, for a task that has no outcome to show that.
@@ -172,7 +178,6 @@ class RunContext:
     protected: Sequence[Grouping] = ()
     calendar: Calendar | None = None
     tags: Sequence[str] = ()  # where a row can have several
-    grade_range: Sequence[float] = ()
     has_ids: bool = False
     own_functions: Sequence[OwnFunction] = ()
     budget: SummaryBudget = field(default_factory=SummaryBudget)
@@ -339,7 +344,7 @@ class Shortfall:
     p_value: float
     matters: bool
     evidence: str
-    looks_alike: bool = False  # the range of its scores explains it
+    is_case_mix: bool = False  # the narrow range of its scores explains it
 
 
 @dataclass(frozen=True)

@@ -89,19 +89,19 @@ def _erring_together(
 
 
 def _repeats(cases: KeySample) -> bool:
-    return cases.rows_of_the_average_row > 1 + TRACE
+    return cases.weighted_mean_size > 1 + TRACE
 
 
 def _refuse_copies(source: Source, decoder: RowDecoder, task: Task, key: list[str], by_id: KeySample) -> None:
     """Clusters mend the intervals, but a case that was copied more often than others still weighs more."""
     cases = _cases(source, decoder, key, partial(_outcomes_and_outputs, task))
-    is_uneven = _repeats(cases) and cases.rows_of_the_average_row > (1 + TRACE) * cases.rows.mean()
+    is_uneven = _repeats(cases) and cases.weighted_mean_size > (1 + TRACE) * cases.rows.mean()
     if not (is_uneven and cases.agree(0) and cases.agree(1)):
         return
     # Rounded scores also meet by chance. Then most rows of an id differ, and other ids have those scores too.
-    twins = cases.rows_of_the_average_row - 1
-    of_the_id = by_id.rows_of_the_average_row - 1
-    of_the_output = _cases(source, decoder, key, partial(_outputs, task)).rows_of_the_average_row - 1
+    twins = cases.weighted_mean_size - 1
+    of_the_id = by_id.weighted_mean_size - 1
+    of_the_output = _cases(source, decoder, key, partial(_outputs, task)).weighted_mean_size - 1
     if twins > min(of_the_id, of_the_output) / 2:
         raise InputError(
             f"{percent(1 - 1 / cases.rows.mean())} of the rows repeat another's {listed(key)}, outcome and "

@@ -225,8 +225,8 @@ def facts(page: Page) -> str:
 
 def about_clusters(page: Page) -> str | None:
     """What clusters do to the evidence, if there are any."""
-    data, level = page.data, page.task.mean_outcome
-    mean = level.observed(data.outcome, page.models[0].metrics)
+    data, outcome = page.data, page.task.mean_outcome
+    mean = outcome.observed(data.outcome, page.models[0].metrics)
     if not (data.clusters and mean.se and mean.value is not None):
         return None
     said = (
@@ -237,7 +237,7 @@ def about_clusters(page: Page) -> str | None:
     worth = variance / mean.se**2
     if worth > data.effective_rows / 1.5:
         return said
-    what, rounded = level.observed_metric or level.noun, round(float(f"{worth:.2g}"))
+    what, rounded = outcome.observed_metric or outcome.noun, round(float(f"{worth:.2g}"))
     size = f"{count(data.units)} {page.task.words.units}"
     return f"{said} For the {what}, these {size} are worth about {rounded:,} independent ones."
 
@@ -324,7 +324,7 @@ def _caveat(page: Page) -> str:
         return ""
     first = warnings[0]
     said = caveats.get((first.code, first.section), by_code[first.code]).format(
-        level=page.task.mean_outcome.noun
+        outcome=page.task.mean_outcome.noun
     )
     affected = {
         found.model for found in warnings if (found.code, found.section) == (first.code, first.section)

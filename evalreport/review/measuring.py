@@ -183,9 +183,9 @@ def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
         then(score(context, summaries, extent), lambda scores: partial(_with_scores, scores)),
         _count_clusters(),
     ]
-    if measure_level := context.task.mean_outcome.measure:
+    if measure_outcome := context.task.mean_outcome.measure:
         questions.append(
-            then(measure_level(context, summaries), lambda level: partial(replace, outcome=level))
+            then(measure_outcome(context, summaries), lambda mean: partial(replace, outcome=mean))
         )
     assert isinstance(context.task, ReviewedTask)
     models, analyses = [], analyses_of(context.task)

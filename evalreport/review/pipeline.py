@@ -217,7 +217,6 @@ def _context(opened: Opened, options: Options) -> RunContext:
         protected=decoder.protected,
         calendar=decoder.calendar,
         tags=predictions.tags,
-        grade_range=predictions.grade_range,
         has_ids=bool(decoder.ids),
     )
 

@@ -69,7 +69,7 @@ class KeySample:
         return len(self.keyed.sums) // 2
 
     @property
-    def rows_of_the_average_row(self) -> float:
+    def weighted_mean_size(self) -> float:
         """Return the size-weighted mean cluster size, Σm²/Σm, where a key has m rows."""
         return dot(self.rows, self.rows) / float(self.rows.sum()) if len(self.rows) else 1.0
 
@@ -108,7 +108,7 @@ class KeySample:
         It is 1 + (m - 1)·ICC (Kish, 1965, Survey Sampling), here with the size-weighted mean cluster size
         as m. It assumes that any two rows of a key are equally correlated.
         """
-        return 1 + (self.rows_of_the_average_row - 1) * self.correlation(at)
+        return 1 + (self.weighted_mean_size - 1) * self.correlation(at)
 
     def p_value(self, at: int) -> float:
         """Return the p-value of the F test that all keys have one mean.

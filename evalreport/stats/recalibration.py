@@ -149,12 +149,12 @@ class LogisticLine:
     """A logistic fit on standardised log-odds. Equal lines share their work through `view.once`."""
 
     standard: Standard
-    level: float
-    steepness: float
+    intercept: float
+    slope: float
 
     def __call__(self, view: View) -> Array:
         """Return each row's fitted probability."""
-        return sigmoid(self.level + self.steepness * view.once(self.standard))
+        return sigmoid(self.intercept + self.slope * view.once(self.standard))
 
 
 def joint_fit(summary: Summary) -> tuple[LogisticLine, Array]:
@@ -174,8 +174,8 @@ def joint_fit(summary: Summary) -> tuple[LogisticLine, Array]:
     design = np.array([np.ones(len(x)), (x - centre) / scale]).T
     # The probabilities as they stand are mostly near the fit. Extreme ones would hide the way to it.
     start = np.array([centre, scale]) * min(1, EXTREME_LOG_ODDS / np.abs(x).max())
-    (level, steepness), inverse = logistic_fit(design, y, weight, start=start)
-    return LogisticLine(Standard(centre, scale), float(level), float(steepness)), inverse
+    coefficients, inverse = logistic_fit(design, y, weight, start=start)
+    return LogisticLine(Standard(centre, scale), *coefficients.tolist()), inverse
 
 
 def slope(summary: Summary) -> Estimate:
@@ -187,12 +187,12 @@ def slope(summary: Summary) -> Estimate:
     Cox (1958), Two further applications of a model for binary regression.
     """
     line, inverse = summary.once(joint_fit)
-    by_level, by_steepness = inverse[1] / line.standard.scale
+    by_intercept, by_slope = inverse[1] / line.standard.scale
 
     def influence(view: View) -> Array:
-        return np.asarray((view.y - view.once(line)) * (by_level + by_steepness * view.once(line.standard)))
+        return np.asarray((view.y - view.once(line)) * (by_intercept + by_slope * view.once(line.standard)))
 
-    return Estimate(line.steepness / line.standard.scale, influence, approximate=True)
+    return Estimate(line.slope / line.standard.scale, influence, approximate=True)
 
 
 def intercept(summary: Summary) -> Estimate:

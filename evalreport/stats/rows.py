@@ -61,14 +61,18 @@ class Model:
         return self.kind in ("probability", "logit")
 
     @property
+    def sign(self) -> int:
+        """Return the factor, 1 or -1, that turns a stored score into the given one and back."""
+        return -1 if self.low_is_positive else 1
+
+    @property
     def is_coarse(self) -> bool:
         """Tell whether the output has so few values that many rows may rightly share one."""
         return self.kind in ("label", "pass", "grade")
 
     def cut(self, threshold: float) -> float:
         """Return the stored score that a row must exceed to be flagged at this threshold."""
-        score = self._as_score(threshold)
-        return -score if self.low_is_positive else score
+        return self.sign * self._as_score(threshold)
 
     def _as_score(self, threshold: float) -> float:
         if self.kind == "logit":

@@ -1,7 +1,7 @@
 """What the tasks with classes or tags share. It is no task itself."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -24,7 +24,7 @@ from evalreport.core.task import Measured, ModelScope, RowLoss, RunContext
 from evalreport.engines import Job
 from evalreport.options import Options, flag
 from evalreport.report.document import Text, text
-from evalreport.result import Curve, Finding, ModelResult, largest_class
+from evalreport.result import Curve, Finding, ModelResult, Part, Result, largest_class
 from evalreport.stats import estimators, intervals
 from evalreport.stats.estimators import accuracy, balanced_accuracy
 from evalreport.stats.histogram import ScoreHistogram
@@ -123,6 +123,16 @@ def threshold_over(histogram: ScoreHistogram, index: int, model: Model) -> float
             if model.cut(rounded) == low or low < model.cut(rounded) < high:
                 return rounded
     return float(own)
+
+
+def flagging_rule(result: Result, model: ModelResult) -> Hashable:
+    """The kind of threshold, its value and the side that it flags. None where classes are given."""
+    threshold = model.thresholds[0].threshold if model.thresholds else None
+    if threshold is None:
+        return None
+    if model.score_kind == "rank" and "threshold" not in result.run.options:
+        return "a fixed share of the rows"
+    return model.score_kind == "rank", threshold, "low_is_positive" in result.run.options
 
 
 def share(part: float, whole: float) -> float | None:
@@ -303,6 +313,7 @@ BALANCED_ACCURACY = Metric(
 # --- The findings about a classifier's skill, and about its metrics.
 
 SMALL_GAIN_IN_ACCURACY = 0.02
+CLIPPED_ROWS = Part[int]("clipped_rows", 0)
 
 
 def skill(
@@ -371,14 +382,14 @@ def count_clipped_rows(index: int) -> Question[Update]:
         return int(clipped.sum() if counts is None else counts[clipped].sum())
 
     rows = yield summarise
-    return lambda model: replace(model, clipped_rows=rows)
+    return lambda model: CLIPPED_ROWS.into(model, rows)
 
 
 def clipped_probabilities(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Log-loss then depends on where it was clipped."""
-    if model.clipped_rows:
+    if rows := CLIPPED_ROWS.of(model):
         text = (
-            f"In {counted(model.clipped_rows, 'row')} the model gave "
+            f"In {counted(rows, 'row')} the model gave "
             "what happened a probability under 1e-15. "
             "Log-loss was clipped there, so it understates the loss."
         )

@@ -89,7 +89,10 @@ def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
     if "low_is_positive" in setup.options:
         metric = replace(metric, best="low", name=MEAN_GRADE.name, also="", meaning=MEAN_GRADE.meaning)
     baseline = setup.options.get("baseline")
-    return replace(task, metrics=(replace(metric, baseline=None if isinstance(baseline, str) else baseline),))
+    metric = replace(metric, baseline=None if isinstance(baseline, str) else baseline)
+    return replace(
+        task, metrics=(metric,), row_loss=partial(row_loss, highest if metric.sign > 0 else lowest)
+    )
 
 
 def no_baselines(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
@@ -99,15 +102,13 @@ def no_baselines(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]
 
 
 def no_outcome(context: RunContext, summaries: Summaries) -> Question[Measure]:
-    """There is no level apart from the grades."""
+    """There is no mean outcome apart from the grades."""
     yield from ()
     return Measure(reason="graded items have no outcome")
 
 
-def row_loss(scope: ModelScope) -> RowLoss:
+def row_loss(best: float, scope: ModelScope) -> RowLoss:
     """How far each grade is from the best one that any item got."""
-    sign = scope.context.task.metric("mean_grade").sign
-    best = sign * max(sign * end for end in scope.context.grade_range)
     return RowLoss("shortfall", lambda view: np.abs(best - view.score))
 
 
@@ -259,6 +260,13 @@ def rescaled(now: Result, then: Result) -> str | None:
     return None
 
 
+def score_ends(now: Result, then: Result) -> tuple[float, float]:
+    """The best grade of either run, and in place of a baseline, the middle of their scale."""
+    grades = [*now.data.grade_range, *then.data.grade_range]
+    best = min(grades) if "low_is_positive" in now.run.options else max(grades)
+    return best, (min(grades) + max(grades)) / 2
+
+
 def incomparable(now: Result, then: Result) -> str | None:
     """Grades on another scale, or on one that runs the other way."""
     if now.run.options.get("low_is_positive") != then.run.options.get("low_is_positive"):
@@ -371,7 +379,8 @@ TASK = ReviewedTask(
     ),
     rescaled=rescaled,
     incomparable=incomparable,
-    row_loss=row_loss,
+    score_ends=score_ends,
+    row_loss=partial(row_loss, 1.0),
     analyses=(Analysis(name="metrics", checks=(skill,), answers=answers, section=build_section),),
     leaves_out=NO_SCORE_TO_FOLLOW,
     subgroups=Subgroups(

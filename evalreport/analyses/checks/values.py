@@ -12,8 +12,8 @@ from evalreport.analyses.history.runs import counterpart, name_of
 from evalreport.analyses.rating_scales import grades
 from evalreport.analyses.slices import columns
 from evalreport.common.wording import counted, named, series
-from evalreport.core.inference import Mover
-from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Metric
+from evalreport.core.inference import Mover, shortfall_left
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
 from evalreport.core.passes import Question, together
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Measured, Probe, RunContext
@@ -41,13 +41,13 @@ def scale_changed(case: Case) -> Iterator[Finding | str]:
     if len(sizes) < 2:
         yield f"Nothing has changed its scale since {name}."
         return
-    level = case.task.mean_outcome
+    outcome = case.task.mean_outcome
     what = (
         "The outcomes' usual size"
         if case.task.headline(now.models[0].metrics).in_units
-        else f"The {level.noun}"
+        else f"The {outcome.noun}"
     )
-    text = f"{what} is {level.show(sizes[0].value)}, against {level.show(sizes[1].value)} in {name}."
+    text = f"{what} is {outcome.show(sizes[0].value)}, against {outcome.show(sizes[1].value)} in {name}."
     small, large = sorted(sizes, key=lambda size: size.value)
     # One wild outcome can move a mean that far, but then it widens the interval too.
     is_shown = large.interval(0.95)[0] > 2 * small.interval(0.95)[1]
@@ -94,8 +94,11 @@ def possible_leak(case: Case) -> Iterator[Finding | str]:
         after, before = Mover.of(new, now.run.level), Mover.of(old, then.run.level)
         if after is None or before is None:
             continue
-        scale = [*now.data.grade_range, *then.data.grade_range]
-        left, was_left = (_share_of_the_error_left(metric, measure, scale) for measure in (new, old))
+        ends = case.task.score_ends(now, then) if case.task.score_ends else None
+        left, was_left = (
+            shortfall_left(measure.value, *ends or (metric.perfect, _own_baseline(measure)))
+            for measure in (new, old)
+        )
         is_nearly_perfect = left < 0.1
         has_jumped = was_left > max(TIMES_APART * left, left + 0.04) and (after - before).p_value < 0.01
         if is_nearly_perfect and has_jumped:
@@ -106,16 +109,6 @@ def possible_leak(case: Case) -> Iterator[Finding | str]:
             )
             yield fault("possible_leak", f"{went}, which is nearly perfect.", advice, model.name)
     yield f"Since {name}, no figure has jumped to nearly perfect."
-
-
-def _share_of_the_error_left(metric: Metric, measure: Measure, grades: list[float]) -> float:
-    """0 for a perfect model, and 1 for the baseline, which for grades is the middle of their scale."""
-    low, high = (min(grades), max(grades)) if grades else metric.limits
-    perfect = high if metric.sign > 0 else low
-    baseline = (low + high) / 2 if grades else _own_baseline(measure)
-    if baseline is None or baseline == perfect or measure.value is None:
-        return math.nan
-    return (perfect - measure.value) / (perfect - baseline)
 
 
 # --- Did the model's output keep varying? A scorer that has lost its inputs gives every row the same.

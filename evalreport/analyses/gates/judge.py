@@ -28,7 +28,6 @@ from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import sample_of
 from evalreport.core.task import Task
 from evalreport.result import (
-    Data,
     Difference,
     Fairness,
     Finding,
@@ -67,6 +66,10 @@ class Case:
     def task(self) -> Task:
         """The result's task."""
         return self.measurements.context.task
+
+    def sample_of(self, rows: int) -> str:
+        """A larger sample, in the task's own units."""
+        return sample_of(rows, self.result.data, self.task.words)
 
     def without_previous(self, observed: float | None) -> Judgement:
         """For a rule that needs an earlier run when there is none to use."""
@@ -323,11 +326,11 @@ def contest_on_model(rule: Contest, case: Case, model: ModelResult) -> Judgement
     if found.paired and rule.anchor == "previous":
         numbers += " on the same rows"
     if rule.demand == "not worse":
-        outcome = _not_worse(rule, gap, allowance, numbers, model, case.result.data)
+        outcome = _not_worse(rule, gap, allowance, numbers, model, case)
         if rule.anchor == "previous":
             outcome = _with_slow_decline(rule, case, gap, model, outcome)
     else:
-        outcome = _shown(rule, gap, allowance, numbers, case.result.data)
+        outcome = _shown(rule, gap, allowance, numbers, case)
     return replace(outcome, observed=measure.value, target=found.reference_value)
 
 
@@ -355,7 +358,7 @@ def _gap(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> tuple
 
 
 def _not_worse(
-    rule: Contest, gap: Gap, allowance: float, numbers: str, model: ModelResult, data: Data
+    rule: Contest, gap: Gap, allowance: float, numbers: str, model: ModelResult, case: Case
 ) -> Judgement:
     assert gap.gain
     metric, (_, high) = gap.metric, gap.gain.interval(gap.level)
@@ -372,7 +375,7 @@ def _not_worse(
     blind = f"{numbers}, and these rows could show no worsening under {smallest_seen}"
     text = f"The gate {named(rule.text)} cannot tell whether a large drop is real: {blind}."
     rows = replace(gap, gain=-gap.gain).rows_to_show_gain_over(allowance)
-    larger = f"about {sample_of(rows, data)}" if rows else "more rows"
+    larger = f"about {case.sample_of(rows)}" if rows else "more rows"
     finding = Finding("gate_cannot_see", "warning", text, f"Test on {larger}.", "gates", model.name)
     return Judgement("undefined", blind, findings=(finding,))
 
@@ -391,7 +394,7 @@ def _with_slow_decline(
     )
 
 
-def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str, data: Data) -> Judgement:
+def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str, case: Case) -> Judgement:
     assert gap.gain
     metric, (low, high) = gap.metric, gap.gain.interval(gap.level)
     if low > 0:
@@ -411,7 +414,7 @@ def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str, data: Data) 
         could_be, allowed = metric.show_apart(-low, allowance)
         said = f"{numbers}; it could be {could_be} worse, where {allowed} is allowed"
     rows = gap.rows_to_show_gain_over(-allowance)
-    remedy = f"about {sample_of(rows, data)} would settle it" if rows else "more rows are unlikely to help"
+    remedy = f"about {case.sample_of(rows)} would settle it" if rows else "more rows are unlikely to help"
     return Judgement("fail", f"{said}, and {remedy}")
 
 

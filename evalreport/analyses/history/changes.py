@@ -99,7 +99,7 @@ def flags_alike(task: Task, metric: Metric, model: ModelResult, now: Result, the
     earlier = counterpart(model, now, then)
     if metric.needs != "decisions" or earlier is None:
         return True
-    return len({_flagging_rule(task, now, model), _flagging_rule(task, then, earlier)} - {None}) < 2
+    return len({task.flagging_rule(now, model), task.flagging_rule(then, earlier)} - {None}) < 2
 
 
 def _paired(found: Difference, noise: Noise, level: float) -> Difference:
@@ -129,19 +129,6 @@ def _one_more_row(metric: Metric, measure: Measure, result: Result) -> float:
     if measure.se and 0 < rate < 1:
         trials = rate * (1 - rate) / measure.se**2
     return math.sqrt(2) / max(trials, 1)
-
-
-def _flagging_rule(task: Task, result: Result, model: ModelResult) -> tuple[str, float, bool] | str | None:
-    """What decides which rows a score flags."""
-    threshold = task.operating_threshold(model)
-    if threshold is None:
-        return None
-    flags_under = "low_is_positive" in result.run.options
-    if model.score_kind != "rank":
-        return "probability", threshold, flags_under
-    if "threshold" in result.run.options:
-        return "rank", threshold, flags_under
-    return "a fixed share of the rows"
 
 
 # --- Small drops that each pass can add up, so a run is also held against the history's first runs.
@@ -267,7 +254,7 @@ def conclude(now: Result, measurements: Measurements) -> Result:
         return replace(now, findings=tuple(findings))
 
     name, changes, since_start = name_of(reference.role), list[Difference](), list[Difference]()
-    findings += _previous_differs(now, then, name)
+    findings += _previous_differs(task, now, then, name)
     if why := task.incomparable(now, then):
         text, advice = f"Nothing was compared with {name}: {why}.", "Mend that, or else start a new history."
         findings.append(Finding("previous_differs", "warning", text, advice, "history"))
@@ -313,7 +300,7 @@ def _unusable(reference: Reference) -> Iterator[Finding]:
     yield Finding("history_unusable", "warning", text, advice, "history")
 
 
-def _previous_differs(now: Result, then: Result, name: str) -> Iterator[Finding]:
+def _previous_differs(task: Task, now: Result, then: Result, name: str) -> Iterator[Finding]:
     ways = []
     if now.data.label != then.data.label:
         ways.append(f"its outcome column was {named(then.data.label)}")
@@ -323,8 +310,7 @@ def _previous_differs(now: Result, then: Result, name: str) -> Iterator[Finding]
         ways.append("it was weighted differently")
     elif ("negative_rate" in now.run.options) != ("negative_rate" in then.run.options):
         ways.append("only one of the two has --negative-rate")
-    if now.run.options.get("low_is_positive") != then.run.options.get("low_is_positive") and now.data.label:
-        ways.append("its scores ran the other way")
+    ways += task.differences(now, then)
     if ways and now.data.rows:
         text = f"{sentence(name)} may not measure the same thing: {series(ways)}."
         advice = "Check that before trusting the changes."
@@ -354,11 +340,11 @@ def _has_crept(whole: Gap, model: ModelResult) -> bool:
 
 
 def _shift(context: RunContext, now: Result, then: Result, name: str) -> Iterator[Finding]:
-    """The clearest move of the outcome's level, with Bonferroni's correction over the classes."""
+    """The clearest move of the mean outcome, with Bonferroni's correction over the classes."""
     task = context.task
-    earlier = {subject.casefold(): measure for subject, measure in trend.levels(task, then).items()}
+    earlier = {subject.casefold(): measure for subject, measure in trend.mean_outcomes(task, then).items()}
     shifts = []
-    for subject, measure in trend.levels(task, now).items():
+    for subject, measure in trend.mean_outcomes(task, now).items():
         after = Mover.of(measure, now.run.level)
         before = Mover.of(earlier.get(subject.casefold(), Measure()), then.run.level)
         if after and before and shift_matters(after.value, before.value, then.data.outcome_sd):
@@ -368,6 +354,6 @@ def _shift(context: RunContext, now: Result, then: Result, name: str) -> Iterato
         return
     p_value, subject, new, old = min(shifts)
     if p_value * len(earlier) < alpha(context):
-        level, show = task.mean_outcome.subject.format(named(subject)), task.mean_outcome.show
-        text = f"The {level} went from {show(old)} in {name} to {show(new)}."
+        what, show = task.mean_outcome.subject.format(named(subject)), task.mean_outcome.show
+        text = f"The {what} went from {show(old)} in {name} to {show(new)}."
         yield Finding("base_rate_shift", "warning", text, task.mean_outcome.advice, "history")

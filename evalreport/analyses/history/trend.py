@@ -14,7 +14,7 @@ from evalreport.result import Measure, PastRun, Result, largest_class
 MOST_RUNS = 60
 
 
-def levels(task: Task, result: Result) -> dict[str, Measure]:
+def mean_outcomes(task: Task, result: Result) -> dict[str, Measure]:
     """The positive rate or the mean, or else each class's share, by the class that it is about."""
     data = result.data
     if not data.rows:
@@ -44,7 +44,7 @@ def past_run(task: Task, now: Result, entry: Entry) -> PastRun:
         calibration[model.name] = (earlier.metrics.get(key) if key else earlier.calibration_gap) or Measure()
         if earlier.stability:
             psi[model.name] = Measure(earlier.stability.psi, baseline=earlier.stability.noise)
-    by_class = {name.casefold(): level for name, level in levels(task, then).items()}
+    by_class = {name.casefold(): mean for name, mean in mean_outcomes(task, then).items()}
     return PastRun(
         then.run.created,
         then.data.source,
@@ -77,14 +77,14 @@ def with_this_run(page: Page) -> tuple[list[PastRun], int]:
 
 
 def charts(page: Page) -> list[Chart]:
-    """The headline metric, calibration, the outcome's level and PSI, as far as any run has them."""
+    """The headline metric, calibration, the mean outcome and PSI, as far as any run has them."""
     runs, own = with_this_run(page)
     names = [run.as_of or run.created[:10] for run in runs]
     names[own] = runs[own].as_of or "this run"
     time = Axis("", names=names)
     drawn = [_headline(page, runs, time, own)]
     if any(run.calibration for run in page.result.history):  # the first release kept only the headline
-        drawn += [_calibration(page, runs, time), _level(page, runs, time)]
+        drawn += [_calibration(page, runs, time), _outcome(page, runs, time)]
     drawn.append(_psi(page, runs, time))
     return [chart for chart in drawn if _has_points(chart)]
 
@@ -128,10 +128,10 @@ def _headline(page: Page, runs: Sequence[PastRun], time: Axis, own: int) -> Char
 
 
 def _calibration(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
-    level = page.task.mean_outcome
-    name, ideal = f"{level.observed_label} less {inline(level.predicted_label)}", 0.0
-    if level.gap_metric:
-        metric = page.task.metric(level.gap_metric)
+    outcome = page.task.mean_outcome
+    name, ideal = f"{outcome.observed_label} less {inline(outcome.predicted_label)}", 0.0
+    if outcome.gap_metric:
+        metric = page.task.metric(outcome.gap_metric)
         name, ideal = metric.name, metric.target or 0.0
     target = Series([-0.5, len(runs) - 0.5], [ideal, ideal], style="dashed")
     return Chart(
@@ -144,11 +144,11 @@ def _calibration(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
     )
 
 
-def _level(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
-    level = page.task.mean_outcome
+def _outcome(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
+    outcome = page.task.mean_outcome
     return Chart(
-        f"{sentence(level.noun)} by run",
-        f"The {level.subject.format(named(_followed_class(page.result)))}, whatever the model says.",
+        f"{sentence(outcome.noun)} by run",
+        f"The {outcome.subject.format(named(_followed_class(page.result)))}, whatever the model says.",
         x=time,
         y=Axis("", percent=bool(page.data.classes)),
         series=[in_order([run.outcome or Measure() for run in runs], "", None)],

@@ -359,7 +359,7 @@ def _table(page: Page) -> Table:
             yield [
                 Cell(f"Where {segment.rule}", sentence(segment.evidence)),
                 count(segment.rows),
-                *map(page.tabulate_level, levels),
+                *map(page.tabulate_outcome, levels),
                 score,
                 Cell(percent(segment.excess_loss_share), f"{percent(segment.share_of_all_loss)} of all"),
                 p_cell(segment.p_value),

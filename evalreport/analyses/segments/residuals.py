@@ -69,10 +69,10 @@ class CalibrationCurve:
         height = np.interp(position, self.knots, self.heights)
         weight, mass = view.rows.weight, view.rows.weighted(np.ones(len(view.y)))
         if self.target.kind == "amount":
-            expected, level, information = position + height, position, mass * self.unit
+            expected, predictor, information = position + height, position, mass * self.unit
             variance, third = self.moments[:, np.searchsorted(self.target.edges, position)]
         else:
-            expected, level = sigmoid(height), height
+            expected, predictor = sigmoid(height), height
             spread, (without, with_it) = expected * (1 - expected), self.typical_weight
             information = mass * spread
             # Weights that depend on the outcome, as after sampling negatives, must not be read off the row.
@@ -81,7 +81,7 @@ class CalibrationCurve:
             weight = None if weight is None else weight / self.typical_weight[happened.astype(np.intp)]
         if weight is not None:
             variance, third = variance * weight, third * weight**2
-        lever = ((level - self.centre) / self.spread).clip(-_LONGEST_LEVER, _LONGEST_LEVER)
+        lever = ((predictor - self.centre) / self.spread).clip(-_LONGEST_LEVER, _LONGEST_LEVER)
         return Residuals(expected, happened - expected, lever, information, mass * variance, mass * third)
 
 

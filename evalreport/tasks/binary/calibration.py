@@ -11,12 +11,12 @@ from evalreport.analyses.calibration import CalibrationRules, averages, departs,
 from evalreport.analyses.recalibration import CORRECTION, NEVER_ZERO, Formula, Recalibration, Trial, written
 from evalreport.common.wording import decimal, percent
 from evalreport.core.analysis import Update
-from evalreport.core.expectation import Outlook
+from evalreport.core.expectation import Expected, Outlook
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
 from evalreport.core.page import Page
 from evalreport.core.passes import Question
 from evalreport.core.task import Measured, ModelScope, RunContext
-from evalreport.result import BrierParts, Expected, Measure, ModelResult
+from evalreport.result import BrierParts, Measure, ModelResult
 from evalreport.stats import estimators
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.recalibration import (
@@ -137,7 +137,7 @@ class _LogisticLines:
         if not scope.model.gives_probabilities:
             raise Undefined("the scores are not probabilities")
         line, _ = scope.summary.once(joint_fit)
-        return cls(np.array([line.level, line.steepness]), scope.histogram(1), line.standard)
+        return cls(np.array([line.intercept, line.slope]), scope.histogram(1), line.standard)
 
     def order(self, view: View) -> Array:
         return view.score

@@ -1,5 +1,6 @@
 """The metrics of two classes, in the report's order, and their baselines."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from evalreport.core.summaries import Baselines, OutcomeSummary, Summaries
 from evalreport.core.task import RunContext
 from evalreport.engines import Job
 from evalreport.options import Options
-from evalreport.result import Measure
+from evalreport.result import Measure, Result
 from evalreport.stats import estimators, intervals, recalibration
 from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, of_class
 from evalreport.tasks.classification import (
@@ -219,6 +220,12 @@ def direction_for(options: Options) -> Direction:
 def direction_of(page: Page) -> Direction:
     """Give the direction of a finished result."""
     return _FALLING if page.options.get("low_is_positive") else _RISING
+
+
+def other_direction(now: Result, then: Result) -> Iterator[str]:
+    """Say so if only one of two runs has --low-is-positive."""
+    if now.run.options.get("low_is_positive") != then.run.options.get("low_is_positive"):
+        yield "its scores ran the other way"
 
 
 # --- The base rate, and the constant models that predict it.

@@ -10,14 +10,14 @@ from evalreport.analyses.calibration import CalibrationRules, departs, lies_with
 from evalreport.analyses.recalibration import CORRECTION, NEVER_ZERO, Formula, Recalibration, Trial, written
 from evalreport.common.wording import count, decimal, percent, plain
 from evalreport.core.analysis import Analysis, Update
-from evalreport.core.expectation import Outlook
+from evalreport.core.expectation import Expected, Outlook
 from evalreport.core.page import Page, description
 from evalreport.core.passes import Question
 from evalreport.core.scoring import overall_mean
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.engines import Engine
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table
-from evalreport.result import Answer, Expected, Measure, ModelResult, Threshold
+from evalreport.result import Answer, Measure, ModelResult, Threshold
 from evalreport.stats import estimators
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import EPSILON, Array, View

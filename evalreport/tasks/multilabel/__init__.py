@@ -7,6 +7,7 @@ from evalreport.core.analysis import NO_SCORE_TO_FOLLOW, ReviewedTask
 from evalreport.core.scoring import mean_outcome
 from evalreport.core.task import MeanOutcome, Subgroups, TaskWords
 from evalreport.reading.layouts import OwnLayout
+from evalreport.tasks.classification import flagging_rule
 from evalreport.tasks.multilabel import calibration, metrics, reading, tags
 from evalreport.tasks.multilabel.metrics import arguments, constants, histograms, row_loss, wrong_share
 from evalreport.tasks.multilabel.reading import has_tag_matrix
@@ -32,6 +33,7 @@ TASK = ReviewedTask(
     arguments=arguments,
     row_loss=row_loss,
     operating_threshold=lambda model: model.thresholds[0].threshold if model.thresholds else None,
+    flagging_rule=flagging_rule,
     is_whole=lambda model: bool(TAG_SCORES.of(model)),
     analyses=(baseline.analysis(describe=metrics.describe, skill=skill), tags.ANALYSIS, calibration.ANALYSIS),
     leaves_out=NO_SCORE_TO_FOLLOW,

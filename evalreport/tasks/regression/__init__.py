@@ -49,7 +49,7 @@ def _scatter(index: int, periods: list[Measured]) -> float:
 
 
 def _scatter_grew(index: int, earlier: list[Measured], later: list[Measured]) -> bool:
-    """Errors also grow when the level moves and the model still tells high from low as well as ever."""
+    """Errors also grow when the mean moves and the model still tells high from low as well as ever."""
     return _scatter(index, later) >= 1.1 * _scatter(index, earlier)
 
 

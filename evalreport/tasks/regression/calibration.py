@@ -18,11 +18,11 @@ from evalreport.analyses.calibration import (
 from evalreport.analyses.recalibration import CORRECTION, Formula, Recalibration, Trial, written
 from evalreport.common.wording import amount
 from evalreport.core.analysis import Update
-from evalreport.core.expectation import Outlook
+from evalreport.core.expectation import Expected, Outlook
 from evalreport.core.page import Page
 from evalreport.core.passes import Question
 from evalreport.core.task import Measured, ModelScope, RunContext
-from evalreport.result import Expected, Measure, ModelResult
+from evalreport.result import Measure, ModelResult
 from evalreport.stats import estimators
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.recalibration import ScoreSketch
