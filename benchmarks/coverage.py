@@ -33,11 +33,16 @@ KINDS = [
     *(Kind("graded", twist=twist) for twist in (*TWISTS, "numbers")),
     *(Kind("top-k", twist=twist) for twist in TWISTS),
     *(Kind("own", twist=twist) for twist in ("", "clusters")),
+    *(
+        Kind(task, twist=twist)
+        for task in ("counts", "costs", "censored", "attempts", "audit")
+        for twist in TWISTS
+    ),
 ]
 Reading = tuple[float | None, float | None, float | None]  # value, low, high
 
 
-def readings(result: Evaluation) -> Iterator[tuple[str, Reading]]:
+def readings(result: Evaluation, *, is_calibrated: bool) -> Iterator[tuple[str, Reading]]:
     """Every kind of interval in a result, in a form that does not depend on the number of rows."""
     model = result.models[0]
     metrics = {metric.key: metric for metric in task_of(result).metrics}
@@ -61,6 +66,9 @@ def readings(result: Evaluation) -> Iterator[tuple[str, Reading]]:
         if row.low is not None and row.high is not None:
             centre = row.mean_predicted
             yield name, (row.observed_rate - centre, row.low - centre, row.high - centre)
+    for point in model.smooth_calibration[len(model.smooth_calibration) // 2 :][:1]:
+        if is_calibrated:
+            yield "Middle of the smooth curve", (0, point.low - point.predicted, point.high - point.predicted)
     for top in model.top:
         yield "Precision in the top 10%", (top.precision, top.low, top.high)
     for smallest in model.classes[:1]:
@@ -87,15 +95,16 @@ def study(scenario: Scenario, events: Sequence[int], runs: int) -> list[Coverage
     rng = np.random.default_rng(0)
     rows = min(scenario.rows_for(max(400 * max(events), 100_000)), 8_000_000)
     if isinstance(scenario, Kind):  # its rows are wider
-        rows = min(rows, 1_000_000)
+        rows = min(rows, 200_000 if scenario.task == "attempts" else 1_000_000)
     population = evaluate(scenario.draw(rng, rows, clusters=rows // 5), **scenario.options)
-    truths, found = {name: value for name, (value, _, _) in readings(population)}, []
+    read = partial(readings, is_calibrated=scenario.twist not in ("miscalibrated", "tied"))
+    truths, found = {name: value for name, (value, _, _) in read(population)}, []
     for size in events:
         seen: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
         for _ in range(runs):
             result = evaluate(scenario.draw(rng, scenario.rows_for(size)), **scenario.options)
             warned = any(finding.code in WARNINGS for finding in result.findings)
-            for name, (_, low, high) in readings(result):
+            for name, (_, low, high) in read(result):
                 if low is not None and high is not None and (truth := truths.get(name)) is not None:
                     seen[name].append((low <= truth <= high, warned))
         found += [
@@ -133,11 +142,11 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--events", type=int, nargs="+", default=EVENTS)
     parser.add_argument("--kinds", action="store_true", help="study the scenarios of simulated_kinds.py")
+    parser.add_argument("--only", nargs="+", help="the names of some tasks or kinds")
     given = parser.parse_args()
+    scenarios = [s for s in (KINDS if given.kinds else SCENARIOS) if not given.only or s.task in given.only]
     with ProcessPoolExecutor() as pool:
-        studies = pool.map(
-            partial(study, events=given.events, runs=given.runs), KINDS if given.kinds else SCENARIOS
-        )
+        studies = pool.map(partial(study, events=given.events, runs=given.runs), scenarios)
         found = [coverage for some in studies for coverage in some]
     print(*table(found, given.events), "", "Outside the aim:", *misses(found), sep="\n")
 

@@ -85,6 +85,12 @@ class Setting:
         claimed = self.rng.random(rows) < chance
         return table | {"y": claimed * self.rng.gamma(2, 250, rows), "a": chance * 500}
 
+    def skewed(self, rows: int = 20_000) -> Columns:
+        """Amounts whose median is far under their mean, which is the prediction."""
+        table = self.draw(rows)
+        mean = np.exp(3 + 0.15 * table["a"])
+        return table | {"y": mean * self.rng.gamma(0.4, 2.5, rows), "a": mean}
+
 
 def taken(table: Columns, rows: Any) -> Columns:
     """These rows of every column."""

@@ -13,9 +13,9 @@ from benchmarks.coverage import TWISTS
 from benchmarks.simulated import Columns
 from benchmarks.simulated_kinds import Kind
 from evalreport import Evaluation, evaluate
-from evalreport.review.registry import task_of
 
 SIZES = {"retrieval": 300, "multilabel": 2000, "forecast": 2000, "graded": 600}
+SIZES |= {"counts": 8000, "costs": 8000, "censored": 3000, "attempts": 300, "audit": 2000}
 # These tell of the rows' true shape, and blame no model.
 _TRUE_OF_THE_ROWS = {"few_rows_dominate", "few_events", "few_clusters"}
 
@@ -34,13 +34,13 @@ def trial(kind: Kind, rng: np.random.Generator) -> dict[str, bool]:
     own = [found for found in findings if found.model is None or found.model.startswith("a")]
     is_blamed = any(found.severity != "note" and found.code not in _TRUE_OF_THE_ROWS for found in own)
     equal = _review(kind, replace(kind, blur=(0.5, 0.5)).draw(rng, SIZES[kind.task]))
-    headline = task_of(equal).headlines[0]
+    headline = str(equal.headline)
     concluded = next(found.conclusion for found in equal.comparisons if found.metric == headline)
     alarms = {
         "A sound model is blamed": is_blamed,
         "One of two equal models wins": concluded in ("better", "worse"),
     }
-    if kind.task != "graded":  # grades have no outcome to be shuffled against
+    if "y" in table:  # grades have no outcome to be shuffled against
         order = rng.permutation(len(table["y"]))
         useless = _review(kind, table | {name: table[name][order] for name in table if name.startswith("a")})
         alarms["A shuffled model beats its baseline"] = (
@@ -61,14 +61,17 @@ def main() -> None:
     """Run the study and print its table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
-    kinds = [Kind(task, twist=twist) for task in SIZES for twist in TWISTS]
+    parser.add_argument("--only", nargs="+", default=list(SIZES), help="the names of some kinds")
+    given = parser.parse_args()
+    kinds = [Kind(task, twist=twist) for task in given.only for twist in TWISTS]
     with ProcessPoolExecutor() as pool:
-        found = dict(zip(kinds, pool.map(partial(rates, runs=parser.parse_args().runs), kinds), strict=True))
-    print(f"| Percent of files: plain, weights, clusters | {' | '.join(SIZES)} |\n|---|{'--:|' * len(SIZES)}")
-    for name in found[kinds[0]]:
-        by_task = ([found[kind].get(name) for kind in kinds if kind.task == task] for task in SIZES)
-        cells = (", ".join(f"{100 * rate:.0f}" for rate in some if rate is not None) for some in by_task)
-        print(f"| {name} | {' | '.join(cells)} |")
+        found = dict(zip(kinds, pool.map(partial(rates, runs=given.runs), kinds), strict=True))
+    alarms = list(dict.fromkeys(name for own in found.values() for name in own))
+    print(f"| Kind | {' | '.join(alarms)} |\n|---|{'--:|' * len(alarms)}")
+    for task in given.only:
+        by_alarm = ([found[kind].get(name) for kind in kinds if kind.task == task] for name in alarms)
+        cells = (", ".join(f"{100 * rate:.0f}" for rate in some if rate is not None) for some in by_alarm)
+        print(f"| {task} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ _TESTED = (
     "base_rate_shift",
     "dependent_rows",
     "gate_cannot_see",
+    "weak_class",
 )
 
 
@@ -90,6 +91,7 @@ def equal_models(setting: Setting) -> Alarms:
         "`better than` passes an equal model": not better,
         "`within N` passes a model at its margin": not within,
         "`slices_disagree`, two models": "slices_disagree" in _codes(result),
+        "`loses_in_places`": "loses_in_places" in _codes(result),
     }
 
 
@@ -108,7 +110,10 @@ def rows_look_alike(setting: Setting) -> Alarms:
     over_time = setting.review(setting.alike(table, table["day"] >= LATE), date="day")
     return {
         "`weak_slice`, where rows look alike": "weak_slice" in _codes(by_region),
-        "`ranking_dropped`, where rows grew alike": "ranking_dropped" in _codes(over_time),
+        "A fall that is not explained, where rows grew alike": any(
+            found.code == "ranking_dropped" and "narrower range" not in found.text
+            for found in over_time.findings
+        ),
     }
 
 
@@ -185,6 +190,11 @@ def broken_models(setting: Setting) -> Alarms:
         alarms["`reversed_scores`"] = "reversed_scores" in _codes(
             setting.review(table | {"a": 1 - table["a"]})
         )
+        halved = setting.review(table | {"a": table["a"] / 2}, gate="no problems")
+        alarms["`no problems`, half the true risk"] = _failed(halved)[0]
+    if setting.task == "multiclass":
+        swapped = setting.review(table | {"a": table["a"][:, [1, 0, 2, 3]]}, gate="no problems")
+        alarms["`no problems`, two swapped classes"] = _failed(swapped)[0]
     return alarms
 
 
@@ -195,6 +205,8 @@ def broken_parts(setting: Setting) -> Alarms:
     weak = setting.review(
         setting.spoiled(table, table["region"] == 0), by="region", gate=_in_every_region(setting)
     )
+    pair = setting.draw(6000, blur=(0, 2.5 if setting.task == "regression" else 1.5))
+    rivals = setting.review(setting.spoiled(pair, pair["region"] == 0, share=1), BOTH, by="region")
     is_high = table["y"] > table["y"].mean()
     thinned = taken(table, ~(is_high & (table["day"] >= LATE) & (setting.rng.random(6000) < 0.5)))
 
@@ -204,6 +216,7 @@ def broken_parts(setting: Setting) -> Alarms:
     alarms = {
         "`weak_slice`": "weak_slice" in _codes(weak),
         "`in every COL`": _failed(weak)[0],
+        "`loses_in_places`": "loses_in_places" in _codes(rivals),
         "`ranking_dropped`": "ranking_dropped" in over_time(setting.spoiled(table, table["day"] >= LATE)),
         "`weak_period`": "weak_period" in over_time(setting.spoiled(table, in_march)),
         "`base_rate_shift`": "base_rate_shift" in over_time(thinned),
@@ -250,7 +263,7 @@ def wild_error(setting: Setting) -> Alarms:
     table = setting.draw()
     table["a"] = np.append(1e6, table["a"][1:])
     result = _after(setting, setting.draw(), table, "mae not worse than previous")
-    suits = "suits_one_loss" in _codes(setting.review(setting.mostly_zero()))
+    suits = "suits_one_loss" in _codes(setting.review(setting.skewed()))
     return {
         "`not worse than previous`, one wild error": _failed(result)[0],
         "`few_rows_dominate`": "few_rows_dominate" in _codes(result),

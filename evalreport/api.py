@@ -24,9 +24,9 @@ def evaluate(source: object = None, **options: object) -> Evaluation:
 
     `source` is a path, folder or glob; a pandas, Polars, Arrow or Spark table; a dict of columns; or a pair
     of arrays, outcomes first. The keywords are the command line's options, as in `label="y"` or
-    `threshold=[0.2, 0.1]`. Beside a table in memory, `by`, `date`, `weight`, `count` and `cluster` also
-    take an array. With `id`, a list or dict of paths or tables is one model each, and `outcomes` and
-    `reference` may be tables too.
+    `threshold=[0.2, 0.1]`. Beside a table in memory, `by`, `date`, `weight`, `count`, `cluster`,
+    `exposure` and `time` also take an array. With `id`, a list or dict of paths or tables is one model each,
+    and `outcomes` and `reference` may be tables too.
 
     The intervals assume that the model was not trained on these rows, and that the rows are independent.
     Pass `cluster` if they are not, as when one customer has several. docs/methods.md defines each metric.

@@ -375,6 +375,16 @@ class Pairing:
 
 
 @dataclass(frozen=True)
+class Amounts:
+    """What kind of amounts a regression has, which decides the metrics that suit it."""
+
+    never_negative: bool
+    mostly_zero: bool
+    whole: bool
+    predictions_positive: bool  # every model's, and the baseline's
+
+
+@dataclass(frozen=True)
 class Data:
     """The rows that were reviewed, and what was assumed about them."""
 
@@ -410,6 +420,7 @@ class Data:
     queries: int | None = None
     grade_range: tuple[float, ...] = ()
     newest: str | None = None  # the latest date of any row, pending or not
+    amounts: Amounts | None = None
 
     @property
     def units(self) -> int:
@@ -447,6 +458,7 @@ class OwnMetric:
     meaning: str
     perfect: Number = None  # its value for predictions that equal the outcomes
     is_total: bool = False  # it doubles when the rows do
+    takes_classes: bool = False  # it refuses scores, and is given the predicted classes
 
 
 @dataclass(frozen=True)
@@ -503,6 +515,7 @@ class Result:
     own_metrics: tuple[OwnMetric, ...] = ()
     leaderboard: tuple[Standing, ...] = ()  # the best first
     checks: tuple[DataCheck, ...] = ()
+    headline: str | None = None  # the key of the metric that the models were judged by
     additions: tuple[Addition, ...] = field(default=(), compare=False)
 
 

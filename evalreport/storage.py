@@ -34,6 +34,7 @@ class _Outline(TypedDict, total=False):
     gates: Any
     checks: Any
     own_metrics: Any
+    headline: Any
     models: list[_ModelOutline]
 
 

@@ -68,7 +68,38 @@ def answers(rng: Generator, passages: int = 150, questions: int = 4) -> pd.DataF
     )
 
 
+def claims(rng: Generator, policies: int = 12_000) -> pd.DataFrame:
+    """Claims a year under two tariffs. The current one overlooks that young drivers claim twice as often."""
+    driver = rng.choice(["young", "middle", "older"], policies, p=[0.2, 0.5, 0.3])
+    years, vehicle = rng.uniform(0.1, 1, policies).round(2), np.exp(rng.normal(-1.8, 0.7, policies))
+    rate = vehicle * np.where(driver == "young", 2, 1)
+    return pd.DataFrame(
+        {
+            "claims": rng.poisson(rate * years),
+            "years": years,
+            "current": 1.2 * vehicle,
+            "proposed": rate * np.exp(rng.normal(0, 0.1, policies)),
+            "driver": driver,
+        }
+    )
+
+
+def patients(rng: Generator, rows: int = 4000) -> pd.DataFrame:
+    """The risk of a relapse in five years, which is too low at one clinic. Follow-up ends at random."""
+    clinic, hazard = rng.choice(["east", "north", "south", "west"], rows), np.exp(rng.normal(-3, 1, rows))
+    relapse = rng.exponential(1 / (hazard * np.where(clinic == "south", 2, 1)))
+    followed = rng.uniform(0.5, 12, rows)
+    return pd.DataFrame(
+        {
+            "relapsed": (relapse < followed).astype(int),
+            "years": np.minimum(relapse, followed),
+            "risk": 1 - np.exp(-5 * hazard),
+            "clinic": clinic,
+        }
+    )
+
+
 if __name__ == "__main__":
-    for draw in (search, tickets, demand, answers):
+    for draw in (search, tickets, demand, answers, claims, patients):
         table = draw(np.random.default_rng(0)).round(3)
         table.to_csv(Path(__file__).with_name(f"synthetic_{draw.__name__}.csv"), index=False)

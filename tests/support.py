@@ -101,6 +101,42 @@ def forecast(rows=2000, seed=0):
     return _with_sides(rng, y=sales, simple=simple, **quantiles, horizon=rng.integers(1, 29, rows))
 
 
+def claims(rows=6000, seed=0):
+    """The true rate `pred` of counts `y` over an exposure, a weaker `other`, and their costs."""
+    rng = np.random.default_rng(seed)
+    rate, years = np.exp(rng.normal(-1.3, 0.9, rows)), rng.uniform(0.1, 1, rows)
+    y, other = rng.poisson(rate * years), rate * np.exp(rng.normal(-0.3, 0.8, rows))
+    return _with_sides(rng, y=y, pred=rate, other=other, years=years, cost=rng.gamma(2 * y, 250))
+
+
+def patients(rows=3000, seed=0):
+    """The true risk `p` of an event by the time 5, a weaker `other`, and follow-up that ends at random."""
+    rng = np.random.default_rng(seed)
+    hazard = np.exp(rng.normal(-2.7, 1, rows))
+    event, lost = rng.exponential(1 / hazard), rng.uniform(0, 12, rows)
+    p, other = (1 - np.exp(-5 * each) for each in (hazard, hazard * np.exp(rng.normal(size=rows))))
+    return _with_sides(rng, event=(event < lost) * 1, time=np.minimum(event, lost), p=p, other=other)
+
+
+def attempts(rows=750, seed=0):
+    """Five attempts at each item."""
+    rng = np.random.default_rng(seed)
+    item = np.arange(rows) // 5
+    ease = rng.normal(0, 1.5, item[-1] + 1)[item]
+    old, new = (1 * (rng.random(rows) < sigmoid(ease + skill)) for skill in (0, 0.6))
+    sides = _with_sides(rng, item=np.unique(item))
+    return sides.iloc[item].reset_index(drop=True).assign(epoch=np.arange(rows) % 5, old=old, new=new)
+
+
+def judged(rows=2000, seed=0):
+    """A lenient `judge`, and the `truth` as a `human` found it on a random fifth of the items."""
+    rng = np.random.default_rng(seed)
+    truth = rng.random(rows) < 0.6
+    judge = rng.random(rows) < np.where(truth, 0.97, 0.35)
+    human = np.where(rng.random(rows) < 0.2, truth, np.nan)
+    return _with_sides(rng, item=np.arange(rows), judge=judge * 1, human=human, truth=truth * 1)
+
+
 QUANTILES = ["0.1=q10", "0.5=q50", "0.9=q90"]
 # Each further kind of prediction, with the options that read it.
 KINDS = {
@@ -111,6 +147,10 @@ KINDS = {
     ),
     "graded": (graded, {"grade": ["old", "new"]}),
     "forecast": (forecast, {"quantile": QUANTILES, "baseline": "simple"}),
+    "claims": (claims, {"label": "y", "prediction": ["pred", "other"], "exposure": "years"}),
+    "patients": (patients, {"label": "event", "score": ["p", "other"], "time": "time", "horizon": 5}),
+    "attempts": (attempts, {"grade": ["old", "new"], "id": ["item", "epoch"], "k": 3}),
+    "judged": (judged, {"grade": "judge", "audit": "human", "id": "item"}),
 }
 
 

@@ -40,6 +40,8 @@ def test_each_example_builds(name, task):
         ("tickets", "multilabel", "weak_tag"),
         ("demand", "regression", "weak_horizon"),
         ("answers", "graded", "weak_slice"),
+        ("claims", "regression", "weak_slice"),
+        ("patients", "binary", "weak_slice"),
     ],
 )
 def test_each_synthetic_example_says_so_and_shows_its_planted_fault(name, task, code):

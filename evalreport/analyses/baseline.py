@@ -40,13 +40,28 @@ def lacks_skill(context: RunContext, metric: Metric, model: ModelResult) -> Find
     return no_better(model, text, f"Do not act on it. Check its inputs, or test it on more {words.units}.")
 
 
+def lacks_skill_on(
+    metric: Metric, context: RunContext, overall: Measured, model: ModelResult
+) -> Iterator[Finding]:
+    """The problem, if the model's verdict on this metric is against it."""
+    if model.metrics[metric.key].verdict in ("worse", "unclear"):
+        yield lacks_skill(context, metric, model)
+
+
+def _has_a_problem(findings: Sequence[Finding]) -> bool:
+    return any(finding.severity == "problem" for finding in findings)
+
+
 def also_in_hindsight(
     skill: FindingRule, context: RunContext, overall: Measured, model: ModelResult
 ) -> Iterator[Finding]:
     """A reference with another prevalence, such as a balanced sample, gives a baseline that all beat."""
     found = list(skill(context, overall, model))
+    chosen = context.task.headline(model.metrics)
+    if not _has_a_problem(found) and chosen != context.task.own_headline(model.metrics):
+        found += lacks_skill_on(chosen, context, overall, model)
     yield from found
-    if not context.training_constants or any(finding.severity == "problem" for finding in found):
+    if not context.training_constants or _has_a_problem(found):
         return
     metrics = {key: _against_hindsight(measure) for key, measure in model.metrics.items()}
     for finding in skill(context, overall, replace(model, metrics=metrics)):
@@ -99,6 +114,13 @@ def measure_table(page: Page, caption: str, listed: Sequence[Metric], note: str 
     """Metrics with a target show it where the others show their baseline and verdict."""
     build = _for_several if page.several else _for_one
     return build(page, caption, listed, note, judged=any(metric.sign for metric in listed))
+
+
+def reference_table(page: Page, caption: str, keys: Sequence[str], note: str = "") -> list[Block]:
+    """A table that is folded away, of those of the metrics that have a value and stand in no other."""
+    wanted = [metric for metric in page.task.metrics if metric.key in keys and not metric.in_main_table]
+    listed = available(page, wanted)
+    return [replace(measure_table(page, caption, listed, note), is_reference=True)] if listed else []
 
 
 def _for_one(page: Page, caption: str, listed: Sequence[Metric], note: str, *, judged: bool) -> Table:
@@ -177,7 +199,7 @@ def undefined_metrics(page: Page, wanted: Sequence[Metric]) -> Iterator[Block]:
         names_by_reason: dict[str, list[str]] = {}
         for metric in wanted:
             measure = model.metrics.get(metric.key)
-            if measure and measure.value is None:
+            if measure and measure.value is None and not metric.unsuited:
                 names_by_reason.setdefault(str(measure.reason), []).append(metric.inline)
         for reason, names in names_by_reason.items():
             verb = "are" if len(names) > 1 else "is"
@@ -198,6 +220,16 @@ _STANDINGS = {
     "worse": "is worse than the baseline on",
     "unclear": "is not shown to beat the baseline on",
 }
+
+
+def conclusion(page: Page, model: ModelResult) -> str:
+    """The sentence that opens the report, where the task has none of its own for the headline metric."""
+    metric = page.headline(model)
+    measure = model.metrics[metric.key]
+    own, baseline = metric.show_apart(measure.value, measure.baseline, most=4)
+    if measure.verdict is None:
+        return f"{page.subject(model)} scores {own} on {metric.inline}."
+    return f"{page.subject(model)} {_STANDINGS[measure.verdict]} {metric.inline}: {own} against {baseline}."
 
 
 def build_section(describe_baseline: Callable[[Page], str], page: Page) -> Section:

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
+
+import numpy as np
 
 from evalreport.analyses.baseline import available, measure_table, undefined_metrics
 from evalreport.common import wording
@@ -16,13 +18,27 @@ from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
-from evalreport.result import Answer, Bin, Finding, Measure, ModelResult, Verdict
+from evalreport.result import Answer, Bin, Finding, Measure, ModelResult, Part, Severity, Verdict
 from evalreport.stats.histogram import ScoreHistogram, equal_bins
-from evalreport.stats.intervals import Evidence, skewed_p, two_sided_p
+from evalreport.stats.intervals import Evidence, hall, skewed_p, two_sided_p
 from evalreport.stats.merging import bins_of, sums_by_group
 from evalreport.stats.noise import GroupMeans, Noise
 from evalreport.stats.rows import EPSILON, Array, View
 from evalreport.stats.summary import Term
+
+
+@dataclass(frozen=True)
+class SmoothPoint:
+    """A point of a smooth calibration curve, with its interval."""
+
+    predicted: float
+    observed: float
+    low: float
+    high: float
+
+
+SMOOTH_CURVE = Part[tuple[SmoothPoint, ...]]("smooth_calibration", ())
+
 
 # --- Bins of similar predictions, and whether each is off.
 
@@ -55,12 +71,16 @@ def amount_bins(scope: ModelScope, histogram: ScoreHistogram, *, residual: Term)
 
     def row(rows: int, mean: float, gap: Measure, noise: Noise, trials: float, alpha: float) -> Bin:
         assert gap.value is not None
-        matters = abs(gap.value) > 0.1 * spread > 0 and noise.units >= FEWEST_UNITS
+        size = 0.2 * abs(mean) if scope.context.task.mean_outcome.is_judged_by_ratio else 0.1 * spread
+        matters = abs(gap.value) > size > 0 and noise.units >= FEWEST_UNITS
         evidence = Evidence(gap.value, noise, scope.context.level)
         is_off = matters and (not noise.se or skewed_p(evidence) < alpha)
         if gap.low is None or gap.high is None:
             return Bin(rows, mean, mean + gap.value, None, None, is_off, gap.reason)
-        return Bin(rows, mean, mean + gap.value, mean + gap.low, mean + gap.high, is_off, gap.reason)
+        observed, low = mean + gap.value, mean + gap.low
+        if scope.context.task.events_are_nonzero:
+            low = max(low, min(observed, 0))
+        return Bin(rows, mean, observed, low, mean + gap.high, is_off, gap.reason)
 
     def prediction(view: View) -> Array:
         return view.score
@@ -90,12 +110,31 @@ def _bins(
     found, predicted_sums = yield summarise
     alpha = context.alpha / TESTS / len(edges)
     measures, noises = group_measures(found, context.level, are_rates=are_rates), found.noises()
+    if context.task.events_are_nonzero:
+        noises = _at_least_in_proportion(noises, found, predicted_sums)
+        measures = [_with_noise(context, *each) for each in zip(measures, noises, strict=True)]
     table = []
     for at in range(len(edges)):
         mean = float(predicted_sums[at] / found.weight[at])
         rows, trials = int(found.observations[at]), float(found.trials[at])
         table.append(row(rows, mean, measures[at], noises[at], trials, alpha))
     return lambda model: replace(model, calibration=tuple(table))
+
+
+def _at_least_in_proportion(noises: list[Noise], found: GroupMeans, predicted: Array) -> list[Noise]:
+    """A bin that no large outcome fell into shows too little noise.
+
+    So each total gets at least a quasi-Poisson variance, which is in proportion to its prediction.
+    """
+    variances, expected = (np.array([noise.se for noise in noises]) * found.weight) ** 2, np.abs(predicted)
+    least = np.sqrt(variances.sum() * expected / (expected.sum() or 1)) / found.weight
+    return [replace(noise, se=max(noise.se, se)) for noise, se in zip(noises, least.tolist(), strict=True)]
+
+
+def _with_noise(context: RunContext, measure: Measure, noise: Noise) -> Measure:
+    if measure.value is None or measure.low is None:
+        return measure
+    return Measure(measure.value, *hall(Evidence(measure.value, noise, context.level)), noise.se)
 
 
 def rate_is_off(observed: float, predicted: float, trials: float, noise: Noise, alpha: float) -> bool:
@@ -149,6 +188,7 @@ class CalibrationRules:
 # --- The finding that predictions cannot be taken at face value.
 
 RATE_GAP_THAT_MATTERS = 0.05
+HARMLESS, TOLERABLE = (0.9, 1.1), (2 / 3, 1.5)  # of observed over expected
 _ADVICE = "Recalibrate on recent rows before using the predictions at face value."
 
 
@@ -170,7 +210,22 @@ def miscalibrated(
     if faults:
         text = f"The {rules.subject} {', and '.join(faults)}."
         advice = rules.advice(context, model) or _ADVICE
-        yield Finding("miscalibrated", "warning", text, advice, "calibration", model.name)
+        ratio = _observed_over_expected(rules, context, overall, model)
+        is_far_off = lies_within(ratio, 0, TOLERABLE[0]) or lies_within(ratio, TOLERABLE[1], math.inf)
+        severity: Severity = "problem" if is_far_off else "warning"
+        yield Finding("miscalibrated", severity, text, advice, "calibration", model.name)
+
+
+def _observed_over_expected(
+    rules: CalibrationRules, context: RunContext, overall: Measured, model: ModelResult
+) -> Measure:
+    """The task's own metric, or for chances without one, the interval of what came over what was promised."""
+    if not rules.are_rates or context.task.mean_outcome.gap_metric:
+        return model.metrics["observed_expected"]
+    seen, promised = context.task.mean_outcome.observed(overall.outcome, model.metrics), model.mean_predicted
+    if seen.low is None or seen.high is None or not promised:
+        return Measure()
+    return Measure(low=max(seen.low, 0) / promised, high=seen.high / promised)
 
 
 def _worst_bin(rules: CalibrationRules, model: ModelResult) -> Iterator[str]:
@@ -310,25 +365,24 @@ def build_section(rules: CalibrationRules, page: Page) -> Section:
     return Section("calibration", "Calibration", page.each(partial(_lead, rules), models), blocks)
 
 
-def _reliability_lines(page: Page) -> list[Series]:
-    """What each model's bins predicted, against what was observed in them."""
-    return [
-        Series(
-            [row.mean_predicted for row in model.calibration],
-            [row.observed_rate for row in model.calibration],
-            page.label(model),
-            model=index,
-            style="linked",
-            low=[row.low for row in model.calibration],
-            high=[row.high for row in model.calibration],
-        )
-        for index, model in enumerate(page.models)
-        if model.calibration
-    ]
+def _reliability_lines(page: Page) -> Iterator[Series]:
+    """What each model's bins predicted against what was observed in them, over any smooth curve."""
+    for index, model in enumerate(page.models):
+        points = [(row.mean_predicted, row.observed_rate, row.low, row.high) for row in model.calibration]
+        smooth = list(map(astuple, SMOOTH_CURVE.of(model)))
+        if smooth:
+            x, y, low, high = zip(*smooth, strict=True)
+            yield Series(x, y, page.label(model), index, "band", low, high)
+        if points:
+            x, y, low, high = zip(*points, strict=True)
+            yield Series(
+                x, y, "" if smooth else page.label(model), index, "dots" if smooth else "linked", low, high
+            )
 
 
 def _chart(rules: CalibrationRules, page: Page) -> Chart:
-    lines = _reliability_lines(page)
+    lines = list(_reliability_lines(page))
+    smooth = ", and the line is a smooth fit with its band" if any(map(SMOOTH_CURVE.of, page.models)) else ""
     drawn = [value for line in lines for value in (*line.x, *line.y, *line.low, *line.high)]
     values = [value for value in drawn if value is not None]
     margin = (max(values) - min(values)) * 0.06 or abs(max(values)) * 0.1 or 0.1
@@ -338,7 +392,7 @@ def _chart(rules: CalibrationRules, page: Page) -> Chart:
     limits = (0 if rules.axes_start_at_zero else low, high)
     return Chart(
         "Predicted and observed",
-        f"Each point is a bin, with its {page.interval}. "
+        f"Each point is a bin, with its {page.interval}{smooth}. "
         "Points above the dashed line are predicted too low, and points under it too high.",
         x=Axis(rules.predicted_axis, percent=rules.are_rates, limits=limits),
         y=Axis(rules.observed_axis, percent=rules.are_rates, limits=limits),

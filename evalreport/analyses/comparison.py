@@ -19,7 +19,7 @@ from evalreport.core.page import (
     sentences,
     size_of,
 )
-from evalreport.core.task import RunContext
+from evalreport.core.task import Measured, RunContext
 from evalreport.report.document import Cell, Section, Table
 from evalreport.result import (
     Answer,
@@ -35,14 +35,14 @@ from evalreport.result import (
 # --- Better, worse, the same for any purpose, or unclear until there are so many rows.
 
 
-def gap_between(result: Result, measurements: Measurements, metric: Metric, model: str, other: str) -> Gap:
+def gap_between(result: Result, measured: Measured, metric: Metric, model: str, other: str) -> Gap:
     """One model minus another, which is the first, the best or named by a gate."""
-    overall, level = measurements.overall, result.run.level
+    level = result.run.level
     found = next(
-        c for c in overall.comparisons if (c.model, c.reference, c.metric) == (model, other, metric.key)
+        c for c in measured.comparisons if (c.model, c.reference, c.metric) == (model, other, metric.key)
     )
-    measures = {each.name: Mover.of(each.metrics[metric.key], level) for each in overall.models}
-    sides = Sides.of(measures[model], measures[other]) if metric.has_evidence(overall.outcomes) else None
+    measures = {each.name: Mover.of(each.metrics[metric.key], level) for each in measured.models}
+    sides = Sides.of(measures[model], measures[other]) if metric.has_evidence(measured.outcomes) else None
     return Gap.of(metric, found, sides, result.data.rows, level)
 
 
@@ -63,7 +63,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     reference, *challengers = (model.name for model in result.models)
     concluded = {}
     for metric in context.task.metrics:
-        gaps = [gap_between(result, measurements, metric, name, reference) for name in challengers]
+        gaps = [gap_between(result, measurements.overall, metric, name, reference) for name in challengers]
         differences = concluded_together(context, gaps, result.data.outcome_sd)
         for name, found in zip(challengers, differences, strict=True):
             # Between models, a metric with a target has never had a verdict.
@@ -142,7 +142,7 @@ _ANSWERS: dict[Conclusion | None, tuple[str, AnswerTone]] = {
 def against_the_reference(page: Page, model: ModelResult) -> list[Difference]:
     """A challenger's main differences, without those that only restate another."""
     differences = main_differences(page, page.result.comparisons, model)
-    return [found for found in differences if not page.task.metric(found.metric).judged_as]
+    return [found for found in differences if not page.restates(page.task.metric(found.metric))]
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -155,6 +155,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         word = "Cannot tell"
     elif tone != "unknown" and _within_slices(page, model):
         word, tone = "It depends on the slices", "mixed"
+    elif tone == "good" and page.finding("loses_in_places", model):
+        word, tone = "Yes, but not everywhere", "mixed"
     elif tone == "good" and _others(page, model)["worse"]:
         word, tone = "On some metrics", "mixed"
     elif conclusion_of(main) == "same" and _others(page, model)["better"]:
@@ -169,6 +171,8 @@ def conclusion(page: Page, model: ModelResult) -> str:
     """The conclusion on the headline metric, and whatever disagrees with it."""
     main = _main(page, model)
     metric, challenger, reference = page.task.metric(main.metric), named(model.name), named(main.reference)
+    if main.difference is None:
+        return f"{challenger} cannot be compared with {reference}, because {main.reason}."
     if not any(found.difference for found in against_the_reference(page, model)):
         return f"{challenger} scores exactly as {reference} does."
     concluded, numbers = conclusion_of(main), _numbers(page, model)
@@ -207,7 +211,8 @@ def in_brief(page: Page, model: ModelResult) -> str:
 
 
 def _main(page: Page, model: ModelResult) -> Difference:
-    own = against_the_reference(page, model)
+    """On the headline metric, unless only another has a value for both models."""
+    own = against_the_reference(page, model) or [c for c in page.result.comparisons if c.model == model.name]
     return next((found for found in own if found.metric == page.headline(model).key), own[0])
 
 
@@ -256,6 +261,9 @@ def build_section(page: Page) -> Section:
     """A table for each challenger."""
     challengers = page.models[1:]
     lead = " ".join(conclusion(page, model) for model in challengers)
+    for finding in page.result.findings:
+        if finding.code == "loses_in_places":
+            lead += f" But {named(finding.model)} {finding.evidence}."
     return Section("comparison", "Model comparison", lead, [_table(page, model) for model in challengers])
 
 

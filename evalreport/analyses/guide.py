@@ -1,5 +1,6 @@
 """Which metric answers which question? The words are in templates/guide.toml."""
 
+import re
 from dataclasses import dataclass
 
 import msgspec
@@ -35,9 +36,10 @@ def build_section(page: Page) -> Section:
     guide, models = _words(page), page.featured
     rows: list[Row] = []
     for entry in guide.questions:
-        if entry.if_measured and entry.metric not in models[0].metrics:
+        key = _key(page, entry.metric)
+        if entry.if_measured and key not in models[0].metrics:
             continue
-        readings = [_reading(page, entry.metric, model) for model in models]
+        readings = [_reading(page, key, model) for model in models]
         values = [reading.value for reading in readings]
         rows.append([entry.question, readings[0].name, *values, readings[0].baseline, entry.also])
     names = [page.label(model, "This model") for model in models]
@@ -46,6 +48,14 @@ def build_section(page: Page) -> Section:
     blocks: list[Block] = [Table("From question to metric", header, align, rows)]
     blocks += [text(caution, "item") for caution in guide.cautions]
     return Section("guide", "Which metric answers which question", guide.lead, blocks)
+
+
+def _key(page: Page, name: str) -> str:
+    """A name such as `ndcg_at_k` stands for the first metric of its kind, whatever the cut-off."""
+    if name == "headline":
+        return page.headline().key
+    alike = (metric.key for metric in page.task.metrics if re.sub(r"_at_\d+$", "_at_k", metric.key) == name)
+    return next(alike, name)
 
 
 def _words(page: Page) -> _Guide:

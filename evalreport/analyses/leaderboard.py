@@ -12,11 +12,13 @@ from evalreport.core.analysis import Analysis, Measurements
 from evalreport.core.metric import Metric
 from evalreport.core.page import VERDICT_CELLS, Page, Row, between, description
 from evalreport.core.scoring import best_first
-from evalreport.core.task import FEWEST_TO_RANK, RunContext
+from evalreport.core.task import RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.result import Answer, Difference, ModelResult, Result, Standing
 
 # --- Ranks the models, and holds each against the best on the same rows.
+
+FEWEST_TO_RANK = 3
 
 
 def check_before_measuring(context: RunContext) -> None:
@@ -27,17 +29,15 @@ def check_before_measuring(context: RunContext) -> None:
     keys = [metric.key for metric in context.task.metrics if metric.sign and not metric.lacks_direction]
     if key not in keys:
         raise InputError(
-            f"--rank-by cannot order {context.task.name} models by {quoted(key)}.{did_you_mean(key, keys)} "
+            f"--rank-by cannot judge {context.task.name} models by {quoted(key)}.{did_you_mean(key, keys)} "
             f"Choose one of {', '.join(keys)}."
         )
-    if len(context.models) < FEWEST_TO_RANK:
-        raise InputError(f"--rank-by needs {FEWEST_TO_RANK} or more models. Add some, or remove it.")
 
 
 def conclude(result: Result, measurements: Measurements) -> Result:
     """A model is tied with the best unless it is shown to trail it, by enough to matter."""
     metric = _metric(result, measurements.context)
-    if metric is None:
+    if metric is None or len(result.models) < FEWEST_TO_RANK:
         return result
     values = [model.metrics[metric.key].value for model in result.models]
     ranked = [result.models[at] for at in best_first(metric, values)]
@@ -60,10 +60,10 @@ def _metric(result: Result, context: RunContext) -> Metric | None:
     def models_with(key: str) -> int:
         return sum(model.metrics[key].value is not None for model in result.models)
 
-    key = max(context.ranking_metrics, key=models_with, default=None)
-    if key and models_with(key):
+    key = max(context.ranking_metrics, key=models_with)
+    if models_with(key):
         return context.task.metric(key)
-    if key and context.options.rank_by:
+    if context.options.rank_by:
         why = result.models[0].metrics[key].reason
         raise InputError(f"--rank-by: no model has {key}, because {why}. Choose another metric.")
     return None
@@ -74,7 +74,7 @@ def _behind_the_best(
 ) -> dict[str, Difference]:
     """The best of many leads partly by luck, which Holm's correction over the others allows for."""
     best, *others = ranked
-    gaps = [gap_between(result, measurements, metric, name, best) for name in others]
+    gaps = [gap_between(result, measurements.overall, metric, name, best) for name in others]
     differences = concluded_together(measurements.context, gaps, result.data.outcome_sd)
     return dict(zip(others, differences, strict=True))
 

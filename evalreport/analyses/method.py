@@ -27,6 +27,7 @@ _POOLING_ERRORS = {
     "roc_auc": "ROC-AUC by at most {:.1e}",
     "average_precision": "average precision by at most {:.1e}",
     "ks": "KS by at most {:.1e}",
+    "gini": "Gini by at most {:.1e}",
     "rank": "bins, volumes and medians by at most {:.1e} of the rows in rank",
 }
 _SCOPE = (

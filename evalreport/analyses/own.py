@@ -1,4 +1,4 @@
-"""How does the model do on the user's own metrics? `core.resampling` scores them."""
+"""How does the model do on the metrics that the user chose: their own, and that of --rank-by?"""
 
 from collections.abc import Iterator
 
@@ -9,13 +9,14 @@ from evalreport.result import Answer, ModelResult
 
 
 def _answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    for own in page.result.own_metrics:
-        measure, evidence = model.metrics[own.name], page.evidence(own.name, model)
+    chosen = [page.headline(model)] if page.has_chosen_headline(model) else []
+    for metric in dict.fromkeys([*chosen, *(metric for metric in page.task.metrics if metric.is_own)]):
+        measure, evidence = model.metrics[metric.key], page.evidence(metric.key, model)
+        name = named(metric.name) if metric.is_own else metric.inline
         if measure.verdict:
-            yield answer_from(f"Does it beat the baseline on {named(own.name)}?", measure, evidence)
+            yield answer_from(f"Does it beat the baseline on {name}?", measure, evidence)
         else:
-            value = page.task.metric(own.name).show(measure.value)
-            yield description(f"What is its {named(own.name)}?", value, evidence)
+            yield description(f"What is its {name}?", metric.show(measure.value), evidence)
 
 
 ANALYSIS = Analysis(name="own", answers=_answers)

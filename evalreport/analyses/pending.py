@@ -11,7 +11,7 @@ from evalreport.common.wording import amount, count, counted, decimal, inline, n
 from evalreport.core.analysis import KNOWN_ROWS, PENDING_ROWS, Analysis, Measurements, Sample
 from evalreport.core.expectation import Expected, Outlook
 from evalreport.core.first_pass import SCORES, Distributions, distributions
-from evalreport.core.inference import Mover, Weighted, pooled, shift_matters
+from evalreport.core.inference import Mover, Weighted, pooled
 from evalreport.core.metric import EVENTS_TO_TRUST
 from evalreport.core.page import Page, Row, Show, between, description
 from evalreport.core.task import RunContext
@@ -67,7 +67,9 @@ def _newest_periods_differ(measurements: Measurements) -> bool:
         for split in splits:
             before, after = pooled(scores[:split]), pooled(scores[split:])
             is_shown = (after - before).p_value < context.alpha / (len(subjects) * len(splits))
-            if is_shown and shift_matters(after.value, before.value, overall.outcome_sd):
+            if is_shown and context.task.mean_outcome.shift_matters(
+                after.value, before.value, overall.outcome_sd
+            ):
                 return True
     return False
 

@@ -8,8 +8,8 @@ from evalreport.analyses.evidence import daily_dispersion
 from evalreport.common.wording import UNDEFINED, counted, decimal, named, sentence, series
 from evalreport.core import contrasts, subgroup_tables
 from evalreport.core.analysis import Analysis, Measurements
-from evalreport.core.contrasts import SKETCHES, ImpliedRanking, rows_look_alike, rules_out_a_large_drop
-from evalreport.core.inference import Mover, Weighted, drop_matters, holm, pooled, shift_matters
+from evalreport.core.contrasts import SKETCHES, ImpliedRanking, rules_out_a_large_drop, with_case_mix
+from evalreport.core.inference import Mover, Weighted, drop_matters, holm, pooled
 from evalreport.core.metric import EVENTS_TO_TRUST, Metric
 from evalreport.core.page import Page, Row, between, in_order
 from evalreport.core.task import Measured, Parts, RunContext, Task, steadied
@@ -93,11 +93,11 @@ def _tests(measurements: Measurements, variance_factor: float) -> list[_Shift]:
         )
         if events < FEWEST_EVENTS_A_PERIOD * len(scores):
             continue
-        if overall.clusters:
+        if context.has_lumpy_noise:
             scores = steadied(scores)
         by_period = {usable[number][0]: score.estimate.value for number, score in scores.items()}
         for _, own, rest in contrasts.each_and_the_rest(scores):
-            matters = shift_matters(own.value, rest.value, overall.outcome_sd)
+            matters = context.task.mean_outcome.shift_matters(own.value, rest.value, overall.outcome_sd)
             tests.append(_Shift((own - rest).p_value, matters, subject, by_period))
     return tests
 
@@ -122,16 +122,11 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         models.append(replace(model, periods=tuple(table)))
         parts = Parts(context, index, numbered, measurements.overall, "period", for_ranking)
         of_means = replace(parts, variance_factor=for_means)
-        metric = context.task.headline(model.metrics)
+        metric = context.task.followed(model.metrics)
         parts = of_means if metric.in_units else parts
         # A moving mean outcome explains a drift, and has the same remedy.
-        candidates = [
-            _decay(parts, names, metric),
-            None if shift else _drift(of_means, names),
-            _bad_spell(parts, names, metric),
-        ]
-        found = [finding for finding in candidates if finding]
-        findings.append(min(found, key=lambda finding: finding.severity == "note", default=None))
+        drift = None if shift else _drift(of_means, names)
+        findings.append(_decay(parts, names, metric) or drift or _bad_spell(parts, names, metric))
     return replace(result, models=tuple(models), findings=(*result.findings, *filter(None, findings)))
 
 
@@ -165,21 +160,16 @@ def _decay(parts: Parts, names: list[str], metric: Metric) -> Finding | None:
         return None
     earlier, later = [at for at in scores if at < drop.first], [at for at in scores if at >= drop.first]
     before, after = [parts.measured[at] for at in earlier], [parts.measured[at] for at in later]
-    if rules.confirms_decay and not rules.confirms_decay(parts.index, before, after):
+    if metric.in_units and rules.confirms_decay and not rules.confirms_decay(parts.index, before, after):
         return None
     evidence = (
         f"{metric.inline} averages {metric.show(drop.after)} from {names[drop.first]} on, "
         f"and {metric.show(drop.before)} before"
     )
     model = context.models[parts.index].name
-    if (implied := ImpliedRanking(parts).explanation(metric, later, earlier)) is not None:
-        evidence += f"; the later scores imply {metric.show(implied)}"
-        return rows_look_alike(
-            f"The later rows look alike to the model: {evidence}.", "periods", model, evidence
-        )
-    return Finding(
-        "ranking_dropped", "problem", f"{rules.decay}: {evidence}.", RETRAIN, "periods", model, evidence
-    )
+    text = f"{'The model got worse' if context.task.rank_by else rules.decay}: {evidence}."
+    finding = Finding("ranking_dropped", "problem", text, RETRAIN, "periods", model, evidence)
+    return with_case_mix(finding) if ImpliedRanking(parts).explanation(metric, later, earlier) else finding
 
 
 def _drift(parts: Parts, names: list[str]) -> Finding | None:
@@ -197,17 +187,14 @@ def _bad_spell(parts: Parts, names: list[str], metric: Metric) -> Finding | None
     short = list(contrasts.weaknesses(tests, parts.context.finding_alpha).values())
     if not short:
         return None
-    worst, *others = [test for test in short if not test.is_case_mix] or short
+    worst, *others = short
     evidence = f"in {names[worst.part]}, {worst.evidence}"
-    if worst.is_case_mix:
-        return rows_look_alike(
-            f"For a spell the rows looked alike to the model: {evidence}.", "periods", model, evidence
-        )
     text = f"The model had a bad spell: {evidence}."
     if others:
         text += f" It was also weak in {series([names[test.part] for test in others], 3)}."
     advice = "Find out what was different then, and whether it can happen again."
-    return Finding("weak_period", "warning", text, advice, "periods", model, evidence)
+    finding = Finding("weak_period", "warning", text, advice, "periods", model, evidence)
+    return with_case_mix(finding) if worst.is_case_mix and not others else finding
 
 
 # --- What the periods add up to, for the first screen and the section's lead.
@@ -217,7 +204,6 @@ _ANSWERS: dict[str, tuple[str, AnswerTone]] = {
     "ranking_dropped": ("No, it got worse", "bad"),
     "calibration_drift": ("No, it drifted", "bad"),
     "weak_period": ("No, it had a bad spell", "bad"),
-    "rows_look_alike": ("No, the rows grew alike", "mixed"),
 }
 
 
@@ -225,7 +211,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Is it stable over time?"""
     if not model.periods:
         return
-    metric, values = page.headline(), _comparable_scores(page, model)
+    metric, values = page.followed(), _comparable_scores(page, model)
     evidence = "No periods could be compared"
     if len(values) > 1:
         periods = counted(len(values), str(page.data.period))
@@ -263,7 +249,7 @@ def lead(page: Page) -> str:
     findings = [finding for model in page.models for finding in page.findings("periods", model)]
     said = [shift.text if shift else f"The {noun} shows no clear shift."] if page.data.label else []
     said += [page.about(finding.model, finding.text) for finding in findings]
-    skill = page.task.subgroups.skill
+    skill = page.followed().inline if page.task.rank_by else page.task.subgroups.skill
     if all(finding.code == "calibration_drift" for finding in findings):
         if comparable:
             said.append(f"The {skill} shows no clear decay.")
@@ -276,13 +262,13 @@ def lead(page: Page) -> str:
 
 def _comparable_scores(page: Page, model: ModelResult) -> list[float]:
     """The headline value of each period that has the events and the interval to be compared."""
-    measures = subgroup_tables.plotted(page.headline(), model.periods)
+    measures = subgroup_tables.plotted(page.followed(), model.periods)
     return [measure.value for measure in measures if measure.value is not None and measure.low is not None]
 
 
 def _had_power(page: Page, model: ModelResult) -> bool:
     """Whether the later half of the periods would have shown a large drop from the earlier half."""
-    metric, level, scores = page.headline(), page.result.run.level, []
+    metric, level, scores = page.followed(), page.result.run.level, []
     for period, measure in zip(model.periods, subgroup_tables.plotted(metric, model.periods), strict=True):
         if estimate := Mover.of(measure, level):
             scores.append(Weighted(estimate, period.events))
@@ -345,7 +331,7 @@ def _outcome_chart(page: Page) -> Chart | None:
 
 
 def _score_chart(page: Page) -> Chart | None:
-    metric, lines = page.headline(), []
+    metric, lines = page.followed(), []
     for index, model in enumerate(page.models):
         measures = subgroup_tables.plotted(metric, model.periods)
         lines.append(in_order(measures, page.label(model), index))
@@ -364,7 +350,7 @@ def _score_chart(page: Page) -> Chart | None:
 
 def _score_table(page: Page) -> Table:
     periods = list(zip(*(model.periods for model in page.models), strict=True))
-    metrics = subgroup_tables.shown_metrics(page)
+    metrics = subgroup_tables.shown_metrics(page, also=[page.followed().key])
     rows: list[Row] = [
         [by_model[0].period, *subgroup_tables.cells(page, metrics, by_model)]
         for by_model in periods[-MOST_ROWS:]

@@ -21,7 +21,7 @@ from evalreport.report.document import Axis, Block, Chart, Figures, Section, Ser
 from evalreport.result import Finding, Measure, ModelResult, Number, Part, Result
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.merging import Additive, bins_of, sums_by_group
-from evalreport.stats.noise import GroupMeans, InfluenceMoments
+from evalreport.stats.noise import GroupMeans, InfluenceMoments, with_pairs
 from evalreport.stats.rows import Array, View, dot
 from evalreport.stats.summary import Undefined, safe_divide
 
@@ -40,6 +40,7 @@ class Recalibration:
     mae: Number = None  # on these rows
     temperature: Number = None
     recommended: bool = False
+    poisson_deviance: Measure | None = None
 
 
 CORRECTION = Part[Recalibration | None]("recalibration", None)
@@ -167,7 +168,7 @@ FIRST_STEP_TO_END_ON, STEP_TO_END_ON = 0.02, 0.001
 class _Sums(Additive):
     loss: GroupMeans
     gain: GroupMeans
-    gradients: InfluenceMoments  # of each coefficient as (i, i), and of the sum of each two as (i, j)
+    gradients: InfluenceMoments
     hessian: Array
     by_bin: Array  # the weight, and the corrected predictions
     absolute_error: float | None
@@ -181,13 +182,11 @@ def _sums(
     everyone = np.zeros(len(rows), np.int8)
     by_bin = sums_by_group(bins_of(family.order(view), edges[:-1]), len(edges))
     gradients = [trial.first_derivative * feature for feature in trial.features]
-    named = [((at, at), gradient) for at, gradient in enumerate(gradients)]
-    named += [((i, j), gradients[i] + gradients[j]) for i in range(len(gradients)) for j in range(i)]
     curvatures = [rows.weighted(trial.second_derivative) * feature for feature in trial.features]
     return _Sums(
         loss=context.means(everyone, trial.loss, rows, 1),
         gain=context.means(everyone, family.loss_before(view) - trial.loss, rows, 1, with_skew=True),
-        gradients=InfluenceMoments.of(named, rows, context.budget.cluster_sums),
+        gradients=InfluenceMoments.of(with_pairs(gradients), rows, context.budget.cluster_sums),
         hessian=np.array([[(row * feature).sum() for feature in trial.features] for row in curvatures]),
         by_bin=np.array([by_bin(rows.mass), by_bin(rows.weighted(trial.corrected))]),
         absolute_error=None if trial.absolute_error is None else rows.weighted(trial.absolute_error).sum(),
@@ -233,12 +232,7 @@ def _optimism(sums: _Sums) -> float:
 
     Unlike folds, this depends on no order of the rows and on no random numbers.
     """
-    size = len(sums.hessian)
-    covariance = np.diag([sums.gradients.noise((at, at)).se ** 2 for at in range(size)])
-    for i in range(size):
-        for j in range(i):
-            of_sum = sums.gradients.noise((i, j)).se ** 2
-            covariance[i, j] = covariance[j, i] = (of_sum - covariance[i, i] - covariance[j, j]) / 2
+    covariance = sums.gradients.covariance(len(sums.hessian))
     return float(np.trace(np.linalg.pinv(sums.hessian) @ covariance))
 
 
@@ -290,6 +284,8 @@ def _promised_a_formula(page: Page) -> list[ModelResult]:
 
 
 def _loss(page: Page, found: Recalibration) -> tuple[Metric, Measure]:
+    if found.poisson_deviance:
+        return page.task.metric("poisson_deviance"), found.poisson_deviance
     if found.mse:
         return page.task.metric("mse"), found.mse
     return page.task.metric("log_loss"), found.log_loss or Measure()

@@ -54,7 +54,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         ]
         models.append(SAMPLES.into(model, tuple(table)))
         if table:
-            drops = _Drops(context, index, context.task.headline(table[-1].metrics))
+            drops = _Drops(context, index, context.task.followed(table[-1].metrics))
             findings += drops.findings([*measurements.earlier_splits, own], outside)
     return replace(result, models=tuple(models), findings=tuple(findings))
 
@@ -121,7 +121,7 @@ _ANSWERS = {"overfit": "No, it is overfitted", "worse_than_reference": "No, it g
 
 
 def _headline(page: Page) -> Metric:
-    return page.task.headline(SAMPLES.of(page.models[0])[-1].metrics)
+    return page.task.followed(SAMPLES.of(page.models[0])[-1].metrics)
 
 
 def _findings(page: Page, model: ModelResult) -> list[Finding]:

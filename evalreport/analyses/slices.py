@@ -9,11 +9,11 @@ from evalreport.common.wording import counted, named, sentence, series
 from evalreport.core import contrasts, subgroup_tables
 from evalreport.core.analysis import Analysis, Measurements
 from evalreport.core.contrasts import SKETCHES, ImpliedRanking, rows_look_alike
-from evalreport.core.inference import Mover, Weighted, pooled
+from evalreport.core.inference import Mover, pooled
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import Page, Row, by_name
 from evalreport.core.subgroup_tables import WHAT_A_COMPARISON_NEEDS
-from evalreport.core.task import GradeTest, Measured, Parts, PartScores, Shortfall
+from evalreport.core.task import GradeTest, Measured, Parts, Shortfall
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.result import Answer, Finding, Measure, ModelResult, Result, Slice
 
@@ -38,7 +38,8 @@ def find_weak_slices(result: Result, measurements: Measurements) -> Result:
     for index, model in enumerate(result.models):
         table, clearest_first = _judged(result, measurements, index)
         tables.append(table)
-        findings += _findings(model.name, [table[at] for at in clearest_first])
+        headline = measurements.context.task.own_headline(model.metrics)
+        findings += _findings(model.name, headline, [table[at] for at in clearest_first])
     order = _in_order(tables)
     models = (
         replace(model, slices=tuple(table[at] for at in order))
@@ -63,7 +64,7 @@ def _judged(result: Result, measurements: Measurements, index: int) -> tuple[lis
                 table[at] = replace(table[at], grade=grade)
         else:
             tests += rules.slice_tests(parts, headline)
-            cleared.update(_cleared(parts, headline))
+            cleared.update(_cleared(parts, context.task.followed(result.models[index].metrics)))
     back_tests = [test.shortfall for test in grade_tests]
     for test in grade_tests:
         table[test.shortfall.part] = replace(table[test.shortfall.part], p_value=test.p_value)
@@ -126,7 +127,11 @@ def _cleared(parts: Parts, metric: Metric) -> Iterator[int]:
             yield at
 
 
-def _findings(model: str, clearest_first: list[Slice]) -> Iterator[Finding]:
+def _lacks_skill(measure: Measure) -> bool:
+    return measure.baseline is not None and measure.verdict != "better"
+
+
+def _findings(model: str, headline: Metric, clearest_first: list[Slice]) -> Iterator[Finding]:
     def names(pieces: list[Slice]) -> list[str]:
         return [f"{piece.column} {named(piece.value)}" for piece in pieces]
 
@@ -135,7 +140,12 @@ def _findings(model: str, clearest_first: list[Slice]) -> Iterator[Finding]:
         text = f"The model is weak for {worst}: {weak[0].weakness}."
         if others:
             text += f" It is also weak for {series(others, 3)}."
-        advice = "Check the data and features for those rows, or keep them out of automatic decisions."
+        advice = "Check the data and features for those rows."
+        if unskilled := [piece for piece in weak if _lacks_skill(piece.metrics[headline.key])]:
+            advice += (
+                f" The model is not shown to beat its baseline for {series(names(unskilled), 3)}, "
+                "so keep those rows out of automatic decisions."
+            )
         if all(piece.grade for piece in weak):
             advice = "Check which rows are given those grades, and recalibrate the scale on recent outcomes."
         yield Finding("weak_slice", "warning", text, advice, "slices", model)
@@ -144,7 +154,7 @@ def _findings(model: str, clearest_first: list[Slice]) -> Iterator[Finding]:
         text = f"The rows of {first} look alike to the model: {alike[0].looks_alike}."
         if others:
             text += f" So do those of {series(others, 3)}."
-        yield rows_look_alike(text, "slices", model)
+        yield rows_look_alike(text, model)
 
 
 # --- Simpson's paradox: what holds over all rows can fail, or reverse, inside every slice.
@@ -167,22 +177,13 @@ def find_disagreement(result: Result, measurements: Measurements) -> Result:
     return replace(result, findings=tuple(findings))
 
 
-def _mean(parts: Parts, scores: PartScores, metric: Metric, index: int | None = None) -> Measure:
-    """A model's score and its baseline's, averaged over the slices that have `scores`."""
-    index = parts.index if index is None else index
-    measures = {at: parts.measured[at].models[index].metrics[metric.key] for at in scores}
-    values = [Weighted(Mover(measures[at].value or 0), scores[at].weight) for at in scores]
-    baselines = [Weighted(Mover(measures[at].baseline or 0), scores[at].weight) for at in scores]
-    return Measure(pooled(values).value, baseline=pooled(baselines).value)
-
-
 def _against_the_baseline(column: str, parts: Parts, model: ModelResult, alpha: float) -> Iterator[Finding]:
     task = parts.context.task
     metric = task.headline(model.metrics)
     total, scores = model.metrics[metric.key], parts.over_baseline(metric)
     if len(scores) < 2 or total.verdict != "better" or total.value is None or total.baseline is None:
         return
-    within = _mean(parts, scores, metric)
+    within = parts.mean(metric, scores)
     numbers = (
         f"{metric.inline} is {metric.show(total.value)} over all rows, "
         f"but averages {metric.show(within.value)} "
@@ -197,14 +198,15 @@ def _against_the_baseline(column: str, parts: Parts, model: ModelResult, alpha: 
         return
     gain = pooled(list(scores.values()))
     _, most = gain.interval(1 - alpha)
-    if metric.in_units or scale_of(model, column) or most > SKILL_KEPT * (total.value - total.baseline):
+    is_ranking = metric.sign > 0 and metric == task.own_headline(model.metrics)
+    if not is_ranking or scale_of(model, column) or most > SKILL_KEPT * (total.value - total.baseline):
         return
     text = f"The model's skill lies almost wholly in telling slices apart: {numbers}."
     if metric.follows_spread:
         drop = replace(gain, value=(within.value or 0) - total.value)
-        implied = ImpliedRanking(parts)
-        if implied.explains(drop, implied.on(scores, scores), total.value):
-            yield rows_look_alike(text, "slices", model.name, numbers)
+        implied = ImpliedRanking(parts).on(scores, scores)
+        if contrasts.case_mix_explains(drop, implied, total.value, parts.context.alpha):
+            yield rows_look_alike(text, model.name, numbers)
             return
     advice = f"Compare it with a rule that knows only {named(column)} before using it inside a slice."
     yield Finding("slices_disagree", "warning", text, advice, "slices", model.name, numbers)
@@ -215,21 +217,21 @@ def _is_beaten(parts: Parts, metric: Metric, alpha: float) -> bool:
     if not scores:
         return False
     return pooled(list(scores.values())).p_value < alpha and contrasts.loses(
-        metric, _mean(parts, scores, metric)
+        metric, parts.mean(metric, scores)
     )
 
 
 def _against_the_reference(column: str, parts: Parts, result: Result, alpha: float) -> Iterator[Finding]:
     model, reference = result.models[parts.index], result.models[0]
     metric = parts.context.task.headline(model.metrics)
-    wanted = (model.name, metric.key)
+    wanted = (model.name, reference.name, metric.key)
 
     def difference(at: int) -> Mover | None:
-        found = (c for c in parts.measured[at].comparisons if (c.model, c.metric) == wanted)
+        found = (c for c in parts.measured[at].comparisons if (c.model, c.reference, c.metric) == wanted)
         return next((Mover.of_difference(c, result.run.level) for c in found), None)
 
     total, scores = (
-        next(c for c in result.comparisons if (c.model, c.metric) == wanted),
+        next(c for c in result.comparisons if (c.model, c.reference, c.metric) == wanted),
         parts.scores(difference),
     )
     if len(scores) < 2 or total.conclusion == "unclear":
@@ -241,7 +243,7 @@ def _against_the_reference(column: str, parts: Parts, result: Result, alpha: flo
     if total.conclusion == "same" and abs(within.value) < 2 * (total.margin or 0):
         return
     own, other = metric.show_apart(
-        _mean(parts, scores, metric).value, _mean(parts, scores, metric, 0).value, most=3
+        parts.mean(metric, scores).value, replace(parts, index=0).mean(metric, scores).value, most=3
     )
     evidence = (
         f"within the slices of {named(column)} it is {direction}: "
@@ -364,7 +366,7 @@ def _errors_follow_the_amounts(page: Page, model: ModelResult) -> str | None:
 
 Column = Sequence[Sequence[Slice]]  # one column's slices, as each model has them
 _METHOD = (
-    "A slice is weak when it falls short of its own baseline, or of the other slices of its column, by an "
+    "A slice is weak when it falls short of its own baseline, or of all rows and the other slices, by an "
     "amount that matters, after Holm's correction for the number of slices. "
     "Slices of the outcome or of a score are not tested."
 )

@@ -11,7 +11,7 @@ import pyarrow as pa
 from evalreport.analyses.segments import SEGMENTS
 from evalreport.common import names
 from evalreport.core.analysis import Analysis, Measurements
-from evalreport.core.passes import Question
+from evalreport.core.passes import Completion, Question
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, ModelScope, Probe, RowLoss, RunContext
 from evalreport.reading.decoding import RowDecoder
@@ -61,7 +61,13 @@ def worst_rows(source: Source, decoder: RowDecoder, measurements: Measurements, 
     lists: dict[str, _List] = {}
     if losses:  # or else every row is pending
         decoder = decoder.with_places()
-        lists = source.fold(decoder.columns, partial(_lists, context, decoder, losses, columns)) or {}
+        lists = (
+            source.fold(
+                decoder.columns,
+                partial(_lists, context, decoder, measurements.overall.complete, losses, columns),
+            )
+            or {}
+        )
     rows = [[title, *entry.cells] for title, found in lists.items() for entry in found.entries]
     # An id keeps its digits as text. Anything else that looks like a number is one.
     align = "l" * (1 + len(decoder.ids))
@@ -73,14 +79,20 @@ def _shown_columns(decoder: RowDecoder, result: Result) -> list[str]:
     columns = [*decoder.ids, *(name for grouping in decoder.groupings for name in grouping.columns)]
     columns += [name for model in result.models for segment in SEGMENTS.of(model) for name in segment.columns]
     columns += filter(None, [*decoder.prices.values(), decoder.weight, decoder.count])
+    columns += [extra.column for extra in decoder.predictions.extras.values() if extra.is_side]
     columns += decoder.outcome_columns if decoder.label in decoder.outcome_columns else []
     return list(dict.fromkeys(columns))
 
 
 def _lists(
-    context: RunContext, decoder: RowDecoder, losses: Sequence[RowLoss], columns: Sequence[str], batch: Batch
+    context: RunContext,
+    decoder: RowDecoder,
+    complete: Completion,
+    losses: Sequence[RowLoss],
+    columns: Sequence[str],
+    batch: Batch,
 ) -> dict[str, _List]:
-    rows, _ = decoder.decode(batch)
+    rows = complete(decoder.decode(batch)[0])
     if rows.weight is not None:
         rows = rows.take(rows.weight > 0)
     assert rows.place is not None and context.options.worst

@@ -131,7 +131,7 @@ def sentence(text: str) -> str:
 
 def inline(text: str) -> str:
     """The start of a sentence or a name, as it is written inside a sentence."""
-    if re.match(r"Brier|Gini|.[A-Z\d²]", text):  # a proper name or an abbreviation
+    if re.match(r"Brier|Gini|Poisson|Tweedie|.[A-Z\d²]", text):  # a proper name or an abbreviation
         return text
     return text[:1].lower() + text[1:]
 

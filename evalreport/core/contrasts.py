@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from evalreport.core.inference import Mover, Weighted, drop_matters, holm, pooled
+from evalreport.core.inference import Mover, drop_matters, holm, pooled, shortfall_left
 from evalreport.core.metric import Metric
 from evalreport.core.passes import Question
 from evalreport.core.summaries import Summaries
@@ -27,6 +27,8 @@ def _sketches(
     context: RunContext, summaries: Summaries, extent: Extent
 ) -> Question[list[dict[int, ScoreSketch]]]:
     yield from ()
+    if not any(metric.follows_spread for metric in context.task.metrics):
+        return []
     return [
         {target: ScoreSketch.of(summary.histograms[target]) for target in summary.rankings}
         for summary in summaries.models
@@ -70,26 +72,39 @@ class ImpliedRanking:
             return None
         drop = pooled([scores[at] for at in own]) - pooled([scores[at] for at in others])
         implied = self.on(scores, own)
-        return implied if self.explains(drop, implied, self.on(scores, others)) else None
-
-    def explains(self, drop: Mover, implied: float | None, implied_elsewhere: float | None) -> bool:
-        """Whether a narrower range of scores accounts for a (negative) difference in ROC-AUC."""
-        if implied is None or implied_elsewhere is None or implied < CONSTANT:
-            return False
-        expected = implied - implied_elsewhere
-        unexplained = drop - Mover(expected)
-        is_real = unexplained.value < -UNEXPLAINED_DROP and unexplained.p_value < self.context.alpha
-        # However sure, a remainder that is a small part of the drop is the recalibration's own error.
-        return expected <= drop.value / 2 < 0 and (not is_real or expected <= 0.8 * drop.value)
+        return (
+            implied if case_mix_explains(drop, implied, self.on(scores, others), self.context.alpha) else None
+        )
 
 
-def rows_look_alike(text: str, section: str, model: str, evidence: str | None = None) -> Finding:
-    """The note that stands in for blaming the model."""
+def case_mix_explains(drop: Mover, implied: float | None, elsewhere: float | None, alpha: float) -> bool:
+    """Whether a narrower range of scores accounts for a fall in ROC-AUC, given the two that they imply."""
+    if implied is None or elsewhere is None or implied < CONSTANT:
+        return False
+    expected = implied - elsewhere
+    unexplained = drop - Mover(expected)
+    is_real = unexplained.value < -UNEXPLAINED_DROP and unexplained.p_value < alpha
+    # However sure, a remainder that is a small part of the drop is the recalibration's own error.
+    return expected <= drop.value / 2 < 0 and (not is_real or expected <= 0.8 * drop.value)
+
+
+def with_case_mix(finding: Finding) -> Finding:
+    """A narrower case mix says why the ranking fell. Those who act on the ranking lose just as much."""
+    why = "The cause is that the scores span a narrower range, while each means what it did."
+    advice = (
+        "Check that no input has gone missing, and whether other cases now arrive. "
+        "Retraining on the same inputs will not bring the ranking back."
+    )
+    return replace(finding, text=f"{finding.text} {why}", next_step=advice)
+
+
+def rows_look_alike(text: str, model: str, evidence: str | None = None) -> Finding:
+    """The note that stands in for blaming the model in a slice."""
     advice = (
         "The scores there vary little and are as right as elsewhere. "
         "Check that no input is missing there; otherwise only new features would help."
     )
-    return Finding("rows_look_alike", "note", text, advice, section, model, evidence)
+    return Finding("rows_look_alike", "note", text, advice, "slices", model, evidence)
 
 
 WEAK_BY = 0.05
@@ -104,28 +119,45 @@ def each_and_the_rest(scores: PartScores) -> Iterator[tuple[int, Mover, Mover]]:
         yield at, own.estimate, pooled([part for other, part in scores.items() if other != at])
 
 
-def against_the_rest(parts: Parts, metric: Metric, ranking: Metric | None = None) -> Iterator[Shortfall]:
-    """Each part's score against the others'. The metric `ranking` tells whether its rows look alike."""
-    scores, ranking = parts.testable(metric), ranking or metric
-    case_mix = ImpliedRanking(parts)
-    baselines = {at: parts.measure(at, metric).baseline or 0 for at in scores}
+def against_the_rest(parts: Parts, metric: Metric) -> Iterator[Shortfall]:
+    """Each part's score against the other parts', and against the model's over all rows.
+
+    Beside one easy part all the others trail, so that alone blames only a part in which no skill is shown.
+    """
+    scores, of_all_rows = parts.testable(metric), parts.overall.models[parts.index].metrics
+    ranking, overall = parts.context.task.own_headline(of_all_rows), of_all_rows[metric.key].value or 0
+    case_mix, total = ImpliedRanking(parts), sum(score.weight for score in scores.values())
     for at, own, rest in each_and_the_rest(scores):
-        others = [number for number in scores if number != at]
-        matters, p_value = drop_matters(metric, own.value, rest.value, WEAK_BY), (own - rest).p_value
-        if metric.in_units:
-            # Larger amounts have larger errors, so the error must also be larger beside its own baseline.
-            usual = pooled([Weighted(Mover(baselines[number]), scores[number].weight) for number in others])
-            matters &= own.value * usual.value >= 1.1 * rest.value * baselines[at]
-        evidence = (
-            f"{metric.inline} {metric.show(own.value)}, "
-            f"where the other {parts.noun}s average {metric.show(rest.value)}"
-        )
-        implied = (
-            case_mix.explanation(ranking, [at], others) if matters and p_value < parts.context.alpha else None
-        )
+        others = {number: score for number, score in scores.items() if number != at}
+        measure, p_value = parts.measure(at, metric), (own - rest).p_value
+        matters = drop_matters(metric, own.value, rest.value, WEAK_BY)
+        matters &= _trails_beside_its_baseline(metric, measure, parts.mean(metric, others))
+        evidence = f"{metric.inline} {metric.show(own.value)}, against {metric.show(overall)} over all rows"
+        if drop_matters(metric, own.value, overall, WEAK_BY) or measure.verdict in ("better", None):
+            # All rows hold the part itself, so only the others' share of the noise sets the two apart.
+            noise = (own - rest).inflated((1 - scores[at].weight / total) ** 2)
+            p_value = max(p_value, replace(noise, value=own.value - overall).p_value)
+            matters &= drop_matters(metric, own.value, overall, WEAK_BY)
+        else:
+            evidence = _beside_its_baseline(parts, metric, measure)
+        is_shown = matters and p_value < parts.context.alpha
+        implied = case_mix.explanation(ranking, [at], list(others)) if is_shown else None
         if implied is not None:
             evidence += f"; its scores imply a {ranking.inline} of {ranking.show(implied)}"
         yield Shortfall(at, metric, p_value, matters, evidence, is_case_mix=implied is not None)
+
+
+def _trails_beside_its_baseline(metric: Metric, own: Measure, others: Measure) -> bool:
+    """Larger amounts have larger errors and even classes a lower accuracy, with a model or without one."""
+    if not isinstance(metric.baseline, str):
+        return True
+    left, usual = (shortfall_left(each.value, metric.perfect, each.baseline) for each in (own, others))
+    return not left < usual * (1.1 if metric.sign < 0 else 1)  # an unknown share excuses nothing
+
+
+def _beside_its_baseline(parts: Parts, metric: Metric, measure: Measure) -> str:
+    own, baseline = metric.show(measure.value), metric.show(measure.baseline)
+    return f"{metric.inline} {own} against {baseline} for {parts.context.task.words.baseline}"
 
 
 def against_a_constant(parts: Parts, metrics: Sequence[Metric]) -> Iterator[Shortfall]:
@@ -136,8 +168,7 @@ def against_a_constant(parts: Parts, metrics: Sequence[Metric]) -> Iterator[Shor
         if all(
             at in gap and loses(each, own) for each, own, gap in zip(metrics, measures, gaps, strict=True)
         ):
-            own, baseline = metric.show(measures[0].value), metric.show(measures[0].baseline)
-            evidence = f"{metric.inline} {own} against {baseline} for {parts.context.task.words.baseline}"
+            evidence = _beside_its_baseline(parts, metric, measures[0])
             p_value = max(gap[at].estimate.p_value for gap in gaps)
             yield Shortfall(at, metric, p_value, matters=True, evidence=evidence)
 
@@ -152,6 +183,8 @@ def loses(metric: Metric, measure: Measure) -> bool:
     """Whether a score is under its baseline by an amount that matters."""
     if measure.value is None or not measure.baseline:
         return False
+    if metric.sign < 0 and not metric.in_units:  # all the skill that a deviance can show may be a few percent
+        return measure.value >= 1.02 * measure.baseline
     return drop_matters(metric, measure.value, measure.baseline, WEAK_BY)
 
 
@@ -202,3 +235,45 @@ def rules_out_a_large_drop(
         return low > -2 * size * metric.stretch
     # Amounts may differ in scale for good reason, so only the precision counts.
     return high - (own.value - other.value) <= 0.3 * max(own.value, other.value)
+
+
+# --- Observed over expected, in one part against the others and over time.
+
+CALIBRATION_FACTOR = 1.25
+
+
+def _is_further_off(own: float, rest: float) -> bool:
+    """Whether a ratio is further from its ideal of 1 than the rest's is, by enough to matter."""
+
+    def factor(ratio: float) -> float:
+        return max(ratio, 1 / max(ratio, 1e-9))
+
+    apart = factor(own / (rest or 1e-9))
+    return factor(own) > max(CALIBRATION_FACTOR, factor(rest)) and apart > CALIBRATION_FACTOR
+
+
+def _per_hundred(ratio: float) -> str:
+    return f"{100 * ratio:,.0f}"
+
+
+def ratio_against_the_rest(parts: Parts, noun: str) -> Iterator[Shortfall]:
+    """Test each slice's observed over expected. `noun` is what the evidence counts."""
+    metric = parts.context.task.metric("observed_expected")
+    for at, own, rest in each_and_the_rest(parts.testable(metric)):
+        evidence = (
+            f"{_per_hundred(own.value)} {noun} per 100 predicted, "
+            f"where the other slices average {_per_hundred(rest.value)}"
+        )
+        yield Shortfall(at, metric, (own - rest).p_value, _is_further_off(own.value, rest.value), evidence)
+
+
+def ratio_drift(noun: str, parts: Parts, names: list[str]) -> str | None:
+    """The evidence, if observed over expected has moved further from 1 for good."""
+    scores = parts.testable(parts.context.task.metric("observed_expected"))
+    change = lasting_change(scores, _is_further_off, parts.context.finding_alpha)
+    if not change:
+        return None
+    return (
+        f"{_per_hundred(change.after)} {noun} per 100 predicted from {names[change.first]} on, "
+        f"and {_per_hundred(change.before)} before"
+    )

@@ -8,6 +8,7 @@ import numpy as np
 
 from evalreport.core.analysis import KNOWN_ROWS
 from evalreport.core.expectation import Size
+from evalreport.core.passes import on_completed
 from evalreport.core.summaries import (
     Baseline,
     Baselines,
@@ -69,6 +70,11 @@ def _count(
     def count(number: int) -> tuple[Key, ScoreHistogram]:
         request = requests[number]
         view = views[request.key[0]]
+        if request.amount:
+            amounts = ScoreHistogram.of_amounts(
+                request.score(view), request.amount(view), rows.mass, binnings[number]
+            )
+            return request.key, amounts
         hit = request.hit(view) if request.hit else None
         return request.key, ScoreHistogram.of(request.score(view), hit, rows.mass, binnings[number])
 
@@ -135,7 +141,7 @@ def summarise(context: RunContext, *, in_detail: bool) -> Job[Summaries]:
 
     def add_up(rows: Rows) -> _Sums:
         return _Sums(
-            Outcomes.of(rows, len(context.classes) or 1),
+            Outcomes.of(rows, len(context.classes) or 1, count_nonzero=context.task.events_are_nonzero),
             float(rows.weighted(rows.y).sum()),
             [ModelSums.of(context, view) for view in context.views(rows)],
         )
@@ -215,10 +221,17 @@ def distributions(
     with_hits = [replace(request, hit=hit) for request in wanted] if context.classes else wanted
     within_budget = replace(context, budget=engine.budget(len(subsets), len(wanted)))
     jobs = {
-        subset: _distributions_of(within_budget, with_hits if subset == KNOWN_ROWS else wanted)
+        subset: _of_known_rows(within_budget, with_hits)
+        if subset == KNOWN_ROWS
+        else _distributions_of(within_budget, wanted)
         for subset in subsets
     }
     return {subset: found for subset, found in engine.run(jobs).items() if found}
+
+
+def _of_known_rows(context: RunContext, requests: Sequence[HistogramRequest]) -> Job[Distributions | None]:
+    complete = yield from context.completion("sample")
+    return (yield from on_completed(complete, _distributions_of(context, requests)))
 
 
 def _distributions_of(context: RunContext, requests: Sequence[HistogramRequest]) -> Job[Distributions | None]:

@@ -12,7 +12,6 @@ from evalreport.result import Conclusion, Difference, Verdict
 from evalreport.stats.intervals import critical
 
 UNIT_MARGIN = 0.005
-RELATIVE_MARGIN = 0.01
 POWER = 0.8
 WILD_RATIO = 3
 BY_SIZE_ALONE = (
@@ -120,9 +119,9 @@ class Sides:
 def default_margin(metric: Metric, reference: float, outcome_sd: float | None) -> float:
     """The smallest difference that matters, unless --margin says otherwise."""
     if metric.target is not None:
-        return RELATIVE_MARGIN * ((outcome_sd or 0) if metric.in_units else 1)
+        return metric.relative_margin * ((outcome_sd or 0) if metric.in_units else 1)
     if math.isinf(metric.limits[1]):
-        return RELATIVE_MARGIN * abs(reference)
+        return metric.relative_margin * abs(reference)
     # Near its best or at a rare event's scale, 0.005 could be most of the errors or most of the skill.
     room = _shortfall(metric, reference)
     if metric.sign > 0 and isinstance(metric.baseline, str) and not metric.in_units and metric.limits[0] == 0:

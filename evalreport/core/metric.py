@@ -37,6 +37,7 @@ class Metric:
     verdict: Literal["always", "if the baseline flags", "never"] = "always"
     judged_as: str = ""  # a metric that orders models the same way, whose verdict this one must share
     stretch: float = 1.0  # the width of its scale, by which a difference that matters grows
+    relative_margin: float = 0.01  # for an unbounded score, the share of it that a difference must reach
     by_class: bool = False  # a small class counts as much as a large one, so it limits the evidence
     follows_spread: bool = False  # is low on rows whose risks are alike, however good the model
     picks_threshold: bool = False  # counts rows at a threshold of its own, so it moves in steps
@@ -46,6 +47,7 @@ class Metric:
     is_own: bool = False  # a function of the user, which `core.resampling` scores
     lacks_direction: bool = False  # such a function, if nothing shows which way is better
     is_total: bool = False  # such a function, if it grows with the number of rows
+    unsuited: str = ""  # why this run's outcome rules it out, if it does
     in_main_table: bool = True
     in_comparisons: bool = False  # the tables that set models, or runs, side by side
 
@@ -104,7 +106,7 @@ class Metric:
     def why_unsupported(self, model: Model) -> str | None:
         """Why this model's kind of output cannot give the metric, if it cannot."""
         if self.needs in ("decisions", "numbers") or model.gives_probabilities:
-            return None
+            return self.unsuited or None
         if model.kind == "rank":
             return "the scores are not probabilities" if self.needs == "probabilities" else None
         if model.kind == "confidence":

@@ -1,10 +1,11 @@
 """A user's own metric: a plain function of `(outcome, output)`, as scikit-learn's are."""
 
+import importlib
 import inspect
 import math
 import re
 import runpy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 
 from evalreport.common.errors import InputError, did_you_mean, quoted
 from evalreport.core.metric import UNBOUNDED, Metric
+from evalreport.options.addresses import SCIKIT_LEARN
 from evalreport.result import OwnMetric
 from evalreport.stats import intervals
 from evalreport.stats.rows import Array
@@ -76,12 +78,13 @@ def _name_of(function: Function) -> str:
 
 def _from_file(given: str) -> tuple[str, Function]:
     path, _, name = given.rpartition(":")
-    if not Path(path).is_file():
+    if path != SCIKIT_LEARN and not Path(path).is_file():
         raise InputError(f"--metric: there is no file {path}. Check the path.")
     try:
-        defined = runpy.run_path(path)
+        defined = vars(importlib.import_module(path)) if path == SCIKIT_LEARN else runpy.run_path(path)
     except Exception as error:
-        raise InputError(f"--metric: running {path} raised {error!r}. Mend that file.") from error
+        remedy = "Install scikit-learn" if path == SCIKIT_LEARN else "Mend that file"
+        raise InputError(f"--metric: running {path} raised {error!r}. {remedy}.") from error
     functions = {key: value for key, value in defined.items() if callable(value)}
     if name not in functions:
         raise InputError(f"--metric: {path} has no function {quoted(name)}.{did_you_mean(name, functions)}")
@@ -94,6 +97,12 @@ def meaning_of(function: Function) -> str:
     return docstring.splitlines()[0][:200].rstrip(".") + "."
 
 
+def with_own(metrics: Sequence[Metric], own: Sequence[OwnMetric]) -> tuple[Metric, ...]:
+    """A task's metrics and then the user's, each of which takes the place of any that has its key."""
+    taken = {each.name for each in own}
+    return *(metric for metric in metrics if metric.key not in taken), *map(as_metric, own)
+
+
 def as_metric(own: OwnMetric) -> Metric:
     """The declaration that tables, gates and history read."""
     limits = UNBOUNDED
@@ -103,7 +112,7 @@ def as_metric(own: OwnMetric) -> Metric:
         key=own.name,
         name=own.name,
         meaning=own.meaning,
-        needs="numbers",
+        needs="decisions" if own.takes_classes else "numbers",
         estimate=_by_resampling,
         interval=intervals.student,
         limits=limits,

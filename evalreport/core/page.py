@@ -152,6 +152,18 @@ class Page:
         """The headline metric of this model, or else of the first."""
         return self.task.headline((model or self.models[0]).metrics)
 
+    def followed(self) -> Metric:
+        """The metric by which the first model's periods are held against each other."""
+        return self.task.followed(self.models[0].metrics)
+
+    def restates(self, metric: Metric) -> bool:
+        """Whether a metric only says again what another does, so that a comparison can do without it."""
+        return bool(metric.judged_as) and metric.key != self.task.rank_by
+
+    def has_chosen_headline(self, model: ModelResult) -> bool:
+        """Whether --rank-by has this model judged by another metric than the task's own."""
+        return self.headline(model) != self.task.own_headline(model.metrics)
+
     @cached_property
     def featured(self) -> list[ModelResult]:
         """The reference, and the challenger that scores best."""

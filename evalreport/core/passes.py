@@ -16,6 +16,7 @@ V = TypeVar("V")
 # Like an engine's job, but its functions take a view of the rows for each model.
 Ask = Callable[[list[View]], Any]
 Question = Generator[Ask, Any, T]
+Completion = Callable[[Rows], Rows]
 ViewsOf = Callable[[Rows], list[View]]
 
 
@@ -41,6 +42,16 @@ def _restated(steps: Generator[U, Any, T], restate: Callable[[U], V]) -> Generat
             answer: T = done.value
             return answer
         summary = yield restate(asked)
+
+
+def on_completed(complete: Completion, job: Job[T]) -> Job[T]:
+    """The same job, on the rows as `complete` makes them."""
+    return _restated(job, lambda summarise: lambda rows: summarise(complete(rows)))
+
+
+def as_they_are(rows: Rows) -> Rows:
+    """The completion of rows that lack nothing."""
+    return rows
 
 
 def among(chosen: Callable[[list[View]], Array], job: Job[T]) -> Question[T]:

@@ -17,10 +17,10 @@ from evalreport.core.own_functions import (
     Arguments,
     Function,
     OwnFunction,
-    as_metric,
     meaning_of,
     value_of,
     value_or_nan,
+    with_own,
 )
 from evalreport.core.scoring import NO_INTERVAL, pairs_to_compare
 from evalreport.core.summaries import Summaries
@@ -54,6 +54,15 @@ def shuffled(output: Array) -> Array:
     return np.asarray(np.random.default_rng(1).permutation(output))
 
 
+def _arguments(context: RunContext, rows: Rows, *, takes_classes: bool) -> list[Arguments]:
+    """What a function is given of each model."""
+    assert context.task.arguments
+    views = context.views(rows)
+    return [
+        context.task.arguments(context, view, "label" if takes_classes else view.model.kind) for view in views
+    ]
+
+
 def with_own_metrics(
     context: RunContext, summaries: Summaries, extent: Extent, measured: Measured
 ) -> Job[Measured]:
@@ -74,13 +83,14 @@ class _Resampled:
         self.context, self.extent, self.own, self.rows = context, extent, own, rows
         self.metric: Metric = context.task.metric(own.described.name)
         self.has_evidence = self.metric.has_evidence(summaries.outcomes)
-        given = [context.task.arguments(context, view, view.model.kind) for view in context.views(rows)]
+        given = _arguments(context, rows, takes_classes=own.described.takes_classes)
         self.outcome, self.outputs = given[0].outcome, [each.output for each in given]
         rival = (summaries.baselines.get("given mean") or summaries.baselines["mean"]).view(rows)
         self.baseline_at: dict[str, int] = {}  # models of one kind share a baseline
         for model, each in zip(context.models, given, strict=True):
             if model.kind not in self.baseline_at:
-                guess = context.task.arguments(context, rival, model.kind).output
+                kind = "label" if own.described.takes_classes else model.kind
+                guess = context.task.arguments(context, rival, kind).output
                 is_constant = (guess == guess[0]).all()
                 self.baseline_at[model.kind] = len(self.outputs)
                 self.outputs.append(shuffled(each.output) if own.needs_variety and is_constant else guess)
@@ -166,24 +176,31 @@ class _Resampled:
 
 def with_functions(context: RunContext, functions: Mapping[str, Function], engine: Engine) -> RunContext:
     """The run with these metrics too. The engine holds every row."""
-    for name in functions.keys() & {metric.key for metric in context.task.metrics}:
-        raise InputError(f"--metric: this task has a metric {quoted(name)} already. Rename your function.")
+    for metric in context.task.metrics:
+        is_aside = metric.sign and not (metric.in_main_table or metric.in_comparisons)
+        if metric.key in functions and not is_aside:
+            raise InputError(
+                f"--metric: this task has a metric {quoted(metric.key)} already. Rename your function."
+            )
 
     def try_them() -> Job[list[OwnFunction]]:
-        rows = yield one_by_one
+        complete = yield from context.completion("all rows")
+        rows = complete((yield one_by_one))
         return [_tried(context, name, function, rows) for name, function in functions.items()]
 
     own = engine.run({None: try_them()}).get(None) or [
         OwnFunction(function, OwnMetric(name, None, meaning_of(function)), needs_variety=False)
         for name, function in functions.items()  # no row has an outcome yet
     ]
-    metrics = (*context.task.metrics, *(as_metric(function.described) for function in own))
+    metrics = with_own(context.task.metrics, [function.described for function in own])
     return replace(context, task=replace(context.task, metrics=metrics), own_functions=own)
 
 
 def _tried(context: RunContext, name: str, function: Function, rows: Rows) -> OwnFunction:
-    assert context.task.arguments
-    by_model = [context.task.arguments(context, view, view.model.kind) for view in context.views(rows)]
+    by_model = _arguments(context, rows, takes_classes=False)
+    of_classes = _arguments(context, rows, takes_classes=True)
+    takes_classes = not _works(function, by_model, rows) and _works(function, of_classes, rows)
+    by_model = of_classes if takes_classes else by_model
     values = [_required(name, function, given, rows.weight) for given in by_model]
     outcome, output, perfect = by_model[0]
     constant = np.broadcast_to(output[0], output.shape)
@@ -202,14 +219,25 @@ def _tried(context: RunContext, name: str, function: Function, rows: Rows) -> Ow
     sign = 1 if best == "high" else -1
     is_bound = best and all(sign * (ideal - value) >= 0 for value in (*values, by_chance))
     meaning, needs_variety = meaning_of(function), math.isnan(on_a_constant)
+    if takes_classes:
+        meaning += " It is given the predicted classes."
     if needs_variety:
         meaning += " It has no value on a constant, so its baseline is the outputs in a random order."
     twice = np.arange(len(rows)).repeat(2)
     weight = None if rows.weight is None else rows.weight[twice]
     doubled = value_or_nan(function, outcome[twice], output[twice], weight)
     is_total = values[0] != 0 and math.isclose(doubled, 2 * values[0], rel_tol=0.01)
-    described = OwnMetric(name, best, meaning, ideal if is_bound else None, is_total)
+    described = OwnMetric(name, best, meaning, ideal if is_bound else None, is_total, takes_classes)
     return OwnFunction(function, described, needs_variety, note)
+
+
+def _works(function: Function, by_model: list[Arguments], rows: Rows) -> bool:
+    try:
+        for given in by_model:
+            value_of(function, given.outcome, given.output, rows.weight)
+    except Exception:
+        return False
+    return True
 
 
 def _required(name: str, function: Function, given: Arguments, weight: Array | None) -> float:

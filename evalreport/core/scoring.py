@@ -1,7 +1,7 @@
 """Scores every model on every metric, in one pass."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -135,15 +135,12 @@ def best_first(metric: Metric, values: Sequence[float | None]) -> list[int]:
 def pairs_to_compare(
     context: RunContext, metric: Metric, extent: Extent, values: Sequence[float | None]
 ) -> list[tuple[int, int]]:
-    """Each model with each one that it is held against. A slice has only the headline's."""
-    others: Iterable[int] = ()
-    if extent == "all rows":
-        others = context.rivals
-        if metric.key in context.ranking_metrics:
-            others = dict.fromkeys([*others, best_first(metric, values)[0]])
-    elif extent == "slice" and metric.key in context.task.headlines:
-        others = (0,)
-    return [(index, other) for other in others for index in range(len(context.models)) if index != other]
+    """Each model with its rivals and, on a headline metric, with the best. A subset has only the latter."""
+    others = list(context.rivals) if extent == "all rows" else []
+    if extent != "sample" and metric.key in (*context.ranking_metrics, *context.task.headlines):
+        others += [0, best_first(metric, values)[0]]
+    models = range(len(context.models))
+    return [(index, other) for other in dict.fromkeys(others) for index in models if index != other]
 
 
 class Scored(NamedTuple):

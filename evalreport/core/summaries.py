@@ -22,6 +22,7 @@ class HistogramRequest:
     key: Key
     score: Callable[[View], Array]
     hit: Callable[[View], Array] | None = None  # the rows that count as positive
+    amount: Term | None = None  # or else what each row adds to a Lorenz curve
     cuts: Array = field(default_factory=lambda: np.empty(0))  # scores at which counts must be exact
     gives_roc_auc: bool = False
     gives_average_precision: bool = False
@@ -36,6 +37,7 @@ class HistogramRequest:
             found.average_precision * self.gives_average_precision,
             found.rank * self.gives_quantiles,
             found.ks * self.gives_ks,
+            gini=2 * found.roc_auc if self.amount else 0.0,
         )
 
 

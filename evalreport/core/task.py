@@ -10,18 +10,20 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
 
+import numpy as np
+
 from evalreport.core.calibration_target import CalibrationTarget
 from evalreport.core.expectation import Expected, Outlook
-from evalreport.core.inference import Mover, Weighted
+from evalreport.core.inference import Mover, Weighted, shift_matters
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.own_functions import Arguments, OwnFunction
-from evalreport.core.passes import Question
+from evalreport.core.passes import Completion, Question, as_they_are
 from evalreport.core.summaries import Baselines, HistogramRequest, OutcomeSummary, Summaries
 from evalreport.engines import Engine, Job, SummaryBudget
 from evalreport.options import Options
 from evalreport.reading.dates import Calendar
 from evalreport.reading.slicing import Grouping, Slicer
-from evalreport.result import Difference, Measure, ModelResult, Result
+from evalreport.result import Amounts, Difference, Measure, ModelResult, Result
 from evalreport.stats.histogram import Bounds, ScoreHistogram
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, Kind, Model, Rows, View
@@ -36,6 +38,7 @@ class Setup:
     classes: float = float("inf")
     kinds: Sequence[str] = ()  # of the models' outputs
     grade_range: Sequence[float] = ()
+    amounts: Amounts | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +61,11 @@ class MeanOutcome:
     predicted_label: str = "Predicted"
     observed_label: str = "Observed"
     advice: str = "Recalibrate on recent rows. Retrain only if the model has also lost skill."  # if it moves
+    is_judged_by_ratio: bool = False  # an amount whose spread says nothing of what a large shift is
+
+    def shift_matters(self, now: float, before: float, outcome_sd: float | None) -> bool:
+        """Whether a change is large enough to report."""
+        return shift_matters(now, before, 0.0 if self.is_judged_by_ratio else outcome_sd)
 
     def observed(self, outcome: Measure, metrics: Mapping[str, Measure]) -> Measure:
         """What the mean prediction should equal."""
@@ -71,6 +79,8 @@ class Subgroups:
     shown: tuple[str, ...]  # the first two of these metrics that have a value stand beside the headline
     # A slice loses to its baseline only if it does on the headline metric and on these too.
     also_judged_by: tuple[str, ...] = ()
+    # Stands in for a headline that moves with the mean outcome, where different rows are compared.
+    followed: str = ""
     events: str = ""  # what an event is, unless every row is one
     skill: str  # what the headline metric measures
     decay: str  # how a sentence starts that says it got worse
@@ -103,6 +113,7 @@ class TaskWords:
     baseline: str = "a constant guess"
     unit: str = "row"  # that is sampled
     units: str = "rows"
+    without_weight: str = "every weight is zero"  # why a subset has no figures
     guide: str = ""  # its table in guide.toml, unless that has the task's name
 
 
@@ -115,8 +126,12 @@ class Task:
     # Checks the options against the models, and settles what must be known before the first pass.
     prepare: Callable[[RunContext, Engine], RunContext] | None = None
 
+    # Learns from all rows of a subset what each of them needs, such as its weight under censoring.
+    learn_completion: Callable[[RunContext, Extent], Job[Completion]] | None = None
+    events_are_nonzero: bool = False  # of amounts: only outcomes other than 0 add to the evidence
     metrics: tuple[Metric, ...]
     headlines: tuple[str, ...]  # the metrics of telling outcomes apart, the best first
+    rank_by: str | None = None  # the user's choice of a headline, which comes before those
     histograms: Callable[[RunContext, bool], list[HistogramRequest]]
     baselines: Callable[[RunContext, OutcomeSummary], Job[Baselines]]
     mean_outcome: MeanOutcome
@@ -153,13 +168,27 @@ class Task:
         """The metric with this key."""
         return next(metric for metric in self.metrics if metric.key == key)
 
-    def headline(self, measures: Mapping[str, Measure]) -> Metric:
+    def own_headline(self, measures: Mapping[str, Measure]) -> Metric:
         """The best measure of telling outcomes apart that the input supports."""
         defined = (key for key in self.headlines if measures[key].value is not None)
         return self.metric(next(defined, self.headlines[0]))
 
+    def headline(self, measures: Mapping[str, Measure]) -> Metric:
+        """The metric that a model is judged by: that of --rank-by if it has one, or else the task's own."""
+        if self.rank_by and measures[self.rank_by].value is not None:
+            return self.metric(self.rank_by)
+        return self.own_headline(measures)
 
-FEWEST_TO_RANK = 3
+    def followed(self, measures: Mapping[str, Measure]) -> Metric:
+        """The metric by which one period, sample or run is held against another."""
+        if self.subgroups.followed and not self.rank_by:
+            return self.metric(self.subgroups.followed)
+        return self.headline(measures)
+
+    @property
+    def error_in_units(self) -> Metric | None:
+        """The first metric in the outcome's units, if the outcome is an amount."""
+        return next((metric for metric in self.metrics if metric.in_units), None)
 
 
 @dataclass(frozen=True)
@@ -199,14 +228,23 @@ class RunContext:
 
     @property
     def ranking_metrics(self) -> tuple[str, ...]:
-        """The metrics that a leaderboard may go by, the preferred one first. Two models need none."""
-        if len(self.models) < FEWEST_TO_RANK:
-            return ()
-        return (self.options.rank_by,) if self.options.rank_by else self.task.headlines
+        """The metrics that the models may be ranked by, the preferred one first."""
+        return (self.task.rank_by,) if self.task.rank_by else self.task.headlines
+
+    @property
+    def has_lumpy_noise(self) -> bool:
+        """Whether a subset's noise rests on a few clusters or outcomes, which may show too little of it."""
+        return bool(self.options.cluster) or self.task.events_are_nonzero
 
     def views(self, rows: Rows) -> list[View]:
         """The rows as each model saw them."""
         return [View(rows, model, output) for model, output in zip(self.models, rows.outputs, strict=True)]
+
+    def completion(self, extent: Extent) -> Job[Completion]:
+        """What makes a subset's rows ready to be measured. Most tasks need no pass for that."""
+        if self.task.learn_completion:
+            return (yield from self.task.learn_completion(self, extent))
+        return as_they_are
 
     def means(
         self, group: Array, values: Array, rows: Rows, groups: int, *, with_skew: bool = False
@@ -277,6 +315,7 @@ class Measured:
     bucket_sums: list[dict[str, Array]] = field(default_factory=list)  # of influence, by model and metric
     constants: dict[str, Array] = field(default_factory=dict)  # what each baseline predicts
     probes: dict[object, object] = field(default_factory=dict)
+    complete: Completion = as_they_are
 
     def found(self, probe: Probe[T]) -> T | None:
         """What a probe found, if it was wanted here."""
@@ -301,6 +340,13 @@ class Parts:
         """The model's score on one part."""
         return self.measured[at].models[self.index].metrics[metric.key]
 
+    def mean(self, metric: Metric, scores: PartScores) -> Measure:
+        """The model's score and its baseline's, averaged over the parts that have `scores`."""
+        weights = [score.weight for score in scores.values()]
+        measures = [self.measure(at, metric) for at in scores]
+        value, baseline = np.average([(m.value or 0, m.baseline or 0) for m in measures], 0, weights).tolist()
+        return Measure(value, baseline=baseline)
+
     def testable(self, metric: Metric) -> PartScores:
         """The scores of the parts that have an interval and enough events to be judged."""
         return self.scores(lambda at: Mover.of(self.measure(at, metric), self.context.level))
@@ -320,11 +366,11 @@ class Parts:
         for at, part in self.measured.items():
             if part.outcomes.events >= EVENTS_FOR_A_VERDICT and (estimate := estimate_of(at)):
                 scores[at] = Weighted(estimate.inflated(self.variance_factor), part.outcomes.events)
-        return steadied(scores) if self.context.options.cluster else scores
+        return steadied(scores) if self.context.has_lumpy_noise else scores
 
 
 def steadied(scores: PartScores) -> PartScores:
-    """A subset's few clusters can agree by luck, so none is taken to be less noisy than the average."""
+    """A subset can be quiet by luck, so none is taken to be less noisy than the average."""
     total = sum(weight for _, weight in scores.values())
     variance = sum(estimate.down * estimate.up * weight**2 / total for estimate, weight in scores.values())
     widened = {}

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote_plus
 
+SCIKIT_LEARN = "sklearn.metrics"  # stands in place of a file in --metric
 FROM_ENVIRONMENT = "env:"
 _PRIVATE_VARIABLE = "EVALREPORT_DATABASE_URL"
 _DATABASES = "sqlite|duckdb|postgres|postgresql|mysql|mariadb|mssql|oracle|snowflake|bigquery|trino|redshift"
@@ -38,7 +39,7 @@ def beside(folder: Path, text: str) -> str:
     """A path or an address as a config file in this folder means it."""
     if sqlite := _RELATIVE_SQLITE.fullmatch(text):
         return sqlite[1] + str(folder / sqlite[2])
-    if text == "-" or "://" in text or is_address(text):
+    if text == "-" or "://" in text or is_address(text) or text.startswith(f"{SCIKIT_LEARN}:"):
         return text
     return str(folder / text)
 

@@ -163,6 +163,18 @@ class Options:
         values.quantile,
         default=(),
     )
+    exposure: NameOrArray = Option(
+        "COL", "The outcome is a total over this exposure, and the prediction is a rate for one unit of it."
+    )
+    time: NameOrArray = Option(
+        "COL", "When the event was seen, or else follow-up ended. The score is the risk by --horizon."
+    )
+    horizon: NumberOption = Option(
+        "T", "The time by which the risk is predicted. Needs --time.", values.positive
+    )
+    audit: Names = Option(
+        "COL", "A trusted grade on a random part of the items, which corrects a --grade.", default=()
+    )
     baseline: Price = Option(
         "VALUE",
         "The training positive rate or mean, a column with a simple forecast, or a grade to beat. "
@@ -171,12 +183,15 @@ class Options:
     )
     k: Counts = Option(
         "K",
-        "A cut-off for a ranked list. Default 10 for retrieval, 5 for classes.",
+        "A cut-off for a ranked list, or the attempts of pass@k. Default 10 for retrieval, 5 for classes.",
         values.cutoff,
         default=(),
     )
     metric: Functions = Option(
-        "FILE.py:NAME", "Your own metric: a function of (outcome, output).", values.function, default=()
+        "FILE.py:NAME",
+        "Your own metric: a function of (outcome, output), or sklearn.metrics:NAME.",
+        values.function,
+        default=(),
     )
     threshold: NumbersOption = Option(
         "T",
@@ -241,7 +256,9 @@ class Options:
         "Outcomes and further columns, joined by --id. A prediction that has none is pending.",
         values.path,
     )
-    absent_outcome: ClassName = Option("VALUE", "The outcome of a row that --outcomes does not list.")
+    absent_outcome: ClassName = Option(
+        "VALUE", "The outcome of a row that --outcomes does not list, or what a blank grade counts as."
+    )
     mature_after: TextOption = Option(
         "30d", "A row is pending until its --date is this long before --as-of.", values.duration
     )
@@ -283,7 +300,8 @@ class Options:
         default=(),
     )
     rank_by: TextOption = Option(
-        "METRIC", "Rank three or more models by this metric. Default: the headline one."
+        "METRIC",
+        "The headline metric, by which the models are judged and ranked. Default: to suit the outcome.",
     )
     previous: Path = Option("RESULT.json", "Compare with this stored result.", values.local_path)
     history: Path = Option(
@@ -301,7 +319,7 @@ class Options:
     @property
     def is_weighted(self) -> bool:
         """Whether rows differ in weight."""
-        return bool(self.weight or self.negative_rate)
+        return bool(self.weight or self.negative_rate or self.exposure or self.time)
 
     @property
     def constant_prices(self) -> tuple[float, float] | None:
@@ -367,7 +385,8 @@ OPTIONS_BY_QUESTION = {
     "Which threshold should we set?": ("threshold", "top", "target", "cost", "value"),
     "Should this build fail?": ("gate", "allow", "previous", "history", "as_of"),
     "Does it hold in production?": ("outcomes", "absent_outcome", "mature_after", "reference", "split"),
-    "Is it a ranking, a forecast or a set of grades?": ("query", "k", "quantile", "grade"),
+    "Is it a ranking, a forecast or a set of grades?": ("query", "k", "quantile", "grade", "audit"),
+    "Is the outcome a total, or a time to an event?": ("exposure", "time", "horizon"),
     "What does a row stand for?": ("id", "weight", "count", "negative_rate", "cluster"),
     "How are the rows read?": (
         "sql",

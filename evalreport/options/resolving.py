@@ -160,6 +160,11 @@ def _check_columns(options: Options) -> None:
     for volume in options.top:
         if "/" in volume and not options.date:
             raise InputError(f"--top {volume} needs --date, the column that holds the dates.")
+    if (options.time is None) != (options.horizon is None):
+        raise InputError(
+            "--time and --horizon go together: the column of follow-up times, and the time by which the "
+            "scores predict the event, in the same units."
+        )
     if options.score and options.prediction and len(options.score) != len(options.prediction):
         raise InputError("--score and --prediction pair up in order. Give the same number of each.")
     if options.score:  # models with scores of their own may share a predicted class

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from evalreport.common.files import require_local
+from evalreport.options.addresses import SCIKIT_LEARN
 
 # --- The grammar of --where.
 
@@ -104,6 +105,7 @@ def number_that(allowed: Callable[[float], bool], expected: str) -> Callable[[ob
 
 
 number = number_that(math.isfinite, "a number")
+positive = number_that(lambda n: n > 0, "a number over 0")
 level = number_that(lambda n: 0.5 <= n <= 0.9999, "a level from 0.5 to 0.9999, such as 0.95")
 share = number_that(lambda n: 1e-9 <= n <= 1, "a share above 0 and up to 1, such as 0.1")
 
@@ -172,8 +174,8 @@ def function(value: object) -> object:
     """A function, or a file and the name of one. In a config file the path is relative to that file."""
     if callable(value):
         return value
-    if not re.fullmatch(r".+\.py:\w+", path(value)):
-        raise ValueError("a file and a function in it, such as own.py:top_half")
+    if not re.fullmatch(rf"(.+\.py|{SCIKIT_LEARN}):\w+", path(value)):
+        raise ValueError(f"a file and a function in it, such as own.py:top_half or {SCIKIT_LEARN}:f1_score")
     return path(value)
 
 

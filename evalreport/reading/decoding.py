@@ -1,6 +1,6 @@
 """Turns a source's batches into typed rows, the way that was planned."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
@@ -13,6 +13,7 @@ from evalreport.reading.outputs import ClassReader, OutputReader
 from evalreport.reading.slicing import Grouping, Slicer, with_pooled
 from evalreport.reading.splits import Splits
 from evalreport.reading.values import parse_numbers
+from evalreport.result import Amounts
 from evalreport.sources.cells import Batch, distinct, id_texts, row_numbers, rows_in, to_numpy
 from evalreport.stats import buckets
 from evalreport.stats.buckets import splitmix64
@@ -67,6 +68,7 @@ def _hashed(texts: pa.Array) -> Array:
 
 
 KNOWN, PENDING = 0, 1
+ITEM = "item"  # in `Rows.extras`
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,32 @@ class Extra(NamedTuple):
 
     column: str
     is_needed: bool = True  # a row without it is dropped
+    is_side: bool = False  # an option of its name gave it, and it cannot be negative
+
+
+@dataclass(frozen=True)
+class KeyColumn:
+    """Numbers the rows by a column's value, or by the values of several columns together."""
+
+    columns: tuple[str, ...]
+    values: pa.Array | None = None  # all those of one column. Without them, the numbers are hashes
+
+    @property
+    def name(self) -> str:
+        """What the report calls the key."""
+        return " and ".join(self.columns)
+
+    def hashes(self, batch: Batch) -> Array:
+        """Return a hash of each row's key, which is the same in any table."""
+        return of_values(batch[self.columns[0]]) if len(self.columns) == 1 else of_ids(batch, self.columns)
+
+    def index(self, batch: Batch) -> Array:
+        """Return the number of each row's key, which is small enough to be paired with a group's."""
+        if self.values is None:
+            return np.asarray((of_ids(batch, self.columns) >> np.uint64(16)).astype(np.int64))
+        texts, positions = distinct(batch[self.columns[0]])
+        numbered: Array = pc.index_in(texts, self.values).fill_null(0).to_numpy()
+        return numbered[positions]
 
 
 @dataclass(frozen=True)
@@ -142,21 +170,11 @@ class Predictions:
     extras: Mapping[str, Extra] = field(default_factory=dict)  # by their names in `Rows.extras`
     tags: Sequence[str] = ()
     grade_range: tuple[float, ...] = ()
+    amounts: Amounts | None = None
     ids: Sequence[str] = ()  # in place of --id
-
-
-@dataclass(frozen=True)
-class KeyColumn:
-    """A column whose values are numbered by their place among all its values."""
-
-    name: str
-    values: pa.Array
-
-    def index(self, batch: Batch) -> Array:
-        """Return the position of each row's value among all the values."""
-        texts, positions = distinct(batch[self.name])
-        numbered: Array = pc.index_in(texts, self.values).fill_null(0).to_numpy()
-        return numbered[positions]
+    item: KeyColumn | None = None  # whose rows are attempts, and one cluster unless --cluster gives another
+    # Turns the outcome as it is written into the one that is predicted, with the help of `extras`.
+    restate: Callable[[Rows], Rows] | None = None
 
 
 @dataclass(frozen=True)
@@ -206,7 +224,7 @@ class RowDecoder:
     @property
     def columns(self) -> list[str]:
         """The columns that `decode` needs."""
-        sides = [self.weight, self.count, self.cluster.name if self.cluster else None]
+        sides = [self.weight, self.count, *(self.cluster.columns if self.cluster else ())]
         sides += [self.splits.slicer.column] if self.splits else []
         sides += [*self.ids, *self.prices.values()]
         sides += [extra.column for extra in self.predictions.extras.values()]
@@ -224,6 +242,8 @@ class RowDecoder:
         has_output = np.logical_and.reduce(have_output)
         y, has_outcome, in_full = self.outcomes(batch)
         extras = {name: self._numbers(batch, extra.column) for name, extra in self.predictions.extras.items()}
+        if self.predictions.item:
+            in_full = {**in_full, ITEM: self.predictions.item.index(batch)}
         groups, day = [slicer.index(batch) for slicer in (*self.slicers, *self.pooled)], None
         if self.calendar:
             period, day = self.calendar.place(batch)
@@ -246,6 +266,8 @@ class RowDecoder:
             value=prices.get("value"),
             place=np.arange(len(y)) if self.keeps_places else None,
         )
+        if self.predictions.restate and extras:  # a reference without outcomes may lack them
+            rows = self.predictions.restate(rows)
         filled = [~np.isnan(column) for column in (rows.weight, rows.count) if column is not None]
         is_scored = np.logical_and.reduce([has_output, *filled])
         is_wanted = self._in_sample(batch, len(y))
@@ -290,7 +312,7 @@ class RowDecoder:
         known_by = of_places(batch, rows) if ids is None else ids
         if known_by is None or self.count:
             return None
-        return buckets.marks(known_by, of_values(batch[self.cluster.name]) if self.cluster else None)
+        return buckets.marks(known_by, self.cluster.hashes(batch) if self.cluster else None)
 
     def _weights(self, batch: Batch, y: Array) -> Array | None:
         """Return the weights, in which each negative also stands for the ones that sampling left out."""

@@ -77,6 +77,7 @@ def side_columns(options: Options) -> list[str]:
     crossed = [part.strip() for name in grouped if "*" in name for part in name.split("*")]
     columns = [*grouped, *crossed, *options.explore, *options.price_columns.values()]
     columns += filter(None, [options.date, options.weight, options.count, options.cluster, options.split])
+    columns += [*filter(None, [options.exposure, options.time]), *options.audit]
     return columns
 
 

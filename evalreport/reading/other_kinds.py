@@ -142,7 +142,7 @@ def _signs(source: Source, decoder: RowDecoder, options: Options, free: list[str
     if decoder.label is None:  # nothing is measured on rows without outcomes
         return
     yield from _stacked(source, decoder, options, free)
-    if decoder.predictions.positive and names.has(decoder.label, _EVENT_WORDS):
+    if decoder.predictions.positive and not options.time and names.has(decoder.label, _EVENT_WORDS):
         yield from _censoring(source, decoder.label, [name for name in free if name != options.date])
 
 
@@ -269,8 +269,8 @@ def _censoring(source: Source, label: str, columns: Sequence[str]) -> Iterator[s
         if len(np.unique(times)) > 2 and times.min() >= 0 and times.max() < 1e6:
             yield (
                 f"The outcome {quoted(label)} beside {quoted(name)} is that of a follow-up study, and rows "
-                "that left it early would count as free of the event. Give an outcome that says whether "
-                "the event came by a fixed time, for rows that were all followed that long."
+                "that left it early would count as free of the event. Add "
+                f"--time {shlex.quote(name)} --horizon T, where the scores are the risk by the time T."
             )
 
 

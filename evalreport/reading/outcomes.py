@@ -296,6 +296,12 @@ def outcome_classes(
     notes += doubts
     binary = roles.declared == "two classes" or (roles.declared is None and len(keys) <= 2)
     if len(keys) > 2 and (binary or any(_is_lone_score(model, roles) for model in models)):
+        if roles.options.time:
+            raise InputError(
+                f"{quoted(roles.label)} has the values {listed(shown.values())}, and --time takes only an "
+                "event and censoring. A competing event must not count as censored, which would overstate "
+                "the risk. Write it as no event, with a time beyond the horizon."
+            )
         _refuse_numbers_for_names(roles, models, shown)
         raise _third_class(roles, found.rows, shown)
     if binary:

@@ -42,6 +42,8 @@ from evalreport.stats.rows import Array
 _FIXES = {
     "weight": "Weights must be zero or more.",
     "count": "Counts are whole and not negative; for fractions use --weight.",
+    "exposure": "Exposures must be zero or more. Leave cancellations out with --where.",
+    "time": "Times are counted from each row's own start, and must be zero or more.",
     "cost": "Costs must be zero or more. Leave such rows out with --where.",
     "value": "Values must be zero or more. Leave such rows out with --where.",
 }
@@ -57,7 +59,9 @@ def check_amounts(survey: Survey, name: str, role: str) -> list[str]:
         return (values < 0) | ((np.floor(values) < values) & must_be_whole)
 
     if column.numbers.low < 0 or (must_be_whole and not column.numbers.whole):
-        raise survey.refuse_number(name, is_wrong, f"cannot be a {role}. {_FIXES[role]}")
+        raise survey.refuse_number(
+            name, is_wrong, f"cannot be {'an' if role == 'exposure' else 'a'} {role}. {_FIXES[role]}"
+        )
     if role == "weight" and 0 < column.numbers.high < 1 / MAGNITUDE:
         raise InputError(
             f"The weights in {quoted(name)} are all under 1e-30. Scale them up; only their ratios matter."
@@ -69,9 +73,9 @@ def read_clusters(survey: Survey, name: str | None) -> tuple[KeyColumn | None, l
     """The numbering of a cluster column, if there is one, and a note on its blanks."""
     if name is None:
         return None, []
-    values = all_values(survey, name, "--cluster")
-    cluster = KeyColumn(name, values.sort())
-    if cluster.values[0].as_py() == "":
+    values = all_values(survey, name, "--cluster").sort()
+    cluster = KeyColumn((name,), values)
+    if values[0].as_py() == "":
         return cluster, [f"Rows with a blank {named(name)} form one cluster."]
     return cluster, []
 
@@ -87,7 +91,7 @@ class SidePlanner:
         require_rows(source)
         self.side = {
             option: names.require(name, source.columns, f"--{option}")
-            for option in ("weight", "count", "cluster", "date", "split")
+            for option in ("weight", "count", "cluster", "date", "split", "exposure", "time")
             if (name := getattr(options, option))
         }
         self.prices = {
@@ -135,7 +139,7 @@ class SidePlanner:
         """Refuse a column that the table has twice, and impossible weights, counts and prices."""
         for name in (*used, *self.side.values(), *self.features, *self.ids):
             refuse_repeated_name(self.source, name)
-        amounts = {role: self.side[role] for role in ("weight", "count") if role in self.side}
+        amounts = {role: self.side[role] for role in _FIXES if role in self.side}
         for role, name in (amounts | self.prices).items():
             self.amount_notes += check_amounts(self.survey, name, role)
 
@@ -172,7 +176,7 @@ class SidePlanner:
             decimal_marks=survey.marks,
             weight=side.get("weight"),
             count=side.get("count"),
-            cluster=cluster,
+            cluster=cluster or predictions.item,
             ids=list(predictions.ids or self.ids),
             slicers=slicers,
             explored=list(explored[0]),
@@ -286,7 +290,7 @@ class Planner(SidePlanner):
 
     def _inferred(self, task: str, predictions: Predictions) -> list[str]:
         options, guesses = self.options, []
-        if not (options.task or options.quantile):
+        if not (options.task or options.quantile or options.exposure or options.time):
             guesses.append(f"the task is {task}")
         if not options.label:
             guesses.append(f"{named(self.label)} is the outcome")

@@ -60,8 +60,10 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
     for name in [label, *(reader.predicted for reader in outputs)]:
         if name and predictions.read_class:
             notes += _check_classes(survey, name, predictions)
-    for extra in extras.values():
+    for role, extra in extras.items():
         survey.require_scalars(extra.column, "value")
+        if extra.is_side:
+            check_amounts(survey, extra.column, role)
     if label and not predictions.read_class:
         survey.require_scalars(label, "outcome")
     return RowDecoder(
@@ -77,11 +79,12 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
 
 
 def _extras_in(source: Source, predictions: Predictions, *, has_outcomes: bool) -> dict[str, Extra]:
-    """Return the further columns that the metrics need. Rows without outcomes have no metrics."""
+    """Return the further columns that the metrics need. Rows without outcomes can do without them."""
     return {
-        name: Extra(names.require(extra.column, source.columns, f"In {source.name}"))
+        name: extra._replace(column=names.require(extra.column, source.columns, f"In {source.name}"))
         for name, extra in predictions.extras.items()
-        if extra.is_needed and has_outcomes
+        if extra.is_needed
+        and (has_outcomes or (extra.is_side and names.lookup(extra.column, source.columns)))
     }
 
 

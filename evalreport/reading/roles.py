@@ -433,7 +433,18 @@ class Roles:
 # --- A name with a star, as in `--score 'p_*'`, makes a model of each column that it matches.
 
 _MODELS = ("score", "prediction", "grade")
-_ONE_COLUMN = ("label", "weight", "count", "cluster", "date", "split", "query", "model_column")
+_ONE_COLUMN = (
+    "label",
+    "weight",
+    "count",
+    "cluster",
+    "date",
+    "split",
+    "query",
+    "model_column",
+    "exposure",
+    "time",
+)
 _PRICES_AND_BASELINE = ("cost", "value", "baseline")
 
 

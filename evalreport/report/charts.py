@@ -257,7 +257,11 @@ def _plot(axes: Axes, series: Series, colour: str, shift: float, chart: Chart) -
     x, y = _numbers(series.x), _numbers(series.y)
     if chart.y.names and series.style == "dots":  # a small chart lists only the first names
         x[y >= len(chart.y.names)] = np.nan
-    if len(series.low):
+    if series.style == "band":
+        axes.fill_between(
+            x, _numbers(series.low), _numbers(series.high), color=colour, alpha=0.15, linewidth=0
+        )
+    elif len(series.low):
         low, high = (np.where(np.isnan(x), np.nan, _numbers(ends)) for ends in (series.low, series.high))
         thickness = 1 if len(x) < CROWDED else 0.4
         if chart.y.names:

@@ -94,7 +94,7 @@ class Series:
     y: Sequence[float | None]
     label: str = ""
     model: int | None = None  # decides colour and marker; None is the grey of a baseline
-    style: Literal["line", "dashed", "dots", "linked", "steps", "area"] = "line"
+    style: Literal["line", "dashed", "dots", "linked", "steps", "area", "band"] = "line"
     low: Sequence[float | None] = ()
     high: Sequence[float | None] = ()
     tags: Sequence[str] = ()  # written beside the points

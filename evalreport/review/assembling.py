@@ -51,6 +51,12 @@ def assemble(
 ) -> tuple[Source, LeftOut]:
     """The rows to review, and how many others there were."""
     sources = tables.sources
+    takes_outcomes = task is None or "outcomes" in task.options
+    if options.absent_outcome is not None and takes_outcomes and tables.outcomes is None:
+        raise InputError(
+            "--absent-outcome is for the ids that --outcomes does not list, or for a blank --grade. "
+            "Add one of those."
+        )
     if task and isinstance(task.layout, OwnLayout) and task.layout.regroup:
         return task.layout.regroup(tables, options, _joiner(sources, options, scratch))
     if len(sources) == 1 and not options.model_column:
@@ -77,8 +83,6 @@ def assemble_reference(given: GivenTables, options: Options, scratch: Scratch) -
 
 def _check(given: GivenTables, options: Options) -> None:
     is_several = len(given.predictions) > 1
-    if options.absent_outcome is not None and given.outcomes is None:
-        raise InputError("--absent-outcome is for the ids that --outcomes does not list. Add --outcomes.")
     if options.sql and (is_several or not is_path(given.tables[0])):
         raise InputError("--sql needs one database's URL, or env:NAME, in place of the predictions.")
     if is_several and options.model_column:

@@ -39,9 +39,9 @@ def find_clusters(source: Source, decoder: RowDecoder, task: Task) -> Clusters |
 
     Copies of a row are refused first, unless --cluster says that the id is meant to repeat.
     """
-    ids, cluster = decoder.ids, decoder.cluster.name if decoder.cluster else None
+    ids, cluster = decoder.ids, decoder.cluster.columns if decoder.cluster else ()
     if ids and not source.has_unique_ids and _repeats(by_id := by_key(source, ids)):
-        if cluster not in ids:
+        if decoder.cluster is decoder.predictions.item or set(cluster).isdisjoint(ids):
             _refuse_copies(source, decoder, task, ids, by_id)
         if cluster:
             return None
@@ -67,7 +67,7 @@ def _other_ids_that_repeat(source: Source, decoder: RowDecoder) -> dict[str, Key
     """A column that slices the rows is none of them, since each slice would be a single cluster."""
     groupings = (*decoder.groupings, *decoder.protected, *decoder.explored)
     taken = [*decoder.scored_columns, *(name for grouping in groupings for name in grouping.columns)]
-    taken += [decoder.cluster.name] if decoder.cluster else []
+    taken += decoder.cluster.columns if decoder.cluster else ()
     taken += decoder.ids if len(decoder.ids) == 1 else []
     counted = {name: by_key(source, [name]) for name in id_columns(source, decoder.ids, taken)}
     return {

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from evalreport.analyses import checks, comparison, gates, leaderboard, stability
+from evalreport.analyses import baseline, checks, comparison, gates, leaderboard, stability
 from evalreport.analyses.baseline import main_metrics, with_a_baseline
 from evalreport.analyses.checks import faults_of
 from evalreport.analyses.comparison import conclusion_of, in_brief, signed
@@ -163,7 +163,7 @@ _CONCLUSIONS: dict[Conclusion | None, tuple[str, Tone]] = {
 
 def table(page: Page) -> Table:
     """The featured models, the challenger minus the reference, and each one's change since the last run."""
-    metrics = [metric for metric in main_metrics(page) if not metric.judged_as]  # which restates another
+    metrics = [metric for metric in main_metrics(page) if not page.restates(metric)]
     challenger = page.featured[-1]
     values = [
         (page.label(model, "Value"), [_value(metric, model) for metric in metrics]) for model in page.featured
@@ -282,7 +282,8 @@ def _what_is_known(page: Page) -> tuple[str, str]:
     if not page.data.rows:
         return "No row has an outcome yet, so nothing is measured.", page.each(stability.conclusion)
     best = page.best_of(page.featured)
-    of_the_best = task_of(page.result).conclusion(page, best)
+    conclusion = baseline.conclusion if page.has_chosen_headline(best) else task_of(page.result).conclusion
+    of_the_best = conclusion(page, best)
     if not page.several:
         return of_the_best, ""
     challenger = page.featured[1]
@@ -398,20 +399,20 @@ def _reply(answer: Answer, *, cites: bool) -> Reply:
 
 def _mark(page: Page, answers: ByModel) -> Mark | None:
     """On a scale that just holds the intervals and their baseline."""
-    baseline, spans = None, {}
+    tick, spans = None, {}
     for at, model in enumerate(page.models):
         found = answers[model.name].measure if model.name in answers else None
         if found and found.low is not None and found.value is not None and found.high is not None:
-            baseline, spans[at] = found.baseline, (found.low, found.value, found.high)
-    if baseline is None:
+            tick, spans[at] = found.baseline, (found.low, found.value, found.high)
+    if tick is None:
         return None
-    numbers = [baseline, *(number for span in spans.values() for number in span)]
+    numbers = [tick, *(number for span in spans.values() for number in span)]
     lowest, width = min(numbers), max(numbers) - min(numbers)
 
     def place(number: float) -> float:
         return (number - lowest) / width if width else 0.5
 
-    return Mark(place(baseline), [Whisker(at, *map(place, span)) for at, span in spans.items()])
+    return Mark(place(tick), [Whisker(at, *map(place, span)) for at, span in spans.items()])
 
 
 def _cards(page: Page, by_question: Mapping[str, ByModel], sections: Sequence[Section]) -> dict[str, Chart]:

@@ -11,7 +11,7 @@ from evalreport.analyses.gates.rules import rivals
 from evalreport.common.errors import InputError
 from evalreport.core.analysis import MeasuredSlice, Measurements, Past, ReviewedTask, Sample, Update
 from evalreport.core.first_pass import summarise
-from evalreport.core.passes import Question, then, together
+from evalreport.core.passes import Question, on_completed, then, together
 from evalreport.core.resampling import with_own_metrics
 from evalreport.core.scoring import Scores, score
 from evalreport.core.task import Extent, Measured, ModelScope, RunContext
@@ -100,7 +100,8 @@ def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
     if None not in measured:
         raise _no_rows_left(opened)
     if not measured[None].outcomes.total:
-        raise InputError(f"Every weight in {context.options.weight!r} is zero. Check --weight.")
+        option = "weight" if context.options.weight else "exposure"
+        raise InputError(f"Every {option} in {getattr(context.options, option)!r} is zero. Check --{option}.")
     slices = _slices(decoder, dict(enumerate(decoder.slicers)), measured)
     pooled = _slices(decoder, dict(enumerate(decoder.pooled, len(decoder.slicers))), measured)
     calendar, names = len(decoder.groupings) - 1, decoder.calendar.names if decoder.calendar else []
@@ -174,9 +175,15 @@ def _jobs(context: RunContext, opened: Opened) -> dict[Subset, Job[Measured]]:
 
 
 def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
+    complete = yield from context.completion(extent)
+    measured = yield from on_completed(complete, _measure_rows(context, extent))
+    return replace(measured, complete=complete)
+
+
+def _measure_rows(context: RunContext, extent: Extent) -> Job[Measured]:
     summaries = yield from summarise(context, in_detail=extent == "all rows")
     if not summaries.models:
-        return _unmeasured(context, summaries.outcomes, "every weight is zero")
+        return _unmeasured(context, summaries.outcomes, context.task.words.without_weight)
 
     # The metrics come first, so that every later step finds them in place.
     questions: list[Question[Step]] = [

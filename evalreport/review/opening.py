@@ -119,7 +119,8 @@ def open_predictions(
     table = _with_values_for_gates(table, options)
     if reference and options.negative_rate:
         reference = _sampled_alike(reference, table, options.negative_rate)
-    return Opened(task, options.cluster, table, table.engine(), left_out, reference)
+    cluster = table.decoder.cluster.name if table.decoder.cluster else None
+    return Opened(task, options.cluster or cluster, table, table.engine(), left_out, reference)
 
 
 def _plan_both(
@@ -235,7 +236,11 @@ def _planner(source: Source, options: Options) -> Planner:
     options = replace(options, label=source.label or options.label)
     planner_type = SeveralPlanner if source.names_its_models else Planner
     planner = planner_type(source, options, declared)
-    require_agreement(source, [planner.label, options.weight, options.count, options.split], planner.speller)
+    require_agreement(
+        source,
+        [planner.label, options.weight, options.count, options.split, options.exposure, options.time],
+        planner.speller,
+    )
     return planner
 
 

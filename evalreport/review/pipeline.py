@@ -54,6 +54,7 @@ def conclude(opened: Opened, measurements: Measurements) -> Result:
         models=tuple(overall.models),
         run=_run(opened, measurements),
         own_metrics=tuple(function.described for function in context.own_functions),
+        headline=context.task.rank_by or context.task.own_headline(overall.models[0].metrics).key,
     )
     result = replace(result, run=replace(result.run, id=run_id(result)))
     for analysis in analyses_for(result):
@@ -121,6 +122,7 @@ def _data(opened: Opened, measurements: Measurements) -> Data:
         reference=measurements.reference.name if measurements.reference else None,
         training_level=() if training_level is None else tuple(training_level.ravel().tolist()),
         grade_range=decoder.predictions.grade_range,
+        amounts=decoder.predictions.amounts,
         newest=decoder.calendar.newest.isoformat() if decoder.calendar else None,
     )
 
@@ -206,9 +208,11 @@ def _context(opened: Opened, options: Options) -> RunContext:
     decoder, predictions = opened.decoder, opened.decoder.predictions
     models = [read.model for read in predictions.outputs]
     kinds = [model.kind for model in models]
-    setup = Setup(options.given(), len(predictions.classes), kinds, predictions.grade_range)
+    setup = Setup(
+        options.given(), len(predictions.classes), kinds, predictions.grade_range, predictions.amounts
+    )
     return RunContext(
-        registry.suited(opened.task, setup),
+        registry.suited(opened.task, setup, options.rank_by),
         predictions.classes,
         models,
         options,

@@ -1,6 +1,6 @@
 """Looking tasks, metrics and analyses up, and checking what a user asked for against them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +9,12 @@ from evalreport.analyses import SHARED
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import series
 from evalreport.core.analysis import Analysis, Loaders, ReviewedTask
-from evalreport.core.own_functions import as_metric
+from evalreport.core.own_functions import with_own
 from evalreport.core.page import Page
 from evalreport.core.task import Setup
 from evalreport.options import Options, flag
 from evalreport.reading.layouts import OwnLayout, Tables
-from evalreport.result import Answer, ModelResult, OwnMetric, Result, failed_checks
+from evalreport.result import Answer, ModelResult, Result, failed_checks
 from evalreport.review.migration import migrated
 from evalreport.tasks import TASKS
 
@@ -22,17 +22,24 @@ BY_NAME = {task.name: task for task in TASKS}
 METRICS = {metric.key: metric for task in reversed(TASKS) for metric in task.metrics}
 
 
-def suited(task: ReviewedTask, setup: Setup, own: Sequence[OwnMetric] = ()) -> ReviewedTask:
-    """The task as one run has it, with the user's own metrics last."""
+def suited(task: ReviewedTask, setup: Setup, rank_by: str | None = None) -> ReviewedTask:
+    """The task as one run has it. The metric of --rank-by stands in every table."""
     task = task.suit(task, setup)
-    return replace(task, metrics=(*task.metrics, *map(as_metric, own)))
+    metrics = [
+        replace(metric, in_main_table=True, in_comparisons=True) if metric.key == rank_by else metric
+        for metric in task.metrics
+    ]
+    return replace(task, metrics=tuple(metrics), rank_by=rank_by)
 
 
 def task_of(result: Result) -> ReviewedTask:
-    """The task as this result's run had it."""
+    """The task as this result's run had it, without the metrics that came with a later release."""
+    data, options = result.data, result.run.options
     kinds = [model.score_kind for model in result.models]
-    setup = Setup(result.run.options, len(result.data.classes), kinds, result.data.grade_range)
-    return suited(BY_NAME[result.task], setup, result.own_metrics)
+    setup = Setup(options, len(data.classes), kinds, data.grade_range, data.amounts)
+    task = suited(BY_NAME[result.task], setup, result.headline if "rank_by" in options else None)
+    metrics = with_own(task.metrics, result.own_metrics)
+    return replace(task, metrics=tuple(each for each in metrics if each.key in result.models[0].metrics))
 
 
 def possible_metrics(options: Options) -> list[str]:
@@ -138,7 +145,8 @@ def _checked(result: Result, path: str | Path) -> Result:
     has_rows = data.weight if data.rows else data.rows_pending
     if not (result.models and has_rows and 0.5 <= result.run.level < 1):
         raise storage.damaged(path, "it lacks models, rows or a level")
-    headlines = set(task_of(result).headlines)
+    task = task_of(result)
+    headlines = {*task.headlines, *filter(None, [task.rank_by, task.subgroups.followed])}
     for model in result.models:
         if not headlines <= set(model.metrics):
             raise _lacking(model, path)

@@ -92,7 +92,7 @@ def _stem(path: PurePath) -> str:
 
 # --- Arrays that `evaluate` is given in place of a table, or in place of a column's name.
 
-_TAKE_ARRAYS = ("by", "date", "weight", "count", "cluster")
+_TAKE_ARRAYS = ("by", "date", "weight", "count", "cluster", "exposure", "time")
 ArraysByName = dict[str, ArrayLike]
 
 

@@ -395,6 +395,34 @@ def mcc(summary: Summary) -> Estimate:
     by_right = np.full(len(right), 1 / scale)
     by_actual = value * actual / spread_actual - predicted / scale
     by_predicted = value * predicted / spread_predicted - actual / scale
-    centre = dot(by_right, right) + dot(by_actual, actual) + dot(by_predicted, predicted)
+    return _of_shares(summary, value, by_right, by_actual, by_predicted)
+
+
+def kappa(summary: Summary) -> Estimate:
+    """Estimate Cohen's kappa, the share of the agreement beyond chance that the predictions reach.
+
+    With r, a and p the sums R, A and P as shares of W, chance agreement is c = Σa_k·p_k, and
+    kappa = (Σr_k - c)/(1 - c). For a row of class i that is predicted as j, W·IF is the following, less its
+    mean over the rows:
+
+        ([i = j] - (1 - kappa)·(p_i + a_j)) / (1 - c)
+
+    Cohen (1960), A coefficient of agreement for nominal scales.
+    """
+    weight = summary.outcomes.total
+    right, actual, predicted = (sums / weight for sums in _sums(summary))
+    if np.count_nonzero(actual) < 2:
+        raise Undefined(ONE_CLASS)
+    room = 1 - dot(actual, predicted)
+    value = 1 - (1 - float(right.sum())) / room
+    by_right = np.full(len(right), 1 / room)
+    by_actual, by_predicted = ((value - 1) * shares / room for shares in (predicted, actual))
+    return _of_shares(summary, value, by_right, by_actual, by_predicted)
+
+
+def _of_shares(summary: Summary, value: float, *derivatives: Array) -> Estimate:
+    """Make the estimate of a function of R, A and P as shares of W, given its derivatives by those shares."""
+    weight, (by_right, by_actual, by_predicted) = summary.outcomes.total, derivatives
+    centre = sum(map(dot, derivatives, _sums(summary))) / weight
     influence = _influence(by_right / weight, (by_actual - centre) / weight, by_predicted / weight)
     return Estimate(min(1.0, value), influence, accuracy(summary).trials)

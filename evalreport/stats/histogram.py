@@ -1,7 +1,7 @@
 """Weight by score and outcome: one sort, from which every ranking figure and quantile follows."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -118,6 +118,15 @@ class ScoreHistogram:
         order = sort_order(score)
         score, hit, mass = score[order], hit[order], mass[order]
         return cls(score, score, mass * hit, mass * ~hit, binning)._pooled()
+
+    @classmethod
+    def of_amounts(
+        cls, score: Array, amount: Array, mass: Array | None, binning: Binning | None
+    ) -> "ScoreHistogram":
+        """Build the histogram behind a Lorenz curve: `positive` sums amounts, and `negative` weights."""
+        order = sort_order(score) if mass is None else np.flatnonzero(mass)[sort_order(score[mass > 0])]
+        score, weight = score[order], np.ones(len(order)) if mass is None else mass[order] * 1.0
+        return cls(score, score, weight * amount[order], weight, binning)._pooled()
 
     def _pooled(self) -> "ScoreHistogram":
         if self.binning is None:
@@ -242,14 +251,10 @@ class Bounds:
     average_precision: float = 0.0
     rank: float = 0.0
     ks: float = 0.0
+    gini: float = 0.0  # of amounts
 
     def __add__(self, other: "Bounds") -> "Bounds":
-        return Bounds(
-            max(self.roc_auc, other.roc_auc),
-            max(self.average_precision, other.average_precision),
-            max(self.rank, other.rank),
-            max(self.ks, other.ks),
-        )
+        return Bounds(*map(max, astuple(self), astuple(other)))
 
     @property
     def excess(self) -> float:
@@ -257,7 +262,7 @@ class Bounds:
 
         The bound on KS is reported but has no tolerance, so it plays no part here.
         """
-        ranking = max(self.roc_auc, self.average_precision)
+        ranking = max(self.roc_auc, self.average_precision, self.gini)
         return max(ranking / RANKING_TOLERANCE, self.rank / RANK_TOLERANCE)
 
 

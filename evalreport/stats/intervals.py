@@ -316,6 +316,11 @@ def positive_ratio(given: Evidence) -> Range:
     return given.value / factor, given.value * factor
 
 
+def skewed_ratio(given: Evidence) -> Range:
+    """Return the hull of `positive_ratio` and `hall`, for a ratio of totals that a few large rows decide."""
+    return _hull(positive_ratio(given), hall(given))
+
+
 def r2(given: Evidence) -> Range:
     """Return the hull of two intervals for R²: `positive_ratio` for 1 - R², and `hall` for R² itself."""
     if given.value >= 1:

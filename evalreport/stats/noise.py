@@ -5,10 +5,10 @@ weight: the row stands for that many independent rows.
 """
 
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -127,6 +127,24 @@ class InfluenceMoments:
             skew, kurtosis = third / second**1.5, fourth / second**2
         se = math.sqrt(second * correction)
         return Noise(se, units, isinstance(self.sums, Keyed), skew, kurtosis, one_step=first)
+
+    def covariance(self, size: int) -> Array:
+        """Estimate the covariance matrix of the statistics that `with_pairs` named.
+
+        Cov(a, b) = (Var(a + b) - Var(a) - Var(b))/2, so the variances are all that must be summed.
+        """
+        variances = [self.noise((at, at)).se ** 2 for at in range(size)]
+        covariance = np.diag(variances)
+        for i, j in combinations(range(size), 2):
+            of_sum = self.noise((i, j)).se ** 2
+            covariance[i, j] = covariance[j, i] = (of_sum - variances[i] - variances[j]) / 2
+        return covariance
+
+
+def with_pairs(influences: Sequence[Array]) -> Iterator[tuple[Hashable, Array]]:
+    """Name each column of influence values (i, i), and the sum of each two (i, j)."""
+    yield from (((at, at), column) for at, column in enumerate(influences))
+    yield from (((i, j), influences[i] + influences[j]) for i, j in combinations(range(len(influences)), 2))
 
 
 class GroupSums(NamedTuple):

@@ -105,7 +105,7 @@ def _row_odds(view: View) -> Array:
     return odds(view.probability)
 
 
-def _points(summary: Summary) -> tuple[Array, Array, Array]:
+def points_to_fit(summary: Summary) -> tuple[Array, Array, Array]:
     """Return the log-odds, outcome and weight of up to about `MOST_POINTS` points for each class.
 
     Neighbouring bins are pooled at their weighted mean log-odds, so that a fit is always quick.
@@ -163,7 +163,7 @@ def joint_fit(summary: Summary) -> tuple[LogisticLine, Array]:
     It raises `Undefined` if the probabilities are constant or separate the classes, since the likelihood
     then has no single finite maximum.
     """
-    x, y, weight = summary.once(_points)
+    x, y, weight = summary.once(points_to_fit)
     positives, negatives = x[y == 1], x[y == 0]
     if np.ptp(x) < 1e-9:
         raise Undefined("the probabilities are constant")
@@ -203,7 +203,7 @@ def intercept(summary: Summary) -> Estimate:
     It is also called calibration-in-the-large (Van Calster and others, 2019, Calibration: the Achilles heel
     of predictive analytics).
     """
-    x, y, weight = summary.once(_points)
+    x, y, weight = summary.once(points_to_fit)
     (shift,), inverse = logistic_fit(np.ones((len(x), 1)), y, weight, offset=x)
     factor = math.exp(-shift)
 

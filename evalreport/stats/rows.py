@@ -103,6 +103,7 @@ class Output:
     score: Array | None = None
     predicted: Array | None = None
     quantiles: Array | None = None  # a column for each level
+    audit: Array | None = None  # a trusted grade in place of `score`, or NaN
 
 
 @dataclass(frozen=True)
@@ -182,9 +183,7 @@ class Rows:
         def each(column: Array | None) -> Array | None:
             return None if column is None else change(column)
 
-        outputs = tuple(
-            Output(each(own.score), each(own.predicted), each(own.quantiles)) for own in self.outputs
-        )
+        outputs = tuple(Output(*map(each, vars(own).values())) for own in self.outputs)
         return Rows(
             change(self.y),
             outputs,

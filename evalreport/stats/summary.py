@@ -47,9 +47,10 @@ class Outcomes(Additive):
     informative: Array
     weight: Array
     squared_weight: Array
+    nonzero: float | None = None  # the informative rows whose outcome is not 0, where those are the events
 
     @classmethod
-    def of(cls, rows: Rows, classes: int) -> "Outcomes":
+    def of(cls, rows: Rows, classes: int, *, count_nonzero: bool = False) -> "Outcomes":
         """Summarise the outcomes of these rows."""
         index = rows.y.astype(np.intp) if classes > 1 else np.zeros(len(rows), np.intp)
         plain = np.bincount(index, minlength=classes) * 1.0
@@ -57,9 +58,11 @@ class Outcomes(Additive):
         def summed(column: Array | None) -> Array:
             return plain if column is None else np.bincount(index, column, classes)
 
-        return cls(
-            rows.observations, summed(rows.informative), summed(rows.mass), summed(rows.squared_weight)
-        )
+        nonzero = None
+        if count_nonzero:
+            nonzero = float(((rows.y != 0) * (1 if rows.informative is None else rows.informative)).sum())
+        informative, weight, squared_weight = map(summed, (rows.informative, rows.mass, rows.squared_weight))
+        return cls(rows.observations, informative, weight, squared_weight, nonzero)
 
     @property
     def total(self) -> float:
@@ -96,8 +99,8 @@ class Outcomes(Additive):
 
     @property
     def events(self) -> int:
-        """Count the rows of the second-largest class, or all rows if the task is regression."""
-        return int(np.sort(self.informative)[-2:][0])
+        """Count the rows of the second-largest class, or of amounts all rows or those that are not 0."""
+        return int(np.sort(self.informative)[-2:][0] if self.nonzero is None else self.nonzero)
 
     @property
     def rarest(self) -> int:

@@ -310,6 +310,28 @@ BALANCED_ACCURACY = Metric(
 )
 
 
+MCC = Metric(
+    key="mcc",
+    name="MCC",
+    also="Matthews correlation",
+    meaning="The correlation between predicted and actual classes: 0 is chance and 1 is perfect.",
+    needs="decisions",
+    estimate=estimators.mcc,
+    interval=intervals.correlation,
+    limits=(-1.0, 1.0),
+    baseline=0.0,
+    in_main_table=False,
+)
+KAPPA = replace(
+    MCC,
+    key="kappa",
+    name="Kappa",
+    also="Cohen's kappa",
+    meaning="The share of the agreement beyond chance that the predicted classes reach.",
+    estimate=estimators.kappa,
+)
+
+
 # --- The findings about a classifier's skill, and about its metrics.
 
 SMALL_GAIN_IN_ACCURACY = 0.02
@@ -324,7 +346,7 @@ def skill(
     One tiny class withholds the headline's verdict. So that this hides no model that is no good, the first
     of the `fallbacks` that has a verdict then decides.
     """
-    headline = context.task.headline(model.metrics)
+    headline = context.task.own_headline(model.metrics)
     metric = next((each for each in (headline, *fallbacks) if model.metrics[each.key].verdict), headline)
     main = model.metrics[metric.key]
     if _points_the_wrong_way(context, model):
@@ -349,7 +371,7 @@ def _advice_on_direction(context: RunContext, model: ModelResult) -> str:
 
 
 def _points_the_wrong_way(context: RunContext, model: ModelResult) -> bool:
-    main = model.metrics[context.task.headline(model.metrics).key]
+    main = model.metrics[context.task.own_headline(model.metrics).key]
     return main.high is not None and main.baseline is not None and main.high < main.baseline
 
 
@@ -371,7 +393,7 @@ def accuracy_is_base_rate(
 
 def too_good(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Suspect a leak if the headline metric is nearly perfect."""
-    return possible_leak(context.task.headline(model.metrics), overall, model)
+    return possible_leak(context.task.own_headline(model.metrics), overall, model)
 
 
 def count_clipped_rows(index: int) -> Question[Update]:

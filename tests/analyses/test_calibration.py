@@ -56,3 +56,12 @@ def test_a_fault_that_is_certain_but_tiny_is_no_finding():
     result = evaluate(table.assign(p=table.p * 0.97))
     assert result.models[0].metrics["observed_expected"].low > 1
     assert not codes(result)
+
+
+def test_the_smooth_curve_follows_a_bend_that_a_slope_would_miss():
+    table = binary(40_000)
+    bent = np.where(table.p < 0.3, table.p, 0.3 + (table.p - 0.3) / 2)
+    for point in evaluate(table.assign(p=bent)).models[0].smooth_calibration:
+        truth = max(point.predicted, 2 * point.predicted - 0.3)
+        assert point.observed == pytest.approx(truth, abs=0.04)
+        assert point.low < point.observed < point.high

@@ -162,7 +162,7 @@ def test_the_trend_has_calibration_and_the_level_of_the_outcome(task, level):
     first = evaluate(table, history="runs")
     drawn = charts(evaluate(TABLES[task](300, seed=1), history="runs"))
     model = first.models[0]
-    gap = model.metrics.get("observed_expected") or model.metrics.get("bias") or model.calibration_gap
+    gap = model.metrics.get("bias") or model.metrics.get("observed_expected") or model.calibration_gap
     outcome = table.y == "fish" if task == "multiclass" else table.y
     assert drawn["Calibration by run"].series[1].y[0] == gap.value
     assert drawn[f"{level} by run"].series[0].y[0] == pytest.approx(outcome.mean())

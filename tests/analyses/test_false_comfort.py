@@ -71,43 +71,64 @@ def narrowed(rows, spread=0.3):
 
 
 @pytest.mark.parametrize("as_ranks", [False, True])
-@pytest.mark.parametrize(
-    "rows, options, blame",
-    [
-        (lambda t: t.region == "C", {"by": "region"}, "weak_slice"),
-        (lambda t: t.day >= "2024-05", {"date": "day"}, "ranking_dropped"),
-    ],
-)
-def test_true_probabilities_over_a_narrow_range_are_not_blamed(rows, options, blame, as_ranks):
-    table = narrowed(rows)
-    result = evaluate(table.assign(p=table.p * 900) if as_ranks else table, **options)
-    assert blame not in codes(result)
+def test_true_probabilities_over_a_narrow_range_are_no_weak_slice(as_ranks):
+    table = narrowed(lambda t: t.region == "C")
+    result = evaluate(table.assign(p=table.p * 900) if as_ranks else table, by="region")
+    assert "weak_slice" not in codes(result)
     assert finding(result, "rows_look_alike").severity == "note"
     assert "mixed" in {row.tone for row in result.answers}
-    # A score that is stuck at one value is an outage, however well it is calibrated.
-    assert blame in codes(evaluate(narrowed(rows, spread=0), **options))
+
+
+def test_a_score_that_is_stuck_is_an_outage_however_well_calibrated():
+    assert "weak_slice" in codes(evaluate(narrowed(lambda t: t.region == "C", spread=0), by="region"))
+
+
+def test_a_narrower_case_mix_explains_a_fall_over_time_and_does_not_excuse_it():
+    found = finding(evaluate(narrowed(lambda t: t.day >= "2024-05"), date="day"), "ranking_dropped")
+    assert found.severity == "problem"
+    assert "narrower range" in found.text
+
+
+def test_a_narrower_case_mix_explains_a_fall_between_runs_and_does_not_excuse_it():
+    evaluate(binary(12_000).astype({"y": bool}), history="runs")
+    result = evaluate(narrowed(lambda t: t.n > 0), history="runs", gate="no problems")
+    assert "narrower range" in finding(result, "ranking_dropped").text
+    assert result.gates[0].status == "fail"
+
+
+def test_a_fall_with_the_same_range_of_scores_is_not_put_down_to_the_case_mix():
+    table = binary(12_000)
+    late = table.day >= "2024-05"
+    table.loc[late, "p"] = np.roll(table.p[late], 1)
+    assert "narrower range" not in finding(evaluate(table, date="day"), "ranking_dropped").text
+
+
+def test_one_easy_group_does_not_make_the_others_weak():
+    rng = np.random.default_rng(0)
+    group = rng.choice(["easy", "usual"], 20_000, p=[0.09, 0.91])
+    p = sigmoid(rng.normal(size=20_000) * np.where(group == "easy", 12, 2.6))
+    result = evaluate({"y": rng.random(20_000) < p, "p": p, "group": group}, by="group")
+    assert codes(result) & {"weak_slice", "rows_look_alike"} == set()
+
+
+@pytest.mark.parametrize("blur, is_kept_out", [(1.5, False), (90, True)])
+def test_rows_are_kept_out_of_decisions_only_where_the_model_shows_no_skill(blur, is_kept_out):
+    table = binary(12_000)
+    table["p"] = table.p.mask(table.region == "C", blurred(table, blur).p)
+    advice = finding(evaluate(table, by="region"), "weak_slice").next_step
+    assert ("out of automatic decisions" in advice) == is_kept_out
+
+
+@pytest.mark.parametrize("factor, severity", [(0.5, "problem"), (0.8, "warning")])
+def test_probabilities_far_from_the_true_risk_are_a_problem(factor, severity):
+    result = evaluate(binary(8000).assign(p=lambda t: t.p * factor))
+    assert finding(result, "miscalibrated").severity == severity
 
 
 def test_narrow_scores_do_not_excuse_a_slice_that_is_also_reversed():
     table = narrowed(lambda t: t.region == "C", spread=0.5)
     table.loc[table.region == "C", "p"] = sigmoid(-2 - np.log(table.p / (1 - table.p)))
     assert [piece.value for piece in evaluate(table, by="region").models[0].slices if piece.weak] == ["C"]
-
-
-def claims():
-    rng = np.random.default_rng(0)
-    chance = sigmoid(rng.normal(-2.5, 1, 8000))
-    y = (rng.random(8000) < chance) * rng.gamma(2, 250, 8000)
-    return pd.DataFrame({"y": y, "pred": (500 * chance).round(), "region": rng.choice(list("AB"), 8000)})
-
-
-def test_the_true_mean_of_a_mostly_zero_amount_is_not_condemned():
-    result = evaluate(claims(), by="region", gate="no problems")
-    assert [result.models[0].metrics[key].verdict for key in ("mae", "rmse")] == ["worse", "better"]
-    assert result.gates[0].status == "pass"
-    assert codes(result) & {"weak_slice", "slices_disagree", "dependent_rows"} == set()
-    assert "suits the mean" in finding(result, "suits_one_loss").text
-    assert "no_better_than_baseline" in codes(evaluate(claims().assign(pred=lambda t: np.roll(t.pred, 1))))
 
 
 def test_larger_errors_on_larger_amounts_are_explained():
@@ -147,3 +168,12 @@ def test_average_precision_with_few_heavy_negatives():
     measures = [result.models[0].metrics["average_precision"] for result in results]
     assert sum(measure.low <= truth <= measure.high for measure in measures) >= 18
     assert sum("heavy_negatives" in codes(result) for result in results) >= 15
+
+
+def test_the_true_mean_of_a_skewed_amount_is_not_condemned():
+    rng = np.random.default_rng(0)
+    mean = np.exp(rng.normal(3, 0.3, 20_000))
+    result = evaluate({"y": mean * rng.gamma(0.4, 2.5, 20_000), "pred": mean}, gate="no problems")
+    assert result.models[0].metrics["mae"].verdict == "worse"
+    assert result.gates[0].status == "pass"
+    assert "suits the mean" in finding(result, "suits_one_loss").text

@@ -256,5 +256,5 @@ def test_numbered_groups_are_held_to_a_gate_one_by_one_and_a_fair_model_passes()
 
 
 def test_no_problems_needs_a_headline_figure():
-    table = {"y_a": [0] * 50, "y_b": [0] * 50, "p_a": np.linspace(0.1, 0.9, 50), "p_b": [0.2] * 50}
+    table = {"y_a": [0] * 50, "y_b": [0] * 50, "p_a": np.linspace(0.001, 0.009, 50), "p_b": [0.002] * 50}
     assert gates(table, "no problems", label="y_{class}", score="p_{class}")[0].status == "undefined"

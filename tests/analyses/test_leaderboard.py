@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss, mean_absolute_error, roc_auc_score
 
 from evalreport import Evaluation, InputError, Report, evaluate
 from tests.report.support import page_text
-from tests.support import binary, blurred, first_screen, graded, multiclass, regression
+from tests.support import answer, binary, blurred, first_screen, graded, multiclass, regression
 
 
 def contest(rows=4000, seed=0, **noise):
@@ -83,9 +83,8 @@ def test_graded_systems_are_ranked_too():
     [
         ({"score": "q_*"}, "no free column matches"),
         ({"score": "p_*", "rank_by": "roc_au"}, "Did you mean 'roc_auc'"),
-        ({"score": "p_*", "rank_by": "calibration_slope"}, "cannot order"),
+        ({"score": "p_*", "rank_by": "calibration_slope"}, "cannot judge binary models by"),
         ({"score": "p_*", "rank_by": "brier", "score_kind": "rank"}, "no model has brier"),
-        ({"score": "p_a", "rank_by": "brier"}, "3 or more models"),
         ({"score": "p_*", "prediction": "y"}, "pair up in order"),
     ],
 )
@@ -149,3 +148,13 @@ def test_praise_for_the_detailed_models_is_not_said_of_all():
     assert result.models[-1].metrics["mae"].verdict == "worse"
     lead = repr(Report(result).section("metrics"))
     assert "Each of “other”, “pred” and “pred_close” beats the baseline on every metric" in lead
+
+
+def test_rank_by_chooses_the_headline_of_two_models_and_of_their_history():
+    table = binary(6000).assign(other=lambda t: t.p**1.5)  # the same order
+    options = {"score": ["p", "other"], "rank_by": "brier", "history": "runs"}
+    evaluate(table, **options)
+    result = evaluate(table[:5000], **options)
+    assert result.headline == "brier"
+    assert answer(result, "better than “p”", model=1).tone == "bad"
+    assert result.history[0].headline["p"].value == pytest.approx(((table.y - table.p) ** 2).mean())

@@ -181,7 +181,7 @@ def brier(y, p):
     [
         ({"metric": top_half, "engine": "stream"}, "the stream engine keeps only sums"),
         ({"metric": top_half, "weight": "w"}, "weights as sample_weight="),
-        ({"metric": sk.f1_score}, "f1_score raised ValueError.* outputs such as 0"),
+        ({"metric": sk.dcg_score}, "dcg_score raised ValueError.* outputs such as 0"),
         ({"metric": np.subtract}, "must return one number"),
         ({"metric": lambda y, p: 1}, "functions with names"),
         ({"metric": brier}, "has a metric 'brier' already"),
@@ -194,3 +194,10 @@ def brier(y, p):
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         evaluate(binary(100), **options)
+
+
+@pytest.mark.parametrize("given", [sk.jaccard_score, "sklearn.metrics:jaccard_score"])
+def test_a_metric_of_scikit_learn_gets_the_predicted_classes(given):
+    table = binary(300)
+    found = evaluate(table, metric=given, threshold=0.3).models[0].metrics["jaccard_score"]
+    assert found.value == pytest.approx(sk.jaccard_score(table.y, table.p > 0.3))

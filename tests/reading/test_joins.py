@@ -216,7 +216,7 @@ def test_new_outcomes_make_a_new_run():
         (["scores.csv", "outcomes.csv"], {}, "needs --id"),
         (["scores.csv", "outcomes.csv"], {"id": "key"}, "give it with --outcomes"),
         ("scores.csv", {"outcomes": "outcomes.csv", "id": "p"}, "in outcomes.csv"),
-        ("scores.csv", {"absent_outcome": 0}, "Add --outcomes"),
+        ("scores.csv", {"absent_outcome": 0}, "the ids that --outcomes does not list"),
         ("scores.csv", JOIN | {"outcomes": "gone.csv"}, "gone.csv"),
     ],
 )

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.slow
         Kind("forecast"),
         Kind("graded", twist="clusters"),
         Kind("own"),
+        Kind("audit"),
     ],
     ids=str,
 )

@@ -14,20 +14,30 @@ HEADLINES = {
     "retrieval": "ndcg_at_10",
     "graded": "mean_grade",
     "forecast": "mae",
+    "claims": "gini",
+    "patients": "roc_auc",
+    "attempts": "pass_at_3",
+    "judged": "mean_grade",
 }
 OUTPUTS = {"multilabel": "^p_", "retrieval": "^good", "graded": "^old", "forecast": r"^q\d"}
+OUTPUTS |= {"claims": "^pred", "patients": "^p$", "attempts": "^old", "judged": "^judge|^human"}
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
 
 def sample(kind, seed=0):
-    return KINDS[kind][0](300 if kind == "retrieval" else 2000, seed)
+    return KINDS[kind][0]({"retrieval": 300, "claims": 20_000, "patients": 6000}.get(kind, 3000), seed)
 
 
 def broken(kind, table, where):
     """The first model's outputs in these rows are shuffled, or its grades fail."""
     table, columns = table.copy(), table.filter(regex=OUTPUTS[kind]).columns
     shuffled = np.random.default_rng(0).permutation(table.loc[where, columns].to_numpy())
-    table.loc[where, columns] = "fail" if kind == "graded" else shuffled
+    failed = {
+        "graded": "fail",
+        "attempts": 0,
+        "judged": table.loc[where, columns].select_dtypes("number") * 0,
+    }
+    table.loc[where, columns] = failed.get(kind, shuffled)
     return table
 
 

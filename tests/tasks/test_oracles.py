@@ -11,6 +11,7 @@ from tests.support import (
     QUANTILES,
     assert_close,
     binary,
+    claims,
     forecast,
     graded,
     multiclass,
@@ -41,6 +42,8 @@ def binary_oracle(y, p, w, threshold=0.5):
         "recall": sk.recall_score(y, flagged, **by),
         "specificity": sk.recall_score(y, flagged, pos_label=0, **by),
         "f1": sk.f1_score(y, flagged, **by),
+        "mcc": sk.matthews_corrcoef(y, flagged, **by),
+        "kappa": sk.cohen_kappa_score(y, flagged, **by),
         "calibration_slope": sm.GLM(y, sm.add_constant(log_odds), **family).fit().params[1],
         "calibration_intercept": sm.GLM(y, np.ones(len(y)), offset=log_odds, **family).fit().params[0],
         "observed_expected": np.average(y, weights=w) / np.average(p, weights=w),
@@ -58,6 +61,7 @@ def multiclass_oracle(y, chances, w):
         "accuracy_at_2": sk.top_k_accuracy_score(y, chances, k=2, **by),
         "balanced_accuracy": sk.balanced_accuracy_score(y, predicted, **by),
         "mcc": sk.matthews_corrcoef(y, predicted, **by),
+        "kappa": sk.cohen_kappa_score(y, predicted, **by),
     } | {
         f"{name}_{how}": score(y, predicted, average=how, zero_division=0, **by)
         for name, score in scorers.items()
@@ -65,16 +69,28 @@ def multiclass_oracle(y, chances, w):
     }
 
 
+def gini_oracle(y, predicted, w):
+    weight = np.ones(len(y)) if w is None else w
+    sums = pd.DataFrame({"weight": weight, "outcome": weight * y}).groupby(np.asarray(predicted)).sum()
+    curve = np.vstack([[0, 0], sums.cumsum() / sums.sum()])
+    return 1 - 2 * sk.auc(*curve.T)
+
+
 def regression_oracle(y, predicted, w):
-    by = {"sample_weight": w}
+    by, has_no_zero = {"sample_weight": w}, y.min() > 0
     return {
         "mae": sk.mean_absolute_error(y, predicted, **by),
         "mse": sk.mean_squared_error(y, predicted, **by),
         "rmse": sk.root_mean_squared_error(y, predicted, **by),
         "r2": sk.r2_score(y, predicted, **by),
         "wape": np.average(abs(predicted - y), weights=w) / np.average(abs(y), weights=w),
-        "mape": sk.mean_absolute_percentage_error(y, predicted, **by),
+        "mape": sk.mean_absolute_percentage_error(y, predicted, **by) if has_no_zero else None,
         "bias": np.average(predicted - y, weights=w),
+        "poisson_deviance": sk.mean_poisson_deviance(y, predicted, **by),
+        "tweedie_deviance": sk.mean_tweedie_deviance(y, predicted, power=1.5, **by),
+        "gamma_deviance": sk.mean_gamma_deviance(y, predicted, **by) if has_no_zero else None,
+        "observed_expected": np.average(y, weights=w) / np.average(predicted, weights=w),
+        "gini": gini_oracle(y, predicted, w),
     }
 
 
@@ -122,14 +138,19 @@ def short_lists(rows):
     return retrieval(rows // 5, results=15)
 
 
+def banded_claims(rows):
+    return claims(rows).assign(pred=lambda t: t.pred.round(1) + 0.01)
+
+
 OPTIONS = {
     short_lists: ONE_SYSTEM,
     graded: {"grade": "old"},
+    banded_claims: {"label": "y", "prediction": "pred", "exposure": "years"},
     multiclass: {"k": 2},
     multilabel: {"label": "true_{class}", "score": "p_{class}"},
     forecast: {"quantile": QUANTILES, "baseline": "simple"},
 }
-MAKERS = [binary, tied, multiclass, regression, multilabel, forecast, short_lists, graded]
+MAKERS = [binary, tied, multiclass, regression, multilabel, forecast, short_lists, graded, banded_claims]
 
 
 def oracle(table, w):
@@ -145,6 +166,8 @@ def oracle(table, w):
         return multilabel_oracle(
             table.filter(regex="^true_").to_numpy(), table.filter(regex="^p_").to_numpy(), w
         )
+    if "years" in table:
+        return regression_oracle(table.y / table.years, table.pred, table.years * (1 if w is None else w))
     if "pred" in table:
         return regression_oracle(table.y, table.pred, w)
     return multiclass_oracle(pd.factorize(table.y, sort=True)[0], table.filter(like="prob_").to_numpy(), w)
@@ -167,7 +190,7 @@ def test_every_standard_error_is_the_derivative_by_cluster(make):
     unmoved = oracle(table, w)
     nudged = [oracle(table, w * (1 + step * (table.region == group).to_numpy())) for group in groups]
     found = evaluate(table, weight="w", cluster="region", **OPTIONS.get(make, {}))
-    for key, measure in found.models[0].metrics.items():
+    for key in [key for key, value in unmoved.items() if value is not None]:
         slopes = np.array([(moved[key] - unmoved[key]) / step for moved in nudged])
         expected = np.sqrt((slopes**2).sum() * len(groups) / (len(groups) - 1))
-        assert measure.se == pytest.approx(expected, rel=0.01), key
+        assert found.models[0].metrics[key].se == pytest.approx(expected, rel=0.01), key

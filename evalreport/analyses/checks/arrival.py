@@ -40,6 +40,8 @@ def _blanks(case: Case) -> Iterator[Finding | str]:
         "Find out why, since gaps that are not random bias every figure. "
         f"If they are expected, add the gate 'dropped_share <= {enough:g}' or --allow rows_missing."
     )
+    if not data.label:  # grades have no outcome, and their blanks are mostly the system's own errors
+        advice += " If a blank is an error of the system, count it as a failure with --absent-outcome."
     yield _unless_a_gate_allows(case, "dropped_share", "<", fault("rows_missing", text, advice, culprit))
 
 

@@ -42,11 +42,7 @@ def scale_changed(case: Case) -> Iterator[Finding | str]:
         yield f"Nothing has changed its scale since {name}."
         return
     outcome = case.task.mean_outcome
-    what = (
-        "The outcomes' usual size"
-        if case.task.headline(now.models[0].metrics).in_units
-        else f"The {outcome.noun}"
-    )
+    what = "The outcomes' usual size" if case.task.error_in_units else f"The {outcome.noun}"
     text = f"{what} is {outcome.show(sizes[0].value)}, against {outcome.show(sizes[1].value)} in {name}."
     small, large = sorted(sizes, key=lambda size: size.value)
     # One wild outcome can move a mean that far, but then it widens the interval too.
@@ -73,8 +69,8 @@ def _size_of_the_outcome(case: Case, run: Result) -> Mover | None:
     if mean is None:
         return None
     size = mean if mean.value >= 0 else -mean
-    metric = case.task.headline(run.models[0].metrics)
-    distance = _own_baseline(run.models[0].metrics[metric.key]) if metric.in_units else None
+    metric = case.task.error_in_units
+    distance = _own_baseline(run.models[0].metrics.get(metric.key, Measure())) if metric else None
     return Mover(max(size.value, distance or 0), size.down, size.up)
 
 
@@ -88,7 +84,7 @@ def possible_leak(case: Case) -> Iterator[Finding | str]:
     if then is None or not now.data.rows:
         return
     for model in now.models:
-        metric = case.task.headline(model.metrics)
+        metric = case.task.own_headline(model.metrics)
         new = model.metrics[metric.key]
         old = (counterpart(model, now, then) or then.models[0]).metrics.get(metric.key, Measure())
         after, before = Mover.of(new, now.run.level), Mover.of(old, then.run.level)
@@ -148,7 +144,7 @@ def _once_had_skill(case: Case, index: int) -> bool:
     is_coarse = case.measurements.context.models[index].is_coarse
     if earlier is None or is_coarse or case.result.data.events < EVENTS_FOR_A_VERDICT:
         return False
-    return earlier.metrics.get(case.task.headline(model.metrics).key, Measure()).verdict == "better"
+    return earlier.metrics.get(case.task.own_headline(model.metrics).key, Measure()).verdict == "better"
 
 
 def _spreads(context: RunContext, summaries: Summaries, extent: Extent) -> Question[list[float]]:
@@ -177,7 +173,7 @@ def _flat_parts(case: Case, index: int, parts: Mapping[str, Measured], prepositi
     """Those in which no skill is shown, and the output has under a tenth of its spread in the others."""
     if case.measurements.context.models[index].is_coarse:
         return
-    metric = case.task.headline(case.result.models[index].metrics)
+    metric = case.task.own_headline(case.result.models[index].metrics)
     spreads = {name: found[index] for name, part in parts.items() if (found := part.found(SPREADS))}
     for name in spreads:
         part = parts[name]
@@ -186,7 +182,7 @@ def _flat_parts(case: Case, index: int, parts: Mapping[str, Measured], prepositi
             continue
         others = {other: parts[other].outcomes.total for other in spreads if other != name}
         elsewhere = _root_mean_square(spreads, others)
-        if metric.in_units:  # cheap items vary less than dear ones, in their outcomes too
+        if case.task.error_in_units:  # cheap items vary less than dear ones, in their outcomes too
             usual = _root_mean_square({other: parts[other].outcome_sd or 0 for other in others}, others)
             elsewhere *= min((part.outcome_sd or 0) / usual, 1) if usual else 0
         if spreads[name] < FLAT * elsewhere:

@@ -339,7 +339,7 @@ def _gap(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> tuple
     result = case.result
     if rule.rival is not None:
         return gap_between(
-            result, case.measurements, metric, model.name, rule.rival
+            result, case.measurements.overall, metric, model.name, rule.rival
         ), f"for {named(rule.rival)}"
     if rule.anchor == "previous" and case.reference.run:
         return change(

@@ -48,7 +48,7 @@ def _lead(page: Page, model: ModelResult) -> str:
     change, said = _main_change(page, model), _movement(page, model)
     conclusion = conclusion_of(change)
     if conclusion == "same":
-        said += f", which is the same to within {page.headline(model).show(change.margin)}"
+        said += f", which is the same to within {page.task.metric(change.metric).show(change.margin)}"
     elif conclusion == "unclear":
         said += ", which is within noise"
     elif conclusion and not change.reason:
@@ -58,12 +58,13 @@ def _lead(page: Page, model: ModelResult) -> str:
 
 
 def _main_change(page: Page, model: ModelResult) -> Difference:
-    wanted = (model.name, page.headline(model).key)
+    wanted = (model.name, changes.judged_by(page.task, model, page.result.changes).key)
     return next(change for change in page.result.changes if (change.model, change.metric) == wanted)
 
 
 def _movement(page: Page, model: ModelResult) -> str:
-    change, metric = _main_change(page, model), page.headline(model)
+    change = _main_change(page, model)
+    metric = page.task.metric(change.metric)
     if change.difference is None:
         return sentence(str(change.reason))
     before, now = metric.show_apart(change.reference_value, model.metrics[metric.key].value, most=3)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from evalreport.analyses.history import trend
 from evalreport.analyses.history.pairing import Pair
 from evalreport.analyses.history.runs import (
@@ -18,11 +20,13 @@ from evalreport.analyses.history.runs import (
 from evalreport.analyses.periods import RANKING_DROP, RETRAIN, alpha
 from evalreport.common.wording import counted, named, sentence, series
 from evalreport.core.analysis import Measurements
+from evalreport.core.contrasts import case_mix_explains, with_case_mix
 from evalreport.core.gaps import Gap, Sides, margin_for
-from evalreport.core.inference import Mover, Weighted, drop_matters, pooled, shift_matters
+from evalreport.core.inference import Mover, Weighted, drop_matters, pooled
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.task import RunContext, Task
 from evalreport.result import (
+    Bin,
     Difference,
     Finding,
     Measure,
@@ -34,6 +38,9 @@ from evalreport.result import (
 )
 from evalreport.stats.intervals import critical, two_sided_p
 from evalreport.stats.noise import Noise
+from evalreport.stats.recalibration import ScoreSketch, implied_auc, recalibration
+from evalreport.stats.rows import Model
+from evalreport.stats.summary import Undefined
 
 _NOT_MEASURED = "it was not measured; one run without a rule on its change will store it"
 _OTHER_THRESHOLD = (
@@ -261,8 +268,10 @@ def conclude(now: Result, measurements: Measurements) -> Result:
     for model in now.models:
         steps = {metric.key: change(task, metric, model, now, then) for metric in task.metrics}
         changes += [step.concluded(margin_for(context, step, now.data.outcome_sd)) for step in steps.values()]
-        step = steps[task.headline(model.metrics).key]
-        findings += _dropped(step, model, name, context.finding_alpha)
+        step = steps[judged_by(task, model, changes).key]
+        for dropped in _dropped(step, model, name, context.finding_alpha):
+            is_case_mix = _case_mix_explains(step, model, counterpart(model, now, then), now)
+            findings.append(with_case_mix(dropped) if is_case_mix else dropped)
         if whole := since_the_start(task, step.metric, model, now, reference.first_runs):
             since_start.append(whole.judged)
             if _has_crept(whole, model) and not is_sudden(step, whole):
@@ -277,6 +286,30 @@ def conclude(now: Result, measurements: Measurements) -> Result:
         since_start=tuple(since_start),
         findings=tuple(findings),
     )
+
+
+def judged_by(task: Task, model: ModelResult, changes: Sequence[Difference]) -> Metric:
+    """The metric that says whether a model has held up: on the same rows, always the headline."""
+    are_the_same_rows = any(found.paired for found in changes)
+    return task.headline(model.metrics) if are_the_same_rows else task.followed(model.metrics)
+
+
+def _case_mix_explains(step: Gap, model: ModelResult, earlier: ModelResult | None, now: Result) -> bool:
+    """Whether the earlier run's calibration bins, filled as they are now, imply the fall in ROC-AUC."""
+    is_of_probabilities = now.data.positive and model.calibration and earlier and earlier.calibration
+    if not (step.gain and step.metric.follows_spread and earlier and is_of_probabilities):
+        return False
+    before, after = (_sketch(each.calibration) for each in (earlier, model))
+    try:
+        fit = recalibration(before, Model(earlier.name, "probability"))
+        return case_mix_explains(step.gain, implied_auc(after, fit), implied_auc(before, fit), 1 - step.level)
+    except Undefined:
+        return False
+
+
+def _sketch(bins: Sequence[Bin]) -> ScoreSketch:
+    chance, rate, rows = np.array([(row.mean_predicted, row.observed_rate, row.rows) for row in bins]).T
+    return ScoreSketch(chance, rows * rate, rows * (1 - rate))
 
 
 def _previous(task: Task, now: Result, then: Result, reference: Reference) -> PastRun:
@@ -347,7 +380,11 @@ def _shift(context: RunContext, now: Result, then: Result, name: str) -> Iterato
     for subject, measure in trend.mean_outcomes(task, now).items():
         after = Mover.of(measure, now.run.level)
         before = Mover.of(earlier.get(subject.casefold(), Measure()), then.run.level)
-        if after and before and shift_matters(after.value, before.value, then.data.outcome_sd):
+        if (
+            after
+            and before
+            and context.task.mean_outcome.shift_matters(after.value, before.value, then.data.outcome_sd)
+        ):
             moved = after - before
             shifts.append((moved.p_value, subject, after.value, before.value))
     if not shifts:

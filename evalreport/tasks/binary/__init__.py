@@ -7,11 +7,12 @@ from evalreport.common.wording import UNDEFINED, decimal, percent, plain
 from evalreport.core.analysis import ON_ONE_OUTCOME, Analysis, ReviewedTask
 from evalreport.core.page import GuideReading, Page
 from evalreport.core.task import MeanOutcome, TaskWords
-from evalreport.reading.columns import read_classes
 from evalreport.reading.layouts import ByOutcome
 from evalreport.result import ModelResult
+from evalreport.tasks import weak_classes
 from evalreport.tasks.binary import (
     calibration,
+    censoring,
     costs,
     groups,
     metrics,
@@ -83,8 +84,12 @@ TASK = ReviewedTask(
         "protected",
         "cost",
         "value",
+        "time",
+        "horizon",
     ),
-    layout=ByOutcome("two classes", read_classes),
+    implied_by=("time",),
+    layout=ByOutcome("two classes", censoring.read),
+    suit=censoring.suit,
     prepare=prepare,
     metrics=metrics.METRICS,
     headlines=("roc_auc", "balanced_accuracy"),
@@ -100,6 +105,7 @@ TASK = ReviewedTask(
         gap_metric="observed_expected",
     ),
     operating_threshold=lambda model: model.thresholds[0].threshold,
+    incomparable=censoring.incomparable,
     flagging_rule=flagging_rule,
     differences=metrics.other_direction,
     is_whole=lambda model: bool(model.thresholds),
@@ -117,6 +123,7 @@ TASK = ReviewedTask(
         calibration.CALIBRATION,
         RECALIBRATION,
         thresholds.ANALYSIS,
+        weak_classes.ANALYSIS,
         targets.ANALYSIS,
         costs.ANALYSIS,
         groups.ANALYSIS,

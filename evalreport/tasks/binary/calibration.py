@@ -7,7 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalreport.analyses import calibration, recalibration
-from evalreport.analyses.calibration import CalibrationRules, averages, departs, lies_within, rate_bins
+from evalreport.analyses.calibration import (
+    HARMLESS,
+    SMOOTH_CURVE,
+    TOLERABLE,
+    CalibrationRules,
+    SmoothPoint,
+    averages,
+    departs,
+    lies_within,
+    rate_bins,
+)
 from evalreport.analyses.recalibration import CORRECTION, NEVER_ZERO, Formula, Recalibration, Trial, written
 from evalreport.common.wording import decimal, percent
 from evalreport.core.analysis import Update
@@ -19,6 +29,8 @@ from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.result import BrierParts, Measure, ModelResult
 from evalreport.stats import estimators
 from evalreport.stats.histogram import ScoreHistogram
+from evalreport.stats.intervals import critical
+from evalreport.stats.noise import InfluenceMoments, with_pairs
 from evalreport.stats.recalibration import (
     LogisticLine,
     Standard,
@@ -26,8 +38,10 @@ from evalreport.stats.recalibration import (
     implied_auc_variance,
     isotonic_brier,
     joint_fit,
+    row_log_odds,
 )
-from evalreport.stats.rows import EPSILON, Array, View
+from evalreport.stats.rows import EPSILON, Array, View, logit, sigmoid
+from evalreport.stats.smoothing import SplineFit
 from evalreport.stats.summary import Summary, Undefined
 from evalreport.tasks.classification import count_clipped_rows
 
@@ -65,11 +79,41 @@ def _ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
             predicted=lambda view: view.probability,
             happened=lambda view: view.y,
         )
+        if scope.summary.outcomes.events >= EVENTS_FOR_A_VERDICT:
+            yield _smooth_curve(scope)
+
+
+SMOOTH_POINTS = 30
+
+
+def _smooth_curve(scope: ModelScope) -> Question[Update]:
+    """The Hessian gives the band for plain rows. Weights and clusters take a pass, for the sandwich."""
+    context, index = scope.context, scope.index
+    try:
+        scope.summary.once(joint_fit)  # which rules out separated classes
+        fit = SplineFit.of(scope.summary)
+    except Undefined:
+        return lambda model: model
+
+    def summarise(views: list[View]) -> InfluenceMoments:
+        scores = fit.scores(views[index].once(row_log_odds), views[index].y)
+        return InfluenceMoments.of(with_pairs(scores), views[index].rows, context.budget.cluster_sums)
+
+    covariance, degrees = fit.inverse, math.inf
+    if context.options.is_weighted or context.options.cluster:
+        moments: InfluenceMoments = yield summarise
+        covariance = fit.inverse @ moments.covariance(len(fit.coefficients)) @ fit.inverse
+        degrees = moments.noise((0, 0)).units - 1
+    lowest, highest = sigmoid(fit.reach).tolist()
+    predicted = np.linspace(lowest, highest, SMOOTH_POINTS)
+    band = fit.band(logit(predicted), covariance, critical(context.level, degrees))
+    curve = tuple(map(SmoothPoint, *(column.tolist() for column in (predicted, *band))))
+    return lambda model: SMOOTH_CURVE.into(model, curve)
 
 
 def _faults(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[str]:
     seen, predicted = overall.outcome.value or 0, model.mean_predicted or 0
-    if departs(context, model.metrics["observed_expected"], 1, harmless=(0.9, 1.1)):
+    if departs(context, model.metrics["observed_expected"], 1, HARMLESS):
         side = "low" if seen > predicted else "high"
         yield f"run {side}, averaging {percent(predicted)} where {percent(seen)} occurred"
     if departs(context, model.metrics["calibration_slope"], 1, harmless=(0.8, 1.25)):
@@ -85,7 +129,7 @@ def _slope_in_words(slope: float) -> str:
 
 def _advice(context: RunContext, model: ModelResult) -> str | None:
     ratio = model.metrics["observed_expected"]
-    if not departs(context, ratio, 1, harmless=(2 / 3, 1.5)):
+    if not departs(context, ratio, 1, TOLERABLE):
         return None
     if (ratio.value or 0) > 1 and not context.options.is_weighted:
         return "Sampled negatives need --negative-rate. After class weights or a new base rate, recalibrate."

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalreport.analyses.baseline import available, measure_table
+from evalreport.analyses.baseline import reference_table
 from evalreport.common.wording import amount, count, counted, decimal, named, percent, plain, sentence
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import verdict
@@ -20,7 +20,7 @@ from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.intervals import critical
 from evalreport.stats.rows import Model
 from evalreport.tasks import classification
-from evalreport.tasks.binary.metrics import GINI, KS, direction_of
+from evalreport.tasks.binary.metrics import direction_of
 from evalreport.tasks.binary.thresholds import ModelCurve, exact_thresholds, score_request, threshold_curves
 from evalreport.tasks.binary.top_lists import TOP, Top, conclude, top_lists
 from evalreport.tasks.classification import can_be_drawn, cuts
@@ -336,8 +336,7 @@ def build_section(page: Page) -> Section:
         figures.append(scores_by_outcome(page, page.models.index(best), best))
         blocks.append(Figures(figures))
     blocks.append(_top(page))
-    if summaries := available(page, [GINI, KS]):
-        blocks.append(replace(measure_table(page, "Gini and KS", summaries), is_reference=True))
+    blocks += reference_table(page, "Gini and KS", ["gini", "ks"])
     return Section("ranking", "Ranking", _lead(page, ranked), blocks)
 
 

@@ -1,6 +1,7 @@
 """How a binary model can fall short in a slice, or drift over time."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -102,38 +103,10 @@ def _against_the_safer_grade(parts: Parts, safest_first: Sequence[int]) -> Itera
             yield GradeTest(Shortfall(before, OBSERVED_EXPECTED, 1.0, matters=False, evidence=""), cleared)
 
 
-CALIBRATION_FACTOR = 1.25
-
-
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
     yield from contrasts.against_both(parts, headline)
-    yield from _calibration_against_the_rest(parts)
+    yield from contrasts.ratio_against_the_rest(parts, "positives")
     yield from _events_that_never_came(parts)
-
-
-def _is_further_off(own: float, rest: float) -> bool:
-    """Whether a ratio is further from its ideal of 1 than the rest's is, by enough to matter."""
-
-    def factor(ratio: float) -> float:
-        return max(ratio, 1 / max(ratio, 1e-9))
-
-    apart = factor(own / (rest or 1e-9))
-    return factor(own) > max(CALIBRATION_FACTOR, factor(rest)) and apart > CALIBRATION_FACTOR
-
-
-def _per_hundred(ratio: float) -> str:
-    return f"{100 * ratio:,.0f}"
-
-
-def _calibration_against_the_rest(parts: Parts) -> Iterator[Shortfall]:
-    for at, own, rest in contrasts.each_and_the_rest(parts.testable(OBSERVED_EXPECTED)):
-        evidence = (
-            f"{_per_hundred(own.value)} positives per 100 predicted, "
-            f"where the other slices average {_per_hundred(rest.value)}"
-        )
-        yield Shortfall(
-            at, OBSERVED_EXPECTED, (own - rest).p_value, _is_further_off(own.value, rest.value), evidence
-        )
 
 
 def _events_that_never_came(parts: Parts) -> Iterator[Shortfall]:
@@ -151,18 +124,6 @@ def _events_that_never_came(parts: Parts) -> Iterator[Shortfall]:
             )
 
 
-def _drift(parts: Parts, names: list[str]) -> str | None:
-    change = contrasts.lasting_change(
-        parts.testable(OBSERVED_EXPECTED), _is_further_off, parts.context.finding_alpha
-    )
-    if not change:
-        return None
-    return (
-        f"{_per_hundred(change.after)} positives per 100 predicted from {names[change.first]} on, "
-        f"and {_per_hundred(change.before)} before"
-    )
-
-
 RULES = Subgroups(
     shown=("brier", "observed_expected", "accuracy"),
     events="the rows of the rarer class",
@@ -171,5 +132,5 @@ RULES = Subgroups(
     slice_tests=_slice_tests,
     calibration_target=of_scores,
     back_test=back_test,
-    drift=_drift,
+    drift=partial(contrasts.ratio_drift, "positives"),
 )

@@ -127,7 +127,7 @@ def _searches(context: RunContext, summaries: Summaries, extent: Extent) -> Ques
             searches[index, rule] = ThresholdSearch(
                 rate, float(target), summary.histograms[1], summary.outcomes, context.alpha / 2
             )
-    if not (context.options.weight or context.options.cluster):
+    if not (context.options.weight or context.options.time or context.options.cluster):
         return searches
     firsts = {key: search.first_flagged() for key, search in searches.items()}
     cuts = {key: (searches[key].rate, searches[key].histogram.low[at]) for key, at in firsts.items() if at}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from evalreport.analyses.baseline import reference_table
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import count, decimal, named, percent, plain
 from evalreport.core.analysis import Analysis
@@ -298,6 +299,7 @@ def _catch(page: Page, row: Threshold) -> str:
 def build_section(page: Page) -> Section:
     """The tables, and for scores, the slider and the charts."""
     blocks: list[Block] = [_table(page), *notes(page), _confusion(page)]
+    blocks += reference_table(page, "MCC and kappa", ["mcc", "kappa"])
     lead = page.each(_lead)
     if threshold_curves(page):
         lead += " The threshold is a business choice, not a property of the model."

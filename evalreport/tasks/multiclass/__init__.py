@@ -13,9 +13,11 @@ from evalreport.core.task import MeanOutcome, Measured, Parts, RunContext, Short
 from evalreport.reading.columns import read_classes
 from evalreport.reading.layouts import ByOutcome
 from evalreport.result import Finding, ModelResult
+from evalreport.tasks import weak_classes
 from evalreport.tasks.classification import (
     ACCURACY,
     BALANCED_ACCURACY,
+    MCC,
     accuracy_is_base_rate,
     arguments,
     clipped_probabilities,
@@ -71,7 +73,7 @@ def narrow_intervals(context: RunContext, overall: Measured, model: ModelResult)
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
     yield from contrasts.against_the_rest(parts, headline)
     if headline.key != BALANCED_ACCURACY.key:
-        yield from contrasts.against_the_rest(parts, BALANCED_ACCURACY, ranking=headline)
+        yield from contrasts.against_the_rest(parts, BALANCED_ACCURACY)
     yield from contrasts.against_a_constant(parts, [headline])
 
 
@@ -117,10 +119,11 @@ TASK = ReviewedTask(
     analyses=(
         baseline.analysis(
             describe=metrics.describe,
-            skill=partial(skill, [metrics.MCC, ACCURACY]),
+            skill=partial(skill, [MCC, ACCURACY]),
             checks=(partial(accuracy_is_base_rate, "Judge class by class."),),
         ),
         classes.ANALYSIS,
+        weak_classes.ANALYSIS,
         CALIBRATION,
         RECALIBRATION,
         WITHHOLDING,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evalreport.analyses.baseline import reference_table
 from evalreport.common.wording import count, counted, decimal, named, percent, series
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.page import Page, Row, answer_from, between, by_name, cell_of, description
@@ -146,7 +147,7 @@ def mistakes(model: ModelResult) -> list[Confused]:
 def conclusion(page: Page, model: ModelResult) -> str:
     """The sentence that opens the report."""
     standing, accuracy = (
-        _STANDINGS[model.metrics[page.headline(model).key].verdict],
+        _STANDINGS[model.metrics[page.task.own_headline(model.metrics).key].verdict],
         model.metrics["accuracy"],
     )
     return (
@@ -157,7 +158,7 @@ def conclusion(page: Page, model: ModelResult) -> str:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it tell the classes apart, is it right more often than a guess, and which class is hardest?"""
-    key = page.headline(model).key
+    key = page.task.own_headline(model.metrics).key
     evidence = page.evidence(key, model, "chance")
     yield answer_from("Does it tell the classes apart?", model.metrics[key], evidence)
     evidence = page.evidence("accuracy", model, "majority class")
@@ -228,7 +229,7 @@ def build_section(page: Page) -> Section:
     """Each class's scores, their averages, and the confusions."""
     blocks: list[Block] = [Figures([_chart(page)])]
     blocks += [_class_table(page, model) for model in page.models]
-    blocks.append(_averages(page))
+    blocks += [_averages(page), *reference_table(page, "MCC and kappa", ["mcc", "kappa"])]
     for model in page.models:
         if why := why_averages_disagree(page, model):
             blocks.append(text(page.about(model, why)))

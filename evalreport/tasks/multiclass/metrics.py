@@ -14,32 +14,21 @@ from evalreport.core.summaries import Baselines, HistogramRequest, OutcomeSummar
 from evalreport.core.task import RunContext, Setup
 from evalreport.engines import Job
 from evalreport.stats import estimators, intervals
-from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, averaged, mcc
+from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, averaged
 from evalreport.stats.rows import Array, Model, View
 from evalreport.tasks.classification import (
     ACCURACY,
     BALANCED_ACCURACY,
     BRIER,
     HUNDREDTHS,
+    KAPPA,
     LOG_LOSS,
+    MCC,
     ROC_AUC,
     constant,
     cuts,
     describe_majority,
     without_a_pass,
-)
-
-MCC = Metric(
-    key="mcc",
-    name="MCC",
-    also="Matthews correlation",
-    meaning="Agreement between predicted and actual classes: 0 is chance and 1 is perfect.",
-    needs="decisions",
-    estimate=mcc,
-    interval=intervals.correlation,
-    limits=(-1.0, 1.0),
-    baseline=0.0,
-    in_comparisons=True,
 )
 
 
@@ -72,7 +61,8 @@ METRICS = (
     BRIER,
     ACCURACY,
     BALANCED_ACCURACY,
-    MCC,
+    replace(MCC, in_comparisons=True),
+    KAPPA,
     *_averages("precision", "precision", PRECISION_BLEND),
     *_averages("recall", "recall", RECALL_BLEND),
     *_averages("f1", "F1", F1_BLEND),

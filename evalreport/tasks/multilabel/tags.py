@@ -204,7 +204,7 @@ def listing(tags: Sequence[Tag]) -> str:
 
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Report a mean over the tags that is no better than chance, or too good to be true."""
-    metric = context.task.headline(model.metrics)
+    metric = context.task.own_headline(model.metrics)
     if model.metrics[metric.key].verdict in ("worse", "unclear"):
         yield lacks_skill(context, metric, model)
     yield from possible_leak(metric, overall, model)
@@ -225,7 +225,7 @@ def weak(model: ModelResult) -> list[Tag]:
 def weak_tags(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """A good mean can hide a tag that is guessed, or whose column is another tag's."""
     tags, metric = weak(model), skill_metric(model)
-    if not tags or model.metrics[context.task.headline(model.metrics).key].verdict != "better":
+    if not tags or model.metrics[context.task.own_headline(model.metrics).key].verdict != "better":
         return
     worst = tags[0].metrics[metric.key]
     evidence = f"{metric.inline} is {metric.show(worst.value)}"
@@ -293,7 +293,7 @@ def _learnt_of_all(model: ModelResult) -> str:
 
 def conclusion(page: Page, model: ModelResult) -> str:
     """The sentence that opens the report."""
-    metric = page.headline(model)
+    metric = page.task.own_headline(model.metrics)
     found, exact = model.metrics[metric.key], model.metrics["subset_accuracy"]
     return (
         f"{page.subject(model)} {_STANDINGS[found.verdict]} at telling which rows have a tag "
@@ -304,7 +304,7 @@ def conclusion(page: Page, model: ModelResult) -> str:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Has it skill, on every tag, and are the tags that it gives any good?"""
-    key = page.headline(model).key
+    key = page.task.own_headline(model.metrics).key
     yield answer_from("Does it tell which rows have a tag?", model.metrics[key], page.evidence(key, model))
     question, evidence = "Does it serve every tag?", f"It beats chance on {_learnt_of_all(model)}"
     if weak(model):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +27,16 @@ from evalreport.core.task import (
 from evalreport.reading.layouts import ByOutcome
 from evalreport.stats import estimators
 from evalreport.stats.histogram import equal_bins
-from evalreport.tasks.regression import calibration, errors, forecasts, metrics, quantiles, reading
+from evalreport.tasks.regression import (
+    calibration,
+    errors,
+    forecasts,
+    lift,
+    metrics,
+    quantiles,
+    reading,
+    totals,
+)
 from evalreport.tasks.regression.calibration import RECALIBRATION, expect
 from evalreport.tasks.regression.errors import conclusion, heavy_tails, skill, too_good
 from evalreport.tasks.regression.metrics import BIAS, RMSE, guesses, histograms
@@ -95,10 +105,10 @@ RULES = Subgroups(
 
 TASK = ReviewedTask(
     name="regression",
-    options=(*ON_ONE_OUTCOME, "baseline", "quantile"),
-    implied_by=("quantile",),
+    options=(*ON_ONE_OUTCOME, "baseline", "quantile", "exposure"),
+    implied_by=("quantile", "exposure"),
     layout=ByOutcome("amounts", reading.read, reading.settle),
-    suit=forecasts.suit,
+    suit=lambda task, setup: totals.suit(forecasts.suit(task, setup), setup),
     metrics=metrics.METRICS,
     headlines=("mae",),
     histograms=histograms,
@@ -112,10 +122,12 @@ TASK = ReviewedTask(
         gap_metric="bias",
     ),
     expect=expect,
+    incomparable=totals.incomparable,
     arguments=lambda context, view, kind: Arguments(view.y, view.score, perfect=view.y),
     row_loss=lambda _: RowLoss("absolute error", estimators.absolute_error),
     analyses=(
         baseline.analysis(describe=metrics.describe, skill=skill),
+        replace(lift.ANALYSIS, derive=None, ask=None),  # `totals` turns it on
         errors.ANALYSIS,
         forecasts.ANALYSIS,
         quantiles.ANALYSIS,

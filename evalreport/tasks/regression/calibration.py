@@ -8,6 +8,8 @@ import numpy as np
 
 from evalreport.analyses import calibration, recalibration
 from evalreport.analyses.calibration import (
+    HARMLESS,
+    TOLERABLE,
     CalibrationRules,
     amount_bins,
     averages,
@@ -23,10 +25,10 @@ from evalreport.core.page import Page
 from evalreport.core.passes import Question
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.result import Measure, ModelResult
-from evalreport.stats import estimators
+from evalreport.stats import amounts, estimators
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.recalibration import ScoreSketch
-from evalreport.stats.rows import Array, View, dot
+from evalreport.stats.rows import Array, Output, View, dot
 from evalreport.stats.summary import Undefined
 
 
@@ -42,16 +44,29 @@ def _ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
 
 
 def _faults(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[str]:
-    if not overall.outcome_sd:
-        return
-    size, bias = 0.1 * overall.outcome_sd, model.metrics["bias"].value or 0
-    if departs(context, model.metrics["bias"], 0, harmless=(-size, size)):
-        yield f"run {'high' if bias > 0 else 'low'}, by {amount(abs(bias))} on average"
+    """Where most outcomes are 0, a tenth of their spread can exceed their mean, so the ratio counts too."""
+    size, bias = 0.1 * (overall.outcome_sd or 0), model.metrics["bias"].value or 0
+    side = "high" if bias > 0 else "low"
+    if departs(context, model.metrics["observed_expected"], 1, HARMLESS):
+        predicted, seen = amount(model.mean_predicted), amount(overall.outcome.value)
+        yield f"run {side}, averaging {predicted} where the outcome averages {seen}"
+    elif size and departs(context, model.metrics["bias"], 0, harmless=(-size, size)):
+        yield f"run {side}, by {amount(abs(bias))} on average"
+
+
+def _advice(context: RunContext, model: ModelResult) -> str | None:
+    if not departs(context, model.metrics["observed_expected"], 1, TOLERABLE):
+        return None
+    if context.options.exposure:
+        return "Check that they are rates for one unit of the exposure, and not totals. If so, recalibrate."
+    return "Check their units, and whether they are rates that need --exposure. Otherwise recalibrate."
 
 
 def _rules_out_a_large_fault(page: Page, model: ModelResult) -> bool:
-    size = 0.2 * (page.data.outcome_sd or 0)
-    return lies_within(model.metrics["bias"], -size, size)
+    size, ratio = 0.2 * (page.data.outcome_sd or 0), model.metrics.get("observed_expected", Measure())
+    return lies_within(model.metrics["bias"], -size, size) and (
+        ratio.value is None or lies_within(ratio, 0.8, 1.25)
+    )
 
 
 def _where_it_is_off(model: ModelResult) -> str:
@@ -61,6 +76,7 @@ def _where_it_is_off(model: ModelResult) -> str:
 
 _RULES = CalibrationRules(
     faults=_faults,
+    advice=_advice,
     rules_out_a_large_fault=_rules_out_a_large_fault,
     are_rates=False,
     subject="predictions",
@@ -137,6 +153,65 @@ def _formula(page: Page, model: ModelResult) -> Formula:
 
 
 RECALIBRATION = recalibration.analysis(_Lines.of, _formula)
+
+
+# --- Correcting counts and costs by a power, which keeps them positive and makes their total right.
+
+
+@dataclass
+class _Powers:
+    """The coefficients are those of a Poisson regression on the logarithm of the prediction over its mean."""
+
+    start: Array
+    histogram: ScoreHistogram
+    mean: float
+
+    @classmethod
+    def of(cls, scope: ModelScope) -> "_Powers":
+        summary, histogram = scope.summary, scope.histogram("prediction")
+        if len(histogram) < 2 or histogram.low[0] <= 0 or summary.outcome_mean <= 0:
+            raise Undefined("the predictions are constant, or an amount is not positive")
+        mean = summary.outcome_mean + summary.mean(estimators.error)
+        return cls(np.array([math.log(summary.outcome_mean), 1.0]), histogram, mean)
+
+    def order(self, view: View) -> Array:
+        return view.score
+
+    def loss_before(self, view: View) -> Array:
+        return view.once(amounts.poisson_deviance)
+
+    def trial(self, view: View, coefficients: Array) -> Trial:
+        logarithm = np.log(np.maximum(view.score / self.mean, 1e-100))
+        corrected = np.exp((coefficients[0] + coefficients[1] * logarithm).clip(-200, 200))
+        loss = amounts.poisson_deviance(View(view.rows, view.model, Output(corrected)))
+        return Trial(corrected, loss, 2 * (corrected - view.y), 2 * corrected, features=(1.0, logarithm))
+
+    def moved(self, coefficients: Array, step: Array) -> Array:
+        """A long step can overshoot, since the loss grows exponentially."""
+        return np.asarray(coefficients + step / max(2 * np.abs(step).max(), 1))
+
+    def stored(self, found: Recalibration, coefficients: Array, loss: Measure) -> Recalibration:
+        at_the_mean, power = coefficients.tolist()
+        intercept = at_the_mean - power * math.log(self.mean)
+        return replace(found, intercept=intercept, slope=power, poisson_deviance=loss)
+
+
+def _power_formula(page: Page, model: ModelResult) -> Formula:
+    fit = CORRECTION.of(model)
+    assert fit
+    intercept, power = written(fit.intercept), written(fit.slope)
+    return Formula(
+        "This is the Poisson regression of the outcome on the prediction's logarithm. "
+        "It makes the total right on these rows, and keeps their order.",
+        python=(
+            "import numpy as np\n\ndef corrected(prediction):\n"
+            f"    return np.exp({intercept} + {power} * np.log(prediction))"
+        ),
+        sql=f"EXP({intercept} + {power} * LN(prediction))",
+    )
+
+
+RECALIBRATION_BY_A_POWER = recalibration.analysis(_Powers.of, _power_formula)
 
 
 # --- The mean outcome that the pending rows' predictions promise.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalreport.analyses.baseline import beside_baseline, lacks_skill, possible_leak
+from evalreport.analyses.baseline import beside_baseline, lacks_skill, possible_leak, reference_table
 from evalreport.analyses.evidence import rough_intervals
 from evalreport.common.wording import amount, percent
 from evalreport.core.analysis import Analysis, Update
@@ -224,6 +224,7 @@ def build_section(page: Page) -> Section:
         if finding := page.finding("few_rows_dominate", model):
             warnings.append(page.about(model, finding.text))
     blocks: list[Block] = [Figures(charts), _quantiles(page)]
+    blocks += reference_table(page, "Further metrics", [metric.key for metric in page.task.metrics])
     if warnings:
         blocks.append(text(" ".join(warnings)))
     return Section("errors", "Errors", page.each(lead), blocks)

@@ -12,9 +12,9 @@ from evalreport.core.page import Page, sentences
 from evalreport.core.summaries import Baselines, HistogramRequest, Key, OutcomeSummary
 from evalreport.core.task import RunContext
 from evalreport.engines import Job
-from evalreport.stats import estimators, intervals
+from evalreport.stats import amounts, estimators, intervals
 from evalreport.stats.rows import Array, Model, Output, Rows, View
-from evalreport.stats.summary import Estimate, Summary, Undefined
+from evalreport.stats.summary import Estimate, Summary, Term, Undefined
 from evalreport.tasks.regression.reading import BASELINE, levels_of
 
 MAE = Metric(
@@ -153,7 +153,58 @@ RELATIVE_MAE = Metric(
     judged_as="mae",
 )
 
-METRICS = (MAE, RMSE, MSE, R2, WAPE, MAPE, BIAS)
+
+def _deviance(name: str, term: Term, meaning: str, *further_faults: Term) -> Metric:
+    faults = (amounts.is_negative, *further_faults, amounts.predicts_nothing)
+    return Metric(
+        key=f"{name.lower()}_deviance",
+        name=f"{name} deviance",
+        meaning=meaning,
+        needs="numbers",
+        estimate=amounts.unless(estimators.mean_of(term), *faults),
+        terms=(term, *faults),
+        interval=intervals.hall,
+        limits=NOT_NEGATIVE,
+        best="low",
+        relative_margin=0.001,  # most of a deviance is chance, which no model can remove
+        in_main_table=False,
+    )
+
+
+POISSON_DEVIANCE = _deviance(
+    "Poisson", amounts.poisson_deviance, "The loss for counts. The true mean wins it."
+)
+TWEEDIE_DEVIANCE = _deviance(
+    "Tweedie", amounts.tweedie_deviance, "The loss for costs that are often zero, with the power 1.5."
+)
+GAMMA_DEVIANCE = _deviance(
+    "Gamma", amounts.gamma_deviance, "The loss for amounts whose misses count in proportion.", amounts.is_zero
+)
+GINI = Metric(
+    key="gini",
+    name="Gini",
+    meaning="How much of the outcome lies where the predictions are highest. A constant gets 0.",
+    needs="numbers",
+    estimate=amounts.unless(amounts.gini, amounts.is_negative),
+    terms=(amounts.is_negative,),
+    interval=intervals.hall,
+    limits=(-1.0, 1.0),
+    baseline=0.0,
+    in_main_table=False,
+)
+OBSERVED_EXPECTED = Metric(
+    key="observed_expected",
+    name="Observed/expected",
+    meaning="The total that came, over the total that was predicted.",
+    needs="numbers",
+    estimate=amounts.observed_expected,
+    terms=(amounts.outcome, amounts.prediction, amounts.is_negative),
+    interval=intervals.skewed_ratio,
+    limits=NOT_NEGATIVE,
+    best=1.0,
+)
+OF_TOTALS = (POISSON_DEVIANCE, TWEEDIE_DEVIANCE, GAMMA_DEVIANCE, GINI, OBSERVED_EXPECTED)
+METRICS = (MAE, RMSE, MSE, R2, WAPE, MAPE, BIAS, *OF_TOTALS)
 
 
 # --- The histograms of a regression, which give its quantiles.
@@ -163,7 +214,7 @@ LEFT_BY_BASELINE: Key = (0, "outcome less baseline")
 
 
 def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
-    """The outcome's, for its median. On all rows also each model's predictions and absolute errors."""
+    """The outcome's, for its median, and Gini's. On all rows also each model's predictions and errors."""
     requests = [HistogramRequest(key=OUTCOME, score=lambda view: view.y, gives_quantiles=True)]
     if context.options.quantile and isinstance(context.options.baseline, str):
         requests.append(
@@ -173,6 +224,13 @@ def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
                 gives_quantiles=True,
             )
         )
+    if any(
+        metric.key == "gini" and not metric.unsuited and not metric.is_own for metric in context.task.metrics
+    ):
+        requests += [
+            HistogramRequest(key=(index, 1), score=amounts.prediction, amount=amounts.outcome)
+            for index in range(len(context.models))
+        ]
     if not in_detail:
         return requests
     for index in range(len(context.models)):

@@ -1,7 +1,7 @@
-"""Reads amounts, and what a forecast adds: a baseline's column, quantiles and a horizon."""
+"""Reads amounts, their exposure, and what a forecast adds: a baseline's column, quantiles and a horizon."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,10 +17,11 @@ from evalreport.reading.outputs import OutputReader
 from evalreport.reading.roles import ModelColumns, Roles
 from evalreport.reading.survey import MOST_LABELS, Survey
 from evalreport.reading.values import parse_numbers
+from evalreport.result import Amounts
 from evalreport.sources.cells import Batch
-from evalreport.stats.rows import Array, Model, Output
+from evalreport.stats.rows import Array, Model, Output, Rows
 
-BASELINE, HORIZON = "baseline", "horizon"  # in `Rows.extras`
+BASELINE, HORIZON, EXPOSURE = "baseline", "horizon", "exposure"  # in `Rows.extras`
 MOST_STEPS = 400
 _NAIVE_WORDS = ("naive", "snaive", "naïve", "baseline", "benchmark", "persistence")
 _SPANS = ("day", "week", "month", "year")
@@ -91,7 +92,56 @@ def read(columns: Columns) -> Predictions:
         notes.append(f"{named(extras[HORIZON].column)} is taken to say how far ahead each forecast was made.")
     if options.baseline is None:
         notes += list(_unused_baselines(survey, free))[:1]
-    return Predictions(outputs, notes, classes=[], extras=extras)
+    kind = _kind_of_amounts(columns, [name for reader in outputs for name, _ in reader.scores], extras)
+    if EXPOSURE not in extras:
+        return Predictions(outputs, notes, classes=[], extras=extras, amounts=kind)
+    exposure = named(extras[EXPOSURE].column)
+    notes.append(
+        f"Every figure is of the outcome for one unit of {exposure}, with that as each row's weight."
+    )
+    return Predictions(outputs, notes, [], extras=extras, amounts=kind, restate=_for_one_unit)
+
+
+def _kind_of_amounts(columns: Columns, predicted: Sequence[str], extras: Mapping[str, Extra]) -> Amounts:
+    survey, options = columns.roles.survey, columns.roles.options
+    outcome = survey[columns.roles.label].numbers
+    lowest = [survey[name].numbers.low for name in predicted]
+    if options.baseline is not None:
+        is_number = isinstance(options.baseline, float)
+        lowest.append(float(options.baseline) if is_number else survey[extras[BASELINE].column].numbers.low)
+    return Amounts(
+        never_negative=bool(outcome.low >= 0),
+        mostly_zero=bool(outcome.low <= 0 <= outcome.high) and _is_mostly_zero(columns.roles),
+        whole=bool(outcome.whole),
+        predictions_positive=bool(min(lowest) > 0),
+    )
+
+
+def _is_mostly_zero(roles: Roles) -> bool:
+    """Whether at least half of the weight has an outcome of 0, which is then the median."""
+    survey, options = roles.survey, roles.options
+    sides = [names.lookup(name, survey.source.columns) for name in (options.weight, options.count) if name]
+    marks = {name: survey[name].mark for name in (roles.label, *sides) if name}
+
+    def weigh(batch: Batch) -> Array:
+        outcome, *weights = (parse_numbers(batch[name], mark).values for name, mark in marks.items())
+        weight = np.nan_to_num(np.prod([~np.isnan(outcome), *weights], axis=0))
+        return np.array([weight[outcome == 0].sum(), weight.sum()], float)
+
+    found = survey.source.fold(list(marks), weigh)
+    return found is not None and bool(2 * found[0] >= found[1] > 0)
+
+
+def _for_one_unit(rows: Rows) -> Rows:
+    """The outcome as a rate, and the exposure as its weight."""
+    exposure = rows.extras[EXPOSURE]
+    if (np.abs(rows.y[exposure == 0]) > 0).any():
+        raise InputError(
+            "A row has an outcome but no exposure, so it has no rate. "
+            "Correct its exposure, or keep only the rows with an exposure over 0 with --where."
+        )
+    weight = exposure if rows.weight is None else exposure * rows.weight
+    return replace(rows, y=rows.y / np.where(exposure > 0, exposure, 1), weight=weight)
 
 
 def _scalars(survey: Survey, name: str, role: str) -> tuple[str, str]:
@@ -127,6 +177,15 @@ def _extras(roles: Roles, free: Sequence[str]) -> Iterator[tuple[str, Extra]]:
         if name == roles.label:
             raise InputError(f"{quoted(name)} cannot be both the outcome and the baseline. Check --baseline.")
         yield BASELINE, Extra(_scalars(survey, name, "baseline")[0])
+    if options.exposure:
+        if options.quantile:
+            raise InputError(
+                "A quantile does not grow in step with --exposure. Give quantiles of the total, without it."
+            )
+        name = names.require(options.exposure, survey.source.columns, "--exposure")
+        if name == roles.label:
+            raise InputError(f"{quoted(name)} cannot be both the outcome and the exposure. Check --label.")
+        yield EXPOSURE, Extra(name, is_side=True)
     is_forecast = options.quantile or isinstance(options.baseline, str)
     for name in free:
         may_be_steps = names.words(name) in _STEP_NAMES and (is_forecast or name in options.by)

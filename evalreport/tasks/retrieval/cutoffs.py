@@ -141,7 +141,7 @@ def _depths_of_model(overall: Measured, model: ModelResult) -> tuple[Depths, int
 
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """A shuffle of a short list gets the credit for choosing its items, so it tests only their order."""
-    metric, (depths, _) = context.task.headline(model.metrics), _depths_of_model(overall, model)
+    metric, (depths, _) = context.task.own_headline(model.metrics), _depths_of_model(overall, model)
     verdict = model.metrics[metric.key].verdict
     if verdict == "better":
         yield from possible_leak(metric, overall, model)
@@ -251,7 +251,10 @@ def _ranks_nothing(page: Page, model: ModelResult) -> str | None:
 
 def conclusion(page: Page, model: ModelResult) -> str:
     """The sentence that opens the report."""
-    metric, subject = page.headline(), page.subject(model) if page.several else "The system"
+    metric, subject = (
+        page.task.own_headline(model.metrics),
+        page.subject(model) if page.several else "The system",
+    )
     if _ranks_nothing(page, model):
         return f"{subject} cannot be judged."
     ndcg = model.metrics[metric.key]
@@ -261,7 +264,7 @@ def conclusion(page: Page, model: ModelResult) -> str:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it rank well, does it find what is there, and is that known?"""
-    key, main = page.headline().key, _main(page, model)
+    key, main = page.task.own_headline(model.metrics).key, _main(page, model)
     question = "Does it beat a random order?"
     if flat := _ranks_nothing(page, model):
         yield Answer(question, "No", "bad", flat.rstrip("."))

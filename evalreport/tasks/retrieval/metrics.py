@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from evalreport.core.analysis import ReviewedTask
 from evalreport.core.first_pass import score_guesses
 from evalreport.core.metric import Metric
-from evalreport.core.page import GuideReading, Page
+from evalreport.core.page import Page
 from evalreport.core.summaries import Baselines, OutcomeSummary
 from evalreport.core.task import ModelScope, RowLoss, RunContext, Setup
 from evalreport.engines import Job
-from evalreport.result import ModelResult
 from evalreport.stats import estimators, intervals
 from evalreport.stats.rows import Array, Model, Output, View
 from evalreport.stats.summary import safe_divide
@@ -94,22 +93,15 @@ def metrics_at(cutoffs: Sequence[int]) -> tuple[Metric, ...]:
     )
 
 
-def _guide_reading(key: str, page: Page, model: ModelResult) -> GuideReading:
-    metric, measure = page.task.metric(key), model.metrics[key]
-    return GuideReading(metric.name, metric.show(measure.value), metric.show(measure.baseline))
-
-
 def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
     """The task at the cut-offs of --k."""
     given = setup.options.get("k", [])
     first = first_cutoff(given)
-    readings = {f"{key}_at_k": partial(_guide_reading, f"{key}_at_{first}") for key in NAMES}
     return replace(
         task,
         metrics=metrics_at(given_cutoffs(given)),
         headlines=(f"ndcg_at_{first}",),
         subgroups=replace(task.subgroups, shown=(f"recall_at_{first}", "mrr")),
-        guide_readings=readings,
     )
 
 

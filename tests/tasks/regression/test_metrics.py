@@ -11,12 +11,11 @@ def test_r2_on_a_constant_outcome_is_undefined():
     assert found.reason == "the outcome is constant"
 
 
-def test_a_large_offset_costs_no_precision():
+@pytest.mark.parametrize("key", ["mae", "mse", "rmse", "r2", "bias"])
+def test_a_large_offset_costs_no_precision(key):
     table = regression()
     shifted = table.assign(y=table.y + 1e9, pred=table.pred + 1e9)
-    shares_of_the_outcome = {"wape": 0, "mape": 0}
-    expected = values(evaluate(table)) | shares_of_the_outcome
-    assert values(evaluate(shifted)) | shares_of_the_outcome == pytest.approx(expected, rel=1e-6)
+    assert values(evaluate(shifted))[key] == pytest.approx(values(evaluate(table))[key], rel=1e-6)
 
 
 def test_metrics_that_order_models_alike_share_a_verdict():

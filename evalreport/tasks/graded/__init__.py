@@ -1,17 +1,21 @@
 """A grade on each item for each system, as in evaluations of language models. There is no outcome."""
 
-import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from evalreport.analyses.baseline import lacks_skill, measure_table
-from evalreport.common import names
-from evalreport.common.errors import InputError, listed, quoted
-from evalreport.common.wording import amount, named, percent, sentence, series
+from evalreport.analyses.baseline import available, lacks_skill_on, measure_table, undefined_metrics
+from evalreport.analyses.baseline import lacks_skill as lacks_skill
+from evalreport.common import names as names
+from evalreport.common.errors import InputError as InputError
+from evalreport.common.errors import listed as listed
+from evalreport.common.errors import quoted as quoted
+from evalreport.common.wording import amount, counted, percent, sentence
+from evalreport.common.wording import named as named
+from evalreport.common.wording import series as series
 from evalreport.core import contrasts, subgroup_tables
 from evalreport.core.analysis import NO_SCORE_TO_FOLLOW, Analysis, ReviewedTask
 from evalreport.core.metric import UNBOUNDED, Metric
@@ -29,20 +33,33 @@ from evalreport.core.task import (
     TaskWords,
 )
 from evalreport.engines import Job
-from evalreport.options import Options
-from evalreport.reading.decoding import Predictions, Truth
+from evalreport.options import Options as Options
+from evalreport.reading.decoding import Predictions as Predictions
+from evalreport.reading.decoding import Truth as Truth
 from evalreport.reading.layouts import OwnLayout
-from evalreport.reading.outputs import OutputReader
-from evalreport.reading.planning import SidePlanner
-from evalreport.reading.survey import Survey
-from evalreport.reading.values import TRUTH, folded, is_number, spelling
+from evalreport.reading.outputs import OutputReader as OutputReader
+from evalreport.reading.planning import SidePlanner as SidePlanner
+from evalreport.reading.survey import Survey as Survey
+from evalreport.reading.values import TRUTH as TRUTH
+from evalreport.reading.values import folded as folded
+from evalreport.reading.values import is_number as is_number
+from evalreport.reading.values import spelling as spelling
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series
 from evalreport.result import Answer, Finding, Measure, ModelResult, Result
-from evalreport.sources.cells import MISSING, Batch, as_text, first_text, rows_in, translate
-from evalreport.sources.joins import JoinedSource
-from evalreport.sources.source import Source
+from evalreport.sources.cells import MISSING as MISSING
+from evalreport.sources.cells import Batch as Batch
+from evalreport.sources.cells import as_text as as_text
+from evalreport.sources.cells import first_text as first_text
+from evalreport.sources.cells import rows_in as rows_in
+from evalreport.sources.cells import translate as translate
+from evalreport.sources.joins import JoinedSource as JoinedSource
+from evalreport.sources.source import Source as Source
 from evalreport.stats import estimators, intervals
-from evalreport.stats.rows import Array, Model, Output, View
+from evalreport.stats.rows import Array, View
+from evalreport.stats.rows import Model as Model
+from evalreport.stats.rows import Output as Output
+from evalreport.tasks.graded import attempts, audit
+from evalreport.tasks.graded.reading import read
 
 # --- The mean grade, whose differences are paired and clustered as in Miller (2024, arXiv 2411.00640).
 
@@ -79,7 +96,7 @@ PASS_RATE = replace(
 
 
 def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
-    """The metric on the scale that the grades have."""
+    """The metric on the scale that the grades have, and those that attempts or an audit add."""
     lowest, highest = setup.grade_range or (0.0, 1.0)
     metric = replace(MEAN_GRADE, stretch=highest - lowest or 1.0)
     if set(setup.kinds) == {"pass"}:
@@ -90,9 +107,21 @@ def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
         metric = replace(metric, best="low", name=MEAN_GRADE.name, also="", meaning=MEAN_GRADE.meaning)
     baseline = setup.options.get("baseline")
     metric = replace(metric, baseline=None if isinstance(baseline, str) else baseline)
-    return replace(
-        task, metrics=(metric,), row_loss=partial(row_loss, highest if metric.sign > 0 else lowest)
-    )
+    best = highest if metric.sign > 0 else lowest
+    task = replace(task, metrics=(metric,), row_loss=partial(row_loss, best))
+    if "k" in setup.options:
+        by_attempts = attempts.metrics(setup.options["k"], metric)
+        task = replace(task, metrics=(metric, *by_attempts), learn_completion=attempts.count_attempts)
+    if "audit" in setup.options:
+        words, analyses = replace(task.words, intervals=_WITH_AN_AUDIT), (*task.analyses, audit.ANALYSIS)
+        task = replace(task, metrics=tuple(audit.metrics(metric)), analyses=analyses, words=words)
+    return task
+
+
+_WITH_AN_AUDIT = (
+    "The mean grade is the judge's, corrected by prediction-powered inference. Its interval allows for the "
+    "judge's errors, provided that the audited items were drawn at random and that the audit itself is right."
+)
 
 
 def no_baselines(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
@@ -110,138 +139,6 @@ def no_outcome(context: RunContext, summaries: Summaries) -> Question[Measure]:
 def row_loss(best: float, scope: ModelScope) -> RowLoss:
     """How far each grade is from the best one that any item got."""
     return RowLoss("shortfall", lambda view: np.abs(best - view.score))
-
-
-# --- Reads each system's grades: words for pass and fail, or numbers.
-
-_PASSES = ("pass", "passed", "correct", "right", "success", "ok", "c", "✓", "✔", "✅")
-_FAILS = ("fail", "failed", "incorrect", "wrong", "failure", "i", "✗", "✘", "❌")
-_GRADES = {word: float(truth) for word, truth in TRUTH.items() if word != "-1"}
-_GRADES |= dict.fromkeys(_PASSES, 1.0) | dict.fromkeys(_FAILS, 0.0) | dict.fromkeys(MISSING, math.nan)
-_GRADE_WORDS = ("grade", "pass", "passed", "correct", "success", "resolved", "match", "acc", "em")
-_UNITS = ("rate", "score", "ms", "s", "seconds", "usd", "eur")
-_LOSS_WORDS = (
-    "wer",
-    "cer",
-    "error",
-    "errors",
-    "loss",
-    "latency",
-    "cost",
-    "toxicity",
-    "perplexity",
-    "distance",
-)
-
-
-def _key(text: str) -> str:
-    return folded(spelling(text))
-
-
-class _NoOutcome:
-    name, columns = "", ()
-
-    def __call__(self, batch: Batch) -> Truth:
-        return Truth(np.zeros(rows_in(batch)), np.ones(rows_in(batch), bool))
-
-
-@dataclass(frozen=True)
-class _WordReader(OutputReader):
-    def __call__(self, batch: Batch) -> tuple[Output, Array]:
-        grades = translate(batch[self.columns[0]], lambda text: _GRADES.get(_key(text), math.nan), float)
-        return Output(grades), ~np.isnan(grades)
-
-
-def read(planner: SidePlanner) -> Predictions:
-    """A system for each --grade, or for each model of a join."""
-    if isinstance(planner.options.baseline, str):
-        raise InputError(
-            f"--baseline is a grade to beat here, such as 0.25, "
-            f"and cannot be {quoted(planner.options.baseline)}. "
-            "To compare with another system's column, give that as the first --grade."
-        )
-    columns, notes = _columns_by_system(planner.source, planner.options)
-    survey = planner.survey_with(list(columns.values()))
-    outputs, ends = [], list[float]()
-    for system, name in columns.items():
-        reader, own_ends, own_notes = _reader(survey, system, name)
-        outputs.append(reader)
-        ends += own_ends
-        notes += own_notes
-    if not planner.options.low_is_positive:
-        if not planner.options.task:
-            _refuse_losses(columns.values())
-        if any(each.model.kind == "grade" for each in outputs):
-            notes.append("A higher grade is taken to be the better one (--low-is-positive reverses this).")
-    grade_range = (min(ends), max(ends))
-    baseline, are_passes = planner.options.baseline, all(each.model.kind == "pass" for each in outputs)
-    if are_passes and isinstance(baseline, float) and not 0 <= baseline <= 1:
-        raise InputError(
-            f"A pass rate is from 0 to 1, so there cannot be a baseline of {baseline:g}. Write it as a share."
-        )
-    return Predictions(outputs, notes, [], read_truth=_NoOutcome(), grade_range=grade_range)
-
-
-def _columns_by_system(source: Source, options: Options) -> tuple[dict[str, str], list[str]]:
-    given = [names.require(name, source.columns, "--grade") for name in options.grade]
-    found, notes = given or _likely_grades(source), []
-    if not found:
-        raise InputError(f"Name each system's grades with --grade. The columns are {listed(source.columns)}.")
-    if not given:
-        notes.append(f"Inferred from the file: the grades are in {series([named(name) for name in found])}.")
-    if not (isinstance(source, JoinedSource) and source.names_its_models):
-        return {name: name for name in found}, notes
-    if len(found) > 1:
-        raise InputError(
-            f"Each system has rows of its own here, so it has one grade. "
-            f"Choose one of {listed(found)} with --grade."
-        )
-    owned = {system: names.owned(found[0], system) for system in source.models}
-    for system, name in owned.items():
-        if name not in source.sample:
-            raise InputError(f"--grade: {quoted(system)} has no column {quoted(found[0])}. Name them alike.")
-    return owned, notes
-
-
-def _reader(survey: Survey, system: str, name: str) -> tuple[OutputReader, Sequence[float], list[str]]:
-    """The reader, the ends of its scale, and notes."""
-    column, cells = survey[name], ((name, survey[name].mark),)
-    keys = {_key(text) for text in column.counts or ()} - set(MISSING)
-    if column.counts is not None and not keys:
-        raise InputError(f"Every row's {quoted(name)} is missing, so no items are left. Check --grade.")
-    if keys and keys <= _GRADES.keys():
-        return _WordReader(Model(system, "pass"), cells), (0.0, 1.0), []
-    if not column.numbers.readable and sum(map(is_number, keys)) <= len(keys) / 2 and keys:
-        problem = (
-            "is not a grade. Write pass or fail, or a number. "
-            "An error of the system is best written as a fail, since a blank leaves the item out."
-        )
-        raise survey.source.refuse(name, partial(first_text, lambda text: _key(text) not in _GRADES), problem)
-    notes = survey.require_scalars(name, "grade")
-    return OutputReader(Model(system, "grade"), cells), (column.numbers.low, column.numbers.high), notes
-
-
-def _likely_grades(source: Source) -> list[str]:
-    found = []
-    for name in dict.fromkeys(source.columns[-200:]):
-        keys = set(map(_key, set(as_text(source.sample[name][:200]).to_pylist()))) - set(MISSING)
-        are_words = bool(keys & {*_PASSES[:5], *_FAILS[:5]})
-        are_passes = keys <= _GRADES.keys() and (are_words or names.has(name, _GRADE_WORDS))
-        are_marks = names.has(name, ["grade"]) and all(map(is_number, keys))
-        if keys and (are_passes or are_marks):
-            found.append(name)
-    return found
-
-
-def _refuse_losses(columns: Iterable[str]) -> None:
-    """Taken the wrong way round, every verdict would be the opposite of the truth."""
-    for name in map(names.unowned, columns):
-        words = [word for word in names.words(name) if word not in _UNITS]
-        if words and words[-1] in _LOSS_WORDS and words[0] not in ("no", "without"):
-            raise InputError(
-                f"{quoted(name)} sounds best when it is low. If it is, add --low-is-positive. "
-                "If high is best, say so with --task graded."
-            )
 
 
 # --- When two runs' mean grades cannot be compared. No outcome vouches for the scale.
@@ -271,7 +168,15 @@ def incomparable(now: Result, then: Result) -> str | None:
     """Grades on another scale, or on one that runs the other way."""
     if now.run.options.get("low_is_positive") != then.run.options.get("low_is_positive"):
         return "the earlier run's grades ran the other way"
+    if ("audit" in now.run.options) != ("audit" in then.run.options):
+        return "only one of the two runs is corrected by an audit"
     return rescaled(now, then)
+
+
+def differences(now: Result, then: Result) -> Iterator[str]:
+    """Blanks that are left out flatter a run beside one that counts them."""
+    if now.run.options.get("absent_outcome") != then.run.options.get("absent_outcome"):
+        yield "it counted blank grades differently"
 
 
 # --- What the grades add up to, for the first screen.
@@ -284,11 +189,12 @@ _STANDINGS = {
 
 
 def _are_passes(page: Page) -> bool:
-    return page.headline().needs == "decisions" and page.headline().sign > 0
+    metric = page.task.metric("mean_grade")
+    return metric.needs == "decisions" and metric.sign > 0
 
 
 def _show(page: Page) -> Show:
-    return percent if _are_passes(page) else page.headline().show
+    return percent if _are_passes(page) else page.task.metric("mean_grade").show
 
 
 def scale(page: Page) -> str:
@@ -305,6 +211,8 @@ def conclusion(page: Page, model: ModelResult) -> str:
     """The sentence that opens the report."""
     mean, show = model.metrics["mean_grade"], _show(page)
     subject = page.subject(model) if page.several else "The system"
+    if mean.value is None:
+        return f"{subject} cannot be judged, because {mean.reason}."
     said = f"{subject} has a mean grade of {show(mean.value)}"
     if _are_passes(page):
         said = f"{subject} passes {show(mean.value)} of the items"
@@ -319,18 +227,24 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """How well does it do, and is that enough?"""
     mean, show = model.metrics["mean_grade"], _show(page)
     question = "How often does it pass?" if _are_passes(page) else "What is its mean grade?"
-    evidence = sentence(str(mean.reason))
-    if mean.low is not None:
-        evidence = f"{between(mean.low, mean.high, show)} on items like these"
-    yield description(question, show(mean.value), evidence)
+    yield description(question, show(mean.value), _on_such_items(mean, show))
     if mean.baseline is not None:
         yield answer_from("Does it beat the baseline?", mean, page.evidence("mean_grade", model))
+    for k in page.options.get("k", ()):
+        chance = model.metrics[f"pass_at_{k}"]
+        question = f"How often does an item pass within {counted(k, 'attempt')}?"
+        yield description(question, percent(chance.value), _on_such_items(chance, percent))
+
+
+def _on_such_items(measure: Measure, show: Show) -> str:
+    if measure.low is None:
+        return sentence(str(measure.reason))
+    return f"{between(measure.low, measure.high, show)} on items like these"
 
 
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Report a system that is not shown to beat the grade that --baseline gives."""
-    if model.metrics["mean_grade"].verdict in ("worse", "unclear"):
-        yield lacks_skill(context, context.task.metric("mean_grade"), model)
+    return lacks_skill_on(context.task.metric("mean_grade"), context, overall, model)
 
 
 # --- The section "Grades".
@@ -341,7 +255,8 @@ def build_section(page: Page) -> Section:
     note = "The baseline is the grade that --baseline gives."
     if "baseline" not in page.options:
         note = "There is no baseline. Give a grade to beat, such as that of guessing, with --baseline."
-    blocks: list[Block] = [measure_table(page, "Grades", [page.headline()], note)]
+    blocks: list[Block] = [measure_table(page, "Grades", available(page, page.task.metrics), note)]
+    blocks += undefined_metrics(page, page.task.metrics)
     if not page.result.leaderboard:  # which has this chart for every system
         blocks.append(Figures([_chart(page)]))
     return Section("metrics", "Grades", page.each(conclusion), blocks)
@@ -366,8 +281,8 @@ def _chart(page: Page) -> Chart:
 
 TASK = ReviewedTask(
     name="graded",
-    options=("grade", "baseline", "low_is_positive", "count", "model_column"),
-    implied_by=("grade",),
+    options=("grade", "baseline", "low_is_positive", "count", "model_column", "k", "audit", "absent_outcome"),
+    implied_by=("grade", "audit"),
     layout=OwnLayout(read),
     suit=suit,
     metrics=(MEAN_GRADE,),
@@ -379,6 +294,7 @@ TASK = ReviewedTask(
     ),
     rescaled=rescaled,
     incomparable=incomparable,
+    differences=differences,
     score_ends=score_ends,
     row_loss=partial(row_loss, 1.0),
     analyses=(Analysis(name="metrics", checks=(skill,), answers=answers, section=build_section),),
