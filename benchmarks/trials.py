@@ -193,7 +193,9 @@ def broken_models(setting: Setting) -> Alarms:
         halved = setting.review(table | {"a": table["a"] / 2}, gate="no problems")
         alarms["`no problems`, half the true risk"] = _failed(halved)[0]
     if setting.task == "multiclass":
-        swapped = setting.review(table | {"a": table["a"][:, [1, 0, 2, 3]]}, gate="no problems")
+        swapped = setting.review(
+            table | {"a": table["a"][:, [1, 0, 2, 3]]}, classes="0,1,2,3", gate="no problems"
+        )
         alarms["`no problems`, two swapped classes"] = _failed(swapped)[0]
     return alarms
 

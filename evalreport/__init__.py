@@ -8,7 +8,7 @@ from evalreport.common.marking import metric
 from evalreport.version import __version__
 
 if TYPE_CHECKING:
-    from evalreport.api import evaluate
+    from evalreport.api import evaluate, from_estimator
     from evalreport.review.evaluation import Evaluation
     from evalreport.review.report import Report
     from evalreport.running.parameters import notebook_options
@@ -20,12 +20,14 @@ __all__ = [
     "Report",
     "__version__",
     "evaluate",
+    "from_estimator",
     "metric",
     "notebook_options",
 ]
 
 _HOMES = {
     "evaluate": "api",
+    "from_estimator": "api",
     "Evaluation": "review.evaluation",
     "notebook_options": "running.parameters",
     "Report": "review.report",

@@ -1,32 +1,29 @@
 """`evaluate`: from predictions and options to a result."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from evalreport.common.errors import InputError
-from evalreport.options import (
-    REPORT_SUFFIXES,
-    Options,
-    check_outputs,
-    check_paths,
-    resolve,
-    takes_keywords_of,
-)
+from evalreport.options import REPORT_SUFFIXES, Options, check_outputs, check_paths, resolve
+from evalreport.options.keywords import naming_keywords, takes_keywords_of
 from evalreport.review import pipeline
 from evalreport.review.evaluation import Evaluation
 from evalreport.sources.formats.memory import IN_MEMORY
 from evalreport.sources.given import GivenTables, by_model, gather, is_path, is_several
+from evalreport.tasks.estimators import predictions_of
 
 
 @takes_keywords_of(Options)
+@naming_keywords()
 def evaluate(source: object = None, **options: object) -> Evaluation:
     """Review a model's predictions, and return the result as an `Evaluation`.
 
     `source` is a path, folder or glob; a pandas, Polars, Arrow or Spark table; a dict of columns; or a pair
     of arrays, outcomes first. The keywords are the command line's options, as in `label="y"` or
-    `threshold=[0.2, 0.1]`. Beside a table in memory, `by`, `date`, `weight`, `count`, `cluster`,
-    `exposure` and `time` also take an array. With `id`, a list or dict of paths or tables is one model each,
-    and `outcomes` and `reference` may be tables too.
+    `threshold=[0.2, 0.1]`. Beside a table in memory, `by`, `protected`, `explore`, `id`, `date`, `weight`,
+    `count`, `cluster`, `exposure` and `time` also take an array. With `id`, a list or dict of paths or tables
+    is one model each, and `outcomes` and `reference` may be tables too.
 
     The intervals assume that the model was not trained on these rows, and that the rows are independent.
     Pass `cluster` if they are not, as when one customer has several. docs/methods.md defines each metric.
@@ -67,3 +64,22 @@ def evaluate(source: object = None, **options: object) -> Evaluation:
     check_outputs(settings.output, REPORT_SUFFIXES, paths)
     named: dict[str, Any] = dict.fromkeys(in_memory, IN_MEMORY)
     return pipeline.run(given, replace(settings, **named))
+
+
+def from_estimator(model: object, X: Any, y: Any, **options: Any) -> Evaluation:
+    """Review a fitted scikit-learn estimator on `X` and `y`, or a dict of them under their names.
+
+    A classifier gives its `predict_proba`, or else its `decision_function` or its `predict`. The options are
+    those of `evaluate`, and may name the columns of `X` if it is a table. Use rows that it was not fitted on.
+
+    >>> import evalreport
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> model = LogisticRegression().fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+    >>> result = evalreport.from_estimator(model, [[0], [1], [2], [3]], [0, 1, 0, 1])
+    >>> result.model("LogisticRegression").metrics["roc_auc"].value
+    0.75
+    """
+    last_step = model[-1] if hasattr(model, "steps") else model  # type: ignore[index]
+    models = model if isinstance(model, Mapping) else {type(last_step).__name__: model}
+    table, roles = predictions_of(models, X, y)
+    return evaluate(table, **roles | options)

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import click
 
@@ -26,13 +26,13 @@ from evalreport.options import (
     REPORT_SUFFIXES,
     SPECS,
     STORED_SUFFIXES,
-    Options,
     addresses,
     check_outputs,
     flag,
     lists_rows,
     resolve,
 )
+from evalreport.options.keywords import IN_THE_COMMAND
 from evalreport.running import child
 from evalreport.running.notebook import Execution, Receipt
 from evalreport.running.workspace import workspace
@@ -132,13 +132,27 @@ def commands() -> None:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Run this notebook instead of the built-in one.",
 )
+@click.option(
+    "-p",
+    "--parameter",
+    "parameters",
+    nargs=2,
+    multiple=True,
+    metavar="NAME VALUE",
+    help="Set a parameter of the notebook's own. Repeatable.",
+)
 @click.option("--no-notebook", is_flag=True, help="Get the same result without a kernel.")
 @click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Give up after this long."
 )
 @_quiet
 def build(
-    notebook: Path | None, no_notebook: bool, timeout: float | None, quiet: bool, **given: object
+    notebook: Path | None,
+    parameters: Sequence[tuple[str, str]],
+    no_notebook: bool,
+    timeout: float | None,
+    quiet: bool,
+    **given: object,
 ) -> None:
     """Review PREDICTIONS: a file, a folder, a glob, or - for standard input.
 
@@ -153,6 +167,8 @@ def build(
         raise click.UsageError("Give the predictions file, as in: evalreport build predictions.csv")
     if notebook and no_notebook:
         raise click.UsageError("--notebook and --no-notebook contradict each other. Give one.")
+    if parameters and not notebook:
+        raise click.UsageError("-p sets a parameter of your own notebook. Name that with --notebook.")
     outputs = list(options.output or [DEFAULT_OUTPUT])
     if given["worst"] and not lists_rows(outputs):
         raise click.UsageError("--worst needs a file for its rows, as in: -o report.html -o worst.csv")
@@ -170,7 +186,15 @@ def build(
             receipt = child.call(work, folder, environment, outputs, options.history)
         else:
             path = notebook or shipped("notebooks") / "report.ipynb"
-            receipt = _in_kernel(options, outputs, path, folder, environment)
+            copies = [Path(name) for name in outputs if name.lower().endswith(".ipynb")]
+            others = [name for name in outputs if Path(name) not in copies]
+            run = Execution(path, options.given() | {"output": others}, folder)
+            receipt = _in_kernel(
+                run,
+                partial(run.execute, parameters, cast("str | None", given["config"])),
+                environment,
+                copies,
+            )
     if not quiet:
         click.echo(f"{receipt.summary}\n\nWrote {', '.join(map(os.path.normpath, outputs))}")
     if not receipt.gates_passed:
@@ -179,21 +203,19 @@ def build(
 
 
 def _in_kernel(
-    options: Options, outputs: list[str], notebook: Path, folder: Path, environment: dict[str, str]
+    run: Execution, execute: Callable[[], None], environment: dict[str, str], copies: list[Path]
 ) -> Receipt:
-    copies = [Path(name) for name in outputs if name.lower().endswith(".ipynb")]
-    parameters = options.given() | {"output": [name for name in outputs if Path(name) not in copies]}
-    run = Execution(notebook, parameters, folder)
+    """Run the notebook, and keep it in these copies. One that fails is kept in any case."""
     try:
         with run.kernel(environment):
-            run.execute()
+            execute()
             receipt = run.receipt()
             run.keep(copies)
     except (RunError, TimedOut) as error:
         cause = str(error)
         if isinstance(error, TimedOut):
             cause += f" in {run.place}."
-        kept = copies or [Path(outputs[0]).with_suffix(".failed.ipynb")]
+        kept = copies or [Path(run.options["output"][0]).with_suffix(".failed.ipynb")]
         with suppress(OSError):
             run.keep(kept)
             if run.executed:
@@ -207,18 +229,18 @@ def _in_kernel(
 @_flags(["output", "template", "title"])
 @_quiet
 def render(result: str, quiet: bool, **given: object) -> None:
-    """Render the stored RESULT again, without its data or a kernel."""
+    """Render RESULT, a stored .json or an executed .ipynb, without its data or a kernel."""
     options = resolve(given)
     outputs = list(options.output or [DEFAULT_OUTPUT])
     check_outputs(outputs, STORED_SUFFIXES, [result])
     _write(partial(child.render, result, outputs, options.title, options.template), outputs, quiet)
 
 
-def _write(work: Callable[[], None], outputs: list[str], quiet: bool) -> None:
+def _write(work: Callable[[], str | None], outputs: list[str], quiet: bool) -> None:
     with _stoppable(timeout=None), workspace() as folder:
-        child.call(work, folder, {}, outputs)
+        account = child.call(work, folder, {}, outputs)
     if not quiet:
-        click.echo(f"Wrote {', '.join(outputs)}")
+        click.echo(for_terminal(f"{account or ''}\nWrote {', '.join(outputs)}".strip()))
 
 
 @commands.command()
@@ -258,6 +280,7 @@ def main() -> None:
     """Run a command, and turn each expected failure into a message and an exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    os.environ[IN_THE_COMMAND] = "1"
     try:
         commands(prog_name="evalreport", windows_expand_args=False)  # a glob is ours to expand
     except InputError as error:

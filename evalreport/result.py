@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar, get_args
 
+from evalreport.common import wording
+
 SCHEMA_VERSION = 1
 Verdict = Literal["better", "worse", "unclear"]
 Severity = Literal["problem", "warning", "note"]
@@ -33,6 +35,21 @@ class Measure:
     reason: str | None = None
     hindsight_baseline: Number = None
     hindsight_verdict: Verdict | None = None
+
+    def __format__(self, spec: str) -> str:
+        """The value with its interval. A format such as `.1%` applies to each of the three numbers."""
+        if self.value is None:
+            return f"{wording.UNDEFINED} ({self.reason})" if self.reason else wording.UNDEFINED
+        usual = wording.decimal if abs(self.value) < 10 else wording.amount
+        value, *ends = (
+            format(number, spec) if spec else usual(number)
+            for number in (self.value, self.low, self.high)
+            if number is not None
+        )
+        return f"{value} ({ends[0]} to {ends[1]})" if len(ends) == 2 else value
+
+    def __str__(self) -> str:
+        return format(self)
 
 
 @dataclass(frozen=True)
@@ -483,13 +500,23 @@ class AddedFigure:
 
 
 @dataclass(frozen=True)
+class AddedImage:
+    """A picture that some Markdown shows. Its width is in CSS pixels, and None leaves that to an SVG."""
+
+    kind: Literal["png", "jpeg", "gif", "svg"]
+    content: bytes
+    width: Number = None
+
+
+@dataclass(frozen=True)
 class Addition:
-    """What one call of `report.add` gave. It has one of the three contents."""
+    """What one call of `report.add` gave, or one cell of a notebook. It has one of the three contents."""
 
     title: str
     markdown: str | None = None
     table: AddedTable | None = None
     figure: AddedFigure | None = None
+    images: dict[str, AddedImage] = field(default_factory=dict)  # by their addresses in the Markdown
 
 
 @dataclass(frozen=True)
@@ -517,6 +544,8 @@ class Result:
     checks: tuple[DataCheck, ...] = ()
     headline: str | None = None  # the key of the metric that the models were judged by
     additions: tuple[Addition, ...] = field(default=(), compare=False)
+    # The ids of the sections that a notebook showed, and its own cells. Empty for the standard report.
+    layout: tuple[str | Addition, ...] = field(default=(), compare=False)
 
 
 def failed_gates(result: Result) -> list[Gate]:

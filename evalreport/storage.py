@@ -54,11 +54,11 @@ def as_dict(result: Result) -> dict[str, Any]:
     return dict(json.loads(as_json(result)))
 
 
-def read(path: str | Path) -> Result:
-    """A stored result whose fields all have the right types."""
+def read(path: str | Path, text: str | None = None) -> Result:
+    """A stored result whose fields all have the right types. `text` is one that a notebook there holds."""
     require_local(path)
     try:
-        stored = json.loads(Path(path).read_text("utf-8-sig"), parse_constant=_refuse_constant)
+        stored = json.loads(text or Path(path).read_text("utf-8-sig"), parse_constant=_refuse_constant)
         version = stored.get("schema_version") if isinstance(stored, dict) else None
         if not isinstance(version, int):
             raise ValueError("it has no schema_version")

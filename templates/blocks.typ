@@ -3,11 +3,13 @@
 #let tones = ("good": rgb("#186a3b"), "care": rgb("#8a5300"), "bad": rgb("#b3261e"))
 #let toned(tone, body) = if tone == "" { body } else { text(fill: tones.at(tone), weight: "semibold", body) }
 #let small(body) = text(size: 8.8pt, fill: quiet, body)
-#let linked(section, body) = if section == "" { body } else { link(label(section), body) }
+#let linked(section, body) = if report.sections.any(it => it.id == section and it.id != "summary") { link(label(section), body) } else { body }
 #let minor(body) = block(sticky: true, above: 14pt, below: 6pt, text(weight: "semibold", body))
 
 #let spans(items) = for span in items {
-  let body = if span.code { raw(span.text) } else { span.text }
+  let drawn = span.formula
+  let body = if drawn != none { box(baseline: drawn.depth * 1em, image(bytes(drawn.svg), height: drawn.height * 1em, alt: span.text)) }
+    else if span.code { raw(span.text) } else { span.text }
   if span.emphasis { body = emph(body) }
   if span.strong { body = strong(body) }
   if span.link != "" { link(span.link, underline(body)) } else { body }
@@ -17,6 +19,7 @@
   let body = spans(it.spans)
   if it.role == "heading" { minor(body) }
   else if it.role == "small" { par(small(body)) }
+  else if it.role == "formula" { align(center, body) }
   else if it.role == "code" { raw(it.spans.first().text, block: true) }
   else if it.role == "item" { block(spacing: 6pt, inset: (left: it.depth * 12pt), list(marker: it.marker, text(9.8pt, body))) }
   else { par(body) }
@@ -78,7 +81,10 @@
   for pair in it.charts.chunks(2) {
     let first = pair.first()
     if first.own {
-      layout(page => image(first.file, width: calc.min(page.width, measure(image(first.file)).width), alt: first.title))
+      layout(page => {
+        let natural = if first.width == none { measure(image(first.file)).width } else { first.width * 0.75pt }
+        image(first.file, width: calc.min(page.width, natural), alt: first.title)
+      })
     } else if pair.len() == 1 {
       two({ minor(first.title); picture(first) }, pad(top: 18pt, right: 30pt, caption(first)))
     } else {
@@ -149,7 +155,7 @@
 #let show-section(section, accent) = {
   if section.id == "summary" {
     block(above: 12pt, below: 10pt, par(leading: 0.45em, text(16pt, weight: "semibold", toned(section.tone, section.lead))))
-  } else {
+  } else if section.title != "" {
     [#heading(section.title)#label(section.id)]
     if section.lead != "" { block(sticky: section.blocks.len() > 0, text(11.3pt, section.lead)) }
   }

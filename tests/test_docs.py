@@ -56,7 +56,10 @@ def test_the_options_page_has_each_option_with_its_help():
 
 def test_the_methods_page_has_each_metric_and_finding():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "evalreport").rglob("*.py"))
-    codes = set(re.findall(r'(?<!: )"([a-z_]+)",\s+"(?:problem|warning|note)"', source)) - {"problem"}
+    codes = set(re.findall(r'(?<!: )"([a-z_]+)",\s+"(?:problem|warning|note)"', source)) - {
+        "problem",
+        "warning",
+    }
     assert len(codes) > 12
     assert [
         name for name in (*METRICS, *codes) if f"`{name}`" not in page("methods.md") + page("kinds.md")

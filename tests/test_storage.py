@@ -110,7 +110,7 @@ def test_a_stored_system_that_ranked_nothing_is_not_judged():
 
 
 def test_stored_additions_are_shown():
-    shown = repr(Report(Evaluation.load(RELEASE / "binary.json"))._sections)
+    shown = repr(Report(Evaluation.load(RELEASE / "binary.json"))._document().sections)
     for title in ("Sign-off", "Limits", "Sketch"):
         assert title in shown
 

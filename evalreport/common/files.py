@@ -16,6 +16,7 @@ from evalreport.common.errors import InputError
 
 # The MIME type under which a notebook tells the command line what it wrote.
 RECEIPT = "application/vnd.evalreport.receipt"
+SHOWN = "application/x-evalreport-sections"  # likewise: which sections a cell shows
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # One slash of either kind is enough, since `Path` rewrites the two. A single letter is a Windows drive.
 _SCHEME = re.compile(r"\s*(?:\w+::?)?([a-z][a-z\d+.-]+):[/\\]", re.IGNORECASE)

@@ -9,7 +9,6 @@ from evalreport.options.resolving import (
     check_paths,
     lists_rows,
     resolve,
-    takes_keywords_of,
 )
 
 __all__ = [
@@ -24,5 +23,4 @@ __all__ = [
     "flag",
     "lists_rows",
     "resolve",
-    "takes_keywords_of",
 ]

@@ -222,12 +222,14 @@ class Options:
         "V", "What each positive caught is worth: a number or a column. Needs --cost.", values.price
     )
     by: NamesOrArrays = Option("COL", "Slice the results by this column, or by two as A*B.", default=())
-    explore: Names = Option(
+    explore: NamesOrArrays = Option(
         "COL",
         "Search this column and its pairs for weak segments. all takes every one that suits.",
         default=(),
     )
-    protected: Names = Option("COL", "Compare this column's groups at the operating threshold.", default=())
+    protected: NamesOrArrays = Option(
+        "COL", "Compare this column's groups at the operating threshold.", default=()
+    )
     worst: Option[int | str | None, int | None] = Option(
         "N", "How many of the rows with the highest loss a .csv output lists. Default 100.", values.cutoff
     )
@@ -241,7 +243,7 @@ class Options:
         "R", "Only this share of the negatives was kept, so each stands for 1/R rows.", values.share
     )
     cluster: NameOrArray = Option("COL", "Rows that share a value are not independent.")
-    id: Names = Option(
+    id: NamesOrArrays = Option(
         "COL", "Identifies a row, so that runs on the same rows are compared as a pair.", default=()
     )
     sql: TextOption = Option(

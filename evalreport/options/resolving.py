@@ -1,20 +1,18 @@
 """From options as given, and the config file that they name, to checked `Options`."""
 
-import inspect
 import logging
-import textwrap
 import tomllib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, ParamSpec, Protocol, TypeVar, cast, get_args
+from typing import Any
 
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.common.files import check_writable, require_local
 from evalreport.common.wording import for_terminal
 from evalreport.options import addresses, values
-from evalreport.options.declared import SPECS, Option, Options, flag, is_set
+from evalreport.options.declared import SPECS, Options, flag, is_set
 
 # --- The files that a run may write.
 
@@ -107,13 +105,32 @@ def _parse(given: Mapping[str, object], where: str) -> dict[str, Any]:
     return parsed
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def _toml(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the config {path}: {error.strerror}. Check --config.") from None
     except ValueError as error:
         raise InputError(f"The config {path} is not valid TOML: {error}. Text needs quotes.") from None
+
+
+def configured_parameters(config: str | None) -> dict[str, Any]:
+    """The table [parameters] of a config, which is for a notebook and holds no option."""
+    table = _toml(Path(config)).get("parameters", {}) if config else {}
+    if not isinstance(table, dict):
+        raise InputError(
+            f"In {config}, the notebook's own parameters are a table. Put them under [parameters]."
+        )
+    for name in sorted(table.keys() & SPECS.keys()):
+        raise InputError(f"{quoted(name)} in {config} is an option. Move it above [parameters].")
+    return {
+        name: value.isoformat() if hasattr(value, "isoformat") else value for name, value in table.items()
+    }
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    configured_parameters(str(path))  # an option that has slipped under that heading would go unnoticed
+    table = {name: value for name, value in _toml(path).items() if name != "parameters"}
     parsed = _parse(table, where=f" in {path}")
     if "config" in parsed:
         raise InputError(f"{path} names another config. Put all the options in one file.")
@@ -196,47 +213,3 @@ def _check_earlier_runs(options: Options) -> None:
             )
     if options.history:
         check_writable(Path(options.history, "run.json"))
-
-
-# --- The options as a function's keywords: for type checkers, completion and `help`.
-
-Keywords = ParamSpec("Keywords")
-Returned = TypeVar("Returned", covariant=True)
-
-
-class TakesOptions(Protocol[Keywords, Returned]):
-    """A function of a source and the options, as a type checker sees it."""
-
-    __name__: str
-
-    def __call__(self, source: object = None, *args: Keywords.args, **options: Keywords.kwargs) -> Returned:
-        """Call the function."""
-
-
-def takes_keywords_of(
-    declared: Callable[Keywords, object],
-) -> Callable[[Callable[..., Returned]], TakesOptions[Keywords, Returned]]:
-    """Show the fields of `declared` in place of a function's `**options`. The function is not wrapped."""
-    fields = inspect.signature(declared).parameters
-
-    def decorate(function: Callable[..., Returned]) -> TakesOptions[Keywords, Returned]:
-        signature = inspect.signature(function)
-        parameters = [signature.parameters["source"]]
-        lines = [inspect.getdoc(function) or "", "", "Options", "-------"]
-        for name, field in fields.items():
-            accepted, _ = get_args(field.annotation)
-            parameters.append(field.replace(annotation=accepted))
-            option: Option[object, object] = vars(declared)[name]
-            lines += [name, _described(option)]
-        vars(function)["__signature__"] = signature.replace(parameters=parameters)
-        function.__doc__ = "\n".join(lines)
-        return cast(TakesOptions[Keywords, Returned], function)
-
-    return decorate
-
-
-def _described(option: Option[object, object]) -> str:
-    sentences = [option.help]
-    if option.repeatable:
-        sentences.append("One, or a list.")
-    return textwrap.indent(textwrap.fill(" ".join(sentences), 84, break_on_hyphens=False), "    ")

@@ -4,8 +4,9 @@ import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import matplotlib
 import numpy as np
@@ -331,11 +332,13 @@ def _legend_columns(labels: Sequence[str]) -> int:
     return next(filter(fits, range(len(labels), 1, -1)), 1)
 
 
-def _figure(chart: Chart, colours: Sequence[str], title: str = "") -> Figure:
-    figure = _ShownFigure(dpi=72)
-    axes = figure.add_axes((0, 0, 1, 1))
+def _dodging(chart: Chart) -> list[int]:
+    return sorted({series.model for series in chart.series if series.label and series.model is not None})
+
+
+def _plot_all(axes: Axes, chart: Chart, colours: Sequence[str]) -> list[Line2D]:
     models = sorted({series.model for series in chart.series if series.model is not None})
-    dodging = sorted({series.model for series in chart.series if series.label and series.model is not None})
+    dodging = _dodging(chart)
     lines = []
     for series in chart.series:
         colour, shift = GREY, 0.0
@@ -347,7 +350,14 @@ def _figure(chart: Chart, colours: Sequence[str], title: str = "") -> Figure:
     if chart.density:
         _shade(axes, chart.density, colours[models[0] % len(colours)])
     else:
-        axes.grid(axis="x" if chart.y.names else "y")
+        axes.grid(axis="x" if chart.y.names else "y", color=FAINT)
+    return lines
+
+
+def _figure(chart: Chart, colours: Sequence[str]) -> Figure:
+    figure = Figure(dpi=72)
+    axes = figure.add_axes((0, 0, 1, 1))
+    lines = _plot_all(axes, chart, colours)
 
     # Margins come from the labels' lengths, which is several times quicker than a layout engine.
     plot = SMALL_HEIGHT if chart.is_small else HEIGHT
@@ -355,7 +365,7 @@ def _figure(chart: Chart, colours: Sequence[str], title: str = "") -> Figure:
     x_ticks = set_axis(axes.xaxis, chart.x, WIDTH - left - 14)
     across = WIDTH - left - max(14, max(map(text_width, x_ticks), default=0) / 2)
     if chart.y.names and not chart.is_small:
-        plot = max(45, len(chart.y.names) * max(14, 5 * len(dodging) + 4))
+        plot = max(45, len(chart.y.names) * max(14, 5 * len(_dodging(chart)) + 4))
     unlabelled = write(axes, chart, lines, (across, plot))
 
     labels = [shortened(chart.series[at].label, WIDTH - 40) for at in unlabelled]
@@ -363,21 +373,18 @@ def _figure(chart: Chart, colours: Sequence[str], title: str = "") -> Figure:
     legend = 14 * math.ceil(len(labels) / columns)
     if chart.is_small or not chart.y.names:  # so that charts side by side end level
         plot -= min(legend, 42)
-    heading = 20 if title else 0
     bottom = 35 if chart.x.label or chart.is_small else 20
-    height = heading + 8 + legend + plot + bottom
+    height = 8 + legend + plot + bottom
     figure.set_size_inches(WIDTH / 72, height / 72)
     axes.set_position((left / WIDTH, bottom / height, across / WIDTH, plot / height))
     axes.xaxis.set_label_coords(0.5, -21 / plot)
     axes.yaxis.set_label_coords((12 - left) / across, 0.5)
-    if title:
-        figure.suptitle(shortened(title, WIDTH - 30), x=0.01, y=1 - 4 / height, ha="left", size=FONT + 1)
     if labels:
         figure.legend(
             [lines[at] for at in unlabelled],
             labels,
             loc="upper left",
-            bbox_to_anchor=(0, 1 - heading / height),
+            bbox_to_anchor=(0, 1),
             ncols=columns,
             frameon=False,
             borderaxespad=0,
@@ -404,11 +411,28 @@ def element(chart: Chart, colours: Sequence[str]) -> str:
 class _ShownFigure(Figure):
     """Jupyter shows a plain figure only after pyplot has been used."""
 
-    def _repr_png_(self) -> bytes:
-        return export(self, "png")
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return export(self, "png"), {"width": round(self.bbox.width)}
 
 
-def titled_figure(chart: Chart, colours: Sequence[str]) -> Figure:
-    """The chart with its title, for a user to change or save."""
-    with _house_style():
-        return _figure(chart, colours, title=chart.title)
+def for_a_user(chart: Chart, colours: Sequence[str], axes: Axes | None) -> Figure:
+    """The chart in the user's own style, with its title and with labels that `legend()` finds."""
+    if axes is None:
+        height = max(4, 1 + 0.25 * len(chart.y.names))
+        axes = _ShownFigure(figsize=(6, height), layout="constrained").subplots()
+    with matplotlib.rc_context({"text.parse_math": False}):
+        lines = _plot_all(axes, chart, colours)
+        across, up = (72 * pixels / axes.figure.dpi for pixels in axes.bbox.size)
+        set_axis(axes.yaxis, chart.y, up)
+        set_axis(axes.xaxis, chart.x, 0.8 * across)
+        nameless = replace(chart, series=[replace(series, label="") for series in chart.series])
+        write(axes, nameless, lines, (across, up))
+        for series, line in zip(chart.series, lines, strict=True):
+            line.set_label(series.label or "_")
+        if not any(series.label for series in chart.series):  # the report's own chart needs no key
+            own = (line for series, line in zip(chart.series, lines, strict=True) if series.model is not None)
+            next(own, lines[-1]).set_label("Model")
+        else:
+            axes.legend(frameon=False)
+        axes.set_title(chart.title)
+    return cast(Figure, axes.figure)

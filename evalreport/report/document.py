@@ -5,9 +5,18 @@ from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from evalreport.common.wording import printable
-from evalreport.result import Curve, Histogram
+from evalreport.result import AddedImage, Curve, Histogram
 
 Tone = Literal["", "good", "care", "bad"]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """TeX as it was drawn. Its height, and how far it hangs under the line, are in ems."""
+
+    svg: str
+    height: float
+    depth: float
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,7 @@ class Span:
     emphasis: bool = False
     code: bool = False
     link: str = ""
+    formula: Formula | None = None  # whose TeX is the text
 
 
 @dataclass(frozen=True)
@@ -27,9 +37,14 @@ class Text:
 
     kind: ClassVar[str] = "text"
     spans: Sequence[Span]
-    role: Literal["body", "small", "heading", "item", "code"] = "body"
+    role: Literal["body", "small", "heading", "item", "code", "formula"] = "body"
     marker: str = ""  # an item's bullet or number
-    depth: int = 0
+    depth: int = 0  # of an item in its list, or a heading's level in Markdown
+
+    @property
+    def plain(self) -> str:
+        """The words without their styles."""
+        return "".join(span.text for span in self.spans)
 
 
 def text(content: str, role: Literal["body", "small", "heading", "item"] = "body") -> Text:
@@ -118,11 +133,11 @@ class Chart:
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure that the user drew."""
+    """A figure that the user drew. Word cannot show an SVG, so there may be a PNG of it too."""
 
     title: str
-    svg: str
-    png: bytes
+    image: AddedImage
+    png: bytes = b""
     caption: str = ""
 
 
@@ -225,7 +240,7 @@ Block = Text | Table | Figures | Alerts | Questions | Explorer
 
 @dataclass(frozen=True)
 class Section:
-    """A titled part of the report. The lead is its conclusion, and comes before the blocks."""
+    """A part of the report, whose lead is its conclusion. Only a notebook's own may lack a title."""
 
     id: str
     title: str
@@ -241,7 +256,12 @@ class Document:
     title: str
     facts: str
     footer: str
-    sections: Sequence[Section]  # the first screen comes first
+    sections: Sequence[Section]
+
+    @property
+    def ids(self) -> list[str]:
+        """The sections that a link can lead to."""
+        return [section.id for section in self.sections]
 
 
 def made_printable(part: Any) -> Any:

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 
 from evalreport.report import drawer
 from evalreport.report.document import Chart, Picture
+from evalreport.result import AddedImage
 
 
 class Drawings:
@@ -23,10 +24,8 @@ class Drawings:
                 if isinstance(chart, Chart) and id(chart) not in self._ordered:
                     self._ordered[id(chart)] = chart, helper.draw(chart, self.colours)
 
-    def svg(self, chart: Chart | Picture) -> str:
-        """The figure as an SVG element."""
-        if isinstance(chart, Picture):
-            return chart.svg
+    def svg(self, chart: Chart) -> str:
+        """The chart as an SVG element."""
         if id(chart) in self._ordered and (drawn := self._ordered[id(chart)][1].result()):
             return drawn
         from evalreport.report import charts
@@ -35,10 +34,12 @@ class Drawings:
             self._svg[id(chart)] = chart, charts.element(chart, self.colours)
         return self._svg[id(chart)][1]
 
-    def png(self, chart: Chart | Picture) -> bytes:
-        """The figure as a PNG file."""
+    def image(self, chart: Chart | Picture, *, as_pixels: bool = False) -> AddedImage:
+        """The figure as a file. With `as_pixels` it is no SVG, unless the user gave nothing else."""
+        if isinstance(chart, Picture):
+            return AddedImage("png", chart.png) if as_pixels and chart.png else chart.image
+        if not as_pixels:
+            return AddedImage("svg", self.svg(chart).encode())
         from evalreport.report import charts
 
-        if isinstance(chart, Picture):
-            return chart.png
-        return charts.draw(chart, self.colours, "png")
+        return AddedImage("png", charts.draw(chart, self.colours, "png"))

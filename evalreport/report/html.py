@@ -11,6 +11,7 @@ from evalreport.report.document import Chart, Document, Explorer, Picture, Secti
 from evalreport.report.drawings import Drawings
 from evalreport.report.spreadsheet import of_figures
 from evalreport.report.theme import LOGO_TYPES, Theme
+from evalreport.result import AddedImage
 
 CHARACTERS_ON_A_PHONE = 47
 
@@ -18,6 +19,11 @@ CHARACTERS_ON_A_PHONE = 47
 def data_uri(kind: str, content: bytes) -> str:
     """A link that holds its content, whose MIME type is `kind`."""
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def image_uri(image: AddedImage) -> str:
+    """A link that holds a picture."""
+    return data_uri("image/svg+xml" if image.kind == "svg" else f"image/{image.kind}", image.content)
 
 
 def csv_link(table: Table) -> str:
@@ -64,11 +70,13 @@ def render(document: Document, theme: Theme, drawings: Drawings, alone: Section 
     serial = count(1)
 
     def figure(chart: Chart | Picture) -> Markup:
-        svg, description = drawings.svg(chart), escape(f"{chart.title}. {chart.caption}".strip())
+        description = escape(". ".join(filter(None, [chart.title, chart.caption])))
         # Jupyter strips inline SVG from untrusted notebooks, and a user's figure may hold anything.
         if alone or isinstance(chart, Picture):
-            return Markup(f'<img alt="{description}" src="{data_uri("image/svg+xml", svg.encode())}">')
-        own = f"c{next(serial)}-"
+            image = drawings.image(chart)
+            width = f' style="width: {image.width:.0f}px"' if image.width else ""
+            return Markup(f'<img alt="{description}"{width} src="{image_uri(image)}">')
+        svg, own = drawings.svg(chart), f"c{next(serial)}-"
         svg = re.sub(r"<[^<>]+>", lambda tag: re.sub(r'( id="|url\(#|href="#)', rf"\1{own}", tag[0]), svg)
         return Markup(svg.replace("<svg ", f'<svg role="img" aria-label="{description}" ', 1))
 
@@ -81,6 +89,7 @@ def render(document: Document, theme: Theme, drawings: Drawings, alone: Section 
         alone=alone,
         logo=logo,
         figure=figure,
+        svg_uri=lambda svg: image_uri(AddedImage("svg", svg.encode())),
         csv_link=csv_link,
         stacks_on_a_phone=stacks_on_a_phone,
         explorer_data=_explorer_data,

@@ -1,4 +1,4 @@
-"""Markdown: a comment for a pull request, and the whole report for Quarto."""
+"""A document's blocks as Markdown, and the comment for a pull request."""
 
 import hashlib
 import html
@@ -12,21 +12,15 @@ from evalreport.report.document import (
     Alerts,
     Block,
     Cell,
-    Chart,
     Document,
     Figures,
-    Picture,
     Questions,
-    Section,
     Span,
     Table,
     Text,
 )
-from evalreport.report.drawings import Drawings
-from evalreport.report.html import data_uri
 from evalreport.report.theme import Theme
 
-_WIDEST = {"n": 16, "l": 24, "p": 46}  # characters, by a column's kind
 MOST_ROWS_IN_A_COMMENT = 40
 # The start of whatever GitHub acts on, as `escape` has written it. A link's address is matched to be skipped.
 _ACTIVE_ON_GITHUB = re.compile(
@@ -61,6 +55,8 @@ def _inert(markdown: str) -> str:
 
 
 def _span(span: Span) -> str:
+    if span.formula:
+        return f"${span.text}$"
     text = escape(span.text)
     mark = ""
     if span.emphasis:
@@ -80,53 +76,24 @@ def _cell(cell: Cell) -> str:
     return text
 
 
-def _rules(table: Table, body: list[list[str]]) -> list[str]:
-    """The lines under the headings. Pandoc shares out the page's width by their lengths."""
-    rules = []
-    for at, (title, align) in enumerate(zip(table.header, table.align, strict=True)):
-        texts = [row[at] for row in body]
-        if align == "n":  # a note in brackets can take the next line
-            texts = [part for text in texts for part in text.split(" (")]
-        width = max(map(len, ["", *title.split(), *texts]))
-        dashes = "-" * (min(max(width, 4), _WIDEST[align]) + 2)
-        rules.append(f"{dashes}:" if align == "n" else f":{dashes}")
-    return rules
+def pipe_table(table: Table, widths: Sequence[int] = ()) -> str:
+    """The rows under their headings. Pandoc shares out the page by the `widths` of the rules between them."""
+    rules = [
+        f"{'-' * width}:" if align == "n" else f":{'-' * width}"
+        for align, width in zip(table.align, widths or [3] * len(table.align), strict=True)
+    ]
+    lines = [list(map(escape, table.header)), rules, *(list(map(_cell, row)) for row in table.cells)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in lines)
 
 
-def _table(table: Table) -> Iterator[str]:
-    body = [list(map(_cell, row)) for row in table.cells]
-    if table.caption:
-        yield f"### {escape(table.caption)}"
-    lines = [list(map(escape, table.header)), _rules(table, body), *body]
-    yield "\n".join(f"| {' | '.join(row)} |" for row in lines)
-    if table.note:
-        yield escape(table.note)
-
-
-def _as_table(questions: Questions) -> Table:
+def as_table(questions: Questions) -> Table:
+    """The first screen's questions, without their charts and marks."""
     rows: list[list[Cell | str]] = [
         [asked.question, Cell(f"{reply.sign} {reply.answer}".strip(), reply.who, reply.tone), reply.evidence]
         for asked in (*questions.cards, *questions.rows)
         for reply in asked.replies
     ]
     return Table("", ["Question", "Answer", "Evidence"], "llp", rows)
-
-
-def _figure(chart: Chart | Picture, drawings: Drawings) -> str:
-    caption = escape(". ".join(filter(None, [chart.title, chart.caption])))
-    return f"![{caption}]({data_uri('image/png', drawings.png(chart))})"
-
-
-def _figures(charts: Sequence[Chart | Picture], drawings: Drawings) -> Iterator[str]:
-    """Quarto sets the built-in charts side by side."""
-    if len(charts) == 1:
-        yield (
-            _figure(charts[0], drawings) + f"{{width={'3.4in' if isinstance(charts[0], Chart) else '5.5in'}}}"
-        )
-    elif charts:
-        yield f"::: {{layout-ncol={3 if len(charts) == 3 else 2}}}"
-        yield from (_figure(chart, drawings) for chart in charts)
-        yield ":::"
 
 
 def _opening(text: Text) -> str:
@@ -138,9 +105,11 @@ def _opening(text: Text) -> str:
     return "    " * text.depth + marker + " "
 
 
-def _block(block: Block, drawings: Drawings | None) -> Iterator[str]:
+def _block(block: Block) -> Iterator[str]:
     if isinstance(block, Table):
-        yield from _table(block)
+        yield from filter(
+            None, [block.caption and f"### {escape(block.caption)}", pipe_table(block), escape(block.note)]
+        )
     elif isinstance(block, Alerts):
         yield "\n".join(f"- **{a.label}.** {escape(f'{a.text} {a.next_step}'.strip())}" for a in block.items)
     elif isinstance(block, Text) and block.role == "code":
@@ -148,21 +117,14 @@ def _block(block: Block, drawings: Drawings | None) -> Iterator[str]:
     elif isinstance(block, Text):
         yield _opening(block) + "".join(map(_span, block.spans))
     elif isinstance(block, Questions):
-        if drawings:
-            cards = [
-                replace(card.chart, title="", caption=card.question) for card in block.cards if card.chart
-            ]
-            yield from _figures(cards, drawings)
-        yield from _table(_as_table(block))
-    elif isinstance(block, Figures) and drawings:
-        yield from _figures(block.charts, drawings)
+        yield pipe_table(as_table(block))
     elif isinstance(block, Figures):
         yield from (f"A figure, “{escape(chart.title)}”, is in the full report." for chart in block.charts)
 
 
-def blocks(items: Sequence[Block], drawings: Drawings | None = None) -> str:
-    """These blocks as Markdown. Without `drawings`, figures are only named."""
-    return "\n\n".join(piece for block in items for piece in _block(block, drawings))
+def blocks(items: Sequence[Block]) -> str:
+    """These blocks as Markdown, in which figures are only named."""
+    return "\n\n".join(piece for block in items for piece in _block(block))
 
 
 def comment(document: Document, changes: Table, theme: Theme) -> str:
@@ -207,15 +169,3 @@ def _brief(block: Block) -> Block:
         rows = [[Cell(row[0].text), *row[1:kept]] for row in block.cells]
         block = Table("", block.header[:kept], block.align[:kept], rows)
     return _cut(block)
-
-
-def whole(document: Document, drawings: Drawings) -> str:
-    """Every section, with its figures embedded."""
-
-    def section(part: Section) -> str:
-        title, body = f"## {escape(part.title)}\n\n", blocks(part.blocks, drawings)
-        lead = _span(Span(part.lead, strong=part.id == "summary"))
-        return f"{title}{lead}\n\n{body.removeprefix('#' + title)}"
-
-    parts = [f"# {escape(document.title)}", escape(document.facts), *map(section, document.sections)]
-    return "\n\n".join(parts) + "\n"

@@ -35,6 +35,7 @@ def _as_data(part: object, files: dict[int, str]) -> object:
             "caption": part.caption,
             "file": files[id(part)],
             "own": isinstance(part, Picture),
+            "width": part.image.width if isinstance(part, Picture) else None,
         }
     if is_dataclass(part):
         return {"kind": getattr(part, "kind", None)} | {
@@ -79,10 +80,11 @@ def _in_body_font(svg: str) -> str:
 def _with_appendix(document: Document) -> Document:
     """Reference tables move to the back, and their sections say so.
 
-    The last section stays last and whole, so that no page ends up with just one small table.
+    The method stays last and whole, so that no page ends up with just one small table.
     """
     sections, appendix = [], list[Block]()
-    for section in document.sections[:-1]:
+    closing = [section for section in document.sections[-1:] if section.id == "method"]
+    for section in document.sections[: len(document.sections) - len(closing)]:
         moved = [block for block in section.blocks if isinstance(block, Table) and block.is_reference]
         kept = [block for block in section.blocks if block not in moved]
         if moved:
@@ -92,7 +94,7 @@ def _with_appendix(document: Document) -> Document:
         appendix += moved
     if appendix:
         sections.append(Section("appendix", "Appendix", "", appendix))
-    return replace(document, sections=[*sections, document.sections[-1]])
+    return replace(document, sections=[*sections, *closing])
 
 
 def _copy_fonts(words: str, folder: Path) -> None:
@@ -120,12 +122,13 @@ def render(document: Document, theme: Theme, drawings: Drawings, created: str) -
         files = {}
         words = ""
         for number, chart in enumerate(figures_of(document.sections)):
-            svg = drawings.svg(chart)
-            if isinstance(chart, Chart):
-                svg = _in_body_font(svg)
-            files[id(chart)] = f"figure-{number}.svg"
-            (folder / files[id(chart)]).write_text(svg, "utf-8")
-            words += svg
+            image = drawings.image(chart)
+            content = (
+                _in_body_font(drawings.svg(chart)).encode() if isinstance(chart, Chart) else image.content
+            )
+            files[id(chart)] = f"figure-{number}.{image.kind}"
+            (folder / files[id(chart)]).write_bytes(content)
+            words += content.decode(errors="ignore") if image.kind == "svg" else ""
         data = json.dumps(_as_data(document, files), ensure_ascii=False)
         (folder / "report.json").write_text(data, "utf-8")
         (folder / "report.typ").write_text(theme.render("report.typ.j2", document=document), "utf-8")

@@ -3,21 +3,21 @@
 import io
 import re
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 from matplotlib.figure import Figure
 
 
-def export(figure: Figure, kind: str, **settings: Any) -> bytes:
-    """The same bytes on every run."""
+def export(figure: Figure, kind: str, text_as: Literal["none", "path"] = "none", **settings: Any) -> bytes:
+    """The same bytes on every run. An SVG's text stays text, unless it is wanted as paths."""
     buffer = io.BytesIO()
     if kind == "svg":
         blank, dpi = dict.fromkeys(["Date", "Creator", "Format", "Type"]), 144
     else:
         blank, dpi = dict.fromkeys(["Software"]), 200
     with (
-        matplotlib.rc_context({"svg.hashsalt": "evalreport", "svg.fonttype": "none"}),
+        matplotlib.rc_context({"svg.hashsalt": "evalreport", "svg.fonttype": text_as}),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph")  # text stays text, and the viewer's fonts draw it

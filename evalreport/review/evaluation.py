@@ -1,6 +1,6 @@
 """The result as users hold it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -8,42 +8,16 @@ from typing import TYPE_CHECKING, Any, Self
 from evalreport import storage
 from evalreport.analyses.gates import line
 from evalreport.common.errors import GateError, InputError, did_you_mean, listed
+from evalreport.options.keywords import naming_keywords
 from evalreport.report.document import Table
-from evalreport.result import Result, failed_gates
-from evalreport.review import unfinished
+from evalreport.result import ModelResult, Result, failed_gates
+from evalreport.review import tidy, unfinished
 from evalreport.review.abridging import abridged
 from evalreport.review.registry import load_result
 from evalreport.review.report import Report
 
 if TYPE_CHECKING:
     import pandas
-
-_BY_MODEL = (
-    "metrics",
-    "calibration",
-    "thresholds",
-    "top",
-    "classes",
-    "confusion",
-    "error_quantiles",
-    "slices",
-    "periods",
-    "samples",
-    "targets",
-    "segments",
-    "quantiles",
-    "horizons",
-    "tags",
-    "cutoffs",
-)
-_TABLES = (*_BY_MODEL, "comparisons", "changes", "findings", "checks", "gates", "answers", "leaderboard")
-# A slice's or a period's own keys, renamed where its metrics have the same.
-_BESIDE_METRICS = {
-    "value": "slice",
-    "low": "observed_low",
-    "high": "observed_high",
-    "reason": "observed_reason",
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,6 +38,10 @@ class Evaluation(Result):
 
     _template: str | None = field(default=None, compare=False)
     _worst_rows: Table | None = field(default=None, compare=False)
+    _read_rows: "Callable[[], pandas.DataFrame] | None" = field(default=None, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_read_rows": None}  # which would take a table in memory along
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -77,32 +55,52 @@ class Evaluation(Result):
         """Return the result as plain dictionaries and lists, exactly as in its JSON."""
         return storage.as_dict(self)
 
+    def model(self, name: str) -> ModelResult:
+        """Return the model of this name. An unknown name raises `InputError`, which lists the models.
+
+        >>> import evalreport
+        >>> result = evalreport.evaluate(([0, 1, 0, 1], {"old": [0.1, 0.35, 0.4, 0.8]}))
+        >>> result.model("old").metrics["roc_auc"].value
+        0.75
+        """
+        by_name = {model.name: model for model in self.models}
+        if name not in by_name:
+            raise InputError(
+                f"There is no model {name!r}.{did_you_mean(name, by_name)} The models are {listed(by_name)}."
+            )
+        return by_name[name]
+
+    def rows(self) -> "pandas.DataFrame":
+        """Return the rows that were reviewed, after joins and filters, under their own column names.
+
+        Pending and dropped rows are not among them. They are read again, into memory, so this raises
+        `InputError` if the input has changed, or if the result was loaded from a file.
+
+        >>> import evalreport
+        >>> table = {"y": [0, 1, 0, 1], "p": [0.1, 0.35, 0.4, 0.8], "age": [20, 30, 40, 50]}
+        >>> evalreport.evaluate(table, where="age < 45").rows().age.tolist()
+        [20, 30, 40]
+        """
+        if self._read_rows is None:
+            raise InputError(
+                "A stored result holds no rows. Call rows() on the result that evaluate returns."
+            )
+        with naming_keywords():
+            return self._read_rows()
+
     def table(self, name: str = "metrics") -> "pandas.DataFrame":
         """Return one of the result's lists as a pandas DataFrame.
 
-        `name` is a key of the result JSON, such as "metrics", "thresholds", "slices" or "findings". A list
-        that each model has gets a `model` column, and slices and periods have a row for each metric. An
-        unknown name raises `InputError`, which lists the tables.
+        `name` is a section's, such as "metrics", "thresholds" or "groups", or a list of the result JSON, such
+        as "findings". A list that each model has gets a `model` column, and slices and periods have a row for
+        each metric. An unknown name raises `InputError`, which lists the tables.
 
         >>> import evalreport
         >>> result = evalreport.evaluate(([0, 1, 0, 1], [0.1, 0.35, 0.4, 0.8]))
         >>> float(result.table("metrics").set_index("metric").loc["roc_auc", "value"])
         0.75
         """
-        import pandas
-
-        if name not in _TABLES:
-            raise InputError(
-                f"There is no table {name!r}.{did_you_mean(name, _TABLES)} The tables are {listed(_TABLES)}."
-            )
-        stored = self.to_dict()
-        if name not in _BY_MODEL:
-            return pandas.DataFrame(stored[name])
-        rows = []
-        for model in stored["models"]:
-            items = [{"metrics": model["metrics"]}] if name == "metrics" else model[name]
-            rows += [{"model": model["name"]} | row for item in items for row in _rows_of(item)]
-        return pandas.json_normalize(rows, sep="_")
+        return tidy.table(self, name)
 
     def raise_for_gates(self) -> None:
         """Raise `GateError` if a gate failed or could not be measured, with a line for each such gate.
@@ -117,24 +115,20 @@ class Evaluation(Result):
         ...     print("The model is not good enough.")
         The model is not good enough.
         """
+        result: Result = self
         if notebook := unfinished.current():
             notebook.has_concluded = True
-        if failed_gates(self):
-            shown = abridged(self)
+            result = notebook.latest(self)  # a problem that a cell added may have failed one
+        if failed_gates(result):
+            shown = abridged(result)
             raise GateError("\n".join(line(gate, shown) for gate in failed_gates(shown)))
 
     def __repr__(self) -> str:
         models = listed(model.name for model in self.models)
         return f"<Evaluation: {self.task}, {self.data.rows:,} rows, {models}>"
 
+    def _ipython_display_(self) -> None:
+        Report(self).section("summary")._ipython_display_()
+
     def _repr_html_(self) -> str:
         return Report(self).section("summary")._repr_html_()
-
-
-def _rows_of(item: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    if "metrics" not in item:
-        yield item
-        return
-    own = {_BESIDE_METRICS.get(key, key): value for key, value in item.items() if key != "metrics"}
-    for key, measure in item["metrics"].items():
-        yield own | {"metric": key} | measure

@@ -13,6 +13,7 @@ from evalreport.analyses.method import approximation
 from evalreport.common.wording import count, counted, inline, named, printable, sentence, series
 from evalreport.core.metric import Metric
 from evalreport.core.page import Page, Row, between, sentences, shown
+from evalreport.report import additions
 from evalreport.report.document import (
     Alert,
     Alerts,
@@ -54,6 +55,10 @@ def first_and_rest(
 ) -> tuple[list[Alert], list[Alert]]:
     """The alerts of the first screen, and those that it has no room for."""
     titles = {section.id: section.title for section in sections if section.id not in _WITHOUT_EVIDENCE}
+    titles |= {
+        additions.section_id(added.title, page.result.additions): added.title
+        for added in page.result.additions
+    }
     faults = faults_of(page.result)
     failures = [] if faults else list(_of_gates(page))  # after a fault of the data, they only repeat it
     groups = _each_kind_first(_alike(faults or _pressing(page)))

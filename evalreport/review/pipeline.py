@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -25,7 +26,7 @@ from evalreport.core.resampling import with_functions
 from evalreport.core.task import RunContext, Setup, Task
 from evalreport.options import Options
 from evalreport.result import SCHEMA_VERSION, Data, Finding, Result, Run, Severity
-from evalreport.review import registry, unfinished
+from evalreport.review import registry, reviewed_rows, unfinished
 from evalreport.review.abridging import abridged
 from evalreport.review.evaluation import Evaluation
 from evalreport.review.measuring import measure
@@ -187,7 +188,10 @@ def run(source: GivenTables, options: Options) -> Evaluation:
         measurements = measure(context, opened, past)
         result = conclude(opened, measurements)
         worst = worst_rows(opened.source, decoder, measurements, result) if options.worst else None
-    evaluation = Evaluation(**vars(result), _template=options.template, _worst_rows=worst)
+    read_rows = partial(reviewed_rows.read, source, options, result.data, Path.cwd())
+    evaluation = Evaluation(
+        **vars(result), _template=options.template, _worst_rows=worst, _read_rows=read_rows
+    )
     _warn_of_skipped_gates(result, options)
 
     def record(final: Result) -> None:

@@ -121,9 +121,9 @@ def check_options(task: ReviewedTask, options: Options, why: str) -> None:
             )
 
 
-def load_result(path: str | Path) -> Result:
+def load_result(path: str | Path, text: str | None = None) -> Result:
     """A stored result that has everything which its task needs, in the shape that results have today."""
-    result = _checked(storage.read(path), path)
+    result = _checked(storage.read(path, text), path)
     for model in result.models:
         if result.data.rows and not task_of(result).is_whole(model):
             raise _lacking(model, path)

@@ -3,43 +3,63 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from evalreport.analyses.gates import junit_cases
-from evalreport.common.errors import InputError, did_you_mean, listed
-from evalreport.common.files import RECEIPT, write_together
+from evalreport.common.errors import InputError, did_you_mean, listed, quoted
+from evalreport.common.files import RECEIPT, SHOWN, write_together
+from evalreport.common.wording import for_terminal, shortened
 from evalreport.options import REPORT_SUFFIXES, check_outputs
-from evalreport.report import additions, html, junit, markdown, pdf, spreadsheet
+from evalreport.report import additions, html, junit, markdown, pdf, quarto, spreadsheet
+from evalreport.report.cells import Json
 from evalreport.report.document import Chart, Document, Section, Table, figures_of, made_printable
 from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
-from evalreport.result import Result, failed_gates
-from evalreport.review import first_screen, registry, unfinished
+from evalreport.result import Finding, Result, failed_gates
+from evalreport.review import first_screen, layout, registry, unfinished
 from evalreport.review.abridging import abridged
+from evalreport.review.amending import with_finding
 from evalreport.review.first_screen import facts
 from evalreport.storage import as_json
 from evalreport.tasks import TASKS
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _WITH_A_SECTION = [analysis for task in TASKS for analysis in registry.analyses_of(task) if analysis.section]
 SECTIONS = (*first_screen.SECTIONS, *dict.fromkeys(analysis.name for analysis in _WITH_A_SECTION))
-_CLOSING_SECTIONS = ("guide", "method")
 
 
 class Shown:
-    """Sections as a notebook displays them."""
+    """Sections as a notebook displays them. `ids` also has those that were asked for and do not apply."""
 
-    def __init__(self, report: "Report", sections: list[Section]) -> None:
-        self._report, self._sections = report, sections
+    def __init__(self, report: "Report", sections: list[Section], ids: Sequence[str]) -> None:
+        self._report, self._sections, self._ids = report, sections, list(ids)
+
+    def _ipython_display_(self) -> None:
+        """Quarto gets Markdown alone, which it can set in any format. A note says what was shown."""
+        from IPython.display import publish_display_data
+
+        report, is_quarto = self._report, "QUARTO_DOCUMENT_PATH" in os.environ
+        note = {"run": report._result.run.id, "sections": self._ids}
+        if "summary" in self._ids:
+            note["result"] = as_json(report._result).decode()
+        forms = {SHOWN: json.dumps(note), "text/plain": repr(self)}
+        if self._sections:
+            if not is_quarto:
+                forms["text/html"] = self._repr_html_()
+            forms["text/markdown"] = quarto.sections(self._sections, report._drawings, as_pixels=is_quarto)
+        if self._sections or not is_quarto:
+            publish_display_data(forms)
 
     def _repr_html_(self) -> str:
         report = self._report
-        document = report._document()
-        report._drawings.order(figures_of(document.sections))  # later cells will show the others
+        report._drawings.order(figures_of(report._ours))  # later cells will show the others
+        document = report._document([])
         return "".join(
             html.render(document, report._theme, report._drawings, part) for part in self._sections
         )
@@ -68,7 +88,13 @@ class Report:
         self._worst_rows: Table | None = getattr(result, "_worst_rows", None)
         self._theme = Theme(self._folder)
         self._drawings = Drawings(self._theme.colours)
+        self._account: str | None = None  # of the notebook's layout, once the report follows one
         self._restate(result)
+
+    @property
+    def result(self) -> Result:
+        """The result with what was added to this report, and with any gate that an added problem failed."""
+        return self._result
 
     def _restate(self, result: Result) -> None:
         """Build the sections from this result."""
@@ -77,29 +103,51 @@ class Report:
         analyses = sorted(registry.analyses_for(result), key=lambda analysis: not analysis.comes_first)
         told = (analysis.section(self._page) for analysis in analyses if analysis.section)
         sections = [section for section in told if section]
-        self._built_in: list[Section] = made_printable(
-            [*first_screen.sections(self._page, sections), *sections]
-        )
+        self._ours: list[Section] = made_printable([*first_screen.sections(self._page, sections), *sections])
 
-    @property
-    def _sections(self) -> list[Section]:
-        at = next(at for at, section in enumerate(self._built_in) if section.id in _CLOSING_SECTIONS)
-        added = made_printable(additions.sections(self._result.additions))
-        return [*self._built_in[:at], *added, *self._built_in[at:]]
+    def _amend(self, result: Result) -> None:
+        """Take a changed result, which is then also the one that a running notebook records."""
+        if (result.findings, result.gates) == (self._result.findings, self._result.gates):
+            self._result = result
+        else:
+            self._restate(result)
+        if notebook := unfinished.current():
+            notebook.amend(result)
 
-    def add(self, title: str, content: object) -> Shown:
+    def _follow(self, cells: Sequence[Json], folder: Path) -> bool:
+        """Take the layout of a notebook's cells, and say whether that changed the report."""
+        earlier = self._result
+        standard = [section.id for section in layout.arrange(replace(earlier, layout=()), self._ours)]
+        followed, self._account = layout.follow(earlier, standard, cells, folder)
+        self._amend(followed)
+        return (followed.layout, followed.title) != (earlier.layout, earlier.title)
+
+    def add(
+        self, title: str, content: object, severity: Literal["warning", "problem"] | None = None
+    ) -> Shown:
         """Add Markdown text, a DataFrame or a matplotlib figure, and return it for display in Jupyter.
 
-        Additions with one title share a section, which comes before the guide and the method. A JSON that
-        this report saves keeps them, and the result that you passed in is not changed. Content of any other
-        type raises `InputError`.
-        """
-        addition = additions.stored(str(title), content)
-        self._result = replace(self._result, additions=(*self._result.additions, addition))
-        return Shown(self, made_printable(additions.sections([addition])))
+        Additions with one title share a section. It stands where a notebook shows it, or else ahead of the
+        guide. A JSON that this report saves keeps it, and the result that you passed in is not changed.
+        Content of any other type raises `InputError`.
 
-    def figure(self, name: str) -> "Figure":
-        """Draw one of the report's charts, such as "roc", as a new matplotlib figure.
+        With a `severity` it is also a finding, whose text is the title and any first paragraph. A problem
+        fails the gate `no problems`.
+        """
+        if severity not in (None, "warning", "problem"):
+            raise InputError(f'severity= takes "warning" or "problem", not {quoted(severity)}.')
+        addition = additions.stored(str(title), content)
+        result = replace(self._result, additions=(*self._result.additions, addition))
+        name = additions.section_id(addition.title, result.additions)
+        if severity:
+            result = with_finding(
+                result, Finding("own", severity, additions.in_a_sentence(addition), "", name)
+            )
+        self._amend(result)
+        return Shown(self, made_printable(additions.sections([addition])), [name])
+
+    def figure(self, name: str, ax: "Axes | None" = None) -> "Figure":
+        """Draw one of the report's charts, such as "roc", on `ax` or a new figure, and return the figure.
 
         Where there is a chart for each model or column, the name alone gives the first, and a name such as
         "slices:region" chooses. Changing the figure does not change the report. A name that this report
@@ -107,10 +155,10 @@ class Report:
         """
         from evalreport.report import charts
 
-        own = [chart for chart in figures_of(self._built_in[1:]) if isinstance(chart, Chart)]
+        own = [chart for chart in figures_of(self._ours[1:]) if isinstance(chart, Chart)]
         for chart in own:
             if name in (chart.name, chart.name.partition(":")[0]):
-                return charts.titled_figure(chart, self._theme.colours)
+                return charts.for_a_user(chart, self._theme.colours, ax)
         names = list(dict.fromkeys(chart.name for chart in own))
         raise InputError(
             f"This report has no chart {name!r}.{did_you_mean(name, names)} "
@@ -120,7 +168,7 @@ class Report:
     def section(self, *names: str) -> Shown:
         """Return the named sections, such as "summary" or "calibration", for display in Jupyter.
 
-        They come in the report's order, and one that this report lacks shows nothing. A name that no report
+        They come in the order given, and one that this report lacks shows nothing. A name that no report
         has raises `InputError`, which lists the sections.
         """
         for name in names:
@@ -129,14 +177,17 @@ class Report:
                     f"There is no section {name!r}.{did_you_mean(name, SECTIONS)} "
                     f"The sections are {listed(SECTIONS)}."
                 )
-        return Shown(self, [section for section in self._sections if section.id in names])
+        by_id = {section.id: section for section in self._ours}
+        return Shown(self, [by_id[name] for name in dict.fromkeys(names) if name in by_id], names)
 
-    def to_markdown(self) -> str:
-        """Return the whole report as Pandoc Markdown with its figures embedded, for Quarto.
+    def to_markdown(self, *names: str) -> str:
+        """Return the named sections, or the whole report, as Pandoc Markdown with its figures embedded.
 
-        Saving to a `.md` file gives a short summary instead.
+        That is for Quarto. Saving to a `.md` file gives a short summary instead.
         """
-        return markdown.whole(self._document(), self._drawings)
+        if names:
+            return quarto.sections(self.section(*names)._sections, self._drawings)
+        return quarto.whole(self._document(), self._drawings)
 
     def save(self, *paths: str | os.PathLike[str]) -> None:
         """Write each file in the format of its suffix. No file is replaced unless all could be rendered.
@@ -144,14 +195,18 @@ class Report:
         `.html` and `.pdf` hold the whole report, `.json` the result, `.md` a summary for a pull request, and
         `.xml` the gates as JUnit tests. `.csv` holds the worst rows, and needs `worst` to have been passed to
         `evaluate`. Any other suffix raises `InputError`. A failed gate does not stop the files being written.
+
+        Under `evalreport build`, the report follows the notebook. Anywhere else it is the standard one.
         """
         names = [os.fspath(path) for path in paths]
         check_outputs(names, REPORT_SUFFIXES)
+        written, notebook = [str(Path(name).resolve()) for name in names], unfinished.current()
+        if notebook and notebook.executed and (self._account is not None or notebook.asks_for(written)):
+            self._follow(*notebook.executed())
+
         write_together({path: self._render(path.suffix.lower()) for path in map(Path, names)})
-        written = [str(Path(name).resolve()) for name in names]
-        if notebook := unfinished.current():
+        if notebook:
             notebook.has_concluded = True
-            notebook.keep_additions(self._result)
             notebook.saves.append((self, written))
         if _in_kernel():
             self._publish_receipt(names, written)
@@ -160,19 +215,27 @@ class Report:
         from IPython.display import publish_display_data
 
         receipt = {
+            "run": self._result.run.id,
             "written": written,
-            "summary": first_screen.summary(self._page.result),
+            "summary": "\n\n".join(
+                filter(None, [terminal_summary(self._result), for_terminal(self._account or "")])
+            ),
             "gates_passed": not failed_gates(self._result),
+            "result": as_json(self._result).decode(),
         }
         publish_display_data(
             {"text/plain": f"Wrote {', '.join(names) or 'no file'}", RECEIPT: json.dumps(receipt)}
         )
 
-    def _document(self) -> Document:
-        result = self._page.result
+    def _document(self, sections: Sequence[Section] | None = None) -> Document:
+        """With these sections, or else with those of the result's layout."""
+        result = self._result
+        if sections is None:
+            ours = {section.id for section in self._ours}
+            sections = [s if s.id in ours else made_printable(s) for s in layout.arrange(result, self._ours)]
         footer = f"evalreport {result.run.version} · {result.run.created[:10]}"
-        title, about, footer = made_printable([result.title, facts(self._page), footer])
-        return Document(title, about, footer, self._sections)
+        title, about, footer = made_printable([shortened(result.title), facts(self._page), footer])
+        return Document(title, about, footer, sections)
 
     def _test_cases(self) -> list[junit.JunitCase]:
         """The gates. Without any, one case says so, since CI systems refuse a file that has no test."""
@@ -189,18 +252,37 @@ class Report:
                 )
             return spreadsheet.of_rows(self._worst_rows).encode("utf-8", "backslashreplace")
         if suffix == ".xml":
-            return junit.render(self._page.result.title, self._test_cases())
+            return junit.render(shortened(self._result.title), self._test_cases())
         if suffix == ".md":
+            added = made_printable(additions.sections(self._result.additions))
             return markdown.comment(
-                self._document(), made_printable(first_screen.table(self._page)), self._theme
+                self._document([*self._ours, *added]),
+                made_printable(first_screen.table(self._page)),
+                self._theme,
             ).encode()
-        self._drawings.order(figures_of(self._built_in))
+        document = self._document()
+        self._drawings.order(figures_of(document.sections))
         if suffix == ".pdf":
-            return pdf.render(self._document(), self._theme, self._drawings, self._result.run.created)
-        return html.render(self._document(), self._theme, self._drawings).encode()
+            return pdf.render(document, self._theme, self._drawings, self._result.run.created)
+        return html.render(document, self._theme, self._drawings).encode()
+
+    def _whole(self) -> Shown:
+        document = self._document()
+        return Shown(self, list(document.sections), document.ids)
+
+    def _ipython_display_(self) -> None:
+        self._whole()._ipython_display_()
 
     def _repr_html_(self) -> str:
-        return Shown(self, self._sections)._repr_html_()
+        return self._whole()._repr_html_()
+
+
+def of_a_notebook(path: str, template: str | None) -> tuple[Report, str]:
+    """The report that an executed notebook lays out, and what the terminal says of that."""
+    result, cells = layout.read_executed(path)
+    report = Report(result, template=template)
+    report._follow(cells, Path(path).parent)
+    return report, report._account or ""
 
 
 def terminal_summary(result: Result) -> str:

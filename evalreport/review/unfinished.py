@@ -1,9 +1,9 @@
 """What an unattended notebook has done so far. Its runs wait here until `running.watch` records them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import chdir, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +30,25 @@ class Unfinished:
     evaluated: list[Evaluated] = field(default_factory=list)
     saves: list[tuple[Any, list[str]]] = field(default_factory=list)  # each `Report`, and its files
     has_concluded: bool = False  # it has saved a report or enforced the gates, so it may end with any cell
+    outputs: list[str] = field(default_factory=list)  # the full paths of the files that it is to write
+    # Under `evalreport build`: gives the cells that have run, and the notebook's folder.
+    executed: Callable[[], tuple[Sequence[Any], Path]] | None = None
     _records: list[Change] = field(default_factory=list)
     _new_folders: list[Path] = field(default_factory=list)
 
-    def keep_additions(self, saved: Result) -> None:
-        """What was added to a saved report also goes into the history's record of its run."""
+    def asks_for(self, written: Sequence[str]) -> bool:
+        """Whether a report that is saved to these files is the notebook's own."""
+        return bool(set(written) & set(self.outputs)) or not self.outputs
+
+    def amend(self, changed: Result) -> None:
+        """What a report has gained also goes into the history's record of its run."""
         for run in self.evaluated:
-            if run.result.run.id == saved.run.id and saved.additions:
-                run.result = replace(run.result, additions=saved.additions)
+            if run.result.run.id == changed.run.id:
+                run.result = changed
+
+    def latest(self, result: Result) -> Result:
+        """This result with what its report has gained."""
+        return next((run.result for run in self.evaluated[::-1] if run.result.run == result.run), result)
 
     def record(self) -> None:
         """Record the runs that are waiting."""

@@ -93,14 +93,18 @@ def build(keywords: dict[str, Any]) -> Receipt:
     return Receipt(terminal_summary(result), not failed_gates(result))
 
 
-def render(path: str, outputs: list[str], title: str | None, template: str | None) -> None:
-    """Write the stored result at `path` in other formats."""
+def render(path: str, outputs: list[str], title: str | None, template: str | None) -> str:
+    """Write the stored result or the executed notebook at `path` in other formats, and say what went in."""
     from evalreport.review.registry import load_result
-    from evalreport.review.report import Report
+    from evalreport.review.report import Report, of_a_notebook
 
-    stored = load_result(path)
-    titled = replace(stored, title=title or stored.title)
-    Report(titled, template=template).save(*outputs)
+    if path.lower().endswith(".ipynb"):
+        report, account = of_a_notebook(path, template)
+    else:
+        report, account = Report(load_result(path), template=template), ""
+    report._amend(replace(report.result, title=title or report.result.title))
+    report.save(*outputs)
+    return account
 
 
 def overview(folders: list[str], outputs: list[str], title: str | None, template: str | None) -> None:

@@ -15,12 +15,15 @@ from typing import Any
 
 from evalreport.common import progress
 from evalreport.common.errors import InputError, RunError
-from evalreport.common.files import RECEIPT, write_together
+from evalreport.common.files import RECEIPT, shipped, write_together
 from evalreport.common.importing import quick_imports
-from evalreport.running.parameters import as_parameters
-from evalreport.running.workspace import clear_drafts, kill
+from evalreport.running.injected import assigned
+from evalreport.running.parameters import as_parameters, own_parameters
+from evalreport.running.workspace import clear_drafts, kill, note_cell
 
 LONGEST_SOCKET_FOLDER = 85
+# Added after the notebook's last cell, since a kernel is not told when that has run.
+_FINISH = "__import__('evalreport.running.watch').running.watch.current.finish()"
 LEAST_ROOM = 1 << 20  # bytes; with fewer in its temporary folder, that is what broke a kernel
 # papermill loads whichever of these is installed, to read notebooks from. Ours is on the disk.
 _REMOTE_STORES = ("pyarrow", "boto3", "azure", "gcsfs", "github")
@@ -34,7 +37,7 @@ class Receipt:
     gates_passed: bool
 
 
-def _start_kernel(workspace: Path, environment: Mapping[str, str]) -> Any:
+def _start_kernel(workspace: Path, folder: Path, environment: Mapping[str, str]) -> Any:
     with quick_imports():
         import zmq
         from jupyter_client import AsyncKernelManager
@@ -43,8 +46,9 @@ def _start_kernel(workspace: Path, environment: Mapping[str, str]) -> Any:
 
     # -P and ignore_cwd keep modules in the working folder from shadowing installed ones.
     flags = ["--InteractiveShellApp.ignore_cwd=True", "--HistoryManager.enabled=False"]
+    flags.append("--InlineBackend.figure_formats=retina")  # a cell's figure may end up on paper
     module = [sys.executable, "-P", "-m", "evalreport.running.kernel"]
-    command = [*module, str(workspace), "-f", "{connection_file}", *flags]
+    command = [*module, str(workspace), str(folder.absolute()), "-f", "{connection_file}", *flags]
 
     class OwnKernel(AsyncKernelManager):  # type: ignore[misc]
         kernel_spec = KernelSpec(argv=command, language="python", metadata={"supported_encryption": "curve"})
@@ -66,6 +70,12 @@ def _start_kernel(workspace: Path, environment: Mapping[str, str]) -> Any:
     return manager
 
 
+def _parameters_cell(notebook: Any) -> str | None:
+    return next(
+        (cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())), None
+    )
+
+
 def _read(path: Path) -> Any:
     import nbformat
 
@@ -75,7 +85,7 @@ def _read(path: Path) -> Any:
         raise InputError(
             f"--notebook: cannot read {path} ({error}). `evalreport init` writes one to start from."
         ) from None
-    if not any("parameters" in cell.metadata.get("tags", ()) for cell in notebook.cells):
+    if _parameters_cell(notebook) is None:
         raise InputError(
             f"{path} has no cell tagged 'parameters', so no option can reach it. "
             "Tag the cell that declares them."
@@ -86,14 +96,14 @@ def _read(path: Path) -> Any:
 class Execution:
     """One execution. papermill works in a thread, so that a signal or a timeout can always stop it."""
 
-    def __init__(self, path: Path, parameters: dict[str, Any], workspace: Path) -> None:
-        self.path, self.parameters, self.workspace = path, parameters, workspace
+    def __init__(self, path: Path, options: dict[str, Any], workspace: Path) -> None:
+        self.path, self.options, self.workspace = path, options, workspace
         self.manager: Any = None
         self.executed: Any = None
         self.place = "the start of the notebook"
         self.error: BaseException | None = None
 
-    def _execute(self, copy: Path, cells: int) -> None:
+    def _execute(self, copy: Path, parameters: dict[str, Any], cells: int) -> None:
         with quick_imports(*_REMOTE_STORES):
             import papermill
 
@@ -101,12 +111,15 @@ class Execution:
         with progress.bar("Notebook", cells + 1, " cells") as bar:
 
             def on_cell_start(cell: Any, cell_index: int) -> None:
-                self.place = _place(self.executed.cells[: cell_index + 1], self.path)
+                if cell_index:
+                    note_cell(self.workspace, self.executed.cells[cell_index - 1])
+                if cell.source != _FINISH:
+                    self.place = _place(self.executed.cells[: cell_index + 1], self.path)
                 bar.update()
 
             try:
                 papermill.execute_notebook(
-                    str(copy).replace("{", "{{").replace("}", "}}"), None, as_parameters(self.parameters),
+                    str(copy).replace("{", "{{").replace("}", "}}"), None, parameters,
                     kernel_name="python3", language="python", progress_bar=False, stderr_file=sys.stderr,
                     request_save_on_cell_execute=False, km=self.manager, on_cell_start=on_cell_start,
                     on_notebook_start=lambda notebook: setattr(self, "executed", notebook),
@@ -117,8 +130,8 @@ class Execution:
     @contextmanager
     def kernel(self, environment: Mapping[str, str]) -> Iterator[None]:
         """Have a kernel with these extra environment variables, and leave no process behind."""
-        (self.workspace / "options.json").write_text(json.dumps(self.parameters), "utf-8")
-        self.manager = _start_kernel(self.workspace, environment)
+        (self.workspace / "options.json").write_text(json.dumps(self.options), "utf-8")
+        self.manager = _start_kernel(self.workspace, self.path.parent, environment)
         process = self.manager.provisioner.process  # the manager forgets one that never answers
         try:
             yield
@@ -126,15 +139,25 @@ class Execution:
             kill(process.pid)
             with suppress(OSError):
                 process.wait()
-            clear_drafts(process.pid, self.parameters["output"], self.parameters.get("history"))
+            clear_drafts(process.pid, self.options["output"], self.options.get("history"))
 
-    def execute(self) -> None:
-        """Run the notebook. The kernel loads its libraries while this process loads papermill."""
+    def execute(self, flags: Sequence[tuple[str, str]] = (), config: str | None = None) -> None:
+        """Run the notebook with these values of -p. The kernel loads its libraries meanwhile."""
+        from nbformat.v4 import new_code_cell
+
         notebook = _read(self.path)
+        cell = _parameters_cell(notebook) or ""
+        is_built_in = self.path.parent == shipped("notebooks")  # a config's parameters are for another
+        own = own_parameters(flags, None if is_built_in else config, cell)
+        parameters = as_parameters(self.options, assigned(cell)) | own
+        notebook.cells.append(new_code_cell(_FINISH))
+        if notebook.nbformat_minor < 5:  # cells had no ids then
+            del notebook.cells[-1]["id"]
         # papermill reads a path as a format string, so it gets a copy under a harmless name.
         copy = self.workspace / "report.ipynb"
         copy.write_bytes(_as_bytes(notebook))
-        worker = threading.Thread(target=self._execute, args=(copy, len(notebook.cells)), daemon=True)
+        arguments = (copy, parameters, len(notebook.cells))
+        worker = threading.Thread(target=self._execute, args=arguments, daemon=True)
         worker.start()
         while worker.is_alive():
             worker.join(0.05)
@@ -169,7 +192,7 @@ class Execution:
         if self.error and not hasattr(self.error, "ename"):  # it is no cell's error
             raise self._death(self.error)
         written = {name for save in saves for name in save["written"]}
-        asked = {str(Path(name).resolve()) for name in self.parameters["output"]}
+        asked = {str(Path(name).resolve()) for name in self.options["output"]}
         if not saves or not asked <= written:
             raise RunError(
                 f"{self.path.name} ended without writing the report. It must call report.save(*output)."
@@ -180,7 +203,8 @@ class Execution:
         """Write the notebook, as far as it ran, to each of these paths."""
         if self.executed:
             self.executed.metadata.papermill["input_path"] = self.path.name
-            write_together(dict.fromkeys(paths, _as_bytes(self.executed)))
+            own_cells = [cell for cell in self.executed.cells if cell.source != _FINISH]
+            write_together(dict.fromkeys(paths, _as_bytes({**self.executed, "cells": own_cells})))
 
 
 def _place(cells: Sequence[Any], path: Path) -> str:

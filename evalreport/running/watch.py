@@ -9,7 +9,6 @@ import json
 import logging
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,13 @@ from evalreport.api import evaluate
 from evalreport.common.errors import GateError
 from evalreport.common.files import RECEIPT, Change, before_replacing, undo
 from evalreport.common.wording import for_terminal
-from evalreport.result import Gate, Result
+from evalreport.result import Result
 from evalreport.review import unfinished
+from evalreport.review.amending import OWN_RULE, with_failed_gate
 from evalreport.review.evaluation import Evaluation
 from evalreport.review.report import Report
+from evalreport.running.injected import injected_options
 
-OWN_RULE = "notebook check"  # the rule of a gate that a cell failed
 _log = logging.getLogger("evalreport")
 
 
@@ -44,7 +44,18 @@ class Watch:
     def expect(self, options: dict[str, Any]) -> None:
         """Take these as the options with which the notebook writes its report."""
         self.options = options
-        self.outputs = [str(Path(name).resolve()) for name in options["output"]]
+        self.so_far.outputs = [str(Path(name).resolve()) for name in options["output"]]
+
+    def finish(self) -> None:
+        """Write the notebook's report again, if a cell after `report.save` has shown more."""
+        for report in dict.fromkeys(report for report, _ in self.saves if report._account is not None):
+            assert self.so_far.executed
+            earlier_account = report._account
+            if report._follow(*self.so_far.executed()) or report._account != earlier_account:
+                report.save(*self._written_by(report))
+
+    def _written_by(self, report: Report) -> list[str]:
+        return list(dict.fromkeys(name for saved, names in self.saves if saved is report for name in names))
 
     def _note(self, changes: Sequence[Change]) -> None:
         self.changes += changes
@@ -81,20 +92,23 @@ class Watch:
     def _fail_gate(self, error: GateError) -> None:
         """Write the report that the notebook did not reach, or write it again with the gate."""
         report = self._report()
-        written = [name for saved, names in self.saves if saved is report for name in names]
-        asked = self.outputs if self.shell.user_ns.get("output") else []  # Quarto's has no default file
-        if not _comes_from(report._result, error):
+        written = self._written_by(report)
+        asked = (
+            self.so_far.outputs if self.shell.user_ns.get("output") else []
+        )  # Quarto's has no default file
+        if not _comes_from(report.result, error):
             reason = f"a cell raised GateError: {error}" if str(error) else "a cell raised GateError"
             _log.warning("Gate failed: %s (%s)", OWN_RULE, for_terminal(reason))
-            self._add_gate(report, Gate(OWN_RULE, None, "fail", None, None, reason))
+            self._add_gate(report, reason)
         elif written:
+            self.finish()
             return
         report.save(*dict.fromkeys([*asked, *written]))
 
     def _report(self) -> Report:
         """The notebook's own: the one that it saved as its output, or else the one that it was preparing."""
         for report, names in reversed(self.saves):
-            if set(names) & set(self.outputs):
+            if set(names) & set(self.so_far.outputs):
                 return report
         prepared = self.shell.user_ns.get("report")
         if isinstance(prepared, Report) and prepared is not self._inherited_report:
@@ -103,21 +117,13 @@ class Watch:
             evaluate(**self.options | {"output": None})
         return Report(self.so_far.evaluated[0].result)
 
-    def _add_gate(self, report: Report, gate: Gate) -> None:
-        """Put the gate in this report, in the other saved ones of its run, and in the history."""
-        run_id = report._result.run.id
-
-        def failed(result: Result) -> Result:
-            return replace(result, gates=(*result.gates, gate))
-
+    def _add_gate(self, report: Report, reason: str) -> None:
+        """Put a failed gate in this report, in the other saved ones of its run, and in the history."""
         self.so_far.retract()  # a later evaluation may have needed the run recorded, as passed
-        for run in self.so_far.evaluated:
-            if run.result.run.id == run_id:
-                run.result = failed(run.result)
         others = [(other, names) for other, names in self.saves if other is not report]
-        for each in {report, *(other for other, _ in others)}:
-            if each._result.run.id == run_id:
-                each._restate(failed(each._result))
+        for each in dict.fromkeys([*(other for other, _ in others), report]):
+            if each.result.run.id == report.result.run.id:
+                each._amend(with_failed_gate(each.result, reason))
         for other, names in others:
             other.save(*names)
 
@@ -165,6 +171,8 @@ class GuestWatch(Watch):
         global current
         current = None
         unfinished.end()
+        for name in injected_options(self.shell.user_ns.get("_ih", [])):
+            self.shell.user_ns.pop(name, None)  # the next notebook need not declare it, and would inherit it
         before_replacing.remove(self._note)
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)

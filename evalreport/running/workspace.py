@@ -1,12 +1,15 @@
 """The private folder of one command, and the cleaning up after the process that works in it."""
 
+import json
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from evalreport.common.files import Change, before_replacing, remove_drafts, temporary_folder, undo
 
+_CELLS = "cells.jsonl"
 _JOURNAL = "journal"  # the changes that a run has made to files, which outlast its process if that is killed
 
 
@@ -41,6 +44,19 @@ def _read_journal(folder: Path) -> list[Change]:
         while True:
             changes += pickle.load(file)
     return changes
+
+
+def note_cell(folder: Path, cell: object) -> None:
+    """Tell the kernel of a cell that has run, with its outputs. It sees only code by itself."""
+    with (folder / _CELLS).open("a", encoding="utf-8") as file:
+        print(json.dumps(cell), file=file)
+
+
+def read_cells(folder: Path) -> list[Any]:
+    """The cells that have run so far."""
+    with suppress(FileNotFoundError), (folder / _CELLS).open(encoding="utf-8") as file:
+        return list(map(json.loads, file))
+    return []
 
 
 def kill(pid: int) -> None:

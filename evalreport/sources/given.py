@@ -92,7 +92,8 @@ def _stem(path: PurePath) -> str:
 
 # --- Arrays that `evaluate` is given in place of a table, or in place of a column's name.
 
-_TAKE_ARRAYS = ("by", "date", "weight", "count", "cluster", "exposure", "time")
+_TAKE_SEVERAL = ("by", "protected", "explore", "id")
+_TAKE_ARRAYS = (*_TAKE_SEVERAL, "date", "weight", "count", "cluster", "exposure", "time")
 ArraysByName = dict[str, ArrayLike]
 
 
@@ -105,7 +106,7 @@ def gather(source: object, options: Mapping[str, object]) -> tuple[object, dict[
     if isinstance(source, tuple) and len(source) == 2:
         table = _pair(source[0], source[1], options)
     else:
-        table = MemoryReader(columns_of(source), IN_MEMORY)
+        table = source if isinstance(source, MemoryReader) else MemoryReader(columns_of(source), IN_MEMORY)
     for option in _TAKE_ARRAYS:
         if options.get(option) is not None:
             options[option] = _named(option, options[option], table)
@@ -162,15 +163,17 @@ def _are_classes(keys: Iterable[object], outcomes: ArrayLike) -> bool:
 
 def _named(option: str, given: ArrayLike, table: MemoryReader) -> object:
     """The option with each array added to the table, and replaced by its name there."""
-    if option == "by" and isinstance(given, Mapping):
+    if option in _TAKE_SEVERAL and isinstance(given, Mapping):
         return [table.add(str(name), values) for name, values in given.items()]
-    if option == "by" and is_frame(given):
+    if option in _TAKE_SEVERAL and is_frame(given):
         return [table.add(str(name), values) for name, values in columns_of(given)]
+    if option == "explore" and getattr(given, "ndim", 1) == 2:
+        return [table.add(f"x{at}", values) for at, values in enumerate(given.T)]
     if not _is_array(given) or not len(given):
         return given
-    if option == "by" and isinstance(given, list | tuple) and any(map(_is_array, given)):
+    if option in _TAKE_SEVERAL and isinstance(given, list | tuple) and any(map(_is_array, given)):
         return [_add(option, item, table) if _is_array(item) else item for item in given]
-    if option == "by" and _lists_columns(given, table):
+    if option in _TAKE_SEVERAL and _lists_columns(given, table):
         return given
     return _add(option, given, table)
 
@@ -194,7 +197,7 @@ def _lists_columns(given: ArrayLike, table: MemoryReader) -> bool:
 def _refuse_arrays(options: Mapping[str, ArrayLike]) -> None:
     for option in _TAKE_ARRAYS:
         given = options.get(option)
-        most_names = 100 if option == "by" else 0
+        most_names = 100 if option in _TAKE_SEVERAL else 0
         if isinstance(given, Sized) and _is_array(given) and len(given) > most_names:
             raise InputError(
                 f"{option}= takes an array only beside predictions that are in memory. Give a column's name."

@@ -130,7 +130,7 @@ def test_only_the_runs_that_are_compared_with_are_read_whole(monkeypatch):
     for seed in range(7):
         run(seed, gate="roc_auc > 0.5")
     whole, read = [], storage.read
-    monkeypatch.setattr(storage, "read", lambda path: whole.append(found := read(path)) or found)
+    monkeypatch.setattr(storage, "read", lambda *where: whole.append(found := read(*where)) or found)
     result = run(7)
     assert sorted(found.data.source for found in whole) == ["0.csv", "1.csv", "2.csv", "6.csv"]
     assert len(result.history) == 7

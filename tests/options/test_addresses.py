@@ -99,16 +99,16 @@ def test_the_command_refuses_without_showing_the_password(predictions, words, me
 @pytest.mark.parametrize("address", [*URLS, *STRINGS, [URLS[0]], f"env:{URLS[0]}"])
 def test_a_parameter_with_a_password_is_refused(name, address):
     with pytest.raises(InputError, match=r"executed notebook now holds.*env:NAME") as raised:
-        notebook_options(injected(**{name: address}), also=["outcomes", "reference"])
+        notebook_options(injected(**{name: address}))
     assert SECRET not in str(raised.value)
 
 
 def test_a_password_that_the_notebook_does_not_hold_is_accepted():
     Path("c.toml").write_text(f"predictions = '{URLS[0]}'")
     from_config = injected(config="c.toml", sql=QUERY)
-    assert notebook_options(from_config, also=["sql"])["predictions"] == URLS[0]
+    assert notebook_options(from_config)["predictions"] == URLS[0]
     from_a_cell = injected(sql=QUERY) | {"predictions": URLS[0]}
-    assert notebook_options(from_a_cell, also=["sql"])["predictions"] == URLS[0]
+    assert notebook_options(from_a_cell)["predictions"] == URLS[0]
 
 
 @pytest.mark.slow

@@ -6,22 +6,10 @@ import pytest
 
 from evalreport import InputError, evaluate
 from evalreport.options import OPTIONS_BY_QUESTION, SPECS, flag
-from tests.support import ROOT, binary, cli, multiclass, regression
+from tests.support import binary, cli, multiclass, regression
 
 
-def declared(source):
-    names = {}
-    exec(source, {}, names)
-    return set(names)
-
-
-def test_every_option_is_a_flag_and_a_parameter_of_both_notebooks():
-    cells = json.loads((ROOT / "notebooks/report.ipynb").read_text("utf-8"))["cells"]
-    (cell,) = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
-    assert declared("".join(cell["source"])) == set(SPECS)
-    assert declared(
-        (ROOT / "notebooks/report.qmd").read_text("utf-8").split("```")[1].removeprefix("{python}")
-    ) == set(SPECS)
+def test_every_option_is_a_flag():
     shown = cli("build", "--help").stdout
     assert [name for name in SPECS if flag(name) not in shown] == ["predictions"]
 
@@ -34,6 +22,7 @@ def test_help_lists_each_option_once_under_its_question():
             shown[heading] = re.findall(r"(?m)^  (?:-\w, )?(--[a-z-]+)", paragraph)
     assert shown.pop("How should it run?") == [
         "--notebook",
+        "--parameter",
         "--no-notebook",
         "--timeout",
         "--quiet",

@@ -226,7 +226,7 @@ def test_claims_are_true_of_many_more_numbers(task, rows, seed, faults, sides):
 
 
 def check(table, result):
-    sections = Report(result)._sections
+    sections = Report(result)._document().sections
     blocks = [block for section in sections for block in section.blocks]
     tables = {block.caption: block for block in blocks if isinstance(block, Table)}
     alerts = [alert for block in blocks if isinstance(block, Alerts) for alert in block.items]

@@ -9,7 +9,7 @@ from tests.support import KINDS, TABLES, binary, blurred
 
 
 def summary(result):
-    return Report(result)._sections[0]
+    return Report(result)._document().sections[0]
 
 
 def questions(result):
@@ -86,5 +86,5 @@ def test_a_slice_that_is_flagged_for_calibration_shows_calibration():
 
 def test_the_threshold_table_is_in_order_and_marks_the_one_in_use():
     text = Report(evaluate(binary(), threshold=[0.3, 0.5, 0.1])).to_markdown()
-    rows = text.partition("### Threshold table")[2].splitlines()[4:7]
+    rows = text.partition("### Threshold table")[2].splitlines()[5:8]
     assert [row.split(" | ")[0] for row in rows] == ["| 0.1", "| 0.3 (in use)", "| 0.5"]

@@ -45,7 +45,8 @@ def blank_charts(monkeypatch):
 def prose(result):
     """The report's headings, sentences and captions, and the table rows that hold a phrase."""
     text = Report(result).to_markdown()
-    text = re.sub(r"!\[(.*)\]\(data:.*", r"Figure: \1", text)
+    text = re.sub(r"(?ms)^::: \{.content-visible.*?^:::\n\n|^:::[^\n]*\n|^\[\w+\]: data:[^\n]*\n\n", "", text)
+    text = re.sub(r"!\[(.*?)\]\[\w+\]\S*", r"Figure: \1.", text)
     text = text.replace("\\", "").replace(f"evalreport {__version__}", "evalreport VERSION")
     phrase = re.compile(r"[A-Za-z]+ [a-z]+ [a-z]+|\*\*")
     lines = [line for line in text.splitlines() if line]

@@ -16,9 +16,12 @@ def recorded():
 def edited(path, *, parameters="", **cells):
     """A team's copy of a notebook, with more parameters and with cells of its own."""
     notebook = nbformat.read(path, 4)
-    notebook.cells[1].source += f"\n{parameters}"
+    declaring = next(
+        at for at, cell in enumerate(notebook.cells) if "parameters" in cell.metadata.get("tags", ())
+    )
+    notebook.cells[declaring].source += f"\n{parameters}"
     for place, source in cells.items():
-        at = {"first": 2, "before_save": -2, "after_save": -1, "last": len(notebook.cells)}[place]
+        at = {"first": declaring + 1, "before_save": -2, "after_save": -1, "last": len(notebook.cells)}[place]
         notebook.cells.insert(at, nbformat.v4.new_code_cell(source))
     nbformat.write(notebook, "own.ipynb")
     return "own.ipynb"

@@ -1,17 +1,18 @@
-"""Which of a notebook's variables are options, whichever release wrote it."""
+"""Which of a notebook's variables are options, and which parameters are its own."""
 
+import datetime
 import re
-import shutil
+import time
 from pathlib import Path
 
 import nbformat
 import pytest
 
 from evalreport import Evaluation, InputError, notebook_options
-from evalreport.options import SPECS
-from evalreport.running.parameters import IN_EVERY_NOTEBOOK, as_parameters
-from tests.running.support import NOTEBOOK, RELEASED, edited
-from tests.support import binary, cli, quarto_environment, run
+from evalreport.review.report import SECTIONS
+from evalreport.running.parameters import as_parameters, own_parameters
+from tests.running.support import NOTEBOOK, edited
+from tests.support import binary, run
 
 
 @pytest.fixture
@@ -24,82 +25,78 @@ def stored_options():
     return Evaluation.load("r.json").run.options
 
 
-def test_the_options_of_every_notebook_are_those_of_the_released_one():
-    declared = {}
-    exec(nbformat.read(RELEASED, 4).cells[1].source, {}, declared)
-    assert set(IN_EVERY_NOTEBOOK) == set(declared)
+def test_the_notebook_is_short():
+    cells = [cell.source for cell in nbformat.read(NOTEBOOK, 4).cells if cell.cell_type == "code"]
+    assert len([line for cell in cells for line in cell.splitlines() if line]) < 50
 
 
 @pytest.mark.parametrize("suffix", [".ipynb", ".qmd"])
-def test_todays_notebooks_list_every_later_option(suffix):
-    listed = re.search(r"also=\[(.*?)\]", NOTEBOOK.with_suffix(suffix).read_text("utf-8"), re.DOTALL)[1]
-    assert set(re.findall(r'"(\w+)\\?"', listed)) == set(SPECS) - set(IN_EVERY_NOTEBOOK)
+def test_the_notebooks_show_every_section(suffix):
+    calls = re.findall(r"report.section\((.*)\)", NOTEBOOK.with_suffix(suffix).read_text("utf-8"))
+    assert sorted(re.findall(r"\w+", " ".join(calls))) == sorted(SECTIONS)
 
 
-@pytest.mark.parametrize("also", [[], ["id"]])
-def test_a_variable_is_the_teams_own_unless_the_notebook_lists_it(also):
-    variables = {"margin": 0.25, "margins": 2, "_ih": ["# Parameters\nmargin = 0.25\nmargins = 2"]}
-    assert "margin" not in notebook_options(variables, also=also)
-    variables |= as_parameters({"margin": ["mae=1"], "bins": 5})
-    options = notebook_options(variables, also=also)
-    assert options["margin"] == ["mae=1"]
-    assert options["bins"] == 5
-    assert variables["margin"] == 0.25
+def test_a_flag_counts_whether_or_not_the_notebook_declares_it():
+    variables = as_parameters({"margin": ["mae=1"], "bins": 5}, declared=["bins"])
+    assert "margin" not in variables
+    assert notebook_options(variables) == {"margin": ["mae=1"], "bins": 5, "output": ["report.html"]}
 
 
-def test_the_config_gives_a_later_option_to_any_notebook():
-    Path("c.toml").write_text('id = "row"')
-    variables = {"config": "c.toml", "id": 7}
-    assert notebook_options(variables)["id"] == ["row"]
-    assert variables["id"] == 7
+def test_an_import_with_an_options_name_is_no_option():
+    assert set(notebook_options({"time": time, "date": datetime.date, "count": len})) == {"output"}
 
 
-def test_a_flag_overrides_a_listed_parameter_and_later_cells_see_it():
-    variables = {"margin": "mae=2"} | as_parameters({"margin": ["mae=1"]})
-    assert notebook_options(variables, also=["margin"])["margin"] == variables["margin"] == ["mae=1"]
-
-
-def test_a_listed_option_is_checked_for_spelling():
+def test_a_near_miss_of_an_option_is_refused():
     with pytest.raises(InputError, match="Did you mean 'margin'"):
-        notebook_options({"_ih": ["# Parameters\nmargins = 2"]}, also=["margin"])
-    with pytest.raises(InputError, match="Did you mean 'margin'"):
-        notebook_options({}, also=["margins"])
+        notebook_options({"_ih": ["# Parameters\nmargins = 2"]})
 
 
 def test_id_hides_no_builtin_and_survives_a_rerun_of_the_cell():
     variables = {"id": "row"}
     for _ in range(2):
-        assert notebook_options(variables, also=["id"])["id"] == ["row"]
+        assert notebook_options(variables)["id"] == ["row"]
         assert eval("id", variables) is id
-    variables["id"] = None
-    assert "id" not in notebook_options(variables, also=["id"])
+
+
+DECLARING = 'campaign = "none"\nbudget = 0\nlabel = None'
+
+
+def test_own_parameters_are_typed_like_their_defaults_and_flags_override_the_config():
+    Path("c.toml").write_text('[parameters]\ncampaign = "Autumn"\nbudget = 1')
+    assert own_parameters([("campaign", "2024")], "c.toml", DECLARING) == {"campaign": "2024", "budget": 1}
+    assert own_parameters([("budget", "2.5")], None, DECLARING) == {"budget": 2.5}
+
+
+@pytest.mark.parametrize(
+    "name, value, message",
+    [
+        ("campain", "x", "Did you mean 'campaign'"),
+        ("label", "y", "Use --label"),
+        ("campaign", "postgresql://me:secret@db/scores", "has a password"),
+    ],
+)
+def test_refused_parameters(name, value, message):
+    with pytest.raises(InputError, match=message):
+        own_parameters([(name, value)], None, DECLARING)
+
+
+def test_the_configs_parameters_reach_a_notebook_that_the_command_does_not_run():
+    Path("c.toml").write_text('[parameters]\ncampaign = "Autumn"\nbudget = 1')
+    variables = {"config": "c.toml", "campaign": "none", "budget": 7, "_ih": ["# Parameters\nbudget = 7"]}
+    notebook_options(variables)
+    assert variables["campaign"] == "Autumn"
+    assert variables["budget"] == 7
+
+
+def test_a_gate_under_the_heading_of_the_parameters_is_not_lost():
+    Path("c.toml").write_text('[parameters]\ncampaign = "Autumn"\ngate = "rows > 1"')
+    with pytest.raises(InputError, match="Move it above"):
+        notebook_options({"config": "c.toml"})
 
 
 @pytest.mark.slow
-def test_the_released_notebook_keeps_its_variables_and_gets_the_flags(numbered):
-    own = edited(RELEASED, parameters="id = 7\nmargin = 0.25", last="assert (id, margin) == (7, 0.25)")
-    done = cli("build", numbered, "--notebook", own, "--id", "row", "-o", "r.json")
+def test_plain_papermill_sets_an_option_that_is_not_declared(numbered):
+    parameters = ["-p", "predictions", numbered, "-p", "output", "r.json", "-p", "id", "row"]
+    done = run("papermill", edited(NOTEBOOK, last="assert id(0)"), "out.ipynb", *parameters)
     assert done.returncode == 0, done.stderr
     assert stored_options()["id"] == ["row"]
-    assert "margin" not in stored_options()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "notebook, check, read", [(RELEASED, "id == 'row'", None), (NOTEBOOK, "id(0)", ["row"])]
-)
-def test_plain_papermill(numbered, notebook, check, read):
-    parameters = ["-p", "predictions", numbered, "-p", "output", "r.json", "-p", "id", "row"]
-    done = run("papermill", edited(notebook, last=f"assert {check}"), "out.ipynb", *parameters)
-    assert done.returncode == 0, done.stderr
-    assert stored_options().get("id") == read
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("notebook, read", [(RELEASED, None), (NOTEBOOK, ["row"])])
-def test_quarto(numbered, notebook, read):
-    shutil.copy(notebook.with_suffix(".qmd"), "own.qmd")
-    parameters = ["-P", f"predictions:{numbered}", "-P", "output:r.json", "-P", "id:row"]
-    done = run("quarto", "render", "own.qmd", "--to", "docx", *parameters, env=quarto_environment())
-    assert done.returncode == 0, done.stderr
-    assert stored_options().get("id") == read

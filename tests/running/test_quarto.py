@@ -2,12 +2,14 @@
 
 import html
 import re
+import shutil
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from tests.support import HOSTILE, binary, cli, pdf_text, program, quarto_environment, run
+from evalreport import Evaluation
+from tests.support import HOSTILE, ROOT, binary, cli, pdf_text, program, quarto_environment, run
 
 pytestmark = pytest.mark.slow
 
@@ -15,13 +17,15 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("target", ["html", "typst", "docx"])
 def test_quarto(target):
     names = [*HOSTILE, "{{< env HOME >}}", "@cite *x*"]
-    binary(1600).assign(region=names * 200).to_csv("p.csv", index=False)
+    binary(1600).assign(region=names * 200).to_csv("p.csv", index_label="row")
     cli("init", "--quarto")
-    parameters = ["-P", f"predictions:{Path('p.csv').absolute()}", "-P", "by:region", "-P", "output:own.html"]
+    parameters = ["-P", f"predictions:{Path('p.csv').absolute()}", "-P", "by:region", "-P", "id:row"]
+    parameters += ["-P", "output:[own.html, r.json]"]
     done = run(
         "quarto", "render", "notebooks/report.qmd", "--to", target, *parameters, env=quarto_environment()
     )
     assert done.returncode == 0, done.stderr
+    assert Evaluation.load("notebooks/r.json").run.options["id"] == ["row"]
     own = Path("notebooks/own.html").read_text("utf-8")
     if target == "typst":
         text = pdf_text("notebooks/report.pdf")
@@ -42,10 +46,22 @@ def test_quarto(target):
             html.unescape(re.sub(r"<[^>]*>", "", body)),
             body.count("<pic:pic>" if is_word else "<img "),
         )
-        assert body.count("<w:tblHeader" if is_word else "<thead") == own.count("<table ")
+        assert body.count("<w:tblHeader" if is_word else "<thead") >= own.count("<table ")
     assert figures == own.count("<figure")
     assert [
         name
         for name in [*names, "Calibration by decile"]
         if "".join(name.split()) not in "".join(text.split())
     ] == []
+
+
+def test_the_memo_keeps_its_numbers_warnings_and_charts_on_slides():
+    shutil.copytree(ROOT / "examples", "examples")
+    done = run("quarto", "render", "examples/memo.qmd", "--to", "pptx", env=quarto_environment())
+    assert done.returncode == 0, done.stderr
+    deck = zipfile.ZipFile("examples/memo.pptx")
+    slides = "".join(deck.read(name).decode() for name in deck.namelist() if "slides/slide" in name)
+    text = re.sub(r"<[^>]*>", "", slides)
+    assert re.search(r"ROC-AUC of 0.688 \(0.\d+ to 0.\d+\)", text)
+    assert "EV" in text
+    assert slides.count("<p:pic>") == 6

@@ -99,3 +99,11 @@ def test_quartos_daemon_keeps_the_render_before_a_failed_one():
     assert first_kernel == second_kernel
     assert Path("1.json").exists()
     assert sources() == ["1.csv"]
+
+
+def test_a_notebook_inherits_no_option_from_the_one_before(kernel):
+    binary(300).to_csv("p.csv", index=False)
+    for given in ({"where": "region == A"}, {}):
+        parameters = given | {"predictions": "p.csv", "output": "r.json"}
+        papermill.execute_notebook(str(NOTEBOOK), None, parameters, km=kernel, progress_bar=False)
+    assert Evaluation.load("r.json").data.rows == 300

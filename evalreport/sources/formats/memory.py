@@ -40,7 +40,7 @@ class MemoryReader(FileReader):
 
     def add(self, name: str, values: ArrayLike) -> str:
         """Add a column unless the table has it already. Returns its name, which is numbered if taken."""
-        _common_length([*self.values, values])
+        self.estimated_rows = _common_length([*self.values, values])
         _refuse_misaligned([*self.values, values])
         if name in self.columns and as_text(to_arrow(self._values(name))).equals(as_text(to_arrow(values))):
             return name

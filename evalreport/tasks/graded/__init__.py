@@ -109,6 +109,9 @@ def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
     metric = replace(metric, baseline=None if isinstance(baseline, str) else baseline)
     best = highest if metric.sign > 0 else lowest
     task = replace(task, metrics=(metric,), row_loss=partial(row_loss, best))
+    ids, cluster = setup.options.get("id", ()), str(setup.options.get("cluster"))
+    if "k" in setup.options or all(names.lookup(name, ids) for name in cluster.split(" and ")):
+        task = replace(task, words=replace(task.words, unit="attempt", units="attempts"))
     if "k" in setup.options:
         by_attempts = attempts.metrics(setup.options["k"], metric)
         task = replace(task, metrics=(metric, *by_attempts), learn_completion=attempts.count_attempts)
@@ -215,7 +218,7 @@ def conclusion(page: Page, model: ModelResult) -> str:
         return f"{subject} cannot be judged, because {mean.reason}."
     said = f"{subject} has a mean grade of {show(mean.value)}"
     if _are_passes(page):
-        said = f"{subject} passes {show(mean.value)} of the items"
+        said = f"{subject} passes {show(mean.value)} of the {page.task.words.units}"
     if mean.low is not None:
         said += f" ({between(mean.low, mean.high, show)})"
     if mean.verdict:

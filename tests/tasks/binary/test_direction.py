@@ -121,7 +121,7 @@ def test_a_threshold_is_not_compared_with_its_other_side():
 
 @pytest.mark.parametrize("written", [True, "true", "True", 1, "yes", False, "false", "False", 0, None])
 def test_the_forms_of_true_and_false(written):
-    options = notebook_options({"low_is_positive": written}, also=["low_is_positive"])
+    options = notebook_options({"low_is_positive": written})
     assert options.get("low_is_positive", False) is (written in (True, "true", "True", "yes"))
 
 

@@ -1,0 +1,29 @@
+"""What a notebook or a script may add to a finished result: a finding, or a failed gate."""
+
+from dataclasses import replace
+from typing import get_args
+
+from evalreport.analyses.gates import rules
+from evalreport.analyses.gates.rules import NoProblems
+from evalreport.result import Finding, Gate, Result, Severity
+
+OWN_RULE = "notebook check"  # the rule of a gate that a cell failed
+
+
+def with_finding(result: Result, finding: Finding) -> Result:
+    """The gravest findings stay first. The gates were judged without it, so `no problems` is judged again."""
+    order = get_args(Severity)
+    findings = sorted([*result.findings, finding], key=lambda found: order.index(found.severity))
+
+    def judged_again(gate: Gate) -> Gate:
+        is_on_problems = gate.rule != OWN_RULE and isinstance(rules.parse(gate.rule), NoProblems)
+        if finding.severity != "problem" or not is_on_problems or gate.status == "fail":
+            return gate
+        return replace(gate, status="fail", observed=1, target=0, reason=finding.text.removesuffix("."))
+
+    return replace(result, findings=tuple(findings), gates=tuple(map(judged_again, result.gates)))
+
+
+def with_failed_gate(result: Result, reason: str) -> Result:
+    """The result of a notebook in which a cell raised `GateError`."""
+    return replace(result, gates=(*result.gates, Gate(OWN_RULE, None, "fail", None, None, reason)))
