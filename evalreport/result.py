@@ -17,6 +17,7 @@ FAILING = ("fail", "undefined")  # what could not be measured has not passed
 Conclusion = Literal["better", "worse", "same", "unclear"]
 CheckStatus = Literal["pass", "fail", "allowed", "skipped"]
 ReferenceRole = Literal["pinned", "previous", "last passed", "last sound"]
+Stance = Literal["use", "limited", "cannot_judge", "do_not_use"]  # the best first
 AnswerTone = Literal["good", "mixed", "bad", "unknown"]
 Number = float | None
 T = TypeVar("T")
@@ -216,6 +217,7 @@ class ModelResult:
     name: str
     score_kind: str
     metrics: dict[str, Measure]
+    in_percent: bool = False  # the file has its probabilities from 0 to 100
     mean_predicted: Number = None
     calibration: tuple[Bin, ...] = ()
     calibration_gap: Measure | None = None
@@ -287,6 +289,7 @@ class Difference:
     paired: bool = False
     wins: int | None = None
     losses: int | None = None
+    runs: tuple[str, ...] = ()  # the dates of the earlier runs that are the reference, if it is no model
 
     def withheld(self, reason: str) -> "Difference":
         """The same figures, from which nothing is concluded."""
@@ -329,6 +332,16 @@ class Answer:
     section: str | None = None  # that has the details
     measure: Measure | None = None  # the figure that it rests on, with what that is held against
     chart: str | None = None  # the name of the chart that shows it
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """What to do with the preferred model, in the team's own words. `why` follows the text."""
+
+    stance: Stance
+    model: str
+    text: str
+    why: str = ""
 
 
 @dataclass(frozen=True)
@@ -543,6 +556,7 @@ class Result:
     leaderboard: tuple[Standing, ...] = ()  # the best first
     checks: tuple[DataCheck, ...] = ()
     headline: str | None = None  # the key of the metric that the models were judged by
+    recommendation: Recommendation | None = None
     additions: tuple[Addition, ...] = field(default=(), compare=False)
     # The ids of the sections that a notebook showed, and its own cells. Empty for the standard report.
     layout: tuple[str | Addition, ...] = field(default=(), compare=False)

@@ -38,10 +38,15 @@ class _Outline(TypedDict, total=False):
     models: list[_ModelOutline]
 
 
+def _as_builtin(value: Any) -> object:
+    """For a `Numeral`, and for one of NumPy's scalars."""
+    return str(value) if isinstance(value, str) else value.item()
+
+
 def as_json(result: Result) -> bytes:
     """Strict JSON, which is the same for the same result."""
     by_name = {field.name: getattr(result, field.name) for field in fields(Result)}
-    plain = msgspec.to_builtins(by_name, enc_hook=lambda numpy_scalar: numpy_scalar.item())
+    plain = msgspec.to_builtins(by_name, enc_hook=_as_builtin)
     for model in plain["models"]:
         own = model.pop("parts")
         model |= {key: own.get(key, PARTS[key].empty) for key in sorted(PARTS)}

@@ -106,55 +106,35 @@
   },
 )
 
-// As in the charts, a model has its shape as well as its colour.
-#let dot(model) = {
-  let fill = colours.at(calc.rem(model, colours.len()))
-  if model == 0 { circle(radius: 2pt, fill: fill) } else { rotate(if model > 1 { 45deg } else { 0deg }, square(size: 4pt, fill: fill)) }
-}
+#let show-claim(it) = text(weight: "semibold", toned(it.tone)[#text(0.85em, it.sign) #it.text])
 
-#let show-mark(it) = box(width: 70pt, height: 12pt, {
-  place(line(start: (0%, 50%), end: (100%, 50%), stroke: rule))
-  place(line(start: (it.baseline * 100%, 0%), end: (it.baseline * 100%, 100%), stroke: 0.9pt + quiet))
-  for (at, whisker) in it.whiskers.enumerate() {
-    let y = 6pt + 5pt * (at - (it.whiskers.len() - 1) / 2)
-    let stroke = 1.2pt + colours.at(calc.rem(whisker.model, colours.len()))
-    place(line(start: (whisker.low * 100%, y), end: (whisker.high * 100%, y), stroke: stroke))
-    place(dx: whisker.value * 100% - 2pt, dy: y - 2pt, dot(whisker.model))
-  }
-})
-
+// Each card has a line of its own, so that its chart is large enough to read.
 #let show-questions(it) = {
-  set par(leading: 0.45em)
-  let answers(asked) = asked.replies.map(reply => {
-    text(weight: "semibold", toned(reply.tone)[#text(0.85em, reply.sign) #reply.answer])
-    if reply.who != "" [ #small(reply.who)]
-  }).join(linebreak())
-  let evidence(asked) = asked.replies.map(reply => small(reply.evidence)).join(linebreak())
-  if it.cards.len() > 0 {
-    block(breakable: false, spacing: 11pt, grid(
-      columns: (1fr,) * it.cards.len(), column-gutter: 10pt, row-gutter: 5pt,
-      ..it.cards.map(card => linked(card.section, text(9.8pt, card.question))),
-      ..it.cards.map(card => text(9.8pt, answers(card))),
-      ..it.cards.map(card => image(card.chart.file, width: if it.cards.len() == 1 { 50% } else { 100% }, alt: card.chart.title + ". " + card.chart.caption)),
-      ..it.cards.map(evidence),
+  set par(leading: 0.5em)
+  for card in it.cards {
+    block(breakable: false, width: 100%, stroke: (top: rule), inset: (top: 7pt), spacing: 7pt, grid(
+      columns: (1fr, if it.cards.len() < 3 { 88mm } else { 74mm }), column-gutter: 16pt,
+      [#linked(card.section, text(12pt, show-claim(card.claim))) #parbreak() #card.text #text(weight: "semibold", card.next_step)],
+      image(card.chart.file, width: 100%, alt: card.chart.title + ". " + card.text),
     ))
   }
   if it.rows.len() > 0 {
     set text(9.8pt)
     block(spacing: 8pt, table(
-      columns: (25%, 23%, if it.note == "" { 0pt } else { 84pt }, 1fr), align: left + horizon,
-      inset: (x, _) => (left: 0pt, right: if x == 3 { 0pt } else { 7pt }, y: 3.6pt), stroke: (y: rule, x: none),
-      ..it.rows.map(row => (
-        linked(row.section, row.question), answers(row), if row.mark == none [] else { show-mark(row.mark) }, evidence(row),
-      )).flatten(),
+      columns: (29%, 23%, 1fr), align: left,
+      inset: (x, _) => (left: 0pt, right: if x == 2 { 0pt } else { 7pt }, y: 3.8pt), stroke: (y: rule, x: none),
+      ..it.rows.map(row => (linked(row.section, row.question), show-claim(row.answer), small(row.evidence))).flatten(),
     ))
   }
-  if it.note != "" { par(small[#for (model, name) in it.models [#box(dot(model)) #name #h(6pt)]#it.note]) }
 }
 
 #let show-section(section, accent) = {
   if section.id == "summary" {
-    block(above: 12pt, below: 10pt, par(leading: 0.45em, text(16pt, weight: "semibold", toned(section.tone, section.lead))))
+    if section.stamp != none {
+      let fill = ("bad": "#fdf0ee", "care": "#fdf6e9", "good": "#e9f5ed").at(section.stamp.tone, default: "#f5f7f9")
+      block(above: 12pt, below: 0pt, inset: 5pt, radius: 2pt, fill: rgb(fill), show-claim(section.stamp))
+    }
+    block(above: 10pt, below: 10pt, par(leading: 0.45em, text(16pt, weight: "semibold", toned(section.tone, section.lead))))
   } else if section.title != "" {
     [#heading(section.title)#label(section.id)]
     if section.lead != "" { block(sticky: section.blocks.len() > 0, text(11.3pt, section.lead)) }

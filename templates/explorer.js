@@ -22,7 +22,7 @@
       threshold: String(curve.t[at]),
       nearest: typed.value === "" || typed.valueAsNumber === curve.t[at] ? "" : `(the nearest to ${typed.value} that this page holds)`,
       sentence: flagged
-        ? `Of ${count(base)} rows, ${some ? verb(some) : "under 1 is"} flagged and ${verb(right).replace(" ", " of those ")} right.`
+        ? `Of ${count(base)} ${form.dataset.units}, ${some ? verb(some) : "under 1 is"} flagged and ${verb(right).replace(" ", " of those ")} right.`
         : "No row is flagged.",
       flagged: share(flagged, all), precision: share(tp, flagged), recall: share(tp, curve.p),
       tp: count(tp), fp: count(fp), fn: count(Math.max(curve.p - tp, 0)), tn: count(Math.max(curve.n - fp, 0)),
@@ -39,6 +39,8 @@
   function moveTo(at) {
     shown = curves[model.selectedIndex];
     point.max = shown.t.length - 1;
+    // The arrows move by about a hundredth of the thresholds' range.
+    typed.step = Number(`1e${Math.round(Math.log10(Math.abs(shown.t.at(-1) - shown.t[0]) || 1)) - 2}`);
     point.value = at;
   }
 
@@ -57,6 +59,11 @@
 
   form.addEventListener("input", (event) => update(event.target));
   form.addEventListener("submit", (event) => event.preventDefault());
+  // After Back, WebKit fills the fields in again once this script has run, and sends no input event.
+  addEventListener("pageshow", () => setTimeout(() => {
+    moveTo(nearest(curves[model.selectedIndex].t, typed.value === "" ? shown.t[point.valueAsNumber] : typed.valueAsNumber));
+    show();
+  }));
   moveTo(curves[model.selectedIndex].start);
   update(point);
   form.hidden = false;

@@ -16,7 +16,7 @@ def test_the_flights_example_tells_its_story():
     assert "base_rate_shift" in codes(result)
     assert "ranking_dropped" not in codes(result)
     assert all(model.segments[0].rule.startswith("carrier is “EV”") for model in result.models)
-    assert "are one cluster" in Path("r.md").read_text("utf-8")
+    assert "Either model can be used to find late flights" in Path("r.md").read_text("utf-8")
     by_rows = evaluate(ROOT / "examples/flights.csv", label="late", score=["logistic", "boosted"])
     assert [difference(r, "roc_auc").verdict for r in (by_rows, result)] == ["better", "unclear"]
 

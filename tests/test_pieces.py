@@ -113,7 +113,7 @@ def test_a_finding_of_ones_own(severity, status):
     stored = Evaluation.load("r.json")
     assert finding(stored, "own").text == "Coverage: The north is missing."
     assert stored.gates[0].status == status
-    assert Path("r.html").read_text("utf-8").count('href="#added-1"') == 2
+    assert Path("r.html").read_text("utf-8").count('href="#added-1"') == 3
 
 
 def test_a_chart_on_given_axes_has_labels_for_a_legend():

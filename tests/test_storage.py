@@ -10,9 +10,9 @@ import pytest
 
 from evalreport import Evaluation, InputError, Report, evaluate
 from evalreport.review import overview
+from evalreport.review.digest import for_a_terminal
 from evalreport.review.overview import Health, read_histories
 from evalreport.review.registry import load_outline, load_result
-from evalreport.review.report import terminal_summary
 from evalreport.storage import as_json
 from evalreport.tasks import TASKS
 from tests.support import EVERY_TASK, ROOT, TABLES, binary, cli, codes, difference
@@ -35,7 +35,7 @@ def review(task, *size, **options):
 
 
 def headline(result):
-    return terminal_summary(result).splitlines()[1]
+    return for_a_terminal(result).splitlines()[1]
 
 
 @pytest.fixture
@@ -106,7 +106,7 @@ def test_a_stored_doubt_opens_the_report(name, doubt):
 
 
 def test_a_stored_system_that_ranked_nothing_is_not_judged():
-    assert "The system cannot be judged" in terminal_summary(Evaluation.load(RELEASE / "flat-scores.json"))
+    assert "The system cannot be judged" in for_a_terminal(Evaluation.load(RELEASE / "flat-scores.json"))
 
 
 def test_stored_additions_are_shown():

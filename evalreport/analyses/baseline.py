@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from evalreport.common import wording
-from evalreport.common.wording import named, series
+from evalreport.common.wording import named, series, values_of
 from evalreport.core.analysis import Analysis, FindingRule
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import VERDICT_CELLS, Page, Row, between, shown
@@ -186,10 +186,11 @@ def _compact(metric: Metric, measure: Measure) -> Cell:
     if measure.value is None:
         return Cell(wording.UNDEFINED)
     show, verdict = shown(metric, measure), _verdict(measure)
-    note = between(measure.low, measure.high, show)
+    note = interval = between(measure.low, measure.high, show)
     if measure.verdict:
         note += f" · {verdict.text.lower()}"
-    return Cell(show(measure.value), note, tone="" if measure.verdict == "better" else verdict.tone)
+    tone = "" if measure.verdict == "better" else verdict.tone
+    return Cell(show(measure.value), note, tone, values=values_of(interval))
 
 
 def undefined_metrics(page: Page, wanted: Sequence[Metric]) -> Iterator[Block]:
@@ -215,21 +216,6 @@ def undefined_metrics(page: Page, wanted: Sequence[Metric]) -> Iterator[Block]:
 # --- The section "Against the baseline".
 
 TITLE = "Against the baseline"
-_STANDINGS = {
-    "better": "beats the baseline on",
-    "worse": "is worse than the baseline on",
-    "unclear": "is not shown to beat the baseline on",
-}
-
-
-def conclusion(page: Page, model: ModelResult) -> str:
-    """The sentence that opens the report, where the task has none of its own for the headline metric."""
-    metric = page.headline(model)
-    measure = model.metrics[metric.key]
-    own, baseline = metric.show_apart(measure.value, measure.baseline, most=4)
-    if measure.verdict is None:
-        return f"{page.subject(model)} scores {own} on {metric.inline}."
-    return f"{page.subject(model)} {_STANDINGS[measure.verdict]} {metric.inline}: {own} against {baseline}."
 
 
 def build_section(describe_baseline: Callable[[Page], str], page: Page) -> Section:
@@ -245,6 +231,13 @@ def build_section(describe_baseline: Callable[[Page], str], page: Page) -> Secti
     blocks += _hindsight(page, listed)
     blocks += undefined_metrics(page, wanted)
     return Section("metrics", TITLE, _lead(page, listed), blocks)
+
+
+_STANDINGS = {
+    "better": "beats the baseline on",
+    "worse": "is worse than the baseline on",
+    "unclear": "is not shown to beat the baseline on",
+}
 
 
 def _by_verdict(model: ModelResult, listed: Sequence[Metric]) -> dict[str, list[str]]:
@@ -292,9 +285,4 @@ def analysis(
 ) -> Analysis:
     """The question for one task, which says what its baseline predicts and when a model falls short."""
     checks = (partial(also_in_hindsight, skill), *checks)
-    return Analysis(
-        name="metrics",
-        checks=checks,
-        section=partial(build_section, describe),
-        caveats={"possible_leak": "the scores look too good to be true"},
-    )
+    return Analysis(name="metrics", checks=checks, section=partial(build_section, describe))

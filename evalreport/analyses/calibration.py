@@ -18,7 +18,7 @@ from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
-from evalreport.result import Answer, Bin, Finding, Measure, ModelResult, Part, Severity, Verdict
+from evalreport.result import Answer, Bin, Finding, Measure, ModelResult, Part, Period, Severity, Verdict
 from evalreport.stats.histogram import ScoreHistogram, equal_bins
 from evalreport.stats.intervals import Evidence, hall, skewed_p, two_sided_p
 from evalreport.stats.merging import bins_of, sums_by_group
@@ -189,7 +189,7 @@ class CalibrationRules:
 
 RATE_GAP_THAT_MATTERS = 0.05
 HARMLESS, TOLERABLE = (0.9, 1.1), (2 / 3, 1.5)  # of observed over expected
-_ADVICE = "Recalibrate on recent rows before using the predictions at face value."
+_ADVICE = "Have them recalibrated on recent rows."
 
 
 def departs(context: RunContext, measure: Measure, ideal: float, harmless: tuple[float, float]) -> bool:
@@ -253,7 +253,7 @@ def answers(rules: CalibrationRules, page: Page, model: ModelResult) -> Iterator
         yield Answer(question, rules.no, "bad", averages + rules.evidence_of_fault(model))
     elif off := bins_that_are_off(model, rules.tenth):
         yield Answer(question, "With care", "mixed", f"{averages}. Runs {off}")
-    elif worst := _worst_period(page, model):
+    elif worst := _in_the_worst_period(page, model):
         yield Answer(question, "With care", "mixed", f"{averages}. {worst}")
     elif not _is_pinned_down(rules, page, model) or (verdicts and "better" not in verdicts):
         yield Answer(question, "Cannot tell yet", "unknown", averages)
@@ -271,7 +271,7 @@ def _lead(rules: CalibrationRules, page: Page, model: ModelResult) -> str:
         said = f"There are too few {rows} to judge the {noun}."
     elif off := bins_that_are_off(model, rules.tenth):
         said = f"The {noun} are close overall, but run {off}."
-    elif worst := _worst_period(page, model):
+    elif worst := _in_the_worst_period(page, model):
         said = f"The {noun} are close overall, but not in every period. {worst}."
     elif _is_pinned_down(rules, page, model):
         said = f"The {noun} match what happened, within noise or by a margin too small to matter."
@@ -289,7 +289,7 @@ def why_not(page: Page, model: ModelResult) -> str:
 def averages(page: Page, model: ModelResult) -> str:
     """The mean prediction beside the mean outcome."""
     predicted, observed = page.show_outcome(model.mean_predicted), page.show_outcome(page.data.outcome.value)
-    return f"Predicts {predicted} on average; {observed} observed"
+    return f"It predicts {predicted} on average, and the actual figure is {observed}"
 
 
 def bins_that_are_off(model: ModelResult, tenth: str = "decile") -> str:
@@ -328,8 +328,8 @@ def _is_pinned_down(rules: CalibrationRules, page: Page, model: ModelResult) -> 
     return page.data.events >= EVENTS_TO_TRUST and rules.rules_out_a_large_fault(page, model)
 
 
-def _worst_period(page: Page, model: ModelResult) -> str | None:
-    """Predictions can be right over all and wrong in every period, when they miss a moving base rate."""
+def worst_period(page: Page, model: ModelResult) -> Period | None:
+    """Where the mean outcome moves, the period in which the predictions miss it by most, if that matters."""
     if page.task.mean_outcome.observed_metric or not page.finding("base_rate_shift", section="periods"):
         return None
     by_miss = {
@@ -338,11 +338,14 @@ def _worst_period(page: Page, model: ModelResult) -> str | None:
         if period.low is not None and period.high is not None and period.mean_predicted is not None
     }
     scale = page.data.outcome_sd or min(page.rate, 1 - page.rate)
-    if not by_miss or max(by_miss) <= 0.05 * scale:
+    return by_miss[max(by_miss)] if by_miss and max(by_miss) > 0.05 * scale else None
+
+
+def _in_the_worst_period(page: Page, model: ModelResult) -> str | None:
+    if not (worst := worst_period(page, model)):
         return None
-    worst = by_miss[max(by_miss)]
     predicted, observed = page.show_outcome(worst.mean_predicted), page.show_outcome(worst.observed_rate)
-    return f"In {worst.period}, {predicted} predicted and {observed} observed"
+    return f"In {wording.period_name(worst.period)} it predicted {predicted}, and {observed} was seen"
 
 
 # --- The section "Calibration".
@@ -357,6 +360,7 @@ def build_section(rules: CalibrationRules, page: Page) -> Section:
     charts = [_chart(rules, page), _gap_chart(rules, page), *(draw(page) for draw in rules.further_charts)]
     blocks: list[Block] = [Figures(charts)]
     blocks += [_table(rules, page, model) for model in models]
+    blocks += page.of_the_others(partial(_of_many, rules))
     targeted = [metric for metric in page.task.metrics if metric.target is not None]
     if listed := available(page, targeted):
         blocks.append(measure_table(page, "Calibration overall", listed))
@@ -455,6 +459,16 @@ def _table(rules: CalibrationRules, page: Page, model: ModelResult) -> Table:
     return Table(page.titled(model, caption), header, align, rows, note, is_reference=page.several)
 
 
+def _of_many(rules: CalibrationRules, page: Page) -> Table:
+    def rows(model: ModelResult) -> Iterator[Row]:
+        if model.calibration:
+            yield from ([*row[:5]] for row in _table(rules, page, model).rows)
+
+    return page.by_model(
+        "Calibration", ["Bin", rules.binned, "Predicted", "Observed", page.interval], "lnnnn", rows
+    )
+
+
 def _gap_in_words(row: Bin) -> str:
     if not row.off:
         return ""
@@ -468,8 +482,8 @@ def _brier_parts(page: Page, models: list[ModelResult]) -> Iterator[Block]:
                 f"The Brier score splits into uncertainty {decimal(parts.uncertainty)}, less discrimination "
                 f"{decimal(parts.discrimination)}, plus miscalibration {decimal(parts.miscalibration)}."
             )
-            if model is models[0]:
-                line += " Noise alone makes the last slightly positive."
+            if model is models[0] and not page.finding("miscalibrated", model):
+                line += " Chance alone leaves some of the last."
             yield text(page.about(model, line), "small")
 
 
@@ -487,5 +501,4 @@ def analysis(
         checks=(partial(miscalibrated, rules),),
         answers=partial(answers, rules),
         section=partial(build_section, rules),
-        caveats={"miscalibrated": f"the {rules.noun} cannot be taken at face value"},
     )

@@ -3,22 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from evalreport.common.wording import count, counted, named, sentence, series
+from evalreport.common import wording
+from evalreport.common.wording import Numeral, count, counted, named, sentence, series
 from evalreport.core.analysis import Analysis, Measurements
 from evalreport.core.gaps import Gap, Sides, margin_for
 from evalreport.core.inference import Mover, holm
 from evalreport.core.metric import Metric
-from evalreport.core.page import (
-    VERDICT_CELLS,
-    Page,
-    Row,
-    Show,
-    between,
-    p_cell,
-    sample_of,
-    sentences,
-    size_of,
-)
+from evalreport.core.page import VERDICT_CELLS, Page, Row, Show, between, sample_of, sentences, size_of
 from evalreport.core.task import Measured, RunContext
 from evalreport.report.document import Cell, Section, Table
 from evalreport.result import (
@@ -93,7 +84,7 @@ def conclusion_of(found: Difference) -> Conclusion | None:
 
 def signed(metric: Metric) -> Show:
     """Shows a difference, with a plus sign if it has no minus."""
-    return lambda value: ("+" if (value or 0) > 0 else "") + metric.show(value)
+    return lambda value: Numeral.of(("+" if (value or 0) > 0 else "") + metric.show(value), {"": value})
 
 
 def as_measure(found: Difference) -> Measure:
@@ -118,7 +109,12 @@ def cells(page: Page, found: Difference) -> list[Cell | str]:
         judged = replace(VERDICT_CELLS[conclusion], note="by its size alone")
     else:
         judged = VERDICT_CELLS[conclusion]
-    return [show(found.difference), between(found.low, found.high, show), p_cell(found.p_value), judged]
+    return [
+        show(found.difference),
+        between(found.low, found.high, show),
+        wording.p_value(found.p_value),
+        judged,
+    ]
 
 
 def what_would_settle(page: Page, found: Difference) -> str:
@@ -149,7 +145,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Is it better than the reference?"""
     if model is page.models[0]:
         return
-    main = _main(page, model)
+    main = main_difference(page, model)
     word, tone = _ANSWERS[conclusion_of(main)]
     if failed_checks(page.result) and not conclusion_of(main):
         word = "Cannot tell"
@@ -169,7 +165,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 
 def conclusion(page: Page, model: ModelResult) -> str:
     """The conclusion on the headline metric, and whatever disagrees with it."""
-    main = _main(page, model)
+    main = main_difference(page, model)
     metric, challenger, reference = page.task.metric(main.metric), named(model.name), named(main.reference)
     if main.difference is None:
         return f"{challenger} cannot be compared with {reference}, because {main.reason}."
@@ -192,32 +188,14 @@ def conclusion(page: Page, model: ModelResult) -> str:
     return said
 
 
-def in_brief(page: Page, model: ModelResult) -> str:
-    """Give the conclusion without its numbers, for the report's headline."""
-    main = _main(page, model)
-    concluded, challenger, reference = conclusion_of(main), named(model.name), named(main.reference)
-    metric = page.task.metric(main.metric).inline
-    others_disagree = bool(_disagreeing(page, model))
-    if concluded not in ("better", "worse", "same"):
-        return "neither is shown to be better" + (f" on {metric}" if others_disagree else "")
-    if _within_slices(page, model):
-        return f"whether {challenger} is better than {reference} depends on the slices"
-    said = f"{challenger} is {concluded} than {reference}"
-    if concluded == "same":
-        said = f"{challenger} and {reference} are the same"
-    if others_disagree:
-        said += f" on {metric}, though not on every metric"
-    return said
-
-
-def _main(page: Page, model: ModelResult) -> Difference:
+def main_difference(page: Page, model: ModelResult) -> Difference:
     """On the headline metric, unless only another has a value for both models."""
     own = against_the_reference(page, model) or [c for c in page.result.comparisons if c.model == model.name]
     return next((found for found in own if found.metric == page.headline(model).key), own[0])
 
 
 def _numbers(page: Page, model: ModelResult) -> str:
-    main = _main(page, model)
+    main = main_difference(page, model)
     metric = page.task.metric(main.metric)
     value, reference_value = metric.show_apart(model.metrics[metric.key].value, main.reference_value, most=4)
     said, words = f"{metric.inline} {value} against {reference_value}", page.task.words
@@ -231,7 +209,7 @@ def _numbers(page: Page, model: ModelResult) -> str:
 def _others(page: Page, model: ModelResult) -> dict[str, list[str]]:
     """The metrics on which it is better, and those on which it is worse."""
     own = against_the_reference(page, model)
-    if page.task.metric(_main(page, model).metric).needs != "decisions":
+    if page.task.metric(main_difference(page, model).metric).needs != "decisions":
         # A difference at one threshold is too narrow a ground to qualify a verdict on the scores.
         own = [found for found in own if page.task.metric(found.metric).needs != "decisions"]
     return {
@@ -244,7 +222,7 @@ def _others(page: Page, model: ModelResult) -> dict[str, list[str]]:
 
 def _disagreeing(page: Page, model: ModelResult) -> dict[str, list[str]]:
     """The metrics whose direction is not that of the main conclusion."""
-    concluded = conclusion_of(_main(page, model))
+    concluded = conclusion_of(main_difference(page, model))
     others = _others(page, model)
     return {direction: names for direction, names in others.items() if names and direction != concluded}
 

@@ -198,10 +198,4 @@ def _conclude(result: Result, measurements: Measurements) -> Result:
     return replace(result, data=data, findings=findings)
 
 
-ANALYSIS = Analysis(
-    name="evidence",
-    probes=(DAYS,),
-    needs_outcomes=False,
-    conclude=_conclude,
-    caveats={"few_events": "the evidence is thin", "dependent_rows": "the rows are not independent"},
-)
+ANALYSIS = Analysis(name="evidence", probes=(DAYS,), needs_outcomes=False, conclude=_conclude)

@@ -46,7 +46,8 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     standings = []
     for model in ranked:
         measure, gap = model.metrics[metric.key], behind.get(model.name)
-        is_tied = measure.value is not None and (gap is None or gap.conclusion != "worse")
+        is_behind = gap and gap.conclusion == "worse" and abs(gap.difference or 0) > (gap.margin or 0)
+        is_tied = measure.value is not None and not is_behind
         rank = in_order.index(measure.value) + 1  # equal scores share the higher place
         standings.append(
             Standing(model.name, rank, metric.key, measure.value, measure.low, measure.high, is_tied, gap)
@@ -122,7 +123,7 @@ def build_section(page: Page) -> Section | None:
         blocks.append(
             text(
                 f"The other sections detail {shown}: the reference, and the best of the rest. "
-                "The result JSON has every model in full.",
+                "The calibration and the thresholds of the others are in tables of their own there.",
                 "small",
             )
         )

@@ -45,7 +45,7 @@ def build_section(page: Page) -> Section:
     intervals = f"{page.task.words.intervals} Nothing is resampled for them."
     if own := [metric.name for metric in page.result.own_metrics]:
         intervals += f" For {series(own)}, intervals come from a seeded bootstrap that all models share."
-    statements = [*data.notes, approximation(page.result), intervals, _SCOPE]
+    statements = [*data.notes, about_clusters(page), approximation(page.result), intervals, _SCOPE]
     blocks: list[Block] = [
         Table("This run", ["Item", "Detail"], "lp", list(_facts(page)), is_reference=True),
         text("Assumptions and methods", "heading"),
@@ -112,3 +112,22 @@ def _flags(result: Result) -> str:
 # --- The question as a whole.
 
 ANALYSIS = Analysis(name="method", needs_outcomes=False, section=build_section)
+
+
+def about_clusters(page: Page) -> str | None:
+    """What clusters do to the evidence, if there are any."""
+    data, outcome = page.data, page.task.mean_outcome
+    mean = outcome.observed(data.outcome, page.models[0].metrics)
+    if not (data.clusters and mean.se and mean.value is not None):
+        return None
+    said = (
+        f"{page.task.words.units.title()} with the same {named(page.options['cluster'])} are one cluster, "
+        "and every interval allows for that."
+    )
+    variance = mean.value * (1 - mean.value) if data.outcome_sd is None else data.outcome_sd**2
+    worth = variance / mean.se**2
+    if worth > data.effective_rows / 1.5:
+        return said
+    what, rounded = outcome.observed_metric or outcome.noun, round(float(f"{worth:.2g}"))
+    size = f"{count(data.units)} {page.task.words.units}"
+    return f"{said} For the {what}, these {size} are worth about {rounded:,} independent ones."

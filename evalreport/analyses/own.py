@@ -9,7 +9,7 @@ from evalreport.result import Answer, ModelResult
 
 
 def _answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    chosen = [page.headline(model)] if page.has_chosen_headline(model) else []
+    chosen = [page.headline(model)] if page.headline(model) != page.task.own_headline(model.metrics) else []
     for metric in dict.fromkeys([*chosen, *(metric for metric in page.task.metrics if metric.is_own)]):
         measure, evidence = model.metrics[metric.key], page.evidence(metric.key, model)
         name = named(metric.name) if metric.is_own else metric.inline

@@ -38,11 +38,9 @@ def find_lateness(result: Result, measurements: Measurements) -> Result:
         remedy = "--mature-after, such as 30d" if options.date else "--date and --mature-after"
     else:
         return result
-    first = f"First check whether the newest rows' outcomes are still arriving; if so, give {remedy}."
+    first, last = "First check that the newest outcomes are all in.", f"If they come late, give {remedy}."
     findings = [
-        replace(found, next_step=f"{first} If not, {inline(found.next_step)}")
-        if _is_symptom(found)
-        else found
+        replace(found, next_step=f"{first} {found.next_step} {last}") if _is_symptom(found) else found
         for found in result.findings
     ]
     return replace(result, findings=tuple(findings))

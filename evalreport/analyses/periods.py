@@ -324,7 +324,7 @@ def _outcome_chart(page: Page) -> Chart | None:
         f"{title} over time",
         caption,
         x=_time_axis(page),
-        y=Axis("", percent=bool(page.data.classes)),
+        y=Axis("Share" if page.data.classes else "Average", percent=bool(page.data.classes)),
         series=[observed, *predicted],
         name="periods_outcome",
     )
@@ -404,9 +404,4 @@ ANALYSIS = Analysis(
     conclude=conclude,
     answers=answers,
     section=build_section,
-    caveats={
-        "calibration_drift": "the predictions have drifted",
-        "weak_period": "there was a bad spell",
-        "base_rate_shift": "the {outcome} moves over time",
-    },
 )

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from evalreport.common import wording
 from evalreport.common.wording import count, percent
 from evalreport.core import subgroup_tables
 from evalreport.core.analysis import Measurements
-from evalreport.core.page import Page, Row, between, by_name, p_cell, sentences
+from evalreport.core.page import Page, Row, between, by_name, sentences
 from evalreport.core.passes import Question
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Measured, Parts, Probe, RunContext
@@ -52,7 +53,7 @@ def table(page: Page, column: str) -> Table:
             ]
             row += [_rate(piece.observed_rate), between(piece.low, piece.high, _rate)]
             if has_probabilities:
-                row += [_rate(piece.mean_predicted), p_cell(piece.p_value)]
+                row += [_rate(piece.mean_predicted), wording.p_value(piece.p_value)]
             if cites_ranking:
                 row.append(ranking.show(piece.metrics[ranking.key].value))
             yield row

@@ -97,7 +97,7 @@ def _advised(finding: Finding, model: ModelResult | None) -> Finding:
     if fit.slope > 0 and spoils_most_bins(model):
         return replace(finding, next_step=ON_WILD_OUTPUTS)
     if fit.recommended:
-        return replace(finding, next_step=f"{finding.next_step} The formula is under “Recalibration”.")
+        return replace(finding, next_step=f"{finding.next_step} A correction is ready to apply.")
     return replace(finding, next_step=f"{finding.next_step} A simple correction is not yet shown to help.")
 
 

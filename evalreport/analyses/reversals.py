@@ -37,10 +37,13 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         return result
     worst, *others = sorted(lost, key=p_values.__getitem__)
     units, evidence = context.task.words.units, f"loses {worst}: {_numbers(gaps[worst], context.task.words)}"
-    text = f"The model leads over all {units}, but {evidence}."
+    text = f"The model is the best overall, but {evidence}."
     if others:
         text += f" It also loses {series(others, 3)}."
-    advice = f"If those {units} matter most, choose by them, or use each model where it wins."
+    advice = (
+        f"Prefer {named(gaps[worst].difference.reference)} {worst}. "
+        f"If those {units} matter most, choose by them."
+    )
     finding = Finding("loses_in_places", "warning", text, advice, "comparison", preferred, evidence)
     return replace(result, findings=(*result.findings, finding))
 
@@ -64,9 +67,4 @@ def _numbers(gap: Gap, words: TaskWords) -> str:
     return f"{said}, with {counted(found.losses, words.unit, words.units)} lost and {found.wins:,} won"
 
 
-ANALYSIS = Analysis(
-    name="reversals",
-    applies=lambda result: len(result.models) > 1,
-    conclude=conclude,
-    caveats={"loses_in_places": "another model is better in places"},
-)
+ANALYSIS = Analysis(name="reversals", applies=lambda result: len(result.models) > 1, conclude=conclude)

@@ -211,8 +211,4 @@ ANALYSIS = Analysis(
     conclude=conclude,
     answers=answers,
     section=build_section,
-    caveats={
-        "overfit": "there are signs of overfitting",
-        "worse_than_reference": "it did better on the reference sample",
-    },
 )

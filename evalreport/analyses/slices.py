@@ -257,16 +257,19 @@ def _against_the_reference(column: str, parts: Parts, result: Result, alpha: flo
 
 # --- What the slices add up to, for the first screen and the section's lead.
 
-QUESTION = "Does it hold in every slice?"
+QUESTION = "Does it work for every group?"
 # A good answer needs slices that would have shown a large weakness to hold this share of each column's rows.
 ROWS_CLEARED = 0.75
 SPREAD_TO_EXPLAIN = 1.5
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    """Does it hold in every slice?"""
+    """Does it work for every group?"""
     weak = sum(piece.weak for piece in model.slices)
-    tested = f"{counted(_tested(model), 'slice')} that could be tested"
+    tested = (
+        f"{counted(_tested(model), 'group')} by "
+        f"{series(list(dict.fromkeys(piece.column for piece in model.slices)))}"
+    )
     words = page.task.words
     disagreement = page.finding("slices_disagree", model, "slices")
     if disagreement:
@@ -274,7 +277,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     elif weak:
         yield Answer(QUESTION, "No", "bad", f"Clearly weak in {weak} of {tested}")
     elif _tested(model) < 2:
-        yield Answer(QUESTION, "Cannot tell yet", "unknown", "No slices could be compared")
+        yield Answer(QUESTION, "Cannot tell yet", "unknown", "No groups could be compared")
     elif page.finding("no_better_than_baseline", model):
         yield Answer(
             QUESTION,
@@ -330,7 +333,7 @@ def _tested(model: ModelResult) -> int:
 
 def _not_ruled_out(model: ModelResult) -> str:
     open_slices = sum(piece.cleared is False for piece in model.slices)
-    return f"a large one is not ruled out in {open_slices} of {counted(len(model.slices), 'slice')}"
+    return f"{open_slices} of {counted(len(model.slices), 'group')} had too few rows to be sure"
 
 
 def _had_power(model: ModelResult) -> bool:
@@ -465,5 +468,4 @@ ANALYSIS = Analysis(
     conclude=_conclude,
     answers=answers,
     section=build_section,
-    caveats={"weak_slice": "not every slice holds up"},
 )

@@ -211,20 +211,22 @@ MOST_NOISE = 0.1
 
 
 def evidence(stability: Stability) -> str:
-    """The index, its noise, and for a shift the bin that has moved most."""
-    said = f"PSI {decimal(stability.psi)}, where chance alone stays under {decimal(stability.noise)}"
+    """For a shift, the bin that has moved most. Otherwise how little has moved."""
     moved = stability.extreme
     if stability.shifted:
         moved = max(stability.bins, key=lambda found: abs(found.share - found.reference_share))
-    if moved is None:
-        return said
-    then, now = percent(moved.reference_share), percent(moved.share)
-    return f"{said}; {named(moved.name)} went from {then} of the rows to {now}"
+    index = f"(PSI {decimal(stability.psi)})"
+    if moved:
+        then, now = percent(moved.reference_share), percent(moved.share)
+        return f"{named(moved.name)} went from {then} of the rows to {now} {index}"
+    if stability.psi > stability.noise:
+        return f"The {stability.of} have moved a little, too little to matter {index}"
+    return f"The {stability.of} have moved no more than chance would move them {index}"
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Is its output like that on the reference?"""
-    stability, question = model.stability, "Is its output like the reference's?"
+    stability, question = model.stability, "Is its output as it was in development?"
     if stability is None:
         return
     if stability.shifted:
@@ -368,5 +370,4 @@ ANALYSIS = Analysis(
     conclude=conclude,
     answers=answers,
     section=build_section,
-    caveats={"score_shift": "the output has shifted from the reference"},
 )

@@ -3,15 +3,56 @@
 import hashlib
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import TypeVar, cast
 
 UNDEFINED = "n/a"
 LONGEST_NAME = 120
+_MONTHS = (
+    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October",
+    "November", "December",
+)  # fmt: skip
 # In a sentence, a name is known by its quotes, or by being far longer than any word or path.
 _LONG_NAME = re.compile(rf"(?<=“)[^“”]{{{LONGEST_NAME + 1},}}(?=”)|(?<![^\s“”])[^\s“”]{{500,}}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
+class Numeral(str):
+    """Numbers as they are shown, which still know their values. A table's CSV is written from those."""
+
+    values: Mapping[str, float]  # by what each adds to its column's title, such as "low"
+
+    @classmethod
+    def of(cls, text: str, values: Mapping[str, float | None]) -> "Numeral":
+        """The text, with those of the values that are defined."""
+        numeral = cls(text)
+        numeral.values = {part: float(value) for part, value in values.items() if value is not None}
+        return numeral
+
+
+_Show = TypeVar("_Show", bound=Callable[..., str])
+
+
+def _keeping_its_value(show: _Show) -> _Show:
+    @wraps(show)
+    def shown(value: float | None, *args: int, **keywords: int) -> str:
+        return Numeral.of(show(value, *args, **keywords), {"": value})
+
+    return cast(_Show, shown)
+
+
+def values_of(text: str) -> Mapping[str, float]:
+    """The numbers that a text shows, if it is made of nothing else."""
+    return text.values if isinstance(text, Numeral) else {}
+
+
+def labelled(label: str, number: str) -> str:
+    """A number after the word for it, as in "baseline 0.5"."""
+    return Numeral.of(f"{label} {number}", {label: values_of(number).get("")})
+
+
+@_keeping_its_value
 def decimal(value: float | None, extra: int = 0) -> str:
     """A unitless score: three decimals, more for small values and for those that would round to 1."""
     if value is None:
@@ -29,6 +70,7 @@ def decimal(value: float | None, extra: int = 0) -> str:
     return f"{value:.{places}f}"
 
 
+@_keeping_its_value
 def amount(value: float | None, extra: int = 0) -> str:
     """A number in the outcome's units, of any size: at least three significant digits."""
     if value is None:
@@ -41,6 +83,7 @@ def amount(value: float | None, extra: int = 0) -> str:
     return f"{value:,.{max(0, 2 - power + extra)}f}"
 
 
+@_keeping_its_value
 def percent(share: float | None, extra: int = 0) -> str:
     """A share, never rounded to a false 0% or 100%."""
     if share is None:
@@ -50,6 +93,18 @@ def percent(share: float | None, extra: int = 0) -> str:
     if 1e-9 <= gap < 0.005:
         places = -1 - math.floor(math.log10(gap))
     return f"{share * 100:,.{places + extra}f}%"
+
+
+def rough_percent(share: float | None) -> str:
+    """A share for a sentence of the first screen: whole percent, unless it is near 0% or 100%."""
+    is_rough = share is not None and (0.095 <= share <= 0.985 or share in (0, 1))
+    return f"{share:.0%}" if is_rough else percent(share)
+
+
+def period_name(period: str) -> str:
+    """A month such as 2013-09 in words. Any other period stays as it is."""
+    month = re.fullmatch(r"(\d{4})-(0[1-9]|1[0-2])", period)
+    return f"{_MONTHS[int(month[2]) - 1]} {month[1]}" if month else period
 
 
 def digits_to_tell(show: Callable[[float, int], str], *values: float | None) -> int:
@@ -63,6 +118,7 @@ def digits_to_tell(show: Callable[[float, int], str], *values: float | None) -> 
     return 9
 
 
+@_keeping_its_value
 def count(value: float | None) -> str:
     """Rows, or a sum of weights, which may be fractional."""
     if value is None:
@@ -72,6 +128,7 @@ def count(value: float | None) -> str:
     return amount(value)
 
 
+@_keeping_its_value
 def plain(value: float | None) -> str:
     """A number that somebody chose, such as a threshold, without padding."""
     if value is None:
@@ -79,6 +136,7 @@ def plain(value: float | None) -> str:
     return f"{value:,.10g}"
 
 
+@_keeping_its_value
 def p_value(value: float | None) -> str:
     """A p-value to three decimals, never shown as zero."""
     if value is None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from evalreport.common.errors import InputError
 from evalreport.common.wording import named
-from evalreport.core.page import GuideReading, Page
+from evalreport.core.page import GuideReading, Page, Showing
 from evalreport.core.passes import Question
 from evalreport.core.task import Measured, ModelScope, Probe, RunContext, Setup, Task
 from evalreport.engines import Engine
@@ -171,9 +171,6 @@ class Analysis:
     answers: Callable[[Page, ModelResult], Iterable[Answer]] | None = None
     section: Callable[[Page], Section | None] | None = None
     comes_first: bool = False  # its section, ahead of the task's own
-    # For the codes of its warnings, a few words that can follow "But" in the report's headline.
-    # {outcome} stands for the task's name for the mean outcome.
-    caveats: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,6 +187,6 @@ class ReviewedTask(Task):
     leaves_out: tuple[str, ...] = ()  # of those, by name
 
     outcome_phrase: Callable[[Page], str]  # for the line under the title
-    conclusion: Callable[[Page, ModelResult], str]  # for the report's headline
+    showing: Callable[[Page, ModelResult], Showing]  # for the first screen
     # Figures besides the metrics that guide.toml may name.
     guide_readings: Mapping[str, Callable[[Page, ModelResult], GuideReading]] = field(default_factory=dict)

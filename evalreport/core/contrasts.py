@@ -132,7 +132,10 @@ def against_the_rest(parts: Parts, metric: Metric) -> Iterator[Shortfall]:
         measure, p_value = parts.measure(at, metric), (own - rest).p_value
         matters = drop_matters(metric, own.value, rest.value, WEAK_BY)
         matters &= _trails_beside_its_baseline(metric, measure, parts.mean(metric, others))
-        evidence = f"{metric.inline} {metric.show(own.value)}, against {metric.show(overall)} over all rows"
+        evidence = (
+            f"{metric.inline} {metric.show(own.value)}, "
+            f"against {metric.show(overall)} over all {parts.context.task.words.units}"
+        )
         if drop_matters(metric, own.value, overall, WEAK_BY) or measure.verdict in ("better", None):
             # All rows hold the part itself, so only the others' share of the noise sets the two apart.
             noise = (own - rest).inflated((1 - scores[at].weight / total) ** 2)
@@ -252,28 +255,24 @@ def _is_further_off(own: float, rest: float) -> bool:
     return factor(own) > max(CALIBRATION_FACTOR, factor(rest)) and apart > CALIBRATION_FACTOR
 
 
-def _per_hundred(ratio: float) -> str:
-    return f"{100 * ratio:,.0f}"
-
-
-def ratio_against_the_rest(parts: Parts, noun: str) -> Iterator[Shortfall]:
-    """Test each slice's observed over expected. `noun` is what the evidence counts."""
-    metric = parts.context.task.metric("observed_expected")
+def ratio_against_the_rest(parts: Parts) -> Iterator[Shortfall]:
+    """Test each slice's observed over expected."""
+    metric, show = parts.context.task.metric("observed_expected"), parts.context.task.mean_outcome.show
     for at, own, rest in each_and_the_rest(parts.testable(metric)):
-        evidence = (
-            f"{_per_hundred(own.value)} {noun} per 100 predicted, "
-            f"where the other slices average {_per_hundred(rest.value)}"
-        )
+        part = parts.measured[at]
+        predicted, seen = show(part.models[parts.index].mean_predicted), show(part.outcome.value)
+        evidence = f"it predicts {predicted} on average, and the actual figure is {seen}"
         yield Shortfall(at, metric, (own - rest).p_value, _is_further_off(own.value, rest.value), evidence)
 
 
-def ratio_drift(noun: str, parts: Parts, names: list[str]) -> str | None:
+def ratio_drift(parts: Parts, names: list[str]) -> str | None:
     """The evidence, if observed over expected has moved further from 1 for good."""
     scores = parts.testable(parts.context.task.metric("observed_expected"))
     change = lasting_change(scores, _is_further_off, parts.context.finding_alpha)
     if not change:
         return None
+    after, before = (f"{ratio:,.0%}" for ratio in (change.after, change.before))
     return (
-        f"{_per_hundred(change.after)} {noun} per 100 predicted from {names[change.first]} on, "
-        f"and {_per_hundred(change.before)} before"
+        f"from {names[change.first]} on, "
+        f"the actual figure is {after} of the predicted one, and before it was {before}"
     )

@@ -8,10 +8,11 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from evalreport.common import wording
-from evalreport.common.wording import named
+from evalreport.common.wording import Numeral, labelled, named, values_of
 from evalreport.core.metric import Metric
 from evalreport.core.scoring import best_first
 from evalreport.core.task import Task, TaskWords
+from evalreport.options.values import pairs
 from evalreport.report.document import Cell, Series, Table
 from evalreport.result import Answer, AnswerTone, Data, Finding, Measure, ModelResult, Result, Verdict
 
@@ -46,16 +47,11 @@ def description(
     return Answer(question, answer, "unknown", evidence, descriptive=True, measure=measure, chart=chart)
 
 
-def p_cell(p_value: float | None) -> Cell:
-    """A p-value in a table. A small one keeps its digits for the CSV."""
-    return Cell(wording.p_value(p_value), number=p_value)
-
-
 def between(low: float | None, high: float | None, show: Show) -> str:
     """An interval as text."""
     if low is None or high is None:
         return wording.UNDEFINED
-    return f"{show(low)} to {show(high)}"
+    return Numeral.of(f"{show(low)} to {show(high)}", {"low": low, "high": high})
 
 
 def cell_of(measure: Measure, show: Show, *, with_baseline: bool = False) -> Cell:
@@ -64,7 +60,8 @@ def cell_of(measure: Measure, show: Show, *, with_baseline: bool = False) -> Cel
         return Cell(wording.UNDEFINED)
     note = between(measure.low, measure.high, show)
     if with_baseline:
-        note += f" · baseline {show(measure.baseline)}"
+        baseline = labelled("baseline", show(measure.baseline))
+        note = Numeral.of(f"{note} · {baseline}", {**values_of(note), **values_of(baseline)})
     return Cell(show(measure.value), note)
 
 
@@ -108,6 +105,23 @@ class GuideReading(NamedTuple):
     baseline: str
 
 
+class Bar(NamedTuple):
+    """One bar of a chart. Without a model's number it is the grey of a baseline."""
+
+    name: str
+    value: float | None
+    model: int | None = None
+
+
+class Showing(NamedTuple):
+    """How well a model does, for a reader who knows no statistics."""
+
+    sentence: str
+    axis: str
+    bars: Sequence[Bar]
+    show: Show = wording.rough_percent
+
+
 Row = Sequence[Cell | str]
 MOST_IN_DETAIL = 3
 
@@ -147,6 +161,24 @@ class Page:
         self.size_header = "Weight" if self.weighted else "Rows"
         self.rate = result.data.outcome.value or 0.0
         self.positive = named(result.data.positive)
+        self._names = pairs(self.options.get("name", ()))
+
+    def called(self, key: str) -> str:
+        """What --name calls a column that an option names."""
+        return self._names.get(key, key)
+
+    def money(self, shown: str) -> str:
+        """An amount in the currency of --name. A symbol stands before it, and a word after."""
+        currency = self._names.get("currency", "")
+        if not currency or shown == wording.UNDEFINED:
+            return shown
+        is_word = currency[-1].isalpha()
+        said = (
+            f"{shown} {currency}"
+            if is_word
+            else f"{'-' * shown.startswith('-')}{currency}{shown.lstrip('-')}"
+        )
+        return Numeral.of(said, values_of(shown))
 
     def headline(self, model: ModelResult | None = None) -> Metric:
         """The headline metric of this model, or else of the first."""
@@ -159,10 +191,6 @@ class Page:
     def restates(self, metric: Metric) -> bool:
         """Whether a metric only says again what another does, so that a comparison can do without it."""
         return bool(metric.judged_as) and metric.key != self.task.rank_by
-
-    def has_chosen_headline(self, model: ModelResult) -> bool:
-        """Whether --rank-by has this model judged by another metric than the task's own."""
-        return self.headline(model) != self.task.own_headline(model.metrics)
 
     @cached_property
     def featured(self) -> list[ModelResult]:
@@ -289,6 +317,23 @@ class Page:
         if isinstance(self.options.get("baseline"), str) and measure.hindsight_verdict == "better":
             return False
         return measure.hindsight_verdict not in (None, measure.verdict)
+
+    def bars(self, key: str, baseline: str) -> list[Bar]:
+        """Each detailed model's value of a metric, and the baseline's under this name."""
+        bars = [
+            Bar(self.label(model, "The model"), model.metrics[key].value, at)
+            for at, model in enumerate(self.models)
+        ]
+        return [*bars, Bar(baseline, self.models[0].metrics[key].baseline)]
+
+    def of_the_others(self, table: Callable[["Page"], Table]) -> list[Table]:
+        """A table again for the models that the sections do not detail, folded away."""
+        others = copy(self)
+        others.models = [model for model in self.ranked if not self.is_detailed(model.name)]
+        found = [table(others)] if others.models else []
+        return [
+            replace(each, caption=f"{each.caption}: the other models", is_reference=True) for each in found
+        ]
 
     def by_model(
         self,

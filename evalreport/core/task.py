@@ -60,7 +60,7 @@ class MeanOutcome:
     gap_metric: str | None = None
     predicted_label: str = "Predicted"
     observed_label: str = "Observed"
-    advice: str = "Recalibrate on recent rows. Retrain only if the model has also lost skill."  # if it moves
+    advice: str = "Recalibrate on recent rows, unless the predictions have moved with the outcomes."
     is_judged_by_ratio: bool = False  # an amount whose spread says nothing of what a large shift is
 
     def shift_matters(self, now: float, before: float, outcome_sd: float | None) -> bool:
@@ -110,6 +110,8 @@ class TaskWords:
     """The words that sentences about any task borrow from this one."""
 
     intervals: str
+    purpose: str  # completes "The model can be used to". {label} stands for the outcome's column
+    skill: str  # what it is seen to do, if it beats the baseline
     baseline: str = "a constant guess"
     unit: str = "row"  # that is sampled
     units: str = "rows"

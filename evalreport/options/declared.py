@@ -103,6 +103,7 @@ Path = Option[str | PathLike[str] | None, str | None]
 Paths = Option[str | PathLike[str] | Iterable[str | PathLike[str]] | None, tuple[str, ...]]
 PathOrPaths = Option[str | PathLike[str] | Iterable[str | PathLike[str]] | None, str | tuple[str, ...] | None]
 Counts = Option[int | str | Iterable[int | str] | None, tuple[int, ...]]
+Pairs = Option[str | Iterable[str] | Mapping[Any, object] | None, tuple[str, ...]]
 Quantiles = Option[str | Iterable[str] | Mapping[float, str] | None, tuple[str, ...]]
 FunctionOrPath = str | Callable[..., Any]
 Functions = Option[FunctionOrPath | Iterable[FunctionOrPath] | None, tuple[FunctionOrPath, ...]]
@@ -310,6 +311,13 @@ class Options:
         "DIR", "Keep every run here, and compare with the last that passed.", values.local_path
     )
     title: TextOption = Option("TEXT", "The report's title.")
+    name: Pairs = Option(
+        "KEY=TEXT",
+        "What the report calls the rows, the positives, the currency, or a model, column or class, such as "
+        "'rows=customers'.",
+        values.pair,
+        default=(),
+    )
     config: Path = Option("FILE", "A TOML file of options. Flags override it.", values.local_path)
     template: Path = Option("DIR", "A folder of templates, theme and logo to use first.", values.local_path)
     engine: TextOption = Option(
@@ -371,7 +379,7 @@ SPECS: dict[str, Option[object, object]] = {
 # --- The options under the question that each one answers, as --help and the manual list them.
 
 OPTIONS_BY_QUESTION = {
-    "What should be written?": ("output", "title", "template", "config"),
+    "What should be written?": ("output", "title", "name", "template", "config"),
     "What do the columns mean?": (
         "label",
         "score",

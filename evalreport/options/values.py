@@ -260,3 +260,16 @@ def duration(value: object) -> str:
     if not found:
         raise ValueError("a time such as 30d, 6w, 3m or 1y")
     return f"{int(found[1])}{found[2][:1] or 'd'}"
+
+
+def pair(value: object) -> str:
+    """A key and a text, as in rows=customers."""
+    key, _, said = map(str.strip, text(value).partition("="))
+    if not (key and said):
+        raise ValueError("KEY=TEXT, with something on each side")
+    return f"{key}={said}"
+
+
+def pairs(given: Iterable[str]) -> dict[str, str]:
+    """Such pairs as a dict."""
+    return {key: said for key, _, said in (each.partition("=") for each in given)}

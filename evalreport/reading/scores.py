@@ -330,10 +330,10 @@ class OutputPlanner:
         in_range = overshoot <= EXACT_SUM  # a float32 softmax can give 1.0000001
         if self.declared in ("probability", "percent", "confidence") and not in_range:
             raise self._out_of_range(divisor)
-        kind = self._kind(in_range=in_range)
+        kind, is_single = self._kind(in_range=in_range), all(each.single_precision for each in profiles)
         return replace(
             reader,
-            model=Model(self.columns.name, kind, all(profile.single_precision for profile in profiles)),
+            model=Model(self.columns.name, kind, is_single, in_percent=divisor == 100),
             scores=tuple((name, self.survey[name].mark) for name in self.columns.scores),
             divisor=divisor,
             clips=overshoot > 0 and kind == "probability",

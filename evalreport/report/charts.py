@@ -106,6 +106,8 @@ def set_axis(axis: DrawnAxis, spec: Axis, room: float) -> list[str]:
         for most in (5, 4, 3, 2):
             found = MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
             ticks = [tick for tick in found if low - (high - low) / 1e6 <= tick <= high + (high - low) / 1e6]
+            if spec.percent and high <= 1.25:  # the room beyond 100% is only for a label
+                ticks = [tick for tick in ticks if tick < 1.001]
             labels = _tick_labels(ticks, spec.percent)
             if not is_x or sum(text_width(label) + 6 for label in labels) < room:
                 break
@@ -159,7 +161,7 @@ def write(axes: Axes, chart: Chart, lines: Sequence[Line2D], size: tuple[float, 
 
     taken: list[_Box] = []
     for series, line in reversed(list(zip(chart.series, lines, strict=True))):
-        for tag, box in _tags(series, to_points(line.get_xydata()), size):
+        for tag, box in _tags(chart, series, to_points(line.get_xydata()), size):
             if all(box.clears(other) for other in taken):
                 taken.append(box)
                 put(tag, box, str(line.get_color()))
@@ -181,13 +183,20 @@ def write(axes: Axes, chart: Chart, lines: Sequence[Line2D], size: tuple[float, 
     return []
 
 
-def _tags(series: Series, points: Points, size: tuple[float, float]) -> Iterator[tuple[str, _Box]]:
+def _tags(
+    chart: Chart, series: Series, points: Points, size: tuple[float, float]
+) -> Iterator[tuple[str, _Box]]:
     for (x, y), tag in zip(points, series.tags, strict=False):
         if tag and np.isfinite(x + y):
             width = 0.9 * text_width(tag)
             left = x - GAP - width if x + GAP + width > size[0] else x + GAP
             is_below = y > 0.9 * size[1] or (series.tags_below and y > 0.08 * size[1])
-            yield tag, _Box(left, y - 3 - FONT if is_below else y + 3, width)
+            bottom = y - 3 - FONT if is_below else y + 3
+            if series.style == "bars":
+                bottom = y - FONT / 2
+            elif chart.x.names:  # beside its point, a tag would seem to belong to the next
+                left = x - width / 2
+            yield tag, _Box(left, bottom, width)
 
 
 def _intervals(series: Series) -> Iterator[list[tuple[float | None, float | None]]]:
@@ -258,7 +267,9 @@ def _plot(axes: Axes, series: Series, colour: str, shift: float, chart: Chart) -
     x, y = _numbers(series.x), _numbers(series.y)
     if chart.y.names and series.style == "dots":  # a small chart lists only the first names
         x[y >= len(chart.y.names)] = np.nan
-    if series.style == "band":
+    if series.style == "bars":
+        axes.barh(y, x, height=0.62, color=colour, alpha=1 if series.model is not None else 0.6)
+    elif series.style == "band":
         axes.fill_between(
             x, _numbers(series.low), _numbers(series.high), color=colour, alpha=0.15, linewidth=0
         )
@@ -293,8 +304,10 @@ def _line_style(series: Series) -> dict[str, Any]:
         style |= {"marker": marker, "markersize": size, "linewidth": 1, "clip_on": False}
     if series.style in ("steps", "area"):
         style["drawstyle"] = "steps-pre"
-    if series.style == "dots":
+    if series.style in ("dots", "bars"):
         style["linestyle"] = "none"
+        if series.model is None and series.label:
+            style |= {"marker": "o", "markersize": 5, "markerfacecolor": "white", "markeredgecolor": INK}
     elif series.style == "dashed":
         style["linestyle"] = (0, (4, 3))
     elif series.style == "area":

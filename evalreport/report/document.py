@@ -1,10 +1,10 @@
 """The report before it has a format. Every string here is plain text; each format escapes it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass, replace
 from typing import Any, ClassVar, Literal
 
-from evalreport.common.wording import printable
+from evalreport.common.wording import printable, values_of
 from evalreport.result import AddedImage, Curve, Histogram
 
 Tone = Literal["", "good", "care", "bad"]
@@ -63,8 +63,11 @@ class Cell:
     tone: Tone = ""
     shade: float = 0.0  # from 0 to 1
     ditto: bool = False  # repeats the cell above, so print can leave it out
-    number: float | None = None  # for a spreadsheet, where the text is no number, as in "<0.001"
     section: str = ""  # that the text links to
+    values: Mapping[str, float] = field(default_factory=dict)  # for a spreadsheet, as a `Numeral` has them
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", {**values_of(self.text), **values_of(self.note), **self.values})
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ class Series:
     y: Sequence[float | None]
     label: str = ""
     model: int | None = None  # decides colour and marker; None is the grey of a baseline
-    style: Literal["line", "dashed", "dots", "linked", "steps", "area", "band"] = "line"
+    style: Literal["line", "dashed", "dots", "linked", "steps", "area", "band", "bars"] = "line"
     low: Sequence[float | None] = ()
     high: Sequence[float | None] = ()
     tags: Sequence[str] = ()  # written beside the points
@@ -170,54 +173,42 @@ class Alerts:
 
 
 @dataclass(frozen=True)
-class Whisker:
-    """One model's value and interval, as places from 0 to 1 along a mark."""
+class Claim:
+    """A few words that judge. The sign says what the tone's colour says."""
 
-    model: int
-    low: float
-    value: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A small picture of intervals, with a tick at the place of their baseline."""
-
-    baseline: float
-    whiskers: Sequence[Whisker]
+    text: str
+    tone: Tone = ""
+    sign: str = ""
 
 
 @dataclass(frozen=True)
-class Reply:
-    """An answer as it is shown. `who` names its model, where the models' answers differ."""
+class Card:
+    """A claim of the first screen, over the chart and the sentence that bear it out."""
 
-    answer: str
-    tone: Tone
-    sign: str  # says what the tone's colour says
-    evidence: str
-    who: str = ""
+    claim: Claim
+    chart: Chart
+    text: str
+    next_step: str = ""
+    section: str = ""
 
 
 @dataclass(frozen=True)
 class Asked:
-    """A question of the first screen. One with a chart stands as a card, and any other as a row."""
+    """A question of the first screen, with its answer."""
 
     question: str
-    replies: Sequence[Reply]
+    answer: Claim
+    evidence: str
     section: str = ""
-    mark: Mark | None = None
-    chart: Chart | None = None
 
 
 @dataclass(frozen=True)
 class Questions:
-    """The first screen's questions. `models` is the key to the marks' colours."""
+    """The body of the first screen."""
 
     kind: ClassVar[str] = "questions"
-    cards: Sequence[Asked]
+    cards: Sequence[Card]
     rows: Sequence[Asked]
-    models: Sequence[tuple[int, str]]
-    note: str
 
 
 @dataclass(frozen=True)
@@ -232,6 +223,7 @@ class Explorer:
     value: float | None
     flagged_side: str = "over"
     opens_on: int = 0
+    units: str = "rows"
     share_a_scale: bool = True  # so a threshold means the same for each model
 
 
@@ -247,6 +239,7 @@ class Section:
     lead: str
     blocks: Sequence[Block] = field(default_factory=list)
     tone: Tone = ""  # of the lead
+    stamp: Claim | None = None  # stands over the lead
 
 
 @dataclass(frozen=True)
@@ -264,21 +257,25 @@ class Document:
         return [section.id for section in self.sections]
 
 
-def made_printable(part: Any) -> Any:
-    """A copy of any part of a document, with control characters spelled out."""
+def reworded(part: Any, change: Callable[[str], str]) -> Any:
+    """A copy of any part of a document, with each of its texts changed. Code is changed line by line."""
     if isinstance(part, str):
-        return printable(part)
+        return change(part)
     if isinstance(part, Text) and part.role == "code":
         lines = part.spans[0].text.expandtabs(4).splitlines()
-        return replace(part, spans=[Span("\n".join(map(printable, lines)))])
+        return replace(part, spans=[Span("\n".join(map(change, lines)))])
     if isinstance(part, Picture):
-        return replace(part, title=printable(part.title))
+        return replace(part, title=change(part.title))
     if is_dataclass(part) and not isinstance(part, type | Curve | Histogram):
-        changed = {f.name: made_printable(getattr(part, f.name)) for f in fields(part)}
-        return replace(part, **changed)
+        return replace(part, **{f.name: reworded(getattr(part, f.name), change) for f in fields(part)})
     if isinstance(part, list | tuple):
-        return type(part)(map(made_printable, part))
+        return type(part)(reworded(item, change) for item in part)
     return part
+
+
+def made_printable(part: Any) -> Any:
+    """A copy with control characters spelled out."""
+    return reworded(part, printable)
 
 
 def figures_of(sections: Sequence[Section]) -> Iterator[Chart | Picture]:
@@ -288,4 +285,4 @@ def figures_of(sections: Sequence[Section]) -> Iterator[Chart | Picture]:
             if isinstance(block, Figures):
                 yield from block.charts
             elif isinstance(block, Questions):
-                yield from (card.chart for card in block.cards if card.chart)
+                yield from (card.chart for card in block.cards)

@@ -13,7 +13,8 @@ class Drawings:
 
     def __init__(self, colours: Sequence[str]) -> None:
         self.colours = colours
-        # By each chart's id. Holding the chart keeps that from being reused.
+        # By the id of each chart's series, which a copy with another title shares. Holding the chart keeps
+        # that id from being reused.
         self._svg: dict[int, tuple[Chart, str]] = {}
         self._ordered: dict[int, tuple[Chart, Future[str | None]]] = {}
 
@@ -21,18 +22,18 @@ class Drawings:
         """Have the drawer start on these, if there is one."""
         if helper := drawer.current():
             for chart in figures:
-                if isinstance(chart, Chart) and id(chart) not in self._ordered:
-                    self._ordered[id(chart)] = chart, helper.draw(chart, self.colours)
+                if isinstance(chart, Chart) and id(chart.series) not in self._ordered:
+                    self._ordered[id(chart.series)] = chart, helper.draw(chart, self.colours)
 
     def svg(self, chart: Chart) -> str:
         """The chart as an SVG element."""
-        if id(chart) in self._ordered and (drawn := self._ordered[id(chart)][1].result()):
+        if id(chart.series) in self._ordered and (drawn := self._ordered[id(chart.series)][1].result()):
             return drawn
         from evalreport.report import charts
 
-        if id(chart) not in self._svg:
-            self._svg[id(chart)] = chart, charts.element(chart, self.colours)
-        return self._svg[id(chart)][1]
+        if id(chart.series) not in self._svg:
+            self._svg[id(chart.series)] = chart, charts.element(chart, self.colours)
+        return self._svg[id(chart.series)][1]
 
     def image(self, chart: Chart | Picture, *, as_pixels: bool = False) -> AddedImage:
         """The figure as a file. With `as_pixels` it is no SVG, unless the user gave nothing else."""

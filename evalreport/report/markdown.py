@@ -11,10 +11,13 @@ from evalreport.report.document import (
     Alert,
     Alerts,
     Block,
+    Card,
     Cell,
+    Claim,
     Document,
     Figures,
     Questions,
+    Section,
     Span,
     Table,
     Text,
@@ -86,12 +89,27 @@ def pipe_table(table: Table, widths: Sequence[int] = ()) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in lines)
 
 
+def said(claim: Claim) -> str:
+    """A claim after its sign."""
+    return f"{claim.sign} {claim.text}".strip()
+
+
+def card_text(card: Card) -> str:
+    """What a card says, without its chart."""
+    return f"**{escape(said(card.claim))}.** {escape(f'{card.text} {card.next_step}'.strip())}"
+
+
+def lead_of(section: Section) -> str:
+    """A section's conclusion, after any stamp."""
+    lead = f"{said(section.stamp)}. {section.lead}" if section.stamp else section.lead
+    return _span(Span(lead, strong=section.id == "summary"))
+
+
 def as_table(questions: Questions) -> Table:
-    """The first screen's questions, without their charts and marks."""
+    """The first screen's rows."""
     rows: list[list[Cell | str]] = [
-        [asked.question, Cell(f"{reply.sign} {reply.answer}".strip(), reply.who, reply.tone), reply.evidence]
-        for asked in (*questions.cards, *questions.rows)
-        for reply in asked.replies
+        [asked.question, Cell(said(asked.answer), tone=asked.answer.tone), asked.evidence]
+        for asked in questions.rows
     ]
     return Table("", ["Question", "Answer", "Evidence"], "llp", rows)
 
@@ -117,7 +135,8 @@ def _block(block: Block) -> Iterator[str]:
     elif isinstance(block, Text):
         yield _opening(block) + "".join(map(_span, block.spans))
     elif isinstance(block, Questions):
-        yield pipe_table(as_table(block))
+        yield from map(card_text, block.cards)
+        yield from [pipe_table(as_table(block))] if block.rows else []
     elif isinstance(block, Figures):
         yield from (f"A figure, “{escape(chart.title)}”, is in the full report." for chart in block.charts)
 
@@ -130,18 +149,25 @@ def blocks(items: Sequence[Block]) -> str:
 def comment(document: Document, changes: Table, theme: Theme) -> str:
     """A comment for a pull request, laid out by report.md.j2. Its first line is a marker to find it by."""
     by_id = {section.id: section for section in document.sections}
-    opening = [block for block in by_id["summary"].blocks if not isinstance(block, Questions)]
-    folded = {"Questions and answers": [block for block in by_id["summary"].blocks if block not in opening]}
+    opening, folded = list[Block](), dict[str, list[Block]]()
+    for block in by_id["summary"].blocks:
+        if isinstance(block, Questions):
+            folded["Questions and answers"] = [replace(block, cards=[])]
+        opening.append(replace(block, rows=[]) if isinstance(block, Questions) else block)
     for name in ("findings", "leaderboard", "gates", "metrics"):
         if name in by_id:
             first = next(block for block in by_id[name].blocks if isinstance(block, Table | Alerts))
             folded[by_id[name].title] = [_brief(first) if name != "gates" else _cut(first)]
+    compared = by_id["comparison"].blocks if "comparison" in by_id else ()
+    if rivals := [block for block in compared if isinstance(block, Alerts)]:
+        folded["Findings about the other models"] = list(map(_cut, rivals))
     added = [section for section in document.sections if section.id.startswith(additions.ID)]
     marker = hashlib.sha256(document.title.encode()).hexdigest()[:8]
     return f"<!-- evalreport {marker} -->\n" + theme.render(
         "report.md.j2",
         document=document,
         sections=by_id,
+        lead=_inert(lead_of(by_id["summary"])),
         opening=opening,
         metrics=[changes] if changes.rows else [],
         folded={title: content for title, content in folded.items() if content},

@@ -14,9 +14,7 @@ from evalreport.report.document import (
     Picture,
     Questions,
     Section,
-    Span,
     Table,
-    Text,
 )
 from evalreport.report.drawings import Drawings
 from evalreport.report.html import image_uri
@@ -37,8 +35,7 @@ def sections(parts: Sequence[Section], drawings: Drawings, *, as_pixels: bool = 
     """These sections, with their figures embedded. Word needs those as pixels."""
     pieces = []
     for section in parts:
-        lead = Text([Span(section.lead, strong=section.id == "summary")])
-        pieces += [section.title and f"## {escape(section.title)}", markdown.blocks([lead])]
+        pieces += [section.title and f"## {escape(section.title)}", markdown.lead_of(section)]
         for block in section.blocks:
             pieces += _block(block, section, drawings, as_pixels=as_pixels)
     return "\n\n".join(filter(None, pieces)) + "\n"
@@ -47,7 +44,10 @@ def sections(parts: Sequence[Section], drawings: Drawings, *, as_pixels: bool = 
 def _block(block: Block, section: Section, drawings: Drawings, *, as_pixels: bool) -> Iterator[str]:
     if isinstance(block, Questions):
         cards = [
-            replace(card.chart, caption="") if as_pixels else card.chart for card in block.cards if card.chart
+            replace(
+                card.chart, title=markdown.said(card.claim), caption=f"{card.text} {card.next_step}".strip()
+            )
+            for card in block.cards
         ]
         yield from _figures(cards, drawings, as_pixels=as_pixels)
         yield from _table(markdown.as_table(block), section)
@@ -82,7 +82,7 @@ def _figures(charts: Sequence[Chart | Picture], drawings: Drawings, *, as_pixels
             address, title = image_uri(drawings.image(chart, as_pixels=as_pixels)), escape(chart.title)
             key = hashlib.sha256(address.encode()).hexdigest()[:12]
             yield f"[{key}]: {address}"
-            slides.append(f"## {title}\n\n![][{key}]")
+            slides.append(f"## {title}\n\n{escape(chart.caption)}\n\n![][{key}]")
             images.append(f"![{title}][{key}]{{width={96 // across if isinstance(chart, Chart) else 80}%}}")
             captions += [f"**{title}.** {escape(chart.caption)}"] if chart.caption else []
         on_pages = f"{' '.join(images)}&nbsp;\n\n{' '.join(captions)}"

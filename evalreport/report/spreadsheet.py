@@ -4,14 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 
 from evalreport.common.wording import UNDEFINED
 from evalreport.report.document import Cell, Table
 
 _NUMBER = r"[-+]?[\d,]*\.?\d+(?:e[-+]?\d+)?%?"
-_INTERVAL = re.compile(rf"({_NUMBER}) to ({_NUMBER})")
-_WITH_WORDS = re.compile(rf"(?:([a-z ]+) )?({_NUMBER})(?:×| ([a-z ]+))?")  # as in "baseline 0.5"
 # A spreadsheet would run a cell that starts like a formula, turn 007 into 7, and round a long id.
 _NEEDS_A_QUOTE = re.compile(r"\s*[-+=@]|0\d|\d{16,}$")
 
@@ -56,20 +53,12 @@ def _words(cell: Cell) -> dict[str, str]:
 
 
 def _numbers(cell: Cell) -> dict[str, str]:
-    """What a cell holds, by what its column's title gains."""
-    parts, remarks = {}, []
-    for at, text in enumerate([cell.text, *cell.note.split(" · ")]):
-        if not at and cell.number is not None:
-            parts[""] = f"{cell.number:.6g}" if cell.number % 1 else f"{cell.number:.0f}"
-        elif interval := _INTERVAL.fullmatch(text):
-            parts["low"], parts["high"] = map(_plain, interval.groups())
-        elif number := _WITH_WORDS.fullmatch(text):
-            parts[number[1] or number[3] or ("detail" if at else "")] = _plain(number[2])
-        elif text not in ("", UNDEFINED):
-            remarks.append(text)
-    return parts | ({"note": _safe("; ".join(remarks))} if remarks else {})
-
-
-def _plain(shown: str) -> str:
-    number = Decimal(shown.replace(",", "").removesuffix("%"))
-    return str(number.scaleb(-2) if shown.endswith("%") else number)
+    """What a cell holds, by what its column's title gains. Words that stand for no value are a note."""
+    parts = {part: f"{value:.15g}" for part, value in cell.values.items()}
+    if not parts and re.fullmatch(_NUMBER, cell.text):  # a user's table is stored as it is shown
+        return {"": cell.text.replace(",", "")}
+    lines = cell.note.split(" · ")
+    if parts.keys() - {""}:
+        lines = [line for line in lines if not re.search(r"\d", line)]
+    words = [text for text in ("" if "" in parts else cell.text, *lines) if text and UNDEFINED not in text]
+    return parts | ({"note": _safe("; ".join(words))} if words else {})

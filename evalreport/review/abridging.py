@@ -14,7 +14,9 @@ _NAMES = ("title", "source", "label", "positive", "classes", "name", "column", "
 def abridged(result: Result) -> Result:
     """A copy to build pages from. Equal names stay equal, and distinct ones distinct."""
     options = [value for name, value in result.run.options.items() if name != "gate"]
-    found = {*_names(result, is_name=False), *_names(options, is_name=True)}
+    found = {
+        name for name in (*names_in(result), *names_in(options, is_name=True)) if len(name) > LONGEST_NAME
+    }
     short = {name: shortened(name) for name in sorted(found, key=lambda name: (-len(name), name))}
 
     def abridge(text: str) -> str:
@@ -27,7 +29,8 @@ def abridged(result: Result) -> Result:
     return cast(Result, _with_long_texts(abridge, result))
 
 
-def _parts(part: Any) -> dict[str, Any]:
+def fields_of(part: Any) -> dict[str, Any]:
+    """The fields of a record that may hold text. Anything else has none."""
     # Most of a large result is measures, whose only free text is a reason.
     is_numbers = isinstance(part, Curve | Histogram) or (isinstance(part, Measure) and not part.reason)
     if is_numbers or not is_dataclass(part):
@@ -35,16 +38,17 @@ def _parts(part: Any) -> dict[str, Any]:
     return {field.name: getattr(part, field.name) for field in fields(part) if field.compare}
 
 
-def _names(part: Any, *, is_name: bool) -> Iterator[str]:
-    if isinstance(part, str) and is_name and len(part) > LONGEST_NAME:
+def names_in(part: Any, *, is_name: bool = False) -> Iterator[str]:
+    """Each name that a user gave something in this part of a result."""
+    if isinstance(part, str) and is_name:
         yield part
     elif isinstance(part, list | tuple):
         for item in part:
-            yield from _names(item, is_name=is_name)
+            yield from names_in(item, is_name=is_name)
     else:
         own = part.parts if isinstance(part, ModelResult) else {}
-        for field, value in {**_parts(part), **own}.items():
-            yield from _names(value, is_name=field in _NAMES)
+        for field, value in {**fields_of(part), **own}.items():
+            yield from names_in(value, is_name=field in _NAMES)
 
 
 def _with_long_texts(change: Callable[[str], str], part: Any) -> Any:
@@ -54,6 +58,6 @@ def _with_long_texts(change: Callable[[str], str], part: Any) -> Any:
         return type(part)(_with_long_texts(change, item) for item in part)
     if isinstance(part, dict):
         return {_with_long_texts(change, key): _with_long_texts(change, item) for key, item in part.items()}
-    if parts := _parts(part):
+    if parts := fields_of(part):
         return replace(part, **_with_long_texts(change, parts))
     return part

@@ -6,6 +6,7 @@ from typing import get_args
 from evalreport.analyses.gates import rules
 from evalreport.analyses.gates.rules import NoProblems
 from evalreport.result import Finding, Gate, Result, Severity
+from evalreport.review.registry import recommendation_of
 
 OWN_RULE = "notebook check"  # the rule of a gate that a cell failed
 
@@ -21,9 +22,17 @@ def with_finding(result: Result, finding: Finding) -> Result:
             return gate
         return replace(gate, status="fail", observed=1, target=0, reason=finding.text.removesuffix("."))
 
-    return replace(result, findings=tuple(findings), gates=tuple(map(judged_again, result.gates)))
+    return _recommended(
+        replace(result, findings=tuple(findings), gates=tuple(map(judged_again, result.gates)))
+    )
 
 
 def with_failed_gate(result: Result, reason: str) -> Result:
     """The result of a notebook in which a cell raised `GateError`."""
-    return replace(result, gates=(*result.gates, Gate(OWN_RULE, None, "fail", None, None, reason)))
+    return _recommended(
+        replace(result, gates=(*result.gates, Gate(OWN_RULE, None, "fail", None, None, reason)))
+    )
+
+
+def _recommended(result: Result) -> Result:
+    return replace(result, recommendation=recommendation_of(result))

@@ -201,7 +201,7 @@ def _measure_rows(context: RunContext, extent: Extent) -> Job[Measured]:
             questions.append(then(probe.ask(context, summaries, extent), partial(_found_by, probe)))
     for index, described in enumerate(context.models):
         scope = ModelScope(context, index, summaries, extent)
-        model = ModelResult(described.name, described.kind, metrics={})
+        model = ModelResult(described.name, described.kind, metrics={}, in_percent=described.in_percent)
         for analysis in analyses:
             if analysis.derive:
                 model = analysis.derive(scope, model)

@@ -7,7 +7,7 @@ None touches what an outline holds. A fact that was never stored, such as a run'
 from collections.abc import Callable
 from dataclasses import replace
 
-from evalreport.result import Answer, Difference, Finding, ModelResult, Result
+from evalreport.result import Answer, Difference, Finding, ModelResult, Recommendation, Result
 from evalreport.tasks.binary.costs import DECISION, Choice
 from evalreport.tasks.binary.metrics import net_value
 
@@ -18,8 +18,12 @@ _DOUBTS = {
 }
 
 
-def migrated(stored: Result, answers_of: Callable[[Result], tuple[Answer, ...]]) -> Result:
-    """The result in today's shape. The answers come last, because they are drawn from all the rest."""
+def migrated(
+    stored: Result,
+    answers_of: Callable[[Result], tuple[Answer, ...]],
+    recommendation_of: Callable[[Result], Recommendation],
+) -> Result:
+    """The result in today's shape. The answers and the recommendation are drawn from all the rest."""
     result = replace(
         stored,
         models=tuple(map(_with_operating_value, stored.models)),
@@ -27,7 +31,8 @@ def migrated(stored: Result, answers_of: Callable[[Result], tuple[Answer, ...]])
         changes=tuple(map(_with_conclusion, stored.changes)),
         findings=_with_doubts(stored.findings),
     )
-    return replace(result, answers=result.answers or answers_of(result))
+    result = replace(result, answers=result.answers or answers_of(result))
+    return replace(result, recommendation=result.recommendation or recommendation_of(result))
 
 
 def _with_conclusion(found: Difference) -> Difference:

@@ -31,7 +31,7 @@ from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
 from evalreport.result import Result
 from evalreport.review.abridging import abridged
-from evalreport.review.first_screen import answers_by_model, every_alert, facts, opening_sentence
+from evalreport.review.first_screen import alerts_of, facts, opening
 from evalreport.review.pipeline import created
 from evalreport.review.registry import LOADERS, page_of, task_of
 from evalreport.version import __version__
@@ -210,8 +210,7 @@ def _row(history: History, page: Page | None, section: Section) -> Row:
 
 def _trend(page: Page) -> Cell:
     """The worst that the latest run said of any featured model."""
-    by_model = answers_by_model(page).values()
-    answers = [answer for own in by_model for answer in own.values() if answer.section == "history"]
+    answers = [answer for answer in page.result.answers if answer.section == "history"]
     if not answers:
         return Cell("Not compared")
     worst = max(answers, key=lambda answer: (answer.tone == "bad", answer.tone != "good"))
@@ -226,14 +225,14 @@ def _section(name: str, history: History, page: Page | None) -> Section:
     if page is None:
         return Section(name, history.name, "The folder holds no run that can be read.", blocks)
     blocks.append(text(f"{page.result.title} · {facts(page)}", "small"))
-    if alerts := every_alert(page):
+    if alerts := alerts_of(page, page.result.findings, []):
         blocks.append(Alerts(alerts))
     if page.result.history and (charts := trend.charts(page)[:2]):
         blocks.append(Figures(charts))
     for added in additions.sections(page.result.additions):
         blocks += [text(added.title, "heading"), *added.blocks]
     blocks.append(replace(runs_table(page), caption=f"The runs of {history.name}", is_reference=True))
-    lead = opening_sentence(page).headline
+    lead = opening(page)[1]
     if history.status == Health.UNREADABLE:
         lead = f"A newer run may be among the files that cannot be read. Of the latest that can: {lead}"
     return Section(name, history.name, lead, blocks)

@@ -26,7 +26,7 @@ from evalreport.core.resampling import with_functions
 from evalreport.core.task import RunContext, Setup, Task
 from evalreport.options import Options
 from evalreport.result import SCHEMA_VERSION, Data, Finding, Result, Run, Severity
-from evalreport.review import registry, reviewed_rows, unfinished
+from evalreport.review import naming, registry, reviewed_rows, unfinished
 from evalreport.review.abridging import abridged
 from evalreport.review.evaluation import Evaluation
 from evalreport.review.measuring import measure
@@ -69,7 +69,8 @@ def conclude(opened: Opened, measurements: Measurements) -> Result:
         if analysis.conclude:
             result = analysis.conclude(result, measurements)
     result = replace(result, findings=tuple(_with_one_advice(context.task, _gravest_first(result))))
-    return replace(result, answers=answers_of(result))
+    result = replace(result, answers=answers_of(result))
+    return replace(result, recommendation=registry.recommendation_of(result))
 
 
 def _gravest_first(result: Result) -> list[Finding]:
@@ -185,6 +186,8 @@ def run(source: GivenTables, options: Options) -> Evaluation:
             context = with_functions(context, functions, opened.engine)
         rules.check_before_measuring(context)
         leaderboard.check_before_measuring(context)
+        models = [model.name for model in context.models]
+        naming.check(options.name, [*models, *opened.source.columns, *context.classes, *context.tags], models)
         measurements = measure(context, opened, past)
         result = conclude(opened, measurements)
         worst = worst_rows(opened.source, decoder, measurements, result) if options.worst else None

@@ -14,8 +14,11 @@ from evalreport.core.page import Page
 from evalreport.core.task import Setup
 from evalreport.options import Options, flag
 from evalreport.reading.layouts import OwnLayout, Tables
-from evalreport.result import Answer, ModelResult, Result, failed_checks
+from evalreport.result import Answer, ModelResult, Recommendation, Result, failed_checks
+from evalreport.review import naming
+from evalreport.review.abridging import abridged
 from evalreport.review.migration import migrated
+from evalreport.review.recommendation import recommend
 from evalreport.tasks import TASKS
 
 BY_NAME = {task.name: task for task in TASKS}
@@ -81,6 +84,19 @@ def answers_of(result: Result) -> tuple[Answer, ...]:
     return tuple(answers)
 
 
+def shown_page(result: Result, template: str | None = None) -> Page:
+    """The page of a result under the team's names, with any long one shortened."""
+    return page_of(abridged(naming.renamed(result)), template)
+
+
+def recommendation_of(result: Result) -> Recommendation:
+    """Its words are the team's, and its model has the file's name."""
+    page = page_of(naming.renamed(result))
+    found, in_our_words = recommend(page), naming.Vocabulary(result, page.task.words)
+    model = result.models[[model.name for model in page.result.models].index(found.model)]
+    return Recommendation(found.stance, model.name, in_our_words(found.text), in_our_words(found.why))
+
+
 def declared_task(options: Options) -> ReviewedTask | None:
     """The task that --task names, or that another option implies."""
     if options.task is None:
@@ -128,7 +144,7 @@ def load_result(path: str | Path, text: str | None = None) -> Result:
         if result.data.rows and not task_of(result).is_whole(model):
             raise _lacking(model, path)
     try:
-        return migrated(result, answers_of)
+        return migrated(result, answers_of, recommendation_of)
     except (LookupError, RuntimeError, ValueError):
         raise storage.damaged(path, "its tables do not fit together") from None
 

@@ -6,23 +6,24 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from evalreport.analyses.gates import junit_cases
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.common.files import RECEIPT, SHOWN, write_together
-from evalreport.common.wording import for_terminal, shortened
+from evalreport.common.wording import for_terminal, printable, shortened
 from evalreport.options import REPORT_SUFFIXES, check_outputs
 from evalreport.report import additions, html, junit, markdown, pdf, quarto, spreadsheet
 from evalreport.report.cells import Json
-from evalreport.report.document import Chart, Document, Section, Table, figures_of, made_printable
+from evalreport.report.document import Chart, Document, Section, Table, figures_of, made_printable, reworded
 from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
 from evalreport.result import Finding, Result, failed_gates
-from evalreport.review import first_screen, layout, registry, unfinished
+from evalreport.review import digest, first_screen, layout, registry, unfinished
 from evalreport.review.abridging import abridged
 from evalreport.review.amending import with_finding
 from evalreport.review.first_screen import facts
+from evalreport.review.naming import Vocabulary
 from evalreport.storage import as_json
 from evalreport.tasks import TASKS
 
@@ -99,11 +100,15 @@ class Report:
     def _restate(self, result: Result) -> None:
         """Build the sections from this result."""
         self._result = result
-        self._page = registry.page_of(abridged(result), self._folder)
+        self._page = registry.shown_page(result, self._folder)
+        self._in_our_words = Vocabulary(result, self._page.task.words)
         analyses = sorted(registry.analyses_for(result), key=lambda analysis: not analysis.comes_first)
         told = (analysis.section(self._page) for analysis in analyses if analysis.section)
         sections = [section for section in told if section]
-        self._ours: list[Section] = made_printable([*first_screen.sections(self._page, sections), *sections])
+        self._ours: list[Section] = self._worded(list(first_screen.with_first_screen(self._page, sections)))
+
+    def _worded(self, part: Any) -> Any:
+        return reworded(part, lambda said: printable(self._in_our_words(said)))
 
     def _amend(self, result: Result) -> None:
         """Take a changed result, which is then also the one that a running notebook records."""
@@ -156,8 +161,11 @@ class Report:
         from evalreport.report import charts
 
         own = [chart for chart in figures_of(self._ours[1:]) if isinstance(chart, Chart)]
+        kind, _, whose = name.partition(":")
         for chart in own:
-            if name in (chart.name, chart.name.partition(":")[0]):
+            if chart.name in (name, f"{kind}:{self._page.called(whose)}") or chart.name.startswith(
+                f"{name}:"
+            ):
                 return charts.for_a_user(chart, self._theme.colours, ax)
         names = list(dict.fromkeys(chart.name for chart in own))
         raise InputError(
@@ -218,7 +226,7 @@ class Report:
             "run": self._result.run.id,
             "written": written,
             "summary": "\n\n".join(
-                filter(None, [terminal_summary(self._result), for_terminal(self._account or "")])
+                filter(None, [digest.for_a_terminal(self._result), for_terminal(self._account or "")])
             ),
             "gates_passed": not failed_gates(self._result),
             "result": as_json(self._result).decode(),
@@ -234,13 +242,15 @@ class Report:
             ours = {section.id for section in self._ours}
             sections = [s if s.id in ours else made_printable(s) for s in layout.arrange(result, self._ours)]
         footer = f"evalreport {result.run.version} · {result.run.created[:10]}"
-        title, about, footer = made_printable([shortened(result.title), facts(self._page), footer])
+        title, about, footer = self._worded([shortened(result.title), facts(self._page), footer])
         return Document(title, about, footer, sections)
 
     def _test_cases(self) -> list[junit.JunitCase]:
         """The gates. Without any, one case says so, since CI systems refuse a file that has no test."""
         said = f"No gate was set. {facts(self._page)}"
-        return junit_cases(self._page.result) or [junit.JunitCase("The review was built", "pass", said, said)]
+        return junit_cases(abridged(self._result)) or [
+            junit.JunitCase("The review was built", "pass", said, said)
+        ]
 
     def _render(self, suffix: str) -> bytes:
         if suffix == ".json":
@@ -256,9 +266,7 @@ class Report:
         if suffix == ".md":
             added = made_printable(additions.sections(self._result.additions))
             return markdown.comment(
-                self._document([*self._ours, *added]),
-                made_printable(first_screen.table(self._page)),
-                self._theme,
+                self._document([*self._ours, *added]), self._worded(digest.table(self._page)), self._theme
             ).encode()
         document = self._document()
         self._drawings.order(figures_of(document.sections))
@@ -283,11 +291,6 @@ def of_a_notebook(path: str, template: str | None) -> tuple[Report, str]:
     report = Report(result, template=template)
     report._follow(cells, Path(path).parent)
     return report, report._account or ""
-
-
-def terminal_summary(result: Result) -> str:
-    """The first screen as plain text."""
-    return first_screen.summary(abridged(result))
 
 
 def _in_kernel() -> bool:

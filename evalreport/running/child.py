@@ -87,10 +87,10 @@ def build(keywords: dict[str, Any]) -> Receipt:
         with quick_imports():
             from evalreport.api import evaluate
             from evalreport.result import failed_gates
-            from evalreport.review.report import terminal_summary
+            from evalreport.review.digest import for_a_terminal
 
         result = evaluate(**keywords)
-    return Receipt(terminal_summary(result), not failed_gates(result))
+    return Receipt(for_a_terminal(result), not failed_gates(result))
 
 
 def render(path: str, outputs: list[str], title: str | None, template: str | None) -> str:

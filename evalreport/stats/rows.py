@@ -54,6 +54,7 @@ class Model:
     threshold: float = 0.5
     # The scores are then stored negated, so that every statistic can take a high one for a positive.
     low_is_positive: bool = False
+    in_percent: bool = False  # as the file has them. Here they always run from 0 to 1
 
     @property
     def gives_probabilities(self) -> bool:

@@ -133,9 +133,4 @@ def weak_class(context: RunContext, overall: Measured, model: ModelResult) -> It
     yield Finding("weak_class", severity, text, advice, section, model.name, evidence)
 
 
-ANALYSIS = Analysis(
-    name="weak_classes",
-    probes=(MISSED,),
-    checks=(weak_class,),
-    caveats={"weak_class": "it misses most of a class"},
-)
+ANALYSIS = Analysis(name="weak_classes", probes=(MISSED,), checks=(weak_class,))

@@ -9,7 +9,7 @@ import pytest
 from benchmarks import breakage
 from benchmarks.pipelines import OPTIONS
 from evalreport import Evaluation, InputError, Report, evaluate
-from evalreport.review.report import terminal_summary
+from evalreport.review.digest import for_a_terminal
 from tests.support import (
     KINDS,
     TABLES,
@@ -88,7 +88,7 @@ def test_the_first_screen_says_why_and_gives_no_answers():
     assert result.answers[0].question not in first_screen(result)
     assert "good" not in [answer.tone for answer in result.answers]
     assert "cannot be relied on" in Path("r.md").read_text("utf-8")
-    assert "--allow rows_missing" in terminal_summary(result)
+    assert "--allow rows_missing" in for_a_terminal(result)
 
 
 def test_an_allowed_finding_is_a_note_and_the_report_says_so():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from evalreport import evaluate
-from tests.support import binary, difference, first_screen, regression, values
+from evalreport import Report, evaluate
+from tests.support import binary, difference, regression, values
 
 
 def test_a_challenger_is_compared_with_the_first_model():
@@ -20,7 +20,7 @@ def test_equal_models_cannot_be_told_apart():
     table = binary()
     result = evaluate(table.assign(other=table.p), score=["p", "other"])
     assert {(found.difference, found.p_value) for found in result.comparisons} == {(0, 1)}
-    assert "scores exactly as" in first_screen(result)
+    assert "scores exactly as" in repr(Report(result).section("comparison"))
 
 
 def test_a_row_that_one_model_lacks_is_dropped_for_all():

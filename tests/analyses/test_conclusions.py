@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from evalreport import InputError, evaluate
-from tests.support import answer, binary, blurred, difference, first_screen, regression
+from evalreport import InputError, Report, evaluate
+from tests.support import answer, binary, blurred, difference, regression
 
 TWO = {"score": ["p", "other"]}
 
@@ -21,7 +21,7 @@ def test_a_real_but_tiny_difference_is_the_same():
     assert found.conclusion == "same"
     assert found.margin == 0.005
     assert found.rows_needed is None
-    assert "are the same to within 0.005" in first_screen(result)
+    assert "are the same to within 0.005" in repr(Report(result).section("comparison"))
     assert answer(result, "better than “p”", model=1).answer == "No, the same"
     assert (
         difference(evaluate(twins(60_000, 0.1), margin="roc_auc=0.0001", **TWO), "roc_auc").conclusion

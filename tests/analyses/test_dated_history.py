@@ -183,7 +183,7 @@ def test_new_titles_and_versions_and_a_rollback_are_one_model():
     for seed, (title, name) in enumerate(zip("ABCDE", ["p_v1", "p_v1", "p_v2", "p_v1", "p_v1"], strict=True)):
         result = scored(seed, name, title=title)
         assert "previous_differs" not in codes(result)
-    assert answer(result, "held up").answer == "Within noise"
+    assert answer(result, "held up").answer == "No clear change"
 
 
 def test_restating_the_first_date_lets_no_broken_model_in():

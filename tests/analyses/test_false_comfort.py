@@ -35,7 +35,7 @@ def test_a_good_total_over_slices_that_are_all_reversed():
     assert finding(result, "slices_disagree").severity == "problem"
     assert result.gates[0].status == "fail"
     assert all(piece.weak for piece in result.models[0].slices)
-    assert answer(result, "every slice").tone == "bad"
+    assert answer(result, "every group?").tone == "bad"
     assert "slices_disagree" not in codes(evaluate(shops(1), by="shop"))
 
 
@@ -47,20 +47,20 @@ def test_a_good_total_over_slices_that_are_all_coin_tosses():
 def test_a_challenger_that_is_better_overall_and_worse_in_every_slice():
     result = evaluate(blurred(shops(0.3), 0.5), score=["local", "p"], by="shop")
     assert difference(result, "roc_auc").verdict == "better"
-    assert "But within the slices of “shop” it is worse" in first_screen(result)
+    assert "but within the slices of “shop” it is worse" in first_screen(result)
     assert answer(result, "better than “local”", model=1).tone == "mixed"
 
 
 def test_none_found_needs_the_power_to_have_found_one():
-    assert answer(evaluate(binary(20_000), by="region"), "every slice").answer == "No weakness found"
-    assert answer(evaluate(binary(400), by="region"), "every slice").answer == "Cannot tell yet"
+    assert answer(evaluate(binary(20_000), by="region"), "every group?").answer == "No weakness found"
+    assert answer(evaluate(binary(400), by="region"), "every group?").answer == "Cannot tell yet"
     assert answer(evaluate(binary(20_000), date="day"), "stable").answer == "No decay found"
     assert answer(evaluate(binary(300, seed=1), date="day"), "stable").answer == "Cannot tell yet"
 
 
 def test_no_slice_of_a_useless_model_is_good_news():
     table = binary(20_000).assign(p=lambda t: np.roll(t.p, 1))
-    assert answer(evaluate(table, by="region"), "every slice").tone != "good"
+    assert answer(evaluate(table, by="region"), "every group?").tone != "good"
 
 
 def narrowed(rows, spread=0.3):
@@ -176,4 +176,4 @@ def test_the_true_mean_of_a_skewed_amount_is_not_condemned():
     result = evaluate({"y": mean * rng.gamma(0.4, 2.5, 20_000), "pred": mean}, gate="no problems")
     assert result.models[0].metrics["mae"].verdict == "worse"
     assert result.gates[0].status == "pass"
-    assert "suits the mean" in finding(result, "suits_one_loss").text
+    assert "right on average" in finding(result, "suits_one_loss").text

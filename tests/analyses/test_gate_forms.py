@@ -175,7 +175,7 @@ def test_slices_against_their_own_past_and_by_their_rows():
 def test_no_problems():
     table = binary()
     assert gates(table, "no problems")[0].status == "pass"
-    assert "reversed_scores" in gates(table.assign(p=1 - table.p), "no problems")[0].reason
+    assert "points the wrong way" in gates(table.assign(p=1 - table.p), "no problems")[0].reason
     assert gates(binary(12), "no problems")[0].status == "undefined"
     two = gates(table.assign(other=0.3), "no problems", "p: no problems", **TWO)
     assert [gate.status for gate in two] == ["fail", "pass"]

@@ -1,6 +1,7 @@
 """Which run is the reference, and what a history remembers."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def test_a_slide_whose_every_step_is_within_noise():
         )
     first_failure = next(result for result in results if result.gates[0].status == "fail")
     assert first_failure.changes[0].verdict == "unclear"
-    assert "history's start" in first_failure.gates[0].reason
+    assert re.search(r"went from 0.\d+ in the runs? of \d{4}-", first_failure.gates[0].reason)
     assert "slow_decline" in codes(first_failure)
     assert answer(first_failure, "held up").answer == "No, slowly worse"
     assert results[-1].gates[0].status == "fail"
@@ -108,11 +109,11 @@ def test_the_page_says_which_run_and_since_when(monkeypatch):
         return run(day, *arguments)
 
     on(0)
-    assert answer(on(1, 3), "held up").question == "Has it held up since the previous run?"
+    assert answer(on(1, 3), "held up").question == "Has it held up since the run of 1970-01-01?"
     on(2, 3)
     result = on(3, 3)
     row = answer(result, "held up")
-    assert row.question == "Has it held up since the last run that passed?"
+    assert row.question == "Has it held up since the last run that passed (1970-01-01)?"
     assert "failed since 1970-01-02" in row.evidence
     assert "previous run" not in repr(Report(result).section("summary", "history")) + result.gates[0].reason
 

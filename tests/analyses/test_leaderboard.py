@@ -59,7 +59,7 @@ def test_rank_by_puts_the_lowest_loss_first():
     result = evaluate(table, score="p_*", rank_by="log_loss")
     assert result.leaderboard[0].model == "p_a"
     assert result.leaderboard[0].value == pytest.approx(log_loss(table.y, table.p_a))
-    assert "best of 3 models on log-loss" in first_screen(result)
+    assert "best of 3 models on log-loss" in repr(Report(result).section("leaderboard"))
 
 
 @pytest.mark.slow

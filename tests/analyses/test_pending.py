@@ -105,7 +105,10 @@ def test_outcomes_still_arriving_are_mentioned_before_recalibrating(late_class):
     result = evaluate(table, date="day")
     advice = [found.next_step.lower() for found in result.findings if "ecalibrat" in found.next_step]
     assert advice
-    assert all(0 <= step.find("--mature-after") < step.find("recalibrat") for step in advice)
+    assert all(
+        0 <= step.find("all in") < step.lower().find("recalibrat") < step.find("--mature-after")
+        for step in advice
+    )
     assert "base_rate_shift" not in codes(evaluate(table, date="day", mature_after="7w"))
 
 

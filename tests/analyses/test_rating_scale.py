@@ -77,8 +77,8 @@ def test_which_grades_are_weak(grades, expected):
 
 def test_none_found_needs_the_defaults_to_have_shown_a_fault():
     few = counted().assign(n=lambda table: table.n // 20)
-    assert answer(review(few), "every slice").answer == "Cannot tell yet"
-    assert answer(review(counted()), "every slice").answer == "No weakness found"
+    assert answer(review(few), "every group?").answer == "Cannot tell yet"
+    assert answer(review(counted()), "every group?").answer == "No weakness found"
 
 
 def test_defaults_that_come_in_clusters_are_less_evidence():

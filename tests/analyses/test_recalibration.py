@@ -146,7 +146,7 @@ def test_no_formula_where_it_would_reverse_the_model():
 
 
 def test_the_advice_points_to_the_formula():
-    assert "under “Recalibration”" in finding(evaluate(overconfident()), "miscalibrated").next_step
+    assert "A correction is ready" in finding(evaluate(overconfident()), "miscalibrated").next_step
 
 
 def test_a_line_that_costs_the_typical_row_says_so():
@@ -175,7 +175,7 @@ def test_a_model_that_is_not_detailed_still_gets_the_formula_that_its_finding_pr
         for found in result.findings
         if found.model == "last" and found.section == "calibration"
     )
-    assert "The formula is under “Recalibration”" in advice
+    assert "A correction is ready" in advice
     section = shown(result)
     assert "The correction in Python and SQL: last" in section
     assert section.count("For “last”, apply the correction below") == 1

@@ -59,7 +59,7 @@ def test_a_pair_with_its_size_and_its_evidence(sound):
     assert found.metrics["roc_auc"].value == pytest.approx(roc_auc_score(inside.y, inside.p))
     assert f"{inside.y.mean():.1%} are positive" in finding(result, "weak_segment").text
     assert found.excess_loss_share == 1
-    assert answer(result, "nobody looked").tone == "bad"
+    assert answer(result, "a search").tone == "bad"
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_sampled_negatives(sound):
 def test_each_model_has_its_own(sound):
     result = evaluate(sound.assign(new=off(sound, PAIR, 3).p), score=["p", "new"], explore=FEATURES)
     assert [len(model.segments) for model in result.models] == [0, 1]
-    assert [answer(result, "nobody looked", at).answer for at in (0, 1)] == [
+    assert [answer(result, "a search", at).answer for at in (0, 1)] == [
         "No weakness found",
         "No, 1 weak segment",
     ]
@@ -168,7 +168,7 @@ def test_each_model_has_its_own(sound):
 @pytest.mark.parametrize("rows", [20, 600])
 def test_finding_none_on_few_rows_is_no_comfort(sound, rows):
     result = evaluate(sound[:rows], explore=FEATURES)
-    assert answer(result, "nobody looked").answer == "Cannot tell yet"
+    assert answer(result, "a search").answer == "Cannot tell yet"
     assert "No weak segment" in Report(result).section("segments")._repr_html_()
 
 
@@ -213,4 +213,4 @@ def test_the_grades_of_a_scale_each_have_one_output_by_design(sound):
 
 def test_sound_slices_are_no_all_clear_beside_a_segment(sound):
     result = evaluate(off(sound, PAIR, 0.4), explore=FEATURES, by="n")
-    assert answer(result, "every slice").answer == "In these slices"
+    assert answer(result, "every group?").answer == "In these slices"

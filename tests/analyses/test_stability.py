@@ -196,7 +196,7 @@ def test_a_change_at_the_top_that_deciles_hide(change):
     assert stability.psi > 0.04
     assert stability.extreme in stability.bins
     assert "score_shift" in codes(result)
-    assert answer(result, "reference").tone == "bad"
+    assert answer(result, "in development").tone == "bad"
 
 
 def test_points_are_shown_in_their_own_units():

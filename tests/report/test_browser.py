@@ -10,6 +10,7 @@ from evalreport import evaluate
 from evalreport.common.wording import count, percent
 from tests.support import (
     JENKINS_POLICY,
+    ROOT,
     binary,
     blurred,
     hostile_review,
@@ -216,3 +217,21 @@ def test_under_the_policy_of_jenkins_the_charts_keep_their_colours(page):
         assert "rgb(0, 0, 0)" not in {fill for fill, _ in looks}
         assert page.get_by_role("group", name="This run").is_visible()
         assert not page.locator("#explorer").is_visible()
+
+
+def test_the_explorer_has_the_recommended_thresholds_and_fine_arrows(page):
+    target = evaluate(binary(), target="precision >= 0.7", output="r.html").models[0].targets[0]
+    page.goto(address())
+    page.locator("[name=typed]").fill(repr(target.threshold))
+    assert page.locator("[data-shows=nearest]").inner_text() == ""
+    assert page.locator("[data-shows=recall]").inner_text() == f"{target.recall:.1%}"
+    page.locator("[name=typed]").fill("0.3")
+    page.locator("[name=typed]").press("ArrowUp")
+    assert page.locator("[name=typed]").input_value() == "0.31"
+
+
+def test_the_first_screen_takes_two_screens_of_a_phone(page):
+    evaluate(config=ROOT / "examples/flights.toml", output="r.html")
+    page.set_viewport_size({"width": 375, "height": 812})
+    page.goto(address())
+    assert page.locator("nav").bounding_box()["y"] < 2 * 812

@@ -116,7 +116,7 @@ def test_a_download_has_each_number_in_its_own_column():
     files, top, gap = downloads("r.html"), result.models[0].top[0], result.comparisons[0]
     row = files["The top of the list"][0]
     found = [float(row[name]) for name in ("Lift", "95% interval (low)", "95% interval (high)")]
-    assert found == pytest.approx([top.lift, top.low, top.high], rel=0.005)
+    assert found == pytest.approx([top.lift, top.low, top.high])
     assert float(files["other minus p"][0]["p-value"]) == pytest.approx(gap.p_value, rel=1e-5)
 
 

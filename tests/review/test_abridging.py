@@ -8,7 +8,7 @@ import pytest
 from evalreport import Evaluation, InputError, Report, evaluate
 from evalreport.common.wording import for_terminal, shortened
 from evalreport.review.abridging import abridged
-from evalreport.review.report import terminal_summary
+from evalreport.review.digest import for_a_terminal
 from tests.support import binary, multiclass, pdf_text
 
 FILLER = "long name " * 10
@@ -28,7 +28,7 @@ def test_every_kind_of_name_is_short_in_every_format():
     result = evaluate(columns, **roles, positive=long("yes"), title=long("title"), gate="roc_auc > 0.5")
     Report(result).save("r.html", "r.pdf", "r.md", "r.xml", "r.json")
     shown = [Path(name).read_text("utf-8") for name in ("r.html", "r.md", "r.xml")]
-    shown.append(terminal_summary(result))
+    shown.append(for_a_terminal(result))
     assert [FILLER in text for text in shown] == [False] * 4
     assert all(shortened(name) in shown[0] for name in slices)
     assert shortened(slices[0]) != shortened(slices[1])

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from evalreport import evaluate
 from evalreport.core.gaps import BY_SIZE_ALONE
-from evalreport.report.document import Alerts, Table, Text
-from evalreport.result import failed_checks
+from evalreport.report.document import Alerts, Questions, Table, Text
+from evalreport.result import failed_checks, failed_gates
 from evalreport.review.registry import BY_NAME, page_of
 from evalreport.review.report import Report
 from tests.support import EVERY_TASK
@@ -81,27 +81,17 @@ def shows(text, value):
 
 
 def check_slices(result, model, tables):
-    task = BY_NAME[result.task]
     for piece in model.slices:
         claim = piece.weakness or piece.looks_alike or ""
-        if not (
-            found := re.search(
-                f"{NUMBER}( positives per 100 predicted)?, where the other slices average {NUMBER}", claim
-            )
-        ):
-            continue
-        scale, key = 100 if found[2] else 1, piece.short_on
-        others = [
-            other
-            for other in model.slices
-            if other is not piece and other.events >= 10 and other.metrics[key].low is not None
-        ]
-        rest = np.average(
-            [other.metrics[key].value for other in others], weights=[other.events for other in others]
-        )
-        assert shows(found[1], scale * piece.metrics[key].value) and shows(found[3], scale * rest), claim
-        (row,) = (row for row in tables["By region"].cells if row[0].text == piece.value)
-        assert task.metric(key).show(piece.metrics[key].value) in [cell.text for cell in row]
+        if found := re.search(f"predicts {NUMBER}(%?) on average, and the actual figure is {NUMBER}", claim):
+            scale = 100 if found[2] else 1
+            assert shows(found[1], scale * piece.mean_predicted), claim
+            assert shows(found[3], scale * piece.observed_rate), claim
+        if found := re.search(f"{NUMBER}, against {NUMBER} over all", claim):
+            assert shows(found[1], piece.metrics[piece.short_on].value), claim
+            assert shows(found[2], model.metrics[piece.short_on].value), claim
+            (row,) = (row for row in tables["By region"].cells if row[0].text == piece.value)
+            assert found[1] in [cell.text for cell in row]
 
 
 def check_answers(result, model):
@@ -113,12 +103,12 @@ def check_answers(result, model):
     for question, answer in answers.items():
         if answer.tone != "good":
             continue
-        if "every slice" in question:
+        if "every group?" in question:
             assert not any(piece.weak or piece.looks_alike for piece in model.slices)
             assert headline.verdict != "worse"
         if "stable" in question:
             assert not [code for code, section in found if section == "periods"]
-        if re.search("be used|be trusted|bias", question):
+        if re.search("face value|be trusted|right total", question):
             assert ("miscalibrated", "calibration") not in found
             assert not any(row.off for row in model.calibration)
 
@@ -154,22 +144,52 @@ def check_gates(result):
 def check_alerts(result, alerts):
     """An alert that names a model holds that model's own finding."""
     for alert in alerts:
-        said, _, also = alert.text.partition(" There is a like finding")[0].partition(" So too for ")
-        names = re.findall("^For “(.*?)”", said) + re.findall("“(.*?)”", also)
-        for name in names if alert.label != "Failed gate" else []:
-            assert any(said.lower().endswith(f.text.lower()) for f in result.findings if f.model == name), (
-                alert
+        who = re.match("For (“.*?”(?:(?:, | and )“.*?”)*), ", alert.text)
+        for name in re.findall("“(.*?)”", who[1]) if who and alert.section != "gates" else []:
+            assert any(
+                alert.text.lower().endswith(f.text.lower()) for f in result.findings if f.model == name
             )
+
+
+def check_recommendation(result):
+    found, page = result.recommendation, page_of(result)
+    model = result.model(found.model)
+    metric = page.headline(model)
+    own = [f for f in result.findings if f.model in (None, model.name) and f.severity != "note"]
+    if failed_checks(result):
+        assert found.stance == "cannot_judge"
+    if found.stance == "use":
+        assert model.metrics[metric.key].verdict in ("better", None)
+        assert {f.code for f in own} <= {"base_rate_shift"}
+        assert not [gate for gate in failed_gates(result) if gate.model in (None, model.name)]
+    if found.stance == "limited":
+        assert not {f.code for f in own} & {"reversed_scores"}
+        assert found.text.count(". ") or "Hold" in found.text
+    if found.stance == "do_not_use":
+        assert model.metrics[metric.key].verdict != "better"
+    if "clearly better" in found.why:
+        others = [other.metrics[metric.key].value for other in result.models if other is not model]
+        assert all(metric.sign * (model.metrics[metric.key].value - value) > 0 for value in others)
+    assert all(standing.tied_with_best for standing in result.leaderboard if standing.model == model.name)
+
+
+def check_the_first_card(result, first):
+    """Each number of its sentence that a bar shows is that bar's own."""
+    for block in first.blocks:
+        for card in block.cards[:1] if isinstance(block, Questions) else []:
+            if card.chart.name == "skill":
+                for bar in card.chart.series:
+                    assert shows(bar.tags[0].rstrip("%"), bar.x[0] * (100 if "%" in bar.tags[0] else 1))
+                assert any(bar.tags[0] in card.text for bar in card.chart.series)
 
 
 def check_first_screen(result, sections):
     """Bad news comes first, every finding is told somewhere, and every link has its section."""
     first, titles = sections[0], {section.id for section in sections}
     has_failed = any(gate.status in ("fail", "undefined") for gate in result.gates)
-    if has_failed or any(finding.severity == "problem" for finding in result.findings):
-        assert first.blocks[0].items[0].tone == "bad"
-        assert ("cannot be relied on" in first.lead) == bool(failed_checks(result))
-        assert ("did not pass" in first.lead) == (has_failed and not failed_checks(result))
+    assert ("cannot be relied on" in first.lead) == bool(failed_checks(result))
+    assert ("required limit" in first.lead) == (has_failed and not failed_checks(result))
+    assert first.stamp.tone == "bad" or not has_failed
     alerts = [
         a for part in sections for block in part.blocks if isinstance(block, Alerts) for a in block.items
     ]
@@ -206,6 +226,17 @@ def test_claims_are_true_of_the_numbers(task, faults):
     check(*review(task, 2000 if "slice" in faults else 400, 0, faults, {}))
 
 
+@pytest.mark.parametrize("task", MODELS)
+@pytest.mark.parametrize("fault", ["none", "useless"])
+def test_the_recommendation_is_true_without_gates(task, fault):
+    table, _ = review(task, 1200, 0, [fault], {})
+    _, option, model, _ = MODELS[task]
+    options = (EVERY_TASK[task][1] or {"label": "y"}) | {option: f"w_{model}"}
+    result = evaluate(table, **options | ({"baseline": 0.5} if task == "graded" else {}))
+    check_recommendation(result)
+    assert result.recommendation.stance == ("use" if fault == "none" else "do_not_use")
+
+
 def test_claims_are_true_when_a_data_check_fails():
     table, result = review("binary", 400, 0, ["gaps"], {})
     assert failed_checks(result)
@@ -238,10 +269,13 @@ def check(table, result):
         if result.task in ("binary", "multiclass"):
             check_clipped_rows(table, result, model)
     check_differences(result)
+    check_recommendation(result)
+    check_the_first_card(result, sections[0])
     check_gates(result)
     check_alerts(result, alerts)
     check_first_screen(result, sections)
     prose = [section.lead for section in sections] + [alert.text + alert.next_step for alert in alerts]
     prose += [span.text for block in blocks if isinstance(block, Text) for span in block.spans]
+    prose += [card.text for block in blocks if isinstance(block, Questions) for card in block.cards]
     prose += [answer.evidence for answer in result.answers] + [gate.reason for gate in result.gates]
     assert not re.findall(r"[{}]|\bNone\b|\bnan\b|\.\.| [.,;]", " ".join(prose).replace("{class}", ""))

@@ -1,11 +1,13 @@
 """What a reader sees first."""
 
+import re
+
 import numpy as np
 import pytest
 
-from evalreport import Report, evaluate
+from evalreport import Evaluation, Report, evaluate
 from evalreport.report.document import Alerts, Questions
-from tests.support import KINDS, TABLES, binary, blurred
+from tests.support import KINDS, ROOT, TABLES, binary, blurred, first_screen, graded, regression, sigmoid
 
 
 def summary(result):
@@ -17,74 +19,153 @@ def questions(result):
     return block
 
 
-def asked(result, words):
-    block = questions(result)
-    return next(each for each in (*block.cards, *block.rows) if words in each.question)
+def words_of(result):
+    return re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", first_screen(result))
 
 
 @pytest.mark.parametrize("name", [*TABLES, *KINDS])
-def test_every_task_has_charts_and_asks_each_question_once(name):
+def test_every_task_recommends_a_sound_model_and_shows_why(name):
     make, options = KINDS.get(name) or (TABLES[name], {})
-    result = evaluate(make(), by="region", date="day", **options)
-    block = questions(result)
-    assert 2 <= len(block.cards) <= 3
-    shown = [each.question for each in (*block.cards, *block.rows)]
-    assert sorted(shown) == sorted({answer.question for answer in result.answers})
-    assert not [found for found in result.answers if found.answer.startswith("Yes") and found.tone == "bad"]
+    result = evaluate(make(), **options)
+    assert result.recommendation.stance in ("use", "limited")
+    assert summary(result).lead == result.recommendation.text
+    assert questions(result).cards[0].chart.name == "skill"
+    assert questions(result).rows[-1].question == "For the analyst"
 
 
-def test_it_opens_with_what_is_known_and_says_what_the_models_share_once():
+def shuffled(rows):
+    return binary(rows).assign(p=lambda t: np.roll(t.p, 1))
+
+
+@pytest.mark.parametrize(
+    "table, options, stance, words",
+    [
+        (binary(), {}, "use", "The model can be used to find positives."),
+        (
+            binary(8000).assign(p=lambda t: t.p / 2),
+            {},
+            "limited",
+            "Do not take its stated chances at face value",
+        ),
+        (binary(), {"gate": "roc_auc > 0.9"}, "limited", "Hold the model back"),
+        (shuffled(5000), {}, "do_not_use", "no better than a constant guess"),
+        (binary().assign(p=lambda t: 1 - t.p), {}, "do_not_use", "points the wrong way"),
+        (regression().assign(pred=lambda t: np.roll(t.pred, 1)), {}, "do_not_use", "worse than a constant"),
+        (shuffled(80), {}, "cannot_judge", "too few rows"),
+        (binary(12), {}, "cannot_judge", "too few rows"),
+        (binary().assign(p=lambda t: t.p.mask(t.n == 1)), {}, "cannot_judge", "cannot be relied on"),
+        (graded(), {"grade": "new"}, "limited", "how good is good enough"),
+        (graded(), {"grade": "new", "baseline": 0.25}, "use", "can be used to answer items"),
+    ],
+)
+def test_the_stance(table, options, stance, words):
+    found = evaluate(table, **options).recommendation
+    assert found.stance == stance
+    assert words in found.text
+
+
+def test_the_best_model_leads_and_the_faults_of_the_others_go_to_the_comparison():
+    table = binary(6000)
+    result = evaluate(table.assign(poor=blurred(table, 3).p), score=["poor", "p", "other"])
+    assert result.recommendation.model == "p"
+    assert result.recommendation.why.startswith("It is clearly better than “other” and “poor”.")
+    assert "too extreme" not in words_of(result)
+    assert "too extreme" in Report(result).to_markdown("comparison")
+
+
+def test_of_two_that_rank_alike_the_one_without_a_fault_is_preferred():
+    result = evaluate(binary(6000).assign(half=lambda t: t.p / 2), score=["half", "p"])
+    assert result.recommendation.model == "p"
+    assert "fewer faults" in result.recommendation.why
+
+
+def test_two_that_cannot_be_told_apart():
     table = binary()
-    result = evaluate(table.assign(other=blurred(table, 0.25).p), score=["p", "other"])
-    assert summary(result).lead.startswith("Both models beat chance, and ")
-    assert [(reply.answer, reply.who) for reply in asked(result, "rank better").replies] == [("Yes", "")]
+    result = evaluate(table.assign(other=blurred(table, 0.1).p), score=["p", "other"])
+    assert result.recommendation.text == "Either model can be used to find positives."
 
 
-def test_answers_that_differ_name_their_models():
-    result = evaluate(binary().assign(other=lambda table: table.p**1.3), score=["p", "other"])
-    replies = asked(result, "probabilities be used").replies
-    assert [(reply.who, reply.tone) for reply in replies] == [("p", "good"), ("other", "bad")]
-    assert "But for “other”, the probabilities cannot" in summary(result).lead
+def test_a_gap_inside_the_margin_is_not_behind():
+    table = binary(20_000)
+    models = table.assign(close=blurred(table, 0.5).p)
+    gap = -evaluate(models, score=["p", "close"]).comparisons[0].difference
+    result = evaluate(models, score=["p", "close", "other"], margin=f"roc_auc={1.05 * gap}")
+    assert [standing.tied_with_best for standing in result.leaderboard] == [True, True, False]
 
 
-def test_a_useless_model_is_not_said_to_beat_chance():
-    table = binary().assign(other=np.random.default_rng(1).random(2000))
-    assert "Both models beat" not in summary(evaluate(table, score=["p", "other"])).lead
-
-
-def test_a_failed_gate_and_then_a_problem_come_before_anything_else():
-    rules = [f"roc_auc > 0.{digit}" for digit in range(5, 10)]
-    first = summary(evaluate(binary().assign(p=lambda table: 1 - table.p), gate=rules))
-    assert first.tone == "bad"
-    assert first.lead[:26] == "5 of 5 gates did not pass."
+def test_a_failed_gate_comes_before_the_recommendation():
+    first = summary(evaluate(binary(), gate=["roc_auc > 0.5", "roc_auc > 0.9", "roc_auc > 0.95"]))
+    assert first.stamp.text == "Did not pass 2 of 3 required limits"
+    assert first.lead.endswith("and must be over 0.900.")
     assert isinstance(first.blocks[0], Alerts)
-    assert [alert.label for alert in first.blocks[0].items] == [
-        "Failed gate",
-        "Failed gate",
-        "Problem",
-        "More",
-    ]
 
 
-def test_a_mark_is_to_scale():
-    result = evaluate(binary())
-    top, mark = result.models[0].top[2], asked(result, "top of the list").mark
-    rate = result.data.outcome.value
-    expected = [(number - rate) / (top.high - rate) for number in (top.low, top.precision, top.high)]
-    (whisker,) = mark.whiskers
-    assert mark.baseline == 0
-    assert [whisker.low, whisker.value, whisker.high] == pytest.approx(expected)
+def test_a_rate_that_moves_is_no_limit_to_a_model_that_follows_it():
+    table, rng = binary(12_000), np.random.default_rng(1)
+    table["p"] = sigmoid(np.log(table.p / (1 - table.p)) + (table.day >= "2024-05"))
+    result = evaluate(table.assign(y=rng.random(12_000) < table.p), date="day")
+    assert [found.code for found in result.findings] == ["base_rate_shift"]
+    assert result.recommendation.stance == "use"
+    assert "ecalibrat" not in words_of(result)
 
 
-def test_a_slice_that_is_flagged_for_calibration_shows_calibration():
+def test_a_slice_that_is_off_shows_what_was_predicted_and_what_came():
     table = binary(20_000)
     table.loc[table.region == "D", "p"] *= 0.55
-    chart = asked(evaluate(table, by="region"), "every slice").chart
-    assert chart.x.label == "Observed/expected"
-    assert chart.y.names[0] == "D"
+    result = evaluate(table, by="region", explore=["region", "n"])
+    (card,) = (card for card in questions(result).cards if "group" in card.claim.text)
+    own = table[table.region == "D"]
+    assert card.claim.text == "It is off for one group"
+    assert (
+        f"too few positives for region “D” ({own.p.mean():.0%} predicted, {own.y.mean():.0%} actual)"
+        in card.text
+    )
+    assert [series.x[0] for series in card.chart.series[-2:]] == pytest.approx([own.p.mean(), own.y.mean()])
+
+
+@pytest.mark.slow
+def test_the_flights_speak_of_three_carriers_and_of_nothing_that_only_an_analyst_knows():
+    words = words_of(evaluate(config=ROOT / "examples/flights.toml", output=[]))
+    assert re.findall(r"carrier “(\w+)”", words) == ["EV", "EV", "WN", "FL"]
+    assert not re.findall(r"--|base rate|cluster|such scores|slice|segment|\brows?\b", words)
+
+
+def test_a_result_of_an_earlier_release_gets_a_recommendation():
+    assert (
+        Evaluation.load(ROOT / "tests/fixtures/d7a8466/mixed-samples.json").recommendation.stance
+        == "cannot_judge"
+    )
+    assert Evaluation.load(ROOT / "tests/fixtures/v1-binary.json").recommendation.stance in ("use", "limited")
+
+
+def test_a_run_that_passes_after_a_failure_is_not_said_to_fail():
+    options = {"history": "runs", "gate": "roc_auc not worse than previous by 0.02"}
+    for month, table in enumerate([binary(3000), shuffled(3000), binary(3000, seed=2)], 1):
+        result = evaluate(table, as_of=f"2026-0{month}-28", **options)
+    page = Report(result).to_markdown()
+    assert "failed since" not in page
+    assert "in the last run that passed (2026-01-28)" in page
 
 
 def test_the_threshold_table_is_in_order_and_marks_the_one_in_use():
     text = Report(evaluate(binary(), threshold=[0.3, 0.5, 0.1])).to_markdown()
     rows = text.partition("### Threshold table")[2].splitlines()[5:8]
     assert [row.split(" | ")[0] for row in rows] == ["| 0.1", "| 0.3 (in use)", "| 0.5"]
+
+
+@pytest.mark.parametrize("kind", ["percent", "logit"])
+def test_a_threshold_that_is_copied_to_the_files_scores_flags_the_rows_that_the_page_says(kind):
+    table = binary()
+    table["p"] = 100 * table.p if kind == "percent" else np.log(table.p / (1 - table.p))
+    result = evaluate(table, score_kind=kind, threshold=0.25)
+    copied = float(re.search(r"a score of (-?[\d.]+)", words_of(result))[1])
+    assert (table.p > copied).mean() == result.models[0].thresholds[0].flagged_share
+    assert "Score in the file" in Report(result).to_markdown("thresholds")
+
+
+def test_models_past_the_third_have_thresholds_and_calibration():
+    table = binary()
+    models = {f"m{at}": blurred(table, at).p for at in range(5)}
+    report = Report(evaluate(table.assign(**models), score=list(models)))
+    assert "| m4 | 0.5" in report.to_markdown("thresholds")
+    assert "| m4 | 10 |" in report.to_markdown("calibration")

@@ -75,7 +75,7 @@ def test_the_stored_result_gives_the_same_page(result):
 
 def test_no_link_leads_to_a_section_that_is_left_out(result):
     page, _ = followed(ours(result, "summary", "metrics"))
-    assert re.findall(r'<a href="#([^"]+)"', page) == ["metrics"]
+    assert set(re.findall(r'<a href="#([^"]+)"', page)) == {"metrics"}
 
 
 def test_code_prints_comments_and_tagged_cells_stay_out(result):

@@ -117,7 +117,10 @@ def summary(result: Result) -> str:
         parts.append(f"was allowed to fail {counted(statuses.count('allowed'), 'check')}")
     said = f"The data {series(parts)}." if parts else ""
     if skipped := statuses.count("skipped"):
-        said += f" {counted(skipped, 'check')} could not be made."
+        said += (
+            f" {counted(skipped, 'further check needs', 'further checks need')} "
+            "more to go on, such as an earlier run."
+        )
     return said.strip()
 
 

@@ -8,7 +8,7 @@ from evalreport.analyses.evidence import losses
 from evalreport.analyses.gates import rules
 from evalreport.analyses.gates.judge import Case, on_data
 from evalreport.analyses.history.pairing import Pair
-from evalreport.analyses.history.runs import as_of, name_of
+from evalreport.analyses.history.runs import as_of
 from evalreport.common.wording import count, counted, named, percent, series
 from evalreport.reading.dates import before
 from evalreport.reading.slicing import Slicer, with_pooled
@@ -95,7 +95,7 @@ def _shrunken_test_set(case: Case) -> Iterator[Finding | str]:
     if pair and lost > TRACE * _arrived(then) and pair.only_lost_rows(are_clustered=bool(now.data.clusters)):
         words = case.task.words
         text = (
-            f"These are the {words.units} of {name_of(case.reference.role)}, but {lost:,} of its "
+            f"These are the {words.units} of {case.reference.name}, but {lost:,} of its "
             f"{_arrived(then):,} are missing, and none is new."
         )
         advice = (

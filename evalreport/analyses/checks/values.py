@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from evalreport.analyses.gates.judge import Case
-from evalreport.analyses.history.runs import counterpart, name_of
+from evalreport.analyses.history.runs import counterpart
 from evalreport.analyses.rating_scales import grades
 from evalreport.analyses.slices import columns
 from evalreport.common.wording import counted, named, series
@@ -28,7 +28,7 @@ TIMES_APART = 5
 
 def scale_changed(case: Case) -> Iterator[Finding | str]:
     """In other units every error changes its size, and a worse model can pass for a better one."""
-    now, then, name = case.result, case.reference.run, name_of(case.reference.role)
+    now, then, name = case.result, case.reference.run, case.reference.name
     if then is None or not now.data.rows:
         return
     advice = (
@@ -80,7 +80,7 @@ def _own_baseline(measure: Measure) -> float | None:
 
 def possible_leak(case: Case) -> Iterator[Finding | str]:
     """Some tasks are easy, but no task becomes easy overnight."""
-    now, then, name = case.result, case.reference.run, name_of(case.reference.role)
+    now, then, name = case.result, case.reference.run, case.reference.name
     if then is None or not now.data.rows:
         return
     for model in now.models:
@@ -130,7 +130,7 @@ def flat_scores(case: Case) -> Iterator[Finding | str]:
             text = f"The output hardly varies {series(places)}, though it does elsewhere."
             yield fault("flat_scores", text, _ADVICE, model.name)
         elif spreads and not spreads[index] and _once_had_skill(case, index):
-            text = f"Every row has the same output, unlike in {name_of(case.reference.role)}."
+            text = f"Every row has the same output, unlike in {case.reference.name}."
             yield fault("flat_scores", text, _ADVICE, model.name)
     has_scores = any(not model.is_coarse for model in measurements.context.models)
     looked_at = ["period"] * bool(days) + ["slice"] * bool(measurements.slices and has_scores)

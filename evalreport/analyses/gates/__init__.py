@@ -1,8 +1,6 @@
 """Should this build fail?"""
 
-import re
-
-from evalreport.analyses.gates import judge
+from evalreport.analyses.gates import judge, rules
 from evalreport.common.wording import counted, sentence
 from evalreport.core.analysis import Analysis
 from evalreport.core.page import Page, Row
@@ -31,7 +29,7 @@ def build_section(page: Page) -> Section:
 
 def name(gate: Gate, result: Result) -> str:
     """The rule, after its model's name if that is needed to tell gates apart."""
-    if gate.model and len(result.models) > 1 and not re.match(rf"{re.escape(gate.model)}\s*:", gate.rule):
+    if gate.model and len(result.models) > 1 and rules.parse(gate.rule).model is None:
         return f"{gate.model}: {gate.rule}"
     return gate.rule
 

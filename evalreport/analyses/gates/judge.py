@@ -17,7 +17,7 @@ from evalreport.analyses.gates.rules import (
     Rule,
 )
 from evalreport.analyses.history.changes import change, flags_alike, since_the_start, slow_decline
-from evalreport.analyses.history.runs import Reference, counterpart, find_reference, name_of
+from evalreport.analyses.history.runs import Reference, counterpart, find_reference
 from evalreport.common import names
 from evalreport.common.wording import count, counted, decimal, digits_to_tell, inline, named, percent, series
 from evalreport.core.analysis import Measurements
@@ -342,9 +342,7 @@ def _gap(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> tuple
             result, case.measurements.overall, metric, model.name, rule.rival
         ), f"for {named(rule.rival)}"
     if rule.anchor == "previous" and case.reference.run:
-        return change(
-            case.task, metric, model, result, case.reference.run
-        ), f"in {name_of(case.reference.role)}"
+        return change(case.task, metric, model, result, case.reference.run), f"in {case.reference.name}"
     overall, level, measure = case.measurements.overall, result.run.level, model.metrics[metric.key]
     index = [each.name for each in result.models].index(model.name)
     found = overall.against_baseline[index].get(metric.key)
@@ -367,7 +365,17 @@ def _not_worse(
         why = f"that is worse by at least {metric.show(-high)}" if high < -allowance else BY_SIZE_ALONE
         return Judgement("fail", f"{numbers}; {why}{allowed}")
     smallest_seen = metric.show(allowance + high - gap.gain.value)
-    passed = Judgement("pass", f"{numbers}; the smallest worsening this test could see is {smallest_seen}")
+    said = "that is no worse"
+    if gap.gain.value < 0:
+        limit = (
+            f"the limit of {metric.show(allowance)} is not shown to be broken" if allowance else "it passes"
+        )
+        said = (
+            "that is within the limit"
+            if -gap.gain.value <= allowance
+            else f"that could be chance, so {limit}"
+        )
+    passed = Judgement("pass", f"{numbers}; {said}. A worsening of {smallest_seen} would have been seen")
     is_loss = metric.limits[1] > 2 or metric.sign < 0
     large = LARGE_GROWTH * abs(gap.difference.reference_value or 0) if is_loss else WEAK_BY
     if not metric.sign or -gap.gain.value <= allowance + large:
@@ -478,12 +486,11 @@ def _no_problems(rule: NoProblems, case: Case, findings: Sequence[Finding]) -> J
     result, problems = case.result, []
     for finding in findings:
         if finding.severity == "problem" and (rule.model is None or finding.model in (None, rule.model)):
-            whose = f" for {named(finding.model)}" if finding.model and len(result.models) > 1 else ""
-            problems.append(finding.code + whose)
+            whose = f"for {named(finding.model)}, " if finding.model and len(result.models) > 1 else ""
+            problems.append(whose + inline(finding.text).removesuffix("."))
     if problems:
-        reason = (
-            f"the review found {counted(len(problems), 'problem')}: {series(list(dict.fromkeys(problems)))}"
-        )
+        more = f" (and {counted(len(problems) - 1, 'more problem')})" if problems[1:] else ""
+        reason = problems[0] + more
         return Judgement("fail", reason, observed=len(problems), target=0)
     if result.data.events < EVENTS_FOR_A_VERDICT:
         return Judgement(

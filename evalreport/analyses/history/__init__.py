@@ -9,7 +9,18 @@ from evalreport.common.wording import count, counted, sentence, series
 from evalreport.core.analysis import Analysis
 from evalreport.core.page import Page, Row, between, cell_of, sentences
 from evalreport.report.document import Block, Cell, Figures, Section, Table, text
-from evalreport.result import Answer, AnswerTone, Conclusion, Difference, Measure, ModelResult, PastRun
+from evalreport.result import (
+    Answer,
+    AnswerTone,
+    Conclusion,
+    Difference,
+    Measure,
+    ModelResult,
+    PastRun,
+    Result,
+    failed_checks,
+    failed_gates,
+)
 
 # --- What the changes add up to, for the first screen and the section's lead.
 
@@ -17,14 +28,21 @@ _ANSWERS: dict[Conclusion | None, tuple[str, AnswerTone]] = {
     "better": ("Yes, it is better", "good"),
     "worse": ("No, it is worse", "bad"),
     "same": ("Yes, it is the same", "good"),
-    "unclear": ("Within noise", "unknown"),
+    "unclear": ("No clear change", "unknown"),
     None: ("Cannot tell", "unknown"),
 }
 
 
 def reference_name(page: Page) -> str:
     """What a sentence calls the run that this one was compared with."""
-    return name_of(page.result.previous.role if page.result.previous else None)
+    then = page.result.previous
+    return name_of(then.role, then.as_of or then.created[:10]) if then else "an earlier run"
+
+
+def failing_since(result: Result) -> str | None:
+    """The date from which every run has failed, this one too."""
+    is_failing = failed_gates(result) or failed_checks(result)
+    return result.failing_since[:10] if result.failing_since and is_failing else None
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -37,8 +55,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if decline := page.finding("slow_decline", model):
         evidence += f". Over all runs, {decline.evidence}"
         word, tone = ("No, it is worse" if conclusion == "worse" else "No, slowly worse"), "bad"
-    if since := page.result.failing_since:
-        evidence += f". Runs have failed since {since[:10]}"
+    if since := failing_since(page.result):
+        evidence += f". Runs have failed since {since}"
     question = f"Has it held up since {reference_name(page)}?"
     yield Answer(question, word, tone, evidence, measure=as_measure(change))
 
@@ -128,8 +146,8 @@ def _gates(run: PastRun) -> Cell:
 def _failures(page: Page) -> str:
     """Those that go on, and those that a restatement took out of the trend."""
     said = ""
-    if since := page.result.failing_since:
-        said += f" Runs have failed since {since[:10]}."
+    if since := failing_since(page.result):
+        said += f" Runs have failed since {since}."
     if dates := [str(run.as_of) for run in page.result.history if run.replaced_a_failure]:
         said += f" The trend has {series(dates)} as restated, after an earlier version failed its gates."
     return said
@@ -152,7 +170,7 @@ def _since_the_start(page: Page) -> Table:
                 start, now = metric.show(found.reference_value), metric.show(model.metrics[metric.key].value)
                 yield [
                     metric.name,
-                    start,
+                    Cell(start, changes.runs_in(found)),
                     now,
                     metric.show(found.difference),
                     between(found.low, found.high, metric.show),
@@ -160,7 +178,7 @@ def _since_the_start(page: Page) -> Table:
 
     header = ["Metric", "At the start", "Now", "Change", f"{changes.LEVEL:.1%} interval"]
     note = (
-        "The start is the first run that passed, or the mean of the first three. "
+        "Where several runs are named, it is their mean. "
         "The interval is wide because every run repeats this test."
     )
     return page.by_model("Change since the history began", header, "lnnnn", rows, note)
@@ -174,8 +192,7 @@ def _changes(page: Page, then: PastRun) -> Table:
             yield [metric.name, before, now, *cells(page, change)]
 
     name = reference_name(page)
-    when = f"as of {then.as_of}" if then.as_of else f"on {then.created[:10]}"
-    note = f"{sentence(name)} read {counted(then.rows, 'row')} of {then.source} {when}. {_how_compared(page)}"
+    note = f"{sentence(name)} read {counted(then.rows, 'row')} of {then.source}. {_how_compared(page)}"
     header = ["Metric", "Then", "Now", "Change", page.interval, "p-value", "Conclusion"]
     return page.by_model(f"Change since {name}", header, "lnnnnnl", rows, note)
 

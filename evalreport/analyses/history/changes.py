@@ -14,8 +14,8 @@ from evalreport.analyses.history.runs import (
     as_of,
     class_keys,
     counterpart,
+    date_of,
     find_reference,
-    name_of,
 )
 from evalreport.analyses.periods import RANKING_DROP, RETRAIN, alpha
 from evalreport.common.wording import counted, named, sentence, series
@@ -63,7 +63,7 @@ def change(
         return unjudged(Difference(model.name, "", metric.key), "the earlier run has no model of this name")
     new = model.metrics[metric.key]
     old = earlier.metrics.get(metric.key, Measure(reason=_NOT_MEASURED))
-    found = Difference(model.name, earlier.name, metric.key, reference_value=old.value)
+    found = Difference(model.name, earlier.name, metric.key, reference_value=old.value, runs=(date_of(then),))
     if new.value is None:
         return unjudged(found, new.reason)
     if old.value is None:
@@ -184,6 +184,7 @@ def _against_the_mean(metric: Metric, model: ModelResult, now: Result, runs: Seq
         high,
         difference.p_value,
         reference_value=start.value,
+        runs=tuple(map(date_of, runs)),
     )
     return Gap.of(metric, found, Sides(after, start), now.data.rows, LEVEL)
 
@@ -195,14 +196,21 @@ def is_sudden(step: Gap, whole: Gap) -> bool:
     return step.judged.verdict == "worse" and step.gain.value < 0.75 * whole.gain.value
 
 
+def runs_in(start: Difference) -> str:
+    """Name the run at the history's start, or the runs whose mean stands for it."""
+    if len(start.runs) > 1:
+        return f"the runs of {series(start.runs)}"
+    return f"the run of {start.runs[0]}" if start.runs else "the first runs"
+
+
 def slow_decline(gap: Gap, model: ModelResult) -> Finding:
     """The problem that no single step showed."""
     start, now = gap.metric.show_apart(
         gap.difference.reference_value, model.metrics[gap.metric.key].value, most=3
     )
-    evidence = f"{gap.metric.inline} went from {start} at the history's start to {now}"
+    evidence = f"{gap.metric.inline} went from {start} in {runs_in(gap.difference)} to {now}"
     text = f"The model has declined over several runs: {evidence}."
-    advice = "Retrain it, or find what has been changing. To accept the new level, start a new history."
+    advice = "Retrain it, or find what has been changing."
     return Finding("slow_decline", "problem", text, advice, "history", model.name, evidence)
 
 
@@ -260,7 +268,7 @@ def conclude(now: Result, measurements: Measurements) -> Result:
     if then is None:
         return replace(now, findings=tuple(findings))
 
-    name, changes, since_start = name_of(reference.role), list[Difference](), list[Difference]()
+    name, changes, since_start = reference.name, list[Difference](), list[Difference]()
     findings += _previous_differs(task, now, then, name)
     if why := task.incomparable(now, then):
         text, advice = f"Nothing was compared with {name}: {why}.", "Mend that, or else start a new history."

@@ -108,6 +108,7 @@ _NOT_MEASURING = (
     "output",
     "template",
     "title",
+    "name",
     "gate",
     "allow",
     "margin",
@@ -181,9 +182,9 @@ def _read_the_same(first: Result, second: Result) -> bool:
 
 FIRST_RUNS = 3
 _NAMES: dict[ReferenceRole | None, str] = {
-    "pinned": "the pinned run",
-    "last passed": "the last run that passed",
-    "last sound": "the last run with sound data",
+    "pinned": "the pinned run of {}",
+    "last passed": "the last run that passed ({})",
+    "last sound": "the last run with sound data ({})",
 }
 
 
@@ -199,6 +200,11 @@ class Reference:
     may_be_newer: list[str]  # the unreadable files that may hold the true reference
 
     @property
+    def name(self) -> str:
+        """What a sentence calls the run."""
+        return name_of(self.role, date_of(self.run)) if self.run else "an earlier run"
+
+    @property
     def is_first_run(self) -> bool:
         """Whether there is nothing to compare with, and nothing that should have been there."""
         return self.run is None and not (self.unusable or self.role)
@@ -212,9 +218,14 @@ class Reference:
         return as_of(failures[-1].run) or failures[-1].run.run.created
 
 
-def name_of(role: ReferenceRole | None) -> str:
+def date_of(result: Result) -> str:
+    """The date by which a reader knows a run."""
+    return as_of(result) or result.run.created[:10]
+
+
+def name_of(role: ReferenceRole | None, date: str) -> str:
     """What a sentence calls the reference run."""
-    return _NAMES.get(role, "the previous run")
+    return _NAMES.get(role, "the run of {}").format(date)
 
 
 def find_reference(now: Result, past: Past) -> Reference:

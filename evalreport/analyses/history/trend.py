@@ -150,7 +150,7 @@ def _outcome(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
         f"{sentence(outcome.noun)} by run",
         f"The {outcome.subject.format(named(_followed_class(page.result)))}, whatever the model says.",
         x=time,
-        y=Axis("", percent=bool(page.data.classes)),
+        y=Axis("Share" if page.data.classes else "Average", percent=bool(page.data.classes)),
         series=[in_order([run.outcome or Measure() for run in runs], "", None)],
         name="history_outcome",
     )

@@ -8,12 +8,14 @@ from functools import partial
 import numpy as np
 
 from evalreport.analyses.segments.search import MOST_SEGMENTS, Searched, SegmentRule, Suspect, search
+from evalreport.common import wording
 from evalreport.common.wording import (
     UNDEFINED,
     amount,
     count,
     counted,
     digits_to_tell,
+    labelled,
     named,
     percent,
     sentence,
@@ -22,7 +24,7 @@ from evalreport.common.wording import (
 from evalreport.core.analysis import Analysis, Measurements
 from evalreport.core.calibration_target import CalibrationTarget
 from evalreport.core.first_pass import summarise
-from evalreport.core.page import Page, Row, cell_of, p_cell, sentences
+from evalreport.core.page import Page, Row, cell_of, sentences
 from evalreport.core.passes import Question, among, side_by_side, together
 from evalreport.core.scoring import score
 from evalreport.core.summaries import Summaries
@@ -156,7 +158,7 @@ def _levels(target: CalibrationTarget, line: LineSums) -> tuple[str, str]:
     if target.kind == "amount":
         extra = digits_to_tell(amount, line.mean_observed, line.mean_expected)
         return f"the outcome averages {amount(line.mean_observed, extra)}", amount(line.mean_expected, extra)
-    verb = "are positive" if target.kind == "rate" else "of the answers are right"
+    verb = "are positives" if target.kind == "rate" else "of the answers are right"
     return f"{percent(line.mean_observed)} {verb}", percent(line.mean_expected)
 
 
@@ -173,12 +175,8 @@ def _fault(target: CalibrationTarget, line: LineSums, usually: str) -> str:
         if line.tilt <= -1:
             return f"{following} the wrong way, or not at all"
         return f"{following} only {1 + line.tilt:.0%} as steeply as {usually}"
-    like = {"amount": "such predictions", "rate": "such scores", "right answers": "equally confident ones"}
     seen, usual = _levels(target, line)
-    return (
-        f"{seen}, while {like[target.kind] if target.is_ordered else 'the same answers'} come to {usual} "
-        f"{usually}"
-    )
+    return f"{seen}, where the model's output would lead one to expect {usual}"
 
 
 # --- Each model's segments: their figures, their evidence in words, and the finding.
@@ -279,7 +277,7 @@ def _finding(model: str, segments: Sequence[Segment]) -> Finding:
 
 # --- The section "Weak segments", and its line on the first screen.
 
-QUESTION = "Does it hold where nobody looked?"
+QUESTION = "Does it work for every group that a search can find?"
 
 
 def _describe_reach(page: Page, search: Search) -> str:
@@ -292,7 +290,7 @@ def _describe_reach(page: Page, search: Search) -> str:
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    """Does it hold where nobody looked?"""
+    """Does it work for every group that a search can find?"""
     reach = SEARCH.of(model)
     assert reach
     if SEGMENTS.of(model):
@@ -304,9 +302,14 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
             f"Where {first.rule}, {first.evidence}",
         )
     elif reach.had_power:
-        yield Answer(QUESTION, "No weakness found", "good", sentence(_describe_reach(page, reach)))
+        yield Answer(
+            QUESTION,
+            "No weakness found",
+            "good",
+            f"The search covered {counted(len(reach.columns), 'column')}",
+        )
     else:
-        yield Answer(QUESTION, "Cannot tell yet", "unknown", sentence(_describe_reach(page, reach)))
+        yield Answer(QUESTION, "Cannot tell yet", "unknown", "Too few rows to find a weak group")
 
 
 def _lead(page: Page, model: ModelResult) -> str:
@@ -361,8 +364,10 @@ def _table(page: Page) -> Table:
                 count(segment.rows),
                 *map(page.tabulate_outcome, levels),
                 score,
-                Cell(percent(segment.excess_loss_share), f"{percent(segment.share_of_all_loss)} of all"),
-                p_cell(segment.p_value),
+                Cell(
+                    percent(segment.excess_loss_share), labelled("of all", percent(segment.share_of_all_loss))
+                ),
+                wording.p_value(segment.p_value),
             ]
 
     header = ["Segment", "Rows", "Predicted", "Expected", "Observed", metric.name, "Excess loss", "p-value"]
@@ -385,5 +390,4 @@ ANALYSIS = Analysis(
     conclude=conclude,
     answers=answers,
     section=build_section,
-    caveats={"weak_segment": "a search found rows that go wrong"},
 )

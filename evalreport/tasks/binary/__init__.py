@@ -3,7 +3,7 @@
 from functools import partial
 
 from evalreport.analyses import baseline
-from evalreport.common.wording import UNDEFINED, decimal, percent, plain
+from evalreport.common.wording import UNDEFINED, decimal, percent, plain, rough_percent
 from evalreport.core.analysis import ON_ONE_OUTCOME, Analysis, ReviewedTask
 from evalreport.core.page import GuideReading, Page
 from evalreport.core.task import MeanOutcome, TaskWords
@@ -14,16 +14,16 @@ from evalreport.tasks.binary import (
     calibration,
     censoring,
     costs,
+    explorer,
     groups,
     metrics,
     ranking,
     subgroups,
     targets,
-    thresholds,
 )
 from evalreport.tasks.binary.calibration import RECALIBRATION, expect
 from evalreport.tasks.binary.metrics import base_rate, constants, direction_of, net_benefit
-from evalreport.tasks.binary.ranking import at_random, conclusion, featured_top, heavy_negatives, volume
+from evalreport.tasks.binary.ranking import at_random, featured_top, heavy_negatives, showing, volume
 from evalreport.tasks.binary.thresholds import prepare
 from evalreport.tasks.binary.top_lists import TOP
 from evalreport.tasks.classification import (
@@ -122,7 +122,7 @@ TASK = ReviewedTask(
         ranking.ANALYSIS,
         calibration.CALIBRATION,
         RECALIBRATION,
-        thresholds.ANALYSIS,
+        explorer.THRESHOLDS,
         weak_classes.ANALYSIS,
         targets.ANALYSIS,
         costs.ANALYSIS,
@@ -130,15 +130,19 @@ TASK = ReviewedTask(
         Analysis(name="caveats", checks=_CAVEATS),
     ),
     subgroups=subgroups.RULES,
-    outcome_phrase=lambda page: f"{page.data.label} is {page.positive} in {percent(page.rate)}",
-    conclusion=conclusion,
+    outcome_phrase=lambda page: (
+        f"{rough_percent(page.rate)} are positives ({page.data.label} is {page.positive})"
+    ),
+    showing=showing,
     guide_readings={"top": top, "net_benefit": net_benefit_at_the_threshold},
     words=TaskWords(
+        purpose="find positives",
+        skill="It finds positives",
         intervals=(
             "ROC-AUC has DeLong's interval and average precision a like one, both on the logit scale and "
             "widened when events are few. That of KS allows for picking the best threshold. "
             "Rates have Wilson's interval; "
             "losses have Hall's correction for skew."
-        )
+        ),
     ),
 )

@@ -115,16 +115,21 @@ def _faults(context: RunContext, overall: Measured, model: ModelResult) -> Itera
     seen, predicted = overall.outcome.value or 0, model.mean_predicted or 0
     if departs(context, model.metrics["observed_expected"], 1, HARMLESS):
         side = "low" if seen > predicted else "high"
-        yield f"run {side}, averaging {percent(predicted)} where {percent(seen)} occurred"
+        yield (
+            f"run too {side}: they average {percent(predicted)}, "
+            f"and {percent(seen)} of the rows were positives"
+        )
     if departs(context, model.metrics["calibration_slope"], 1, harmless=(0.8, 1.25)):
         slope = model.metrics["calibration_slope"].value or 0
-        yield f"are {_slope_in_words(slope)} (calibration slope {decimal(slope)}; 1 is ideal)"
+        yield f"are {_slope_in_words(slope)}"
 
 
 def _slope_in_words(slope: float) -> str:
     if slope > 1:
-        return "too timid"
-    return "too extreme" if slope > 0 else "in reverse"
+        return "too timid: the high ones should be higher, and the low ones lower"
+    return (
+        "too extreme: the high ones should be lower, and the low ones higher" if slope > 0 else "in reverse"
+    )
 
 
 def _advice(context: RunContext, model: ModelResult) -> str | None:
@@ -132,9 +137,12 @@ def _advice(context: RunContext, model: ModelResult) -> str | None:
     if not departs(context, ratio, 1, TOLERABLE):
         return None
     if (ratio.value or 0) > 1 and not context.options.is_weighted:
-        return "Sampled negatives need --negative-rate. After class weights or a new base rate, recalibrate."
+        return (
+            "Have them recalibrated on recent rows. "
+            "If the negatives were sampled, add --negative-rate instead."
+        )
     return (
-        "Class weights, resampling or a changed base rate are the likely cause. Recalibrate on recent rows."
+        "Have them recalibrated on recent rows. Class weights or resampling in training are a likely cause."
     )
 
 
@@ -154,7 +162,7 @@ _RULES = CalibrationRules(
     rules_out_a_large_fault=_rules_out_a_large_fault,
     subject="probabilities",
     noun="probabilities",
-    question="Can the probabilities be used?",
+    question="Can its stated chances be taken at face value?",
     no="Not as they are",
     absent="There are none",
     averages=averages,

@@ -12,7 +12,7 @@ import numpy as np
 
 from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
-from evalreport.common.wording import count, counted, named, percent, plain
+from evalreport.common.wording import count, counted, named, percent, plain, rough_percent
 from evalreport.core.analysis import Analysis, Measurements, ReviewedTask
 from evalreport.core.inference import Mover
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
@@ -201,12 +201,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
 
 # --- The task with a horizon.
 
-ANALYSIS = Analysis(
-    name="censoring",
-    probes=(BALANCE,),
-    conclude=conclude,
-    caveats={"uneven_follow_up": "the follow-up is uneven"},
-)
+ANALYSIS = Analysis(name="censoring", probes=(BALANCE,), conclude=conclude)
 
 
 def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
@@ -228,8 +223,8 @@ def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
 
 
 def _outcome_phrase(page: Page) -> str:
-    by_then = f"{page.options['time']} {plain(page.options['horizon'])}"
-    return f"{page.data.label} is {page.positive} by {by_then} in {percent(page.rate)}"
+    by_then = f"{page.called(page.options['time'])} = {plain(page.options['horizon'])}"
+    return f"{rough_percent(page.rate)} are positives ({page.data.label} is {page.positive} by {by_then})"
 
 
 def incomparable(now: Result, then: Result) -> str | None:

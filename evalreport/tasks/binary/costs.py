@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from evalreport.common.errors import InputError, quoted
-from evalreport.common.wording import count, named, percent, plain
+from evalreport.common.wording import count, labelled, named, percent, plain, sentence
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
 from evalreport.core.page import Page, Row, between, sentences
@@ -21,7 +22,14 @@ from evalreport.stats.merging import Additive
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import safe_divide
-from evalreport.tasks.binary.metrics import COST_FACTORS, direction_of, net_value
+from evalreport.tasks.binary.metrics import (
+    COST_FACTORS,
+    cut,
+    direction_of,
+    has_other_units,
+    in_the_file,
+    net_value,
+)
 from evalreport.tasks.binary.thresholds import (
     implied_threshold,
     probability_curves,
@@ -325,38 +333,46 @@ def searched_rule(page: Page, model: ModelResult) -> Choice | None:
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    """Does acting on it pay?"""
+    """Does acting on it pay, and by which rule?"""
     decision = DECISION.of(model)
     assert decision
-    others = f"flagging all nets {count(decision.net_value_flag_all)}"
-    no_model = max(decision.net_value_flag_all, 0)
-    if decision.by_row:
-        no_model = decision.net_value_no_model or 0
-        others = f"going by value and cost alone nets {count(no_model)}"
+    no_model = (decision.net_value_no_model or 0) if decision.by_row else max(decision.net_value_flag_all, 0)
+    without = f"without a model the best is {_sum(page, no_model)}"
     if decision.net_value is None:
         assert decision.best_observed
-        rule = _rule(page, decision.best_observed)
-        evidence = f"About {count(decision.cross_fitted_value)} by {rule}; {others}"
+        rule = sentence(_rule(page, model, decision.best_observed))
+        evidence = f"{rule} gains about {_sum(page, decision.cross_fitted_value)}; {without}"
         pays = (decision.cross_fitted_value or 0) > no_model
         if pays and model.metrics["roc_auc"].verdict == "better":
             yield Answer(QUESTION, "Probably", "mixed", evidence)
         else:
             yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
         return
-    where = "" if decision.threshold is None else f" at {plain(decision.threshold)}, which the costs imply"
-    if decision.by_row:
-        where = f" and catches {percent(decision.value_recall)} of the value"
-    evidence = f"Nets {count(decision.net_value)}{where}; {others}"
+
+    rule, yes = "Acting on its flags", "Yes"
+    if decision.threshold is not None:
+        line = f"a {100 * decision.threshold:.4g}% chance"
+        rule = f"Acting {direction_of(page).above} {cut(model, decision.threshold, line)}"
+        yes = f"Yes, {direction_of(page).above} {line}"
+    elif model.curve:
+        rule, yes = "Acting where a row's chance times its value is over the cost", "Yes, row by row"
+    evidence = f"{rule} gains {_sum(page, decision.net_value)} on these rows; {without}"
+    if decision.by_row and decision.best_observed and decision.best_observed.net_value <= no_model:
+        evidence += ", which no single threshold beats"
     if decision.gain_low is None or decision.gain_high is None or page.data.events < EVENTS_FOR_A_VERDICT:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
     elif decision.gain_low > 0:
-        yield Answer(QUESTION, "Yes", "good", evidence)
+        yield Answer(QUESTION, yes, "good", evidence)
     elif decision.gain_high <= 0:
         yield Answer(
-            QUESTION, "Not at this threshold" if decision.threshold is not None else "No", "bad", evidence
+            QUESTION, "No" if decision.threshold is None else "Not at this threshold", "bad", evidence
         )
     else:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
+
+
+def _sum(page: Page, value: float | None) -> str:
+    return page.money(count(value))
 
 
 def lead(page: Page, model: ModelResult) -> str:
@@ -367,27 +383,28 @@ def lead(page: Page, model: ModelResult) -> str:
     if decision.net_value is not None:
         doubt, how = "That rule assumes calibration, which fails here", "Acting on the predicted classes"
         if decision.threshold is not None:
-            how = f"Costs imply a threshold of {plain(decision.threshold)}, which"
+            how = f"Costs imply a threshold of {cut(model, decision.threshold)}, which"
         elif model.curve:
             how = "Acting wherever probability times value is over the cost"
         said.append(
-            f"{how} flags {percent(decision.flagged_share)} of rows and nets {count(decision.net_value)}."
+            f"{how} flags {percent(decision.flagged_share)} of "
+            f"rows and nets {_sum(page, decision.net_value)}."
         )
         if decision.by_row:
             said.append(f"It catches {percent(decision.value_recall)} of the positives' value.")
     if best := searched_rule(page, model):
         kind = "single threshold" if decision.by_row else "rule"
         said.append(
-            f"{doubt}; the best {kind} on these rows is {_rule(page, best)}, "
-            f"worth about {count(decision.cross_fitted_value)} on rows not used to choose it."
+            f"{doubt}; the best {kind} on these rows is {_rule(page, model, best)}, "
+            f"worth about {_sum(page, decision.cross_fitted_value)} on rows not used to choose it."
         )
     return page.about(model, " ".join(said))
 
 
-def _rule(page: Page, choice: Choice) -> str:
+def _rule(page: Page, model: ModelResult, choice: Choice) -> str:
     if choice.threshold is None:
         return "flagging all"
-    return f"flagging {direction_of(page).above} {plain(choice.threshold)}"
+    return f"flagging {direction_of(page).above} {cut(model, choice.threshold)}"
 
 
 # --- The section "Costs".
@@ -399,7 +416,7 @@ def build_section(page: Page) -> Section:
     assert decision
     assumed = (
         f"Assumed: each flag costs {_price(page, 'cost')}, "
-        f"each positive caught is worth {_price(page, 'value')}, "
+        f"each right flag is worth {_price(page, 'value')}, "
         "a missed positive costs nothing further, and there is capacity for every flag. "
         "Values are totals over these rows."
     )
@@ -417,7 +434,7 @@ def build_section(page: Page) -> Section:
 
 def _price(page: Page, option: str) -> str:
     given = page.options[option]
-    return f"its {named(given)}" if isinstance(given, str) else plain(given)
+    return f"its {named(given)}" if isinstance(given, str) else page.money(plain(given))
 
 
 def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
@@ -426,23 +443,31 @@ def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
     cost = decision.cost
 
     def row(name: str, choice: Choice, note: str = "") -> Row:
-        threshold = "" if choice.threshold is None else plain(choice.threshold)
+        threshold = Cell("" if choice.threshold is None else plain(choice.threshold))
+        if choice.threshold is not None and has_other_units(model):
+            threshold = Cell(threshold.text, labelled("score", plain(in_the_file(model, choice.threshold))))
         flags = count(choice.flagged_share * page.data.weight)
-        return [name, threshold, percent(choice.flagged_share), flags, Cell(count(choice.net_value), note)]
+        return [
+            name,
+            threshold,
+            percent(choice.flagged_share),
+            flags,
+            Cell(_sum(page, choice.net_value), note),
+        ]
 
     if decision.net_value is not None:
         own = Choice(cost, decision.threshold, decision.flagged_share or 0, decision.net_value)
         name = direction_of(page).cost_rule if model.curve else "Flag as predicted"
         if decision.by_row and model.curve:
             name = "Flag where probability × value > cost"
-        yield row(name, own, between(decision.low, decision.high, count))
+        yield row(name, own, between(decision.low, decision.high, partial(_sum, page)))
     if decision.operating and decision.operating.threshold != decision.threshold:
         yield row("The operating threshold", decision.operating)
     if best := decision.best_observed if decision.by_row else searched_rule(page, model):
         yield row(
             "Best single threshold" if decision.by_row else "Best observed",
             best,
-            f"cross-fitted {count(decision.cross_fitted_value)}",
+            labelled("cross-fitted", _sum(page, decision.cross_fitted_value)),
         )
     if decision.by_row:
         yield [
@@ -450,12 +475,12 @@ def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
             "",
             "",
             "",
-            count(decision.net_value_no_model),
+            _sum(page, decision.net_value_no_model),
         ]
     yield row("Flag all", Choice(cost, None, flagged_share=1, net_value=decision.net_value_flag_all))
     yield row("Flag none", Choice(cost, None, flagged_share=0, net_value=0))
     for choice in decision.other_costs:
-        other = f"{plain(choice.cost)} instead"
+        other = f"{page.money(plain(choice.cost))} instead"
         if isinstance(page.options["cost"], str):
             other = "twice as much" if choice.cost > cost else "half as much"
         yield row(f"If a flag cost {other}", choice)
@@ -511,7 +536,7 @@ def _chart(page: Page, decision: Decision) -> Chart:
         "Net value by threshold",
         caption,
         x=Axis("Threshold"),
-        y=Axis("Net value", limits=(bottom - margin, top + margin)),
+        y=Axis(f"Net value {page.money('')}".strip(), limits=(bottom - margin, top + margin)),
         series=[*references, *lines, *marks],
         name="costs",
     )

@@ -386,5 +386,4 @@ ANALYSIS = Analysis(
     conclude=conclude,
     answers=answers,
     section=build_section,
-    caveats={"group_gap": "the groups are not treated alike"},
 )

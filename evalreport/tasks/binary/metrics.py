@@ -1,5 +1,6 @@
 """The metrics of two classes, in the report's order, and their baselines."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from evalreport.core.summaries import Baselines, OutcomeSummary, Summaries
 from evalreport.core.task import RunContext
 from evalreport.engines import Job
 from evalreport.options import Options
-from evalreport.result import Measure, Result
+from evalreport.result import Measure, ModelResult, Result
 from evalreport.stats import estimators, intervals, recalibration
 from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, of_class
 from evalreport.tasks.classification import (
@@ -264,11 +265,13 @@ def describe(page: Page) -> str:
     else:
         predicts = f"this file's own rate of {page.positive}, {percent(page.rate)}, which is hindsight"
     said = f"The baseline always predicts {predicts}. {describe_majority(page)}"
-    thresholds = map(page.task.operating_threshold, page.models)
-    cuts = list(dict.fromkeys(plain(threshold) for threshold in thresholds if threshold is not None))
+    thresholds = [(model, page.task.operating_threshold(model)) for model in page.models]
+    cuts = list(
+        dict.fromkeys(cut(model, threshold) for model, threshold in thresholds if threshold is not None)
+    )
     if cuts:
         over = direction_of(page).over
-        said += f" From accuracy down, a row is flagged when its score is {over} {series(cuts)}."
+        said += f" From accuracy down, a row is flagged {over} a threshold of {series(cuts)}."
     return said
 
 
@@ -290,3 +293,25 @@ def net_value(tp: float, fp: float, *, cost: float, value: float) -> float:
 def break_even(cost: float, value: float) -> float:
     """The probability above which a flag pays."""
     return float(f"{cost / value:.15g}")  # so that 0.3 / 1.5 is the threshold 0.2
+
+
+def in_the_file(model: ModelResult, threshold: float) -> float:
+    """A probability as the model's own column has it, which may be in percent or as a logit."""
+    if model.score_kind == "logit" and 0 < threshold < 1:
+        return float(f"{math.log(threshold / (1 - threshold)):.8g}")
+    return float(f"{100 * threshold:.12g}") if model.in_percent else threshold
+
+
+def has_other_units(model: ModelResult) -> bool:
+    """Whether a threshold, copied as it is written, would flag other rows."""
+    return model.in_percent or model.score_kind == "logit"
+
+
+def cut(model: ModelResult, threshold: float, written: str = "") -> str:
+    """A threshold for a sentence, with the number to apply to the file if that is another."""
+    written = written or plain(threshold)
+    return (
+        f"{written} (a score of {plain(in_the_file(model, threshold))})"
+        if has_other_units(model)
+        else written
+    )

@@ -6,15 +6,26 @@ from dataclasses import replace
 import numpy as np
 
 from evalreport.analyses.baseline import reference_table
-from evalreport.common.wording import amount, count, counted, decimal, named, percent, plain, sentence
+from evalreport.common.wording import (
+    Numeral,
+    amount,
+    count,
+    decimal,
+    named,
+    percent,
+    plain,
+    rough_percent,
+    sentence,
+)
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import verdict
-from evalreport.core.page import Page, answer_from, between
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT
+from evalreport.core.page import Bar, Page, Showing, answer_from, between
 from evalreport.core.passes import Question
 from evalreport.core.summaries import HistogramRequest
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table
-from evalreport.result import Answer, Curve, Finding, Histogram, Measure, ModelResult, Threshold, Verdict
+from evalreport.result import Answer, Curve, Finding, Histogram, Measure, ModelResult, Threshold
 from evalreport.stats.estimators import HEAVY_NEGATIVES
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.intervals import critical
@@ -238,8 +249,6 @@ def _edges(model: Model, histogram: ScoreHistogram) -> list[float]:
 
 # --- What the ranking adds up to, for the first screen.
 
-_AGAINST_CHANCE: dict[Verdict | None, str] = {"better": "better than", "worse": "worse than"}
-
 
 def featured_top(page: Page, model: ModelResult) -> Top:
     """The first volume that was asked for, or else the top tenth."""
@@ -277,47 +286,32 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     top = featured_top(page, model)
     by_lot = at_random(page, top)
     is_richer = verdict((top.low or 0) - by_lot, (top.high or 1) - by_lot, sign=1) if ranks.verdict else None
-    evidence = f"{percent(top.precision)} positive in the {volume(page, top)}; {percent(by_lot)} at random"
+    evidence = (
+        f"{percent(top.precision)} of the {volume(page, top)} are positives; {percent(by_lot)} at random"
+    )
     precision = Measure(top.precision, top.low, top.high, baseline=by_lot, verdict=is_richer)
-    yield answer_from("Is the top of the list richer?", precision, evidence)
+    yield answer_from("Does it find the positives?", precision, evidence)
 
 
-def conclusion(page: Page, model: ModelResult) -> str:
-    """The sentence that opens the report."""
-    auc, subject = model.metrics["roc_auc"], page.subject(model)
+def showing(page: Page, model: ModelResult) -> Showing:
+    """How many of the rows at the top of its list are positives, or of those that it flags."""
+    number, everyone = page.number_of(model.name), Bar("All rows", page.rate)
     if not TOP.of(model):
-        judged = _AGAINST_CHANCE.get(
-            model.metrics["balanced_accuracy"].verdict, "not yet shown to be better than"
+        row = model.thresholds[0]
+        said = f"Of the rows that it flags, {rough_percent(row.precision)} were positives"
+        said = said if row.flagged_share else "It flags no row"
+        bars = [Bar("Flagged", row.precision, number), everyone]
+        return Showing(
+            f"{said}. Of all rows, {rough_percent(page.rate)} were.", "Share that were positives", bars
         )
-        return f"{subject} gives classes without scores, and they are {judged} chance."
-    if auc.value is None:
-        return f"{subject} cannot be judged on ranking, because {auc.reason}."
-    if auc.low is None:
-        return f"{subject} cannot be judged yet: {auc.reason}."
-    if auc.verdict is None:
-        return f"{subject} cannot be judged yet: the rarer class has only {counted(page.data.events, 'row')}."
-    if auc.verdict == "worse":
-        return f"{subject} ranks worse than chance."
-    if auc.verdict == "unclear":
-        return f"{subject} is not shown to rank better than chance."
-    said, top = f"{subject} ranks {_how_far(auc.value, auc.low)} chance", featured_top(page, model)
-    if top.rows > page.data.weight / 2:
-        return f"{said}."
-    return f"{said}: its {_holds(page, top)} {percent(top.recall)} of the positives."
-
-
-def _how_far(auc: float, low: float) -> str:
-    if low >= 0.7:
-        return "well above"
-    return "only a little above" if auc < 0.6 else "above"
-
-
-def _holds(page: Page, top: Top) -> str:
-    if page.weighted:
-        return f"{volume(page, top)} holds"
-    if "/" in top.asked:
-        return f"{volume(page, top)} hold"
-    return f"{volume(page, top)} of rows holds" if "%" in top.asked else f"{volume(page, top)} rows hold"
+    top = featured_top(page, model)
+    tops = [each for each in TOP.of(model) if each.rows >= EVENTS_FOR_A_VERDICT or each is top][:4]
+    said = (
+        f"In the {volume(page, top)} of its list, {rough_percent(top.precision)} of the rows were positives, "
+        f"against {rough_percent(at_random(page, top))} of rows picked at random."
+    )
+    bars = [Bar(sentence(unweighted_volume(each)), each.precision, number) for each in tops]
+    return Showing(said, "Share that were positives", [*bars, everyone])
 
 
 # --- The section "Ranking".
@@ -360,7 +354,7 @@ def _top(page: Page) -> Table:
                 decimal(top.precision),
                 between(top.low, top.high, decimal),
                 decimal(top.recall),
-                amount(top.lift) + "×",
+                Numeral.of(f"{amount(top.lift)}×", {"": top.lift}),
             ]
 
     header = ["Volume", page.size_header, "Precision", page.interval, "Recall", "Lift"]

@@ -1,7 +1,6 @@
 """How a binary model can fall short in a slice, or drift over time."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -105,7 +104,7 @@ def _against_the_safer_grade(parts: Parts, safest_first: Sequence[int]) -> Itera
 
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
     yield from contrasts.against_both(parts, headline)
-    yield from contrasts.ratio_against_the_rest(parts, "positives")
+    yield from contrasts.ratio_against_the_rest(parts)
     yield from _events_that_never_came(parts)
 
 
@@ -132,5 +131,5 @@ RULES = Subgroups(
     slice_tests=_slice_tests,
     calibration_target=of_scores,
     back_test=back_test,
-    drift=partial(contrasts.ratio_drift, "positives"),
+    drift=contrasts.ratio_drift,
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalreport.common.wording import counted, decimal, percent, plain, sentence
+from evalreport.common.wording import counted, decimal, labelled, percent, plain, sentence
 from evalreport.core.analysis import Analysis, Measurements
 from evalreport.core.page import Page, Row
 from evalreport.core.passes import Question
@@ -20,7 +20,7 @@ from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, Model, View
 from evalreport.stats.summary import Outcomes
-from evalreport.tasks.binary.metrics import direction_of
+from evalreport.tasks.binary.metrics import cut, direction_of, has_other_units, in_the_file
 from evalreport.tasks.classification import share, threshold_over
 
 
@@ -220,21 +220,13 @@ def _threshold(target: Target) -> str:
     return short if float(short.replace(",", "")) == target.threshold else repr(target.threshold)
 
 
-def _side(page: Page, target: Target) -> str:
-    return f"{direction_of(page).above} {_threshold(target)}"
+def _side(page: Page, model: ModelResult, target: Target) -> str:
+    return f"{direction_of(page).above} {cut(model, target.threshold or 0, _threshold(target))}"
 
 
 def _rule(page: Page, model: ModelResult, target: Target) -> str:
-    """A threshold is a probability even where the file has logits or percentages."""
-    side = _side(page, target)
-    if model.score_kind == "rank":
-        return f"that score {side}"
-    if model.score_kind == "logit" and target.threshold and target.threshold < 1:
-        return (
-            f"with a probability {side} (a logit of "
-            f"{math.log(target.threshold / (1 - target.threshold)):.8g})"
-        )
-    return f"with a probability {side}"
+    side = _side(page, model, target)
+    return f"that score {side}" if model.score_kind == "rank" else f"with a probability {side}"
 
 
 def _has_moved(page: Page, model: ModelResult) -> bool:
@@ -250,7 +242,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
                 f"Flags {percent(target.flagged_share)}; {percent(target.precision)} of flags are right, "
                 f"and they find {percent(target.recall)} of the positives"
             )
-            where = _side(page, target)
+            where = _side(page, model, target)
             if _has_moved(page, model):
                 yield Answer(question, f"Only on average, {where}", "mixed", f"{evidence}. {_OVER_TIME}")
             else:
@@ -275,7 +267,13 @@ def _rows(model: ModelResult) -> Iterator[Row]:
     for target in TARGETS.of(model):
         if target.attainable:
             rates = (target.flagged_share, target.precision, target.recall, target.specificity)
-            yield [sentence(_aim(target)), _threshold(target), *map(decimal, rates)]
+            own = (
+                labelled("score", plain(in_the_file(model, target.threshold or 0)))
+                if has_other_units(model)
+                else ""
+            )
+            threshold = Cell(_threshold(target), own, values={"": target.threshold or 0})
+            yield [sentence(_aim(target)), threshold, *map(decimal, rates)]
         else:
             yield [
                 Cell(sentence(_aim(target)), sentence(str(target.reason))),

@@ -7,19 +7,28 @@ from typing import NamedTuple
 
 from evalreport.analyses.baseline import reference_table
 from evalreport.common.errors import InputError, quoted
-from evalreport.common.wording import count, decimal, named, percent, plain
+from evalreport.common.wording import count, decimal, named, percent, plain, rough_percent
 from evalreport.core.analysis import Analysis
 from evalreport.core.first_pass import first_count, refine
 from evalreport.core.page import Page, Row, description
 from evalreport.core.summaries import HistogramRequest
 from evalreport.core.task import ModelScope, RunContext
 from evalreport.engines import Engine, Job
-from evalreport.report.document import Axis, Block, Cell, Chart, Explorer, Figures, Section, Series, Table
+from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table
 from evalreport.result import Answer, Curve, ModelResult, Threshold
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Model
 from evalreport.stats.summary import Summary
-from evalreport.tasks.binary.metrics import COST_FACTORS, break_even, direction_for, direction_of, net_benefit
+from evalreport.tasks.binary.metrics import (
+    COST_FACTORS,
+    break_even,
+    cut,
+    direction_for,
+    direction_of,
+    has_other_units,
+    in_the_file,
+    net_benefit,
+)
 from evalreport.tasks.classification import (
     HUNDREDTHS,
     can_be_drawn,
@@ -261,13 +270,14 @@ def _row(
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    """What if we act on it?"""
+    """What if we act at the operating threshold?"""
     row, question = model.thresholds[0], "What if we act on its flags?"
-    if row.threshold is not None and set(map(page.task.operating_threshold, page.featured)) == {
-        row.threshold
-    }:
-        question = f"What if we act {direction_of(page).above} {plain(row.threshold)}?"
-    flags = f"Flags {percent(row.flagged_share)}" if row.flagged_share else "Flags nothing"
+    if row.threshold is not None:
+        line = f"a score of {plain(row.threshold)}"
+        if model.score_kind != "rank":
+            line = cut(model, row.threshold, f"a {100 * row.threshold:.4g}% chance")
+        question = f"What if we act {direction_of(page).above} {line}?"
+    flags = f"{rough_percent(row.flagged_share)} of the rows" if row.flagged_share else "No row"
     precision = replace(model.metrics["precision"], baseline=page.rate)  # which flags at random would have
     yield description(question, flags, _catch(page, row), precision)
 
@@ -275,7 +285,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 def _lead(page: Page, model: ModelResult) -> str:
     """Say how many rows the operating threshold flags, and what the flags catch."""
     row, subject = model.thresholds[0], page.subject(model)
-    where = "" if row.threshold is None else f" at a threshold of {plain(row.threshold)}"
+    where = "" if row.threshold is None else f" at a threshold of {cut(model, row.threshold)}"
     if row.precision is None:
         return f"{subject} flags no row{where}."
     return f"{subject} flags {percent(row.flagged_share)} of rows{where}: {_catch(page, row)}."
@@ -287,9 +297,9 @@ def _catch(page: Page, row: Threshold) -> str:
     if row.precision is None:
         direction = direction_of(page)
         return f"No row scores that {direction.high}; choose a {direction.lower} threshold"
-    said = f"{percent(row.precision)} of flags are right"
+    said = f"{rough_percent(row.precision)} of those are positives"
     if row.recall is not None:
-        said += f"; they find {percent(row.recall)} of the positives"
+        said += f", and they are {rough_percent(row.recall)} of all the positives"
     return said
 
 
@@ -298,18 +308,19 @@ def _catch(page: Page, row: Threshold) -> str:
 
 def build_section(page: Page) -> Section:
     """The tables, and for scores, the slider and the charts."""
-    blocks: list[Block] = [_table(page), *notes(page), _confusion(page)]
+    blocks: list[Block] = [_table(page), *page.of_the_others(_table), *notes(page), _confusion(page)]
     blocks += reference_table(page, "MCC and kappa", ["mcc", "kappa"])
     lead = page.each(_lead)
     if threshold_curves(page):
         lead += " The threshold is a business choice, not a property of the model."
-        blocks.append(_explorer(page))
         if figures := list(_charts(page)):
             blocks.append(Figures(figures))
     return Section("thresholds", "Thresholds", lead, blocks)
 
 
 def _table(page: Page) -> Table:
+    in_units = any(map(has_other_units, page.models))
+
     def rows(model: ModelResult) -> Iterator[Row]:
         for row in sorted(model.thresholds, key=lambda row: row.threshold or 0):
             threshold = Cell("as given")
@@ -317,12 +328,20 @@ def _table(page: Page) -> Table:
                 threshold = Cell(plain(row.threshold), "in use" if row is model.thresholds[0] else "")
             rates = map(decimal, (row.flagged_share, row.precision, row.recall, row.specificity, row.f1))
             counts = map(count, (row.tp, row.fp, row.fn, row.tn))
-            yield [threshold, *rates, *counts]
+            own = (
+                [plain(None if row.threshold is None else in_the_file(model, row.threshold))]
+                if in_units
+                else []
+            )
+            yield [threshold, *own, *rates, *counts]
 
     header = ["Threshold", "Flagged", "Precision", "Recall", "Specificity", "F1", "TP", "FP", "FN", "TN"]
+    if in_units:
+        header.insert(1, "Score in the file")
     as_weights = ", all as sums of weights" if page.weighted else ""
     note = (
-        f"A row is flagged when its score is {direction_of(page).over} the threshold. "
+        f"A row is flagged when its {'probability' if in_units else 'score'} "
+        f"is {direction_of(page).over} the threshold. "
         "TP and FP are right and wrong flags; FN are missed positives, "
         f"and TN negatives left alone{as_weights}."
     )
@@ -350,30 +369,6 @@ def _confusion(page: Page) -> Table:
     return page.by_model(
         caption, ["Actual", "Flagged", "Not flagged"], "lnn", rows, is_reference=page.several
     )
-
-
-def _explorer(page: Page) -> Explorer:
-    curves = threshold_curves(page)
-    models = [drawn.model for drawn in curves]
-    cost, value = page.options.get("cost"), page.options.get("value")
-    if isinstance(cost, str) or isinstance(value, str):  # a column gives each row a price of its own
-        cost = value = None
-    return Explorer(
-        names=[model.name for _, model, _ in curves],
-        curves=[curve for _, _, curve in curves],
-        starts=[_nearest(curve, model.thresholds[0].threshold or 0) for _, model, curve in curves],
-        cost=cost,
-        value=value,
-        flagged_side=direction_of(page).over,
-        opens_on=models.index(page.best_of(models)),
-        share_a_scale=all(model.score_kind != "rank" for model in models),
-    )
-
-
-def _nearest(curve: Curve, threshold: float) -> int:
-    """Pooling may have left the threshold itself off the curve."""
-    distances = [abs(point - threshold) for point in curve.threshold]
-    return distances.index(min(distances))
 
 
 def _charts(page: Page) -> Iterator[Chart]:

@@ -13,13 +13,13 @@ from evalreport.common import names as names
 from evalreport.common.errors import InputError as InputError
 from evalreport.common.errors import listed as listed
 from evalreport.common.errors import quoted as quoted
-from evalreport.common.wording import amount, counted, percent, sentence
+from evalreport.common.wording import amount, counted, percent, rough_percent, sentence
 from evalreport.common.wording import named as named
 from evalreport.common.wording import series as series
 from evalreport.core import contrasts, subgroup_tables
 from evalreport.core.analysis import NO_SCORE_TO_FOLLOW, Analysis, ReviewedTask
 from evalreport.core.metric import UNBOUNDED, Metric
-from evalreport.core.page import Page, Show, answer_from, between, description
+from evalreport.core.page import Page, Show, Showing, answer_from, between, description
 from evalreport.core.passes import Question
 from evalreport.core.summaries import Baselines, OutcomeSummary, Summaries
 from evalreport.core.task import (
@@ -211,7 +211,7 @@ def scale(page: Page) -> str:
 
 
 def conclusion(page: Page, model: ModelResult) -> str:
-    """The sentence that opens the report."""
+    """A system's grade in a sentence."""
     mean, show = model.metrics["mean_grade"], _show(page)
     subject = page.subject(model) if page.several else "The system"
     if mean.value is None:
@@ -224,6 +224,18 @@ def conclusion(page: Page, model: ModelResult) -> str:
     if mean.verdict:
         said += f", {_STANDINGS[mean.verdict]} the baseline of {show(mean.baseline)}"
     return f"{said}."
+
+
+def showing(page: Page, model: ModelResult) -> Showing:
+    """Its pass rate or its mean grade."""
+    show, mean = rough_percent if _are_passes(page) else _show(page), model.metrics["mean_grade"]
+    said = f"It passes {show(mean.value)} of the {page.task.words.units}"
+    said = said if _are_passes(page) else f"Its mean grade is {show(mean.value)}"
+    if "audit" in page.options:
+        said += ", once the audit has corrected the judge"
+    if mean.low is not None:
+        said += f". On others like them, expect {between(mean.low, mean.high, show)}"
+    return Showing(f"{said}.", page.task.metric("mean_grade").name, page.bars("mean_grade", "To beat"), show)
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -306,8 +318,10 @@ TASK = ReviewedTask(
         shown=(), skill="mean grade", decay="The grades got worse", slice_tests=contrasts.against_both
     ),
     outcome_phrase=scale,
-    conclusion=conclusion,
+    showing=showing,
     words=TaskWords(
+        purpose="answer items like these",
+        skill="It beats the grade to beat",
         intervals=(
             "A pass rate has Wilson's interval, and a mean of other grades has Hall's correction for skew. "
             "Any error of the grader itself is not in them."

@@ -28,7 +28,7 @@ from evalreport.tasks.classification import (
     too_good,
 )
 from evalreport.tasks.multiclass import classes, metrics
-from evalreport.tasks.multiclass.classes import CLASS_SCORES, conclusion
+from evalreport.tasks.multiclass.classes import CLASS_SCORES, showing
 from evalreport.tasks.multiclass.confidence import CALIBRATION, RECALIBRATION, WITHHOLDING, expect, prepare
 from evalreport.tasks.multiclass.metrics import constants, histograms
 
@@ -131,11 +131,13 @@ TASK = ReviewedTask(
     ),
     subgroups=RULES,
     outcome_phrase=lambda page: f"{len(page.data.classes):,} classes of {page.data.label}",
-    conclusion=conclusion,
+    showing=showing,
     words=TaskWords(
+        purpose="sort rows into their classes",
+        skill="It tells the classes apart",
         intervals=(
             "ROC-AUC is the mean of each class against the rest, and the Brier score sums over classes. "
             "Rates have Wilson's interval; losses have Hall's correction for skew."
-        )
+        ),
     ),
 )

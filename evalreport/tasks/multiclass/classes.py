@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalreport.analyses.baseline import reference_table
-from evalreport.common.wording import count, counted, decimal, named, percent, series
+from evalreport.common.wording import count, counted, decimal, named, percent, rough_percent, series
 from evalreport.core.analysis import Analysis, Update
-from evalreport.core.page import Page, Row, answer_from, between, by_name, cell_of, description
+from evalreport.core.page import Page, Row, Showing, answer_from, between, by_name, cell_of, description
 from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.task import ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Table, text
-from evalreport.result import Answer, Measure, ModelResult, Number, Part
+from evalreport.result import Answer, Measure, ModelResult, Number, Part, largest_class
 from evalreport.stats.merging import Additive, Keyed
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import View
@@ -123,18 +123,13 @@ def _f1(jaccard: Measure) -> Measure:
 # --- What the classes add up to, for the first screen and the section's sentences.
 
 AVERAGES_DISAGREE_BY = 0.03
-_STANDINGS = {
-    "better": "tells the classes apart better than chance",
-    "worse": "tells the classes apart worse than chance",
-    "unclear": "is not shown to tell the classes apart",
-    None: "has too few rows in some class for a full verdict",
-}
 
 
 def worst_first(model: ModelResult) -> list[ClassScores]:
-    """The classes that occur, by their F1."""
+    """The classes that occur, by the share of their rows that is found."""
     return sorted(
-        (row for row in CLASS_SCORES.of(model) if row.support), key=lambda row: (row.f1 or 0, -row.support)
+        (row for row in CLASS_SCORES.of(model) if row.support),
+        key=lambda row: (row.recall or 0, -row.support),
     )
 
 
@@ -144,16 +139,14 @@ def mistakes(model: ModelResult) -> list[Confused]:
     return sorted(wrong, key=lambda cell: -cell.rows)
 
 
-def conclusion(page: Page, model: ModelResult) -> str:
-    """The sentence that opens the report."""
-    standing, accuracy = (
-        _STANDINGS[model.metrics[page.task.own_headline(model.metrics).key].verdict],
-        model.metrics["accuracy"],
+def showing(page: Page, model: ModelResult) -> Showing:
+    """How often it is right, beside always giving the commonest class."""
+    accuracy, commonest = model.metrics["accuracy"], named(largest_class(page.data))
+    said = (
+        f"It is right for {rough_percent(accuracy.value)} of the rows. "
+        f"Always answering {commonest} would be right for {rough_percent(accuracy.baseline)}."
     )
-    return (
-        f"{page.subject(model)} {standing}. It is right on {percent(accuracy.value)} of rows, "
-        f"where the most common class alone gets {percent(accuracy.baseline)}."
-    )
+    return Showing(said, "Share of right answers", page.bars("accuracy", f"Always {commonest}"))
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -167,10 +160,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         yield description("Which class is hardest?", "None", "Every row is right")
         return
     worst = worst_first(model)[0]
-    evidence = (
-        f"Finds {percent(worst.recall)} of its {counted(worst.support, 'row')}; F1 {decimal(worst.f1)}, "
-        f"against a mean of {decimal(model.metrics['f1_macro'].value)}"
-    )
+    evidence = f"It finds {percent(worst.recall)} of the {counted(worst.support, 'row')} of that class"
     yield description("Which class is hardest?", named(worst.name), evidence)
 
 
@@ -251,7 +241,7 @@ def _chart(page: Page) -> Chart:
     return Chart(
         "Recall by class",
         f"The share of each class's rows that the model finds, with its {page.interval}. "
-        "The class with the lowest F1 comes first.",
+        "The hardest class comes first.",
         x=Axis("Recall", percent=True, limits=(0, 1)),
         y=Axis("", names=names, is_ranked=True),
         series=dots,
@@ -301,7 +291,9 @@ def _matrix(page: Page, model: ModelResult) -> Table:
     rows: list[Row] = []
     for title, actual in zip(titles, CLASS_SCORES.of(model), strict=True):
         counts = [weights.get((actual.name, predicted), 0) for predicted in names]
-        cells = [Cell(count(n) if n else "·", number=n, shade=n / (actual.support or 1)) for n in counts]
+        cells = [
+            Cell(count(n) if n else "·", values={"": n}, shade=n / (actual.support or 1)) for n in counts
+        ]
         rows.append([title, *cells])
     note = (
         f"Rows are the actual class and columns the predicted one{by}. Darker cells hold more of their row."

@@ -8,7 +8,7 @@ import numpy as np
 from evalreport.analyses import calibration, recalibration
 from evalreport.analyses.calibration import CalibrationRules, departs, lies_within, rate_bins
 from evalreport.analyses.recalibration import CORRECTION, NEVER_ZERO, Formula, Recalibration, Trial, written
-from evalreport.common.wording import count, decimal, percent, plain
+from evalreport.common.wording import count, decimal, percent, plain, rough_percent
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.expectation import Expected, Outlook
 from evalreport.core.page import Page, description
@@ -212,11 +212,9 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         return
     row, evidence = model.thresholds[0], "No answer is that confident"
     if row.flagged_share:
-        evidence = (
-            f"{percent(row.accuracy)} of those are right; {percent(model.metrics['accuracy'].value)} of all"
-        )
-    question = f"What if it answers only above {plain(row.threshold)} confidence?"
-    yield description(question, f"Answers {percent(row.flagged_share)}", evidence)
+        evidence = f"{rough_percent(row.accuracy)} of those answers are right"
+    question = f"What if it answers only when over {100 * (row.threshold or 0):.4g}% sure?"
+    yield description(question, f"It answers for {rough_percent(row.flagged_share)}", evidence)
 
 
 def lead(page: Page, model: ModelResult) -> str:
@@ -242,7 +240,7 @@ def build_section(page: Page) -> Section:
         return Section(
             "thresholds", TITLE, "This needs a confidence or probabilities, and the input has neither."
         )
-    blocks: list[Block] = [_table(page), *classification.notes(page)]
+    blocks: list[Block] = [_table(page), *page.of_the_others(_table), *classification.notes(page)]
     if can_be_drawn(page):
         blocks.append(Figures([_chart(page)]))
     return Section("thresholds", TITLE, page.each(lead, models), blocks)

@@ -11,7 +11,7 @@ from evalreport.tasks.classification import flagging_rule
 from evalreport.tasks.multilabel import calibration, metrics, reading, tags
 from evalreport.tasks.multilabel.metrics import arguments, constants, histograms, row_loss, wrong_share
 from evalreport.tasks.multilabel.reading import has_tag_matrix
-from evalreport.tasks.multilabel.tags import TAG_SCORES, conclusion, skill
+from evalreport.tasks.multilabel.tags import TAG_SCORES, showing, skill
 
 TASK = ReviewedTask(
     name="multilabel",
@@ -46,11 +46,13 @@ TASK = ReviewedTask(
     outcome_phrase=lambda page: (
         f"{len(TAG_SCORES.of(page.models[0])):,} tags, {amount(page.data.outcome.value)} on a row"
     ),
-    conclusion=conclusion,
+    showing=showing,
     words=TaskWords(
+        purpose="tag rows",
+        skill="It tells which rows have a tag",
         intervals=(
             "A row's tags are sampled together. A macro average is over the tags that have a value. "
             "Rates have Wilson's interval; losses have Hall's correction for skew."
-        )
+        ),
     ),
 )

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from evalreport.analyses.baseline import lacks_skill, possible_leak
 from evalreport.analyses.calibration import TESTS, rate_is_off
-from evalreport.common.wording import count, counted, decimal, named, percent, plain, series
+from evalreport.common.wording import count, counted, decimal, named, percent, plain, rough_percent, series
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import Mover, holm, verdict
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Metric
-from evalreport.core.page import Page, Row, answer_from, by_name, cell_of, sentences
+from evalreport.core.page import Bar, Page, Row, Showing, answer_from, by_name, cell_of, sentences
 from evalreport.core.passes import Question
 from evalreport.core.scoring import NO_INTERVAL
 from evalreport.core.task import Measured, ModelScope, RunContext
@@ -231,7 +231,10 @@ def weak_tags(context: RunContext, overall: Measured, model: ModelResult) -> Ite
     evidence = f"{metric.inline} is {metric.show(worst.value)}"
     if len(tags) > 1:
         evidence += f" for {named(tags[0].name)}"
-    advice = "Do not act on those tags. Check that each has the right column, and enough rows to learn from."
+    advice = (
+        f"Do not rely on it for the tag{'s' * (len(tags) > 1)} {listing(tags)}. "
+        "Check the columns, and that there were enough rows to learn from."
+    )
     if worst.verdict == "worse":
         backwards = [tag for tag in tags if tag.metrics[metric.key].verdict == "worse"]
         text = f"The model is worse than chance on {listing(backwards)}: {evidence}."
@@ -274,12 +277,6 @@ def rare_tags(context: RunContext, overall: Measured, model: ModelResult) -> Ite
 # --- What the tags add up to, for the first screen and the section's lead.
 
 GAIN_THAT_MATTERS = 0.05  # in F1
-_STANDINGS = {
-    "better": "beats chance",
-    "worse": "is worse than chance",
-    "unclear": "is not shown to beat chance",
-    None: "has too few rows for a verdict",
-}
 
 
 def learnt_tags(model: ModelResult) -> list[Tag]:
@@ -291,15 +288,16 @@ def _learnt_of_all(model: ModelResult) -> str:
     return f"{len(learnt_tags(model)):,} of {counted(len(TAG_SCORES.of(model)), 'tag')}"
 
 
-def conclusion(page: Page, model: ModelResult) -> str:
-    """The sentence that opens the report."""
-    metric = page.task.own_headline(model.metrics)
-    found, exact = model.metrics[metric.key], model.metrics["subset_accuracy"]
-    return (
-        f"{page.subject(model)} {_STANDINGS[found.verdict]} at telling which rows have a tag "
-        f"({metric.inline} {metric.show(found.value)}). It gets the whole set right "
-        f"in {percent(exact.value)} of the rows, against {percent(exact.baseline)} for a constant."
+def showing(page: Page, model: ModelResult) -> Showing:
+    """How often a tag that it gives is right, and how many of the true tags it gives."""
+    right, found = (model.metrics[key] for key in ("precision_micro", "recall_micro"))
+    number = page.number_of(model.name)
+    said = (
+        f"Of the tags that it gives, {rough_percent(right.value)} are right. "
+        f"It finds {rough_percent(found.value)} of the true tags."
     )
+    bars = [Bar("Its tags", right.value, number), Bar("Tags at random", right.baseline)]
+    return Showing(said if right.value is not None else "It gives no tag.", "Share that are right", bars)
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -429,10 +427,5 @@ def _chart(page: Page, shown: list[int]) -> Chart:
 # --- The question as a whole.
 
 ANALYSIS = Analysis(
-    name="tags",
-    ask=ask,
-    checks=(weak_tags, never_given, rare_tags),
-    answers=answers,
-    section=build_section,
-    caveats={"weak_tag": "not every tag is served"},
+    name="tags", ask=ask, checks=(weak_tags, never_given, rare_tags), answers=answers, section=build_section
 )

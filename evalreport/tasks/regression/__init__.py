@@ -38,7 +38,7 @@ from evalreport.tasks.regression import (
     totals,
 )
 from evalreport.tasks.regression.calibration import RECALIBRATION, expect
-from evalreport.tasks.regression.errors import conclusion, heavy_tails, skill, too_good
+from evalreport.tasks.regression.errors import heavy_tails, showing, skill, too_good
 from evalreport.tasks.regression.metrics import BIAS, RMSE, guesses, histograms
 
 # --- How a regression can fall short in a slice, or decay and drift over time.
@@ -137,11 +137,13 @@ TASK = ReviewedTask(
     ),
     subgroups=RULES,
     outcome_phrase=lambda page: f"mean {page.data.label} {amount(page.data.outcome.value)}",
-    conclusion=conclusion,
+    showing=showing,
     words=TaskWords(
+        purpose="predict “{label}”",
+        skill="It comes closer than a simple guess",
         intervals=(
             "Mean errors have Student's interval with Hall's correction for skew, "
             "and RMSE the root of the interval for MSE."
-        )
+        ),
     ),
 )

@@ -59,7 +59,7 @@ def _advice(context: RunContext, model: ModelResult) -> str | None:
         return None
     if context.options.exposure:
         return "Check that they are rates for one unit of the exposure, and not totals. If so, recalibrate."
-    return "Check their units, and whether they are rates that need --exposure. Otherwise recalibrate."
+    return "Check their units, and otherwise have them recalibrated. Rates need --exposure."
 
 
 def _rules_out_a_large_fault(page: Page, model: ModelResult) -> bool:
@@ -81,7 +81,7 @@ _RULES = CalibrationRules(
     are_rates=False,
     subject="predictions",
     noun="predictions",
-    question="Is it free of bias?",
+    question="Do its predictions add up to the right total?",
     averages=averages,
     evidence_of_fault=_where_it_is_off,
     predicted_axis="Mean prediction",

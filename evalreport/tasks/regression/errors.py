@@ -10,7 +10,7 @@ from evalreport.analyses.evidence import rough_intervals
 from evalreport.common.wording import amount, percent
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.core.page import Page, answer_from, description
+from evalreport.core.page import Page, Showing, answer_from, description
 from evalreport.core.passes import Question
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table, text
@@ -114,11 +114,11 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
     by_mae, by_rmse = model.metrics["mae"].verdict, model.metrics["rmse"].verdict
     evidence = f"{beside_baseline(MAE, model)}; {beside_baseline(RMSE, model)}"
     if aims_at(model) is RMSE:
-        text = f"The model suits the mean, and not the typical row: {evidence}."
-        advice = "Use it for totals and expected values, and judge it by RMSE."
+        text = f"The model is right on average, but not for the typical row: {evidence}."
+        advice = "Use it for totals and expected values."
         yield Finding("suits_one_loss", "note", text, advice, "metrics", model.name)
     elif aims_at(model) is MAE:
-        text = f"The model suits the typical row, and not the mean: {evidence}."
+        text = f"The model is close for the typical row, but not right on average: {evidence}."
         advice = "Do not use it for totals. If it was meant for them, inspect the largest errors."
         yield Finding("suits_one_loss", "warning", text, advice, "metrics", model.name)
     elif by_mae and "better" not in (by_mae, by_rmse):
@@ -139,10 +139,10 @@ def heavy_tails(context: RunContext, overall: Measured, model: ModelResult) -> I
     if rows >= EVENTS_FOR_A_VERDICT and share > max(0.25, min(0.8, 15 / rows)):
         worst = "1% of rows hold" if rows > 100 else "row holds"
         text = (
-            f"The worst {worst} {percent(share)} of the squared error, "
-            "so RMSE, MSE and R² are less certain than their intervals say."
+            f"A few misses are far larger than the rest: the worst {worst} {percent(share)} of the squared "
+            "error. So RMSE, MSE and R² are less certain than their intervals say."
         )
-        advice = "Inspect those rows, and judge by MAE and the error quantiles."
+        advice = "Look at those rows, which may be errors in the data. -o worst.csv lists them."
         yield Finding("few_rows_dominate", "warning", text, advice, "errors", model.name)
     elif effective_rows < 100:
         text = (
@@ -159,36 +159,23 @@ def heavy_tails(context: RunContext, overall: Measured, model: ModelResult) -> I
 
 # --- What the errors add up to, for the first screen and the section's lead.
 
-_AGAINST_A_CONSTANT = {"worse": "which is worse than", "unclear": "which is not shown to beat"}
-
 
 def within(model: ModelResult, share: float) -> str:
     """The distance within which this share of the predictions lies."""
     return amount(next(quantile.within for quantile in ERROR_QUANTILES.of(model) if quantile.share == share))
 
 
-def conclusion(page: Page, model: ModelResult) -> str:
-    """The sentence that opens the report."""
-    mae, rival = model.metrics["mae"], page.task.words.baseline
-    has_column = isinstance(page.options.get("baseline"), str)
-    said = f"{page.subject(model)} misses by {amount(mae.value)} on average"
-    if aims_at(model) is RMSE:
-        rmse = model.metrics["rmse"]
-        own, baseline = RMSE.show_apart(rmse.value, rmse.baseline)
-        rival = rival if has_column else "a constant"
-        return (
-            f"{page.subject(model)} predicts the mean better than {rival} does: "
-            f"RMSE {own} against {baseline}. "
-            f"For the typical row, {rival} is closer."
-        )
-    if mae.verdict == "better" and mae.baseline:
-        said += f", {percent(1 - (mae.value or 0) / mae.baseline)} less than"
-        if mae.hindsight_verdict in ("worse", "unclear"):
-            rival = rival if has_column else "the training mean"
-            return f"{said} {rival} does, but it does not beat this file's own median."
-        return f"{said} {rival}."
-    judged = _AGAINST_A_CONSTANT.get(str(mae.verdict), "on too little evidence to compare with")
-    return f"{said}, {judged} {rival} ({amount(mae.baseline)})."
+def showing(page: Page, model: ModelResult) -> Showing:
+    """How far it misses, beside the baseline. A model that aims at the mean is shown by RMSE."""
+    metric = RMSE if aims_at(model) is RMSE else MAE
+    own, guess = map(
+        page.money, metric.show_apart(model.metrics[metric.key].value, model.metrics[metric.key].baseline)
+    )
+    how = "on average" if metric is MAE else "when large misses count more"
+    column = page.options.get("baseline")
+    rival = page.called(column) if isinstance(column, str) else "A constant guess"
+    said = f"It misses by {own} {how}, where {page.task.words.baseline} misses by {guess}."
+    return Showing(said, "Size of the miss (less is better)", page.bars(metric.key, rival), amount)
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -198,7 +185,9 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         "rmse": "Does it win when large misses count more?",
     }
     if aims_at(model) is RMSE:
-        yield Answer(questions["mae"], "Only as a mean", "mixed", page.evidence("mae", model))
+        yield Answer(
+            questions["mae"], "On average, but not for the typical row", "mixed", page.evidence("mae", model)
+        )
     else:
         yield answer_from(questions["mae"], model.metrics["mae"], page.evidence("mae", model))
     yield answer_from(questions["rmse"], model.metrics["rmse"], page.evidence("rmse", model))

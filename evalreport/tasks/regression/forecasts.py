@@ -132,10 +132,9 @@ def weak_horizons(context: RunContext, overall: Measured, model: ModelResult) ->
     """A forecast can win over all, and lose where it is needed."""
     lost = [step for step in steps_judged(model, "worse") if loses(MAE, step.mae)]
     if lost and model.metrics["mae"].verdict != "worse":
-        text = f"The model is worse than {context.task.words.baseline} at {spans(lost)}."
-        yield Finding(
-            "weak_horizon", "warning", text, "Use the baseline for those steps.", "horizons", model.name
-        )
+        text = f"The model is clearly worse than {context.task.words.baseline} at {spans(lost)}."
+        advice = f"Use {context.task.words.baseline} instead at {spans(lost)} ahead."
+        yield Finding("weak_horizon", "warning", text, advice, "horizons", model.name)
 
 
 # --- The section "By horizon", and its row of the first screen.
@@ -213,5 +212,4 @@ ANALYSIS = Analysis(
     checks=(weak_horizons,),
     answers=answers,
     section=build_section,
-    caveats={"weak_horizon": "the baseline is better at some horizons"},
 )

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from evalreport.analyses.calibration import edges_of
-from evalreport.common.wording import named, percent
+from evalreport.common.wording import named, percent, rough_percent
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.first_pass import first_count
-from evalreport.core.page import Page, answer_from, in_order
+from evalreport.core.page import Bar, Page, Showing, answer_from, in_order
 from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.summaries import HistogramRequest
@@ -119,13 +119,31 @@ def _weight(page: Page) -> str:
     return "exposure" if "exposure" in page.options else page.size_header.lower()
 
 
-def _lead(page: Page, model: ModelResult) -> str:
+def _held(model: ModelResult) -> float | None:
+    if not LORENZ.of(model):
+        return None
     weight, outcome = np.array([(point.weight_share, point.outcome_share) for point in LORENZ.of(model)]).T
-    held = 1 - float(np.interp(1 - TOP_SHARE, weight, outcome))
+    return 1 - float(np.interp(1 - TOP_SHARE, weight, outcome))
+
+
+def _lead(page: Page, model: ModelResult) -> str:
     said = (
-        f"The fifth of the {_weight(page)} with the highest predictions holds {percent(held)} of the total."
+        f"The fifth of the {_weight(page)} with the highest "
+        f"predictions holds {percent(_held(model))} of the total."
     )
     return page.about(model, said)
+
+
+def showing(page: Page, model: ModelResult) -> Showing:
+    """How much of the total lies where it predicts the most."""
+    said = (
+        "The fifth of the rows for which it predicts the "
+        f"most{', by exposure,' * ('exposure' in page.options)} "
+        f"has {rough_percent(_held(model))} of all {named(page.data.label)}. "
+        "A fifth picked at random has 20%."
+    )
+    bars = [Bar(page.label(each, "The model"), _held(each), at) for at, each in enumerate(page.models)]
+    return Showing(said, "Share in the highest fifth", [*bars, Bar("At random", TOP_SHARE)])
 
 
 def build_section(page: Page) -> Section | None:

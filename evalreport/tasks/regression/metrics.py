@@ -302,9 +302,9 @@ def _constant(page: Page) -> str:
     if page.data.training_level:
         return (
             f"The baseline always predicts {amount(page.data.training_level[0])}, "
-            f"the mean in {page.data.reference} (for MAE, the median)."
+            f"the mean in {page.data.reference} (for MAE, WAPE and MAPE, the median)."
         )
     return (
         f"The baseline always predicts this file's own mean outcome, {amount(page.data.outcome.value)} "
-        "(for MAE, the median), which is hindsight."
+        "(for MAE, WAPE and MAPE, the median), which is hindsight."
     )

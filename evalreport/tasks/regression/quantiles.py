@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalreport.analyses.baseline import beside_baseline, no_better
-from evalreport.common.wording import amount, percent, plain, sentence, series
+from evalreport.common.wording import amount, percent, plain, rough_percent, sentence, series
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import Mover
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, NOT_NEGATIVE, Metric
@@ -130,7 +130,7 @@ def _misses(context: RunContext, share: Measure, level: float, side: int) -> boo
 
 # --- What is wrong with a forecast's quantiles, and its rows of the first screen.
 
-QUESTION = "Do its quantiles hold?"
+QUESTION = "Do the ranges that it gives hold?"
 
 
 def coverage(quantile: Quantile) -> str:
@@ -145,20 +145,14 @@ def missed_levels(context: RunContext, overall: Measured, model: ModelResult) ->
         return
     evidence = series([coverage(quantile) for quantile in off], 3)
     lowest, highest = off[0], off[-1]
-    fault, advice = "miss their levels", "Shift each by that quantile of its own recent errors."
-    if lowest.level < 0.5 < highest.level:
-        lies_high, lies_low = lowest.share_below > lowest.level, highest.share_below < highest.level
-        if lies_high == lies_low:
-            fault = "are too close together" if lies_high else "are too far apart"
-    yield Finding(
-        "miscalibrated",
-        "warning",
-        f"The quantiles {fault}: {evidence}.",
-        advice,
-        "quantiles",
-        model.name,
-        evidence,
-    )
+    first, last = QUANTILE_SCORES.of(model)[0], QUANTILE_SCORES.of(model)[-1]
+    text, advice = f"The quantiles miss their levels: {evidence}.", "Move them by their recent errors."
+    lies_high, lies_low = lowest.share_below > lowest.level, highest.share_below < highest.level
+    if lowest.level < 0.5 < highest.level and lies_high == lies_low:
+        held = f"{'only ' * lies_high}{rough_percent(last.share_below - first.share_below)}"
+        text = f"Its {rough_percent(last.level - first.level)} range held {held} of the outcomes."
+        advice = "Widen it." if lies_high else "Narrow it."
+    yield Finding("miscalibrated", "warning", text, advice, "quantiles", model.name, evidence)
 
 
 def crossing(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
@@ -274,5 +268,4 @@ ANALYSIS = Analysis(
     checks=(missed_levels, crossing, skill),
     answers=answers,
     section=build_section,
-    caveats={"miscalibrated": "the quantiles miss their levels"},
 )

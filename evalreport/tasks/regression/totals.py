@@ -79,8 +79,8 @@ def _for_totals(task: ReviewedTask, kind: Amounts, *, has_exposure: bool) -> Rev
         row_loss=lambda _: _row_loss(headline, has_exposure=has_exposure),
         subgroups=replace(task.subgroups, events="the rows whose outcome is not 0"),
         outcome_phrase=_outcome_phrase,
-        conclusion=baseline.conclusion,
-        words=replace(task.words, guide="totals"),
+        showing=lift.showing if kind.never_negative else task.showing,
+        words=replace(task.words, guide="totals", skill="It tells high from low"),
     )
     return _with_ratios(task) if kind.never_negative else task
 
@@ -92,7 +92,7 @@ def _with_ratios(task: ReviewedTask) -> ReviewedTask:
         followed="gini",
         decay="The ranking decayed",
         slice_tests=_slice_tests,
-        drift=partial(contrasts.ratio_drift, "observed"),
+        drift=contrasts.ratio_drift,
     )
     mean_outcome = replace(task.mean_outcome, gap_metric="observed_expected", is_judged_by_ratio=True)
     return replace(task, subgroups=subgroups, mean_outcome=mean_outcome)
@@ -138,7 +138,7 @@ def _few_events(context: RunContext, overall: Measured, model: ModelResult) -> I
 
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
     yield from contrasts.against_both(parts, headline)
-    yield from contrasts.ratio_against_the_rest(parts, "observed")
+    yield from contrasts.ratio_against_the_rest(parts)
     yield from _outcomes_that_never_came(parts)
 
 
@@ -168,7 +168,7 @@ def _outcomes_that_never_came(parts: Parts) -> Iterator[Shortfall]:
 def _outcome_phrase(page: Page) -> str:
     said = f"{page.data.label} {amount(page.data.outcome.value)}"
     return (
-        f"{said} for each unit of {page.options['exposure']}"
+        f"{said} for each unit of {page.called(page.options['exposure'])}"
         if "exposure" in page.options
         else f"mean {said}"
     )

@@ -8,7 +8,7 @@ from evalreport.core.scoring import mean_outcome
 from evalreport.core.task import MeanOutcome, Subgroups, TaskWords
 from evalreport.reading.layouts import OwnLayout
 from evalreport.tasks.retrieval import cutoffs, metrics, reading
-from evalreport.tasks.retrieval.cutoffs import conclusion, incomparable, skill
+from evalreport.tasks.retrieval.cutoffs import incomparable, showing, skill
 from evalreport.tasks.retrieval.reading import by_query, is_trec_run
 
 TASK = ReviewedTask(
@@ -40,8 +40,10 @@ TASK = ReviewedTask(
         shown=(), skill="ranking", decay="The ranking got worse", slice_tests=contrasts.against_both
     ),
     outcome_phrase=lambda page: f"{amount(page.data.outcome.value)} relevant items for each on average",
-    conclusion=conclusion,
+    showing=showing,
     words=TaskWords(
+        purpose="put search results in order",
+        skill="It puts relevant results first",
         intervals=(
             "The metrics are those of trec_eval -c: gain is the relevance itself, "
             "an item is relevant from 1, and one that nobody judged is not. "

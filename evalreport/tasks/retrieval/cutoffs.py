@@ -7,9 +7,9 @@ import numpy as np
 
 from evalreport.analyses.baseline import lacks_skill, possible_leak
 from evalreport.analyses.checks.arrival import TRACE
-from evalreport.common.wording import counted, decimal, named, percent
+from evalreport.common.wording import counted, decimal, labelled, named, percent, rough_percent
 from evalreport.core.analysis import Analysis, Measurements, Update
-from evalreport.core.page import Page, Row, answer_from, between, description
+from evalreport.core.page import Page, Row, Showing, answer_from, description
 from evalreport.core.passes import Question
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Measured, ModelScope, Probe, RunContext
@@ -229,13 +229,6 @@ def incomparable(now: Result, then: Result) -> str | None:
 
 # --- What the rankings add up to, for the first screen and the section's lead.
 
-_STANDINGS = {
-    "better": "ranks better than",
-    "worse": "ranks worse than",
-    "unclear": "is not shown to rank better than",
-    None: "has too few queries to compare with",
-}
-
 
 def _main(page: Page, model: ModelResult) -> Cutoff:
     return main_cutoff(model, page.options.get("k", []))
@@ -249,17 +242,15 @@ def _ranks_nothing(page: Page, model: ModelResult) -> str | None:
     return None
 
 
-def conclusion(page: Page, model: ModelResult) -> str:
-    """The sentence that opens the report."""
-    metric, subject = (
-        page.task.own_headline(model.metrics),
-        page.subject(model) if page.several else "The system",
+def showing(page: Page, model: ModelResult) -> Showing:
+    """How many of its first results are relevant."""
+    k = _main(page, model).k
+    found = model.metrics[f"precision_at_{k}"]
+    said = (
+        f"Of its first {counted(k, 'result')}, {rough_percent(found.value)} are relevant on average. "
+        f"In a random order {rough_percent(found.baseline)} would be."
     )
-    if _ranks_nothing(page, model):
-        return f"{subject} cannot be judged."
-    ndcg = model.metrics[metric.key]
-    own, baseline = metric.show_apart(ndcg.value, ndcg.baseline, most=3)
-    return f"{subject} {_STANDINGS[ndcg.verdict]} a random order: {metric.name} {own} against {baseline}."
+    return Showing(said, f"Relevant among the first {k}", page.bars(f"precision_at_{k}", "Random order"))
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -275,11 +266,11 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         (f"How many of the relevant items are in the first {main.k}?", "recall", "them"),
     ):
         found = model.metrics[f"{name}_at_{main.k}"]
-        evidence = f"{between(found.low, found.high, percent)}; in a random order {percent(found.baseline)}"
+        evidence = f"In a random order it would be {rough_percent(found.baseline)}"
         if name == "recall" and page.finding("short_lists"):
             yield Answer(question, "Cannot tell", "unknown", "The table may lack the items that were missed")
             continue
-        yield description(question, f"{percent(found.value)} of {of}", evidence, found, chart=name)
+        yield description(question, f"{rough_percent(found.value)} of {of}", evidence, found, chart=name)
     question, share = "Were its results judged?", main.unjudged_share or 0
     evidence = f"{percent(1 - share)} of the first {main.k} were; the rest count as not relevant"
     if share >= UNJUDGED_THAT_MATTERS:
@@ -321,7 +312,7 @@ def build_section(page: Page) -> Section:
 def _rows(model: ModelResult) -> Iterator[Row]:
     for cutoff in CUTOFF_SCORES.of(model):
         cells = [
-            Cell(decimal(found.value), f"baseline {decimal(found.baseline)}")
+            Cell(decimal(found.value), labelled("baseline", decimal(found.baseline)))
             for found in cutoff.metrics.values()
         ]
         yield [f"{cutoff.k:,}", *cells, percent(cutoff.unjudged_share)]
@@ -350,5 +341,4 @@ ANALYSIS = Analysis(
     conclude=with_queries,
     answers=answers,
     section=build_section,
-    caveats={"unjudged_results": "many results were never judged"},
 )

@@ -82,7 +82,10 @@ def test_no_sentence_speaks_of_the_high_side(score):
 
 def test_a_threshold_under_every_score():
     result = low(credit(), threshold=100)
-    assert answer(result, "act below 100").evidence == "No row scores that low; choose a higher threshold"
+    assert (
+        answer(result, "act below a score of 100").evidence
+        == "No row scores that low; choose a higher threshold"
+    )
 
 
 def test_reversed_scores_name_the_flag():

@@ -29,7 +29,7 @@ def test_a_row_is_flagged_where_it_pays(cost, weight, engine):
     dearer = table.p * table.amount > 2 * fee
     assert decision.other_costs[1].net_value == pytest.approx((dearer * (caught - 2 * w * fee)).sum())
     assert "worth its “amount”" in Report(result).section("costs")._repr_html_()
-    assert answer(result, "pay").answer == "Yes"
+    assert answer(result, "pay").answer == "Yes, row by row"
 
 
 @pytest.mark.parametrize("value", [40, "amount"])

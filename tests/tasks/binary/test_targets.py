@@ -99,7 +99,7 @@ def test_refusals(table, rule, message):
 def test_the_threshold_of_logits_is_given_in_both_units():
     table = binary().assign(p=lambda rows: np.log(rows.p / (1 - rows.p)))
     result = evaluate(table, target="recall >= 0.8", score_kind="logit")
-    printed = float(re.search(r"a logit of (\S+)\)", repr(Report(result).section("targets")))[1])
+    printed = float(re.search(r"a score of (\S+)\)", repr(Report(result).section("targets")))[1])
     assert (table.p[table.y == 1] > printed).mean() == result.models[0].targets[0].recall
 
 

@@ -40,7 +40,7 @@ def test_a_zero_leaves_mape_undefined_and_wape_whole():
 def test_true_quantiles_of_skewed_outcomes_raise_nothing_but_their_tails():
     result = evaluate(TABLE, quantile={0.9: "q90", 0.1: "q10", 0.5: "q50"})
     assert codes(result) <= {"few_rows_dominate", "rough_intervals"}
-    assert answer(result, "quantiles hold").answer == "Yes"
+    assert answer(result, "ranges that it gives").answer == "Yes"
     highest = result.models[0].quantiles[-1]
     assert highest.share_below == pytest.approx((TABLE.y <= TABLE.q90).mean())
     assert highest.pinball == pytest.approx(sk.mean_pinball_loss(TABLE.y, TABLE.q90, alpha=0.9))
@@ -63,7 +63,7 @@ def test_true_quantiles_of_counts_are_not_blamed_for_ties():
 def test_narrow_and_crossing_quantiles():
     narrow = TABLE.assign(q10=TABLE.q50 * 0.8, q90=TABLE.q50 * 1.2)
     result = evaluate(narrow, quantile=QUANTILES)
-    assert finding(result, "miscalibrated").text.startswith("The quantiles are too close together")
+    assert finding(result, "miscalibrated").text.startswith("Its 80% range held only")
     assert [found.off for found in result.models[0].quantiles] == [True, False, True]
     crossed = evaluate(TABLE.assign(q90=TABLE.q90.mask(TABLE.index < 20, 0)), quantile=QUANTILES)
     assert "1.0% of the rows" in finding(crossed, "quantiles_cross").text
@@ -72,7 +72,10 @@ def test_narrow_and_crossing_quantiles():
 def test_a_mean_beside_bad_quantiles_is_still_free_of_bias():
     table = TABLE.assign(mean=TABLE.q50 * np.exp(0.125), q90=TABLE.q50)
     result = evaluate(table, prediction="mean", quantile=QUANTILES)
-    assert [answer(result, words).tone == "bad" for words in ("bias", "quantiles hold")] == [False, True]
+    assert [answer(result, words).tone == "bad" for words in ("right total", "ranges that it gives")] == [
+        False,
+        True,
+    ]
 
 
 def test_two_models_by_columns_or_by_tables():
