@@ -102,11 +102,12 @@ def test_a_result_that_cannot_be_migrated_is_refused():
     ],
 )
 def test_a_stored_doubt_opens_the_report(name, doubt):
-    assert headline(Evaluation.load(RELEASE / f"{name}.json")).startswith(doubt)
+    said = headline(Evaluation.load(RELEASE / f"{name}.json"))
+    assert said.startswith(f"Cannot be judged. These figures cannot be relied on. {doubt}")
 
 
 def test_a_stored_system_that_ranked_nothing_is_not_judged():
-    assert "The system cannot be judged" in for_a_terminal(Evaluation.load(RELEASE / "flat-scores.json"))
+    assert "\nCannot be judged" in for_a_terminal(Evaluation.load(RELEASE / "flat-scores.json"))
 
 
 def test_stored_additions_are_shown():

@@ -60,5 +60,6 @@ def _numbers(cell: Cell) -> dict[str, str]:
     lines = cell.note.split(" · ")
     if parts.keys() - {""}:
         lines = [line for line in lines if not re.search(r"\d", line)]
-    words = [text for text in ("" if "" in parts else cell.text, *lines) if text and UNDEFINED not in text]
+    unvalued = "" if parts and re.search(r"\d", cell.text) else cell.text
+    words = [text for text in (unvalued, *lines) if text and UNDEFINED not in text]
     return parts | ({"note": _safe("; ".join(words))} if words else {})

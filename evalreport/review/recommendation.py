@@ -173,7 +173,7 @@ def _among_the_models(
 ) -> str:
     others = [named(other.name) for other in page.ranked if other.name != model.name]
     if len(contenders) == 1 and sum(standing.tied_with_best for standing in page.result.leaderboard) < 2:
-        return f"It is clearly better than {series(others, 3)}."
+        return f"Overall, it is clearly better than {series(others, 3)}."
     if not equals:
         rivals = [named(other.name) for other in contenders if other is not model]
         return f"It scores about as well as {series(rivals) or 'the next best'}, and has fewer faults."

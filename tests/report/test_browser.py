@@ -88,7 +88,7 @@ def test_the_slider_agrees_with_python(page, weight):
     evaluate(table, score=["p", "other"], weight=weight, output="r.html")
     page.goto(address())
     page.get_by_label("Cost of a flag").fill("2")
-    page.get_by_label("Value of a positive caught").fill("7")
+    page.get_by_label("Value of a right flag").fill("7")
     seen = set()
     for model, keys in (
         ("p", ["ArrowLeft", "PageDown", "Home"]),
@@ -167,7 +167,7 @@ def test_bad_news_and_a_picture_need_little_scrolling(page, width):
     BUILDS["binary"]()
     page.set_viewport_size({"width": width, "height": 800})
     page.goto(address())
-    assert page.get_by_text("Failed gate").bounding_box()["y"] < 250
+    assert page.get_by_text("Did not pass").first.bounding_box()["y"] < 250
     assert page.locator("figure svg").first.bounding_box()["y"] < 700
 
 
@@ -220,9 +220,9 @@ def test_under_the_policy_of_jenkins_the_charts_keep_their_colours(page):
 
 
 def test_the_explorer_has_the_recommended_thresholds_and_fine_arrows(page):
-    target = evaluate(binary(), target="precision >= 0.7", output="r.html").models[0].targets[0]
+    target = evaluate(binary(), target="recall >= 0.7", output="r.html").models[0].targets[0]
     page.goto(address())
-    page.locator("[name=typed]").fill(repr(target.threshold))
+    page.locator("[name=typed]").fill(str(target.threshold))
     assert page.locator("[data-shows=nearest]").inner_text() == ""
     assert page.locator("[data-shows=recall]").inner_text() == f"{target.recall:.1%}"
     page.locator("[name=typed]").fill("0.3")

@@ -38,9 +38,9 @@ def test_the_explorer_takes_a_typed_value_and_is_right_after_back_and_reload(fir
         firefox.get(f"{site}/next.html")
         for step in (firefox.back, firefox.refresh):
             step()
-            curve = result.models[firefox.find_element("name", "model").get_property("selectedIndex")].curve
-            at = int(firefox.find_element("name", "point").get_property("value"))
-            assert shown(firefox, "tp") == count(curve.tp[at])
+            model = ["p", "other"][firefox.find_element("name", "model").get_property("selectedIndex")]
+            row = evaluate(binary(), score=model, threshold=shown(firefox, "threshold")).models[0].thresholds[0]
+            assert shown(firefox, "tp") == count(row.tp)
 
 
 @pytest.mark.parametrize("width", [1280, 375])

@@ -20,7 +20,7 @@ from tests.support import HOSTILE, KINDS, TABLES, binary, blurred, hostile_revie
 def test_the_binary_report_has_every_part_in_html_and_pdf():
     evaluate(binary(), output=["r.html", "r.pdf"])
     parts = [
-        "Does it rank better than chance?",
+        "The model can be used",
         "PR-AUC",
         "sensitivity",
         "true negative rate",
@@ -150,9 +150,8 @@ def test_the_comment_is_short_has_the_changes_and_can_be_found_again():
     text = Path("r.md").read_text("utf-8")
     unfolded = re.sub(r"(?s)<details>.*?</details>", "", text)
     assert re.fullmatch(r"<!-- evalreport \w+ -->", marker) and text.startswith(marker)
-    assert (
-        f"**{result.changes[0].difference:.3f}** (worse)" in unfolded and "The gate did not pass" in unfolded
-    )
+    assert f"**{result.changes[0].difference:.3f}** (worse)" in unfolded
+    assert "Did not pass" in unfolded
     assert len(unfolded.split()) < 350
     evaluate(binary(200), title="Another --> model", output="r.md")
     assert not Path("r.md").read_text("utf-8").startswith(marker)

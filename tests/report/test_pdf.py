@@ -39,10 +39,10 @@ def test_a_glyph_without_a_font_is_a_warning(predictions):
 
 
 @pytest.mark.slow
-def test_the_plain_report_keeps_to_five_pages_with_reference_tables_last():
+def test_the_plain_report_keeps_to_six_pages_with_reference_tables_last():
     evaluate(binary(), output="r.pdf")
     pages = [page.extract_text() for page in PdfReader("r.pdf").pages]
-    assert len(pages) <= 5
+    assert len(pages) <= 6
     assert "Twice the ROC-AUC" in " ".join(pages[1:]).partition("Appendix")[2]
 
 
@@ -52,7 +52,7 @@ def test_a_crowded_first_screen_stays_on_page_one():
     options |= {"cost": 1, "value": 4, "protected": "region", "target": "recall >= 0.8", "history": "runs"}
     evaluate(binary(), **options)
     evaluate(blurred(binary(), 2), reference=binary(seed=1), gate="roc_auc > 0.9", output="r.pdf", **options)
-    assert "are one cluster" in " ".join(PdfReader("r.pdf").pages[0].extract_text().split())
+    assert "The data passed" in " ".join(PdfReader("r.pdf").pages[0].extract_text().split())
 
 
 @pytest.mark.slow

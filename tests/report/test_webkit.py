@@ -31,7 +31,7 @@ def webkit():
 
 
 def test_after_back_the_numbers_are_those_of_the_model_that_is_named(webkit):
-    result = evaluate(binary(), score=["p", "other"], output="r.html")
+    evaluate(binary(), score=["p", "other"], output="r.html")
     Path("next.html").write_text("<p>Next")
     with served() as site:
         webkit.get(f"{site}/r.html")
@@ -40,5 +40,7 @@ def test_after_back_the_numbers_are_those_of_the_model_that_is_named(webkit):
         webkit.get(f"{site}/next.html")
         webkit.back()
         time.sleep(0.5)
-        model = result.models[webkit.find_element("name", "model").get_property("selectedIndex")]
-        assert webkit.find_element("css selector", "[data-shows=tp]").text == count(model.thresholds[0].tp)
+        model = ["p", "other"][webkit.find_element("name", "model").get_property("selectedIndex")]
+        threshold = webkit.find_element("css selector", "[data-shows=threshold]").text
+        row = evaluate(binary(), score=model, threshold=threshold).models[0].thresholds[0]
+        assert webkit.find_element("css selector", "[data-shows=tp]").text == count(row.tp)

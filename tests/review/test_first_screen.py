@@ -68,7 +68,7 @@ def test_the_best_model_leads_and_the_faults_of_the_others_go_to_the_comparison(
     table = binary(6000)
     result = evaluate(table.assign(poor=blurred(table, 3).p), score=["poor", "p", "other"])
     assert result.recommendation.model == "p"
-    assert result.recommendation.why.startswith("It is clearly better than “other” and “poor”.")
+    assert result.recommendation.why.startswith("Overall, it is clearly better than “other” and “poor”.")
     assert "too extreme" not in words_of(result)
     assert "too extreme" in Report(result).to_markdown("comparison")
 
