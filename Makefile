@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all lint benchmark
+.PHONY: demo site test test-all lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/evalreport build --config examples/flights.toml
+
+site: .venv/.installed
+	$(BIN)/python examples/portfolio.py
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"

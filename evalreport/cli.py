@@ -17,8 +17,9 @@ import click
 
 from evalreport.common import progress
 from evalreport.common.errors import InputError, RunError
-from evalreport.common.files import require_local, shipped
+from evalreport.common.files import shipped
 from evalreport.common.pipes import spool
+from evalreport.common.stores import Location, is_stored, located, names_a_folder, require_local
 from evalreport.common.wording import for_terminal
 from evalreport.options import (
     DEFAULT_OUTPUT,
@@ -31,6 +32,7 @@ from evalreport.options import (
     flag,
     lists_rows,
     resolve,
+    values,
 )
 from evalreport.options.keywords import IN_THE_COMMAND
 from evalreport.running import child
@@ -186,8 +188,8 @@ def build(
             receipt = child.call(work, folder, environment, outputs, options.history)
         else:
             path = notebook or shipped("notebooks") / "report.ipynb"
-            copies = [Path(name) for name in outputs if name.lower().endswith(".ipynb")]
-            others = [name for name in outputs if Path(name) not in copies]
+            copies = [located(name) for name in outputs if name.lower().endswith(".ipynb")]
+            others = [name for name in outputs if located(name) not in copies]
             run = Execution(path, options.given() | {"output": others}, folder)
             receipt = _in_kernel(
                 run,
@@ -196,14 +198,17 @@ def build(
                 copies,
             )
     if not quiet:
-        click.echo(f"{receipt.summary}\n\nWrote {', '.join(map(os.path.normpath, outputs))}")
+        click.echo(
+            f"{receipt.summary}\n\nWrote "
+            f"{', '.join(name if is_stored(name) else os.path.normpath(name) for name in outputs)}"
+        )
     if not receipt.gates_passed:
         click.echo("A gate failed or could not be measured. The report has the details.", err=True)
         sys.exit(GATE_FAILED)
 
 
 def _in_kernel(
-    run: Execution, execute: Callable[[], None], environment: dict[str, str], copies: list[Path]
+    run: Execution, execute: Callable[[], None], environment: dict[str, str], copies: list[Location]
 ) -> Receipt:
     """Run the notebook, and keep it in these copies. One that fails is kept in any case."""
     try:
@@ -215,8 +220,8 @@ def _in_kernel(
         cause = str(error)
         if isinstance(error, TimedOut):
             cause += f" in {run.place}."
-        kept = copies or [Path(run.options["output"][0]).with_suffix(".failed.ipynb")]
-        with suppress(OSError):
+        kept = copies or [located(os.path.splitext(run.options["output"][0])[0] + ".failed.ipynb")]  # noqa: PTH122
+        with suppress(OSError, RunError):
             run.keep(kept)
             if run.executed:
                 cause += f"\nThe executed notebook is in {kept[0]}"
@@ -246,17 +251,32 @@ def _write(work: Callable[[], str | None], outputs: list[str], quiet: bool) -> N
 @commands.command()
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True)
 @click.option(
-    "-o", "--output", multiple=True, metavar="PATH", help="An .html or .pdf file. Default index.html."
+    "-o",
+    "--output",
+    multiple=True,
+    metavar="PATH",
+    help="An .html or .pdf file, or a folder/ for a site with every report. Default index.html.",
 )
 @_flags(["template", "title"])
 @_quiet
-def overview(folders: tuple[str, ...], quiet: bool, **given: object) -> None:
+def overview(folders: tuple[str, ...], output: tuple[str, ...], quiet: bool, **given: object) -> None:
     """Put the --history folders of several models on one page, the worst first."""
-    options = resolve(given)
-    outputs = list(options.output or ["index.html"])
-    check_outputs(outputs, (".html", ".pdf"))
-    histories = list(map(require_local, folders))
-    _write(partial(child.overview, histories, outputs, options.title, options.template), outputs, quiet)
+    options, outputs = resolve(given), list(map(values.location, output or ["index.html"]))
+    check_outputs(
+        [f"{name}/index.html" if names_a_folder(name) else name for name in outputs], (".html", ".pdf")
+    )
+    _write(partial(child.overview, list(folders), outputs, options.title, options.template), outputs, quiet)
+
+
+@commands.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--by", required=True, metavar="NAME", help="Who accepts it.")
+@click.option("--reason", required=True, metavar="TEXT", help="Why, such as the minute of a meeting.")
+def accept(folder: str, by: str, reason: str) -> None:
+    """Make the latest run of this --history the reference, though it failed. Its failure stays on record."""
+    from evalreport.review import portfolio
+
+    click.echo(for_terminal(portfolio.accept(folder, by, reason)))
 
 
 @commands.command()

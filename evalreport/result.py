@@ -16,7 +16,7 @@ Status = Literal["pass", "fail", "undefined", "skipped"]
 FAILING = ("fail", "undefined")  # what could not be measured has not passed
 Conclusion = Literal["better", "worse", "same", "unclear"]
 CheckStatus = Literal["pass", "fail", "allowed", "skipped"]
-ReferenceRole = Literal["pinned", "previous", "last passed", "last sound"]
+ReferenceRole = Literal["pinned", "previous", "last passed", "last sound", "accepted"]
 Stance = Literal["use", "limited", "cannot_judge", "do_not_use"]  # the best first
 AnswerTone = Literal["good", "mixed", "bad", "unknown"]
 Number = float | None
@@ -162,6 +162,7 @@ class Period:
     metrics: dict[str, Measure]
     brier_parts: BrierParts | None = None
     reason: str | None = None
+    psi: Number = None  # against the reference
 
 
 @dataclass(frozen=True)
@@ -194,6 +195,27 @@ class ShareBin:
 
 
 @dataclass(frozen=True)
+class PeriodShift:
+    """How far the model's output in one period, pending rows included, is from that on the reference."""
+
+    period: str
+    psi: float
+    noise: float
+    shifted: bool
+
+
+@dataclass(frozen=True)
+class ColumnStability:
+    """How far the mix of one column's slices has moved from that of the reference sample."""
+
+    column: str
+    psi: float
+    noise: float
+    shifted: bool
+    bins: tuple[ShareBin, ...]
+
+
+@dataclass(frozen=True)
 class Stability:
     """How far the model's output has moved from that on the reference sample."""
 
@@ -204,6 +226,7 @@ class Stability:
     of: str = "scores"  # or "predicted classes", or "confidence"
     distributions: Histogram | None = None  # shares, the reference's first
     extreme: ShareBin | None = None  # the reference's highest or lowest hundredth, if its share has moved far
+    periods: tuple[PeriodShift, ...] = ()  # oldest first
 
 
 @dataclass(frozen=True)
@@ -371,6 +394,16 @@ class Gate:
 
 
 @dataclass(frozen=True)
+class Acceptance:
+    """Who decided that a run is the reference though it failed these rules, when and why."""
+
+    by: str
+    reason: str
+    created: str
+    rules: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class PastRun:
     """A stored run, with the figures of each model that the trend shows."""
 
@@ -388,6 +421,8 @@ class PastRun:
     outcome: Measure | None = None  # the base rate or mean, or the share of the class that is now the largest
     psi: dict[str, Measure] = field(default_factory=dict)  # with its noise as the baseline
     had_gates: bool | None = None
+    failures: tuple[str, ...] = ()  # why any version of it failed, even one that was put right
+    acceptances: tuple[Acceptance, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -451,6 +486,7 @@ class Data:
     grade_range: tuple[float, ...] = ()
     newest: str | None = None  # the latest date of any row, pending or not
     amounts: Amounts | None = None
+    stability: tuple[ColumnStability, ...] = ()
 
     @property
     def units(self) -> int:
@@ -477,6 +513,8 @@ class Run:
     sequence: int = 0
     after: tuple[str, ...] = ()  # the latest files in the history when it was stored
     inputs: str | None = None  # a hash of the columns that were scored, and of the partition folders
+    cleared: tuple[str, ...] = ()  # why it failed before a rerun could judge it
+    acceptances: tuple[Acceptance, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -557,6 +595,7 @@ class Result:
     checks: tuple[DataCheck, ...] = ()
     headline: str | None = None  # the key of the metric that the models were judged by
     recommendation: Recommendation | None = None
+    warn: tuple[Gate, ...] = ()
     additions: tuple[Addition, ...] = field(default=(), compare=False)
     # The ids of the sections that a notebook showed, and its own cells. Empty for the standard report.
     layout: tuple[str | Addition, ...] = field(default=(), compare=False)

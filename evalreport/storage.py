@@ -3,13 +3,12 @@
 import json
 from contextlib import suppress
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any, NoReturn, Required, TypedDict
 
 import msgspec
 
 from evalreport.common.errors import InputError
-from evalreport.common.files import require_local
+from evalreport.common.stores import Location, located
 from evalreport.result import PARTS, SCHEMA_VERSION, ModelResult, Result
 
 
@@ -59,11 +58,11 @@ def as_dict(result: Result) -> dict[str, Any]:
     return dict(json.loads(as_json(result)))
 
 
-def read(path: str | Path, text: str | None = None) -> Result:
+def read(path: str | Location, text: str | None = None) -> Result:
     """A stored result whose fields all have the right types. `text` is one that a notebook there holds."""
-    require_local(path)
+    file = located(path)
     try:
-        stored = json.loads(text or Path(path).read_text("utf-8-sig"), parse_constant=_refuse_constant)
+        stored = json.loads(text or file.read_bytes().decode("utf-8-sig"), parse_constant=_refuse_constant)
         version = stored.get("schema_version") if isinstance(stored, dict) else None
         if not isinstance(version, int):
             raise ValueError("it has no schema_version")
@@ -86,7 +85,7 @@ def _with_parts(model: ModelResult, stored: dict[str, Any]) -> ModelResult:
     return model
 
 
-def read_outline(path: Path) -> Result:
+def read_outline(path: Location) -> Result:
     """A stored result without its tables: what it takes to place it in a history and draw the trend."""
     with suppress(OSError, ValueError, RecursionError, msgspec.MsgspecError):
         stored = msgspec.json.decode(path.read_bytes(), type=_Outline)
@@ -95,7 +94,7 @@ def read_outline(path: Path) -> Result:
     return read(path)  # which says what is wrong, if anything is
 
 
-def damaged(path: str | Path, why: str) -> InputError:
+def damaged(path: str | Location, why: str) -> InputError:
     """The refusal of a file that holds no whole result."""
     return InputError(
         f"{path} is damaged or is not an evalreport result: {why}. Build it again with -o NAME.json."

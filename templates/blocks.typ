@@ -31,6 +31,10 @@
   let cell(found, kind) = {
     // No-break spaces keep a number or an interval on one line.
     let whole(words) = if kind == "n" { words.replace(" ", "\u{a0}") } else { words }
+    if found.trend.len() > 1 {
+      let points = found.trend.enumerate().map(((x, y)) => (x * 36pt / (found.trend.len() - 1), (1 - y) * 10pt))
+      box(width: 40pt, height: 10pt, baseline: 2pt, place(curve(stroke: 0.7pt + accent, curve.move(points.first()), ..points.map(point => curve.line(point)))))
+    }
     // A repeated name stays, faintly, since the table may go on over the page.
     if not found.ditto { linked(found.section, toned(found.tone, whole(found.text))) } else if found.text.len() < 24 { text(fill: quiet, found.text) }
     for line in found.note.split(" · ").filter(line => line != "") {

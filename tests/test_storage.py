@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from evalreport import Evaluation, InputError, Report, evaluate
-from evalreport.review import overview
+from evalreport.review import site
 from evalreport.review.digest import for_a_terminal
-from evalreport.review.overview import Health, read_histories
+from evalreport.review.portfolio import Health, read_histories
 from evalreport.review.registry import load_outline, load_result
 from evalreport.storage import as_json
 from evalreport.tasks import TASKS
@@ -135,7 +135,7 @@ def test_a_stored_result_serves_as_previous_in_a_history_and_in_the_overview(pat
         table, options = table.assign(**{name: grades}), {"grade": name, "task": "graded"}
     Path("runs").mkdir()
     shutil.copy(path, "runs")
-    overview.write(["runs"], ["index.html"], None, None)
+    site.write(["runs"], ["index.html"], None, None)
     assert "The runs of runs" in Path("index.html").read_text("utf-8")
     for earlier in ({"previous": path}, {"history": "runs"}):
         assert evaluate(table, **options, **earlier).changes[0].difference is not None

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from evalreport.analyses import mix
 from evalreport.common.errors import InputError
-from evalreport.common.wording import amount, decimal, digits_to_tell, named, percent, sentence
+from evalreport.common.wording import amount, decimal, digits_to_tell, named, percent, period_name, sentence
 from evalreport.core.analysis import Analysis, Measurements, Sample
 from evalreport.core.first_pass import CLASSES, Distributions, aspects, distributions
 from evalreport.core.page import Page, Row
@@ -16,7 +17,16 @@ from evalreport.core.summaries import Key
 from evalreport.core.task import RunContext
 from evalreport.engines import Engine, Subset
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series
-from evalreport.result import Answer, Finding, Histogram, ModelResult, Result, ShareBin, Stability
+from evalreport.result import (
+    Answer,
+    Finding,
+    Histogram,
+    ModelResult,
+    PeriodShift,
+    Result,
+    ShareBin,
+    Stability,
+)
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.intervals import critical, wilson
 from evalreport.stats.merging import Keyed
@@ -210,6 +220,19 @@ def _drawn(model: Model, histograms: list[ScoreHistogram]) -> Histogram | None:
 MOST_NOISE = 0.1
 
 
+def newest_that_tells(stability: Stability, limit: float) -> PeriodShift | None:
+    """The newest period with enough rows: chance gives under half the limit, or it is clearly past it."""
+    telling = (
+        each for each in stability.periods[::-1] if each.noise < limit / 2 or each.psi > limit + each.noise
+    )
+    return next(telling, None)
+
+
+def _shifted_lately(stability: Stability) -> PeriodShift | None:
+    newest = newest_that_tells(stability, MOST_NOISE)
+    return newest if newest and newest.shifted else None
+
+
 def evidence(stability: Stability) -> str:
     """For a shift, the bin that has moved most. Otherwise how little has moved."""
     moved = stability.extreme
@@ -233,6 +256,10 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         yield Answer(question, "No, it has shifted", "bad", evidence(stability))
     elif stability.extreme:
         yield Answer(question, "Not at one end", "bad", evidence(stability))
+    elif newest := _shifted_lately(stability):
+        yield Answer(
+            question, f"Not in {period_name(newest.period)}", "bad", f"PSI {decimal(newest.psi)} there"
+        )
     elif stability.noise > MOST_NOISE:
         yield Answer(question, "Too few to tell", "unknown", evidence(stability))
     else:
@@ -248,6 +275,8 @@ def conclusion(page: Page, model: ModelResult) -> str:
         said = f"The {stability.of} have shifted from those of {reference}"
     elif stability.extreme:
         said = f"At one end, the {stability.of} have shifted from those of {reference}"
+    elif newest := _shifted_lately(stability):
+        said = f"In {period_name(newest.period)}, the {stability.of} have shifted from those of {reference}"
     elif stability.noise > MOST_NOISE:
         said = f"There are too few rows to tell whether the {stability.of} differ from those of {reference}"
     return page.about(model, f"{said}.")
@@ -266,13 +295,16 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     """Give each model its stability, and a finding if it has shifted."""
     context, reference = measurements.context, measurements.reference
     assert reference
-    found = compare(context, _side(context, reference), _side(context, measurements.own))
+    then, now = _side(context, reference), _side(context, measurements.own)
+    found, by_period = compare(context, then, now), _by_period(context, then, now.engine)
     models, findings = [], list(result.findings)
     advice = f"{_FIRST} The metrics show whether it has hurt."
     if not result.data.rows:
         advice = f"{_FIRST} Until outcomes arrive, do not rely on the reference's metrics."
-    for model, stability in zip(result.models, found, strict=True):
-        models.append(replace(model, stability=stability))
+    for model, pooled, periods in zip(result.models, found, by_period, strict=True):
+        stability, psi_of = replace(pooled, periods=periods), {each.period: each.psi for each in periods}
+        with_psi = tuple(replace(each, psi=psi_of.get(each.period)) for each in model.periods)
+        models.append(replace(model, stability=stability, periods=with_psi))
         if stability.shifted or stability.extreme:
             numbers = evidence(stability)
             where = "" if stability.shifted else " at one end"
@@ -284,7 +316,36 @@ def conclude(result: Result, measurements: Measurements) -> Result:
             ):
                 finding = replace(finding, next_step=_AFTER_OVERFITTING)
             findings.append(finding)
-    return replace(result, models=tuple(models), findings=tuple(findings))
+        elif newest := _shifted_lately(stability):
+            numbers = f"PSI {decimal(newest.psi)}, against {decimal(stability.psi)} for all periods together"
+            text = (
+                f"In {newest.period}, the {stability.of} have shifted "
+                f"from those of {reference.name} ({numbers})."
+            )
+            findings.append(Finding("score_shift", "warning", text, advice, "stability", model.name, numbers))
+    sides = [(side.engine, side.found.size.effective_rows) for side in (then, now)]
+    columns = mix.compare(context, measurements.own.watched, sides)
+    findings += mix.findings(columns, reference.name)
+    return replace(
+        result, data=replace(result.data, stability=columns), models=tuple(models), findings=tuple(findings)
+    )
+
+
+def _by_period(context: RunContext, reference: ComparedRows, engine: Engine) -> list[tuple[PeriodShift, ...]]:
+    """For each model, each period that has a scored row."""
+    names = context.calendar.names if context.calendar else []
+    found = distributions(context, engine, [(1, at) for at in range(len(names))]) if names else {}
+    compared = {
+        name: compare(context, reference, ComparedRows(engine, (1, at), found[1, at]))
+        for at, name in enumerate(names)
+        if (1, at) in found
+    }
+    return [
+        tuple(
+            PeriodShift(name, own[at].psi, own[at].noise, own[at].shifted) for name, own in compared.items()
+        )
+        for at in range(len(context.models))
+    ]
 
 
 def _side(context: RunContext, sample: Sample) -> ComparedRows:
@@ -313,11 +374,36 @@ def build_section(page: Page) -> Section:
         if model.stability and model in page.featured
     ]
     header = ["Output", "Reference", "Now", "Change"]
+    over_time = (
+        [_by_period_chart(page)] if any(m.stability and m.stability.periods[1:] for m in page.models) else []
+    )
     blocks: list[Block] = [
-        Figures(charts),
+        Figures([*charts, *over_time]),
+        *mix.tables(page),
         page.by_model("Shares of the rows", header, "lnnn", _rows, _NOTE, is_reference=True),
     ]
     return Section("stability", "Stability", page.each(_lead), blocks)
+
+
+def _by_period_chart(page: Page) -> Chart:
+    periods = [model.stability.periods if model.stability else () for model in page.models]
+    places, noise = (
+        range(len(periods[0])),
+        [max(each.noise for each in same) for same in zip(*periods, strict=True)],
+    )
+    lines = [
+        Series(places, [each.psi for each in own], page.label(model), index, "linked")
+        for index, (model, own) in enumerate(zip(page.models, periods, strict=True))
+        if model in page.featured
+    ]
+    return Chart(
+        f"PSI by {page.data.period}",
+        "Each period against the reference, pending rows included. Chance alone stays under the dashed line.",
+        Axis("", names=[each.period for each in periods[0]]),
+        Axis("PSI"),
+        [Series(places, noise, style="dashed"), *lines],
+        name="periods_psi",
+    )
 
 
 def _lead(page: Page, model: ModelResult) -> str:

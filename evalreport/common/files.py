@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import tempfile
 import threading
 import zlib
@@ -12,14 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
-from evalreport.common.errors import InputError
+from evalreport.common.errors import InputError, RunError
+from evalreport.common.stores import Location, Stored
 
 # The MIME type under which a notebook tells the command line what it wrote.
 RECEIPT = "application/vnd.evalreport.receipt"
 SHOWN = "application/x-evalreport-sections"  # likewise: which sections a cell shows
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-# One slash of either kind is enough, since `Path` rewrites the two. A single letter is a Windows drive.
-_SCHEME = re.compile(r"\s*(?:\w+::?)?([a-z][a-z\d+.-]+):[/\\]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Version:
 class Change:
     """One replacement of a file: the version that was there, and the stamp of the one that took its place."""
 
-    path: Path
+    path: Location
     before: Version
     after: tuple[int, int]
 
@@ -57,19 +55,10 @@ def shipped(folder: str) -> Path:
     return package.parent / folder
 
 
-def require_local(path: str | os.PathLike[str]) -> str:
-    """The path as text, unless it is an address, which the system would take for a folder such as `s3:`."""
-    written = os.fspath(path)
-    if scheme := _SCHEME.match(written):  # The rest is not shown, because it may hold a password.
-        raise InputError(
-            f"Cannot use an address that starts with {scheme[1]}://, because reports, results, histories, "
-            "templates and configs must be on this machine. Give a local path, and copy the files separately."
-        )
-    return written
-
-
-def check_writable(path: Path) -> None:
-    """Refuse a path at which no file could be written, before any work is done."""
+def check_writable(path: Location) -> None:
+    """Refuse a path at which no file could be written, before any work is done. A store must be tried."""
+    if isinstance(path, Stored):
+        return
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
@@ -79,22 +68,29 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: {folder} is read-only. Choose another folder.")
 
 
-def write_together(contents: Mapping[Path, bytes]) -> None:
-    """Replace every one of these files, or none."""
-    drafts = {given: given.resolve().with_name(_draft_name()) for given in contents}
+def write_together(contents: Mapping[Location, bytes]) -> None:
+    """Replace every one of these files, or none. A local one is first written as a draft beside it."""
+    drafts = {
+        given: given.resolve().with_name(_draft_name()) for given in contents if isinstance(given, Path)
+    }
     changes = []
     try:
         for given, content in contents.items():
-            path = given.resolve()
+            path, new = given.resolve(), Version(content)
             with _naming(given):
-                _write_draft(drafts[given], content, path)
-                changes.append(Change(path, _version_of(path), _version_of(drafts[given]).stamp))
+                if isinstance(given, Path):
+                    _write_draft(drafts[given], content, given.resolve())
+                    new = _version_of(drafts[given])
+                changes.append(Change(path, _version_of(path), new.stamp))
         with undone_on_failure():
             for tell in before_replacing.copy():  # another thread may be leaving the list
                 tell(changes)
-            for given, draft in drafts.items():
+            for given, content in contents.items():
                 with _naming(given):
-                    draft.replace(given.resolve())
+                    if isinstance(given, Path):
+                        drafts[given].replace(given.resolve())
+                    else:
+                        given.write_bytes(content)
     finally:
         for draft in drafts.values():
             if draft.exists():
@@ -116,7 +112,7 @@ def _write_draft(draft: Path, content: bytes, path: Path) -> None:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: Location) -> Iterator[None]:
     """Blame the file that the user asked for, and not its draft."""
     try:
         yield
@@ -127,8 +123,11 @@ def _naming(path: Path) -> Iterator[None]:
         raise OSError(error.errno, cause, str(path)) from None
 
 
-def _version_of(path: Path) -> Version:
-    if not path.is_file():
+def _version_of(path: Location) -> Version:
+    if isinstance(path, Stored):
+        with suppress(FileNotFoundError):
+            return Version(path.read_bytes())
+    if isinstance(path, Stored) or not path.is_file():
         return Version()
     status = path.stat()
     return Version(path.read_bytes(), status.st_mode, status.st_mtime_ns)
@@ -159,19 +158,20 @@ def undo(changes: Sequence[Change]) -> None:
 
     Nothing is raised, since the failure that led here is the one to report.
     """
-    restored: dict[Path, Version] = {}
+    restored: dict[Location, Version] = {}
     for change in reversed(changes):
-        with suppress(OSError):
+        with suppress(OSError, RunError):
             version = restored.get(change.path) or _version_of(change.path)
             if version.stamp == change.after:
                 change.path.unlink(missing_ok=True)  # all the new files go first, to make room on a full disk
                 restored[change.path] = change.before
     for path, version in restored.items():
         if version.content is not None:
-            with suppress(OSError):
+            with suppress(OSError, RunError):
                 path.write_bytes(version.content)
-                path.chmod(version.mode)
-                os.utime(path, ns=(version.modified, version.modified))
+                if isinstance(path, Path):
+                    path.chmod(version.mode)
+                    os.utime(path, ns=(version.modified, version.modified))
 
 
 def remove_drafts(folders: Iterable[Path], pid: int) -> None:

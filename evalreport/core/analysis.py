@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import msgspec
+
 from evalreport.common.errors import InputError
+from evalreport.common.stores import Location, Stored, files_in
 from evalreport.common.wording import named
 from evalreport.core.page import GuideReading, Page, Showing
 from evalreport.core.passes import Question
@@ -15,22 +17,23 @@ from evalreport.engines import Engine
 from evalreport.reading.decoding import KNOWN, PENDING, Ledger
 from evalreport.reading.joining import LeftOut
 from evalreport.reading.layouts import ByOutcome, OwnLayout
-from evalreport.reading.slicing import SliceKind
+from evalreport.reading.slicing import SliceKind, Slicer
 from evalreport.reading.splits import Stage
 from evalreport.report.document import Section
-from evalreport.result import Answer, Finding, ModelResult, Result, failed_gates
+from evalreport.result import Acceptance, Answer, Finding, ModelResult, Result, failed_gates
 from evalreport.storage import NewerResultError
 
 # --- The earlier runs that a run can be compared with.
 
 NEWER = "from a newer release"
+ACCEPTED = "accepted"  # the subfolder of a history with a file for each acceptance, named RUN.HASH.json
 
 
 class Loaders(NamedTuple):
     """The two ways to open a stored result. Either raises `InputError` if it cannot."""
 
-    outline: Callable[[Path], Result]
-    whole: Callable[[Path], Result]
+    outline: Callable[[Location], Result]
+    whole: Callable[[Location], Result]
 
 
 @dataclass
@@ -42,13 +45,20 @@ class Past:
 
     load: Loaders
     pinned: Result | None = None
-    runs: dict[Path, Result] = field(default_factory=dict)  # in the order in which they were stored
-    unreadable: dict[Path, str] = field(default_factory=dict)  # with the reason
-    _whole: set[Path] = field(default_factory=set)
+    runs: dict[Location, Result] = field(default_factory=dict)  # in the order in which they were stored
+    unreadable: dict[Location, str] = field(default_factory=dict)  # with the reason
+    _acceptances: dict[str, list[Acceptance]] = field(default_factory=dict)  # by the stem of the run's file
+    _whole: set[Location] = field(default_factory=set)
 
-    def add_folder(self, folder: str) -> None:
-        """Take in the outline of every run of one history."""
-        for path in sorted(Path(folder).glob("[!.]*.json")):
+    def add_folder(self, folder: Location) -> None:
+        """Take in the outline of every run of one history, with its acceptances."""
+        for path in files_in(folder / ACCEPTED, ".json"):
+            try:
+                accepted = msgspec.json.decode(path.read_bytes(), type=Acceptance)
+                self._acceptances.setdefault(path.stem.rpartition(".")[0], []).append(accepted)
+            except msgspec.MsgspecError:
+                self.unreadable[path] = "damaged"
+        for path in files_in(folder, ".json"):
             self._read(path, self.load.outline)
         in_order = sorted(self.runs.items(), key=lambda item: (item[1].run.sequence, item[1].run.created))
         self.runs = dict(in_order)
@@ -68,12 +78,21 @@ class Past:
         self.completed([run])
         return self.runs.get(path, run) if path else run
 
-    def _read(self, path: Path, load: Callable[[Path], Result]) -> None:
+    def reread(self, path: Location) -> None:
+        """Another process may have written this run's file since the folder was read."""
+        if path in files_in(path.parent, ".json"):
+            self._read(path, self.load.whole)
+            self._whole.add(path)
+
+    def _read(self, path: Location, load: Callable[[Location], Result]) -> None:
         try:
-            self.runs[path] = load(path)
+            found = load(path)
+            acceptances = sorted(self._acceptances.get(path.stem, ()), key=lambda each: each.created)
+            self.runs[path] = replace(found, run=replace(found.run, acceptances=tuple(acceptances)))
         except InputError as error:
             self.runs.pop(path, None)
-            if os.path.lexists(path):  # a notebook that is still running may have taken its record back
+            # A notebook that is still running may have taken its record back.
+            if isinstance(path, Stored) or os.path.lexists(path):
                 self.unreadable[path] = NEWER if isinstance(error, NewerResultError) else "damaged"
 
     @property
@@ -119,6 +138,7 @@ class Sample:
     # An engine over every row that has the models' outputs, with the subsets KNOWN_ROWS and PENDING_ROWS.
     scored_rows: Callable[[], Engine]
     stage: Stage | None = None  # of a split
+    watched: Sequence[Slicer] = ()  # what `Rows.explored` is numbered by in `scored_rows`
 
     @property
     def name(self) -> str:

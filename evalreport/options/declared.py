@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar, cast
 from evalreport.common.errors import InputError, quoted
 from evalreport.options import values
 from evalreport.options.addresses import holds_password
-from evalreport.options.values import NOT_AFTER, Condition, parse
+from evalreport.options.values import IN_WINDOW, NOT_AFTER, Condition, parse
 
 # --- What an option is: how it is shown, what it accepts and what it then holds.
 
@@ -122,7 +122,7 @@ class Options:
     output: Paths = Option(
         "PATH",
         "What to write, by suffix: .html, .pdf, .json, .md, .xml, .csv or .ipynb. Default report.html.",
-        values.local_path,
+        values.location,
         default=(),
     )
     label: Name = Option("COL", "The column with the true outcome.")
@@ -265,6 +265,11 @@ class Options:
     mature_after: TextOption = Option(
         "30d", "A row is pending until its --date is this long before --as-of.", values.duration
     )
+    window: TextOption = Option(
+        "1m",
+        "Review only the newest mature rows: this long, up to --as-of less --mature-after.",
+        values.duration,
+    )
     as_of: Option[str | dt.date | None, str | None] = Option(
         "DATE",
         "The run's own date. Later rows are left out. In a history, the same date restates a run.",
@@ -289,6 +294,9 @@ class Options:
         values.gate,
         default=(),
     )
+    warn: Texts = Option(
+        "RULE", "A gate's rule as an amber limit, whose breach is only a warning.", values.gate, default=()
+    )
     allow: Texts = Option(
         "CODE",
         "This data check is expected to fail here, such as volume_dropped. Its finding becomes a note.",
@@ -306,15 +314,21 @@ class Options:
         "METRIC",
         "The headline metric, by which the models are judged and ranked. Default: to suit the outcome.",
     )
-    previous: Path = Option("RESULT.json", "Compare with this stored result.", values.local_path)
+    previous: Path = Option("RESULT.json", "Compare with this stored result.", values.location)
     history: Path = Option(
-        "DIR", "Keep every run here, and compare with the last that passed.", values.local_path
+        "DIR", "Keep every run here, and compare with the last that passed.", values.location
     )
     title: TextOption = Option("TEXT", "The report's title.")
     name: Pairs = Option(
         "KEY=TEXT",
         "What the report calls the rows, the positives, the currency, or a model, column or class, such as "
         "'rows=customers'.",
+        values.pair,
+        default=(),
+    )
+    about: Pairs = Option(
+        "KEY=TEXT",
+        "A fact about the model, such as 'Owner=Retail risk', for the top of the report and the overview.",
         values.pair,
         default=(),
     )
@@ -353,7 +367,15 @@ class Options:
             rules.append(
                 Condition(self.date, NOT_AFTER, self.as_of, is_quoted=False, text=text, flag="--as-of")
             )
+        if self.date and self.window:
+            text = f"{self.date} in the last {self.window}"
+            rules.append(Condition(self.date, IN_WINDOW, "", is_quoted=False, text=text, flag="--window"))
         return rules
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        """The rules of --gate and of --warn."""
+        return *self.gate, *self.warn
 
     @property
     def tables(self) -> list[str]:
@@ -379,7 +401,7 @@ SPECS: dict[str, Option[object, object]] = {
 # --- The options under the question that each one answers, as --help and the manual list them.
 
 OPTIONS_BY_QUESTION = {
-    "What should be written?": ("output", "title", "name", "template", "config"),
+    "What should be written?": ("output", "title", "name", "about", "template", "config"),
     "What do the columns mean?": (
         "label",
         "score",
@@ -393,8 +415,15 @@ OPTIONS_BY_QUESTION = {
     "How good is it, and which model is best?": ("baseline", "metric", "margin", "rank_by", "level", "bins"),
     "Where is it weak?": ("by", "explore", "protected", "date", "period", "worst"),
     "Which threshold should we set?": ("threshold", "top", "target", "cost", "value"),
-    "Should this build fail?": ("gate", "allow", "previous", "history", "as_of"),
-    "Does it hold in production?": ("outcomes", "absent_outcome", "mature_after", "reference", "split"),
+    "Should this build fail?": ("gate", "warn", "allow", "previous", "history", "as_of"),
+    "Does it hold in production?": (
+        "outcomes",
+        "absent_outcome",
+        "mature_after",
+        "window",
+        "reference",
+        "split",
+    ),
     "Is it a ranking, a forecast or a set of grades?": ("query", "k", "quantile", "grade", "audit"),
     "Is the outcome a total, or a time to an event?": ("exposure", "time", "horizon"),
     "What does a row stand for?": ("id", "weight", "count", "negative_rate", "cluster"),

@@ -1,6 +1,7 @@
 """From options as given, and the config file that they name, to checked `Options`."""
 
 import logging
+import os
 import tomllib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
-from evalreport.common.files import check_writable, require_local
+from evalreport.common.files import check_writable
+from evalreport.common.stores import Location, Stored, is_stored, located
 from evalreport.common.wording import for_terminal
 from evalreport.options import addresses, values
 from evalreport.options.declared import SPECS, Options, flag, is_set
@@ -28,10 +30,10 @@ def lists_rows(paths: Iterable[str]) -> bool:
 
 
 def check_outputs(paths: Iterable[str], suffixes: Collection[str], inputs: Iterable[str | None] = ()) -> None:
-    """Refuse a path that is an address or an input, has another suffix or cannot be written."""
-    needed = {Path(name).resolve() for name in inputs if name}
+    """Refuse a path that is an input, has another suffix or cannot be written."""
+    needed = {Stored(name) if is_stored(name) else Path(name).resolve() for name in inputs if name}
     for given in paths:
-        path = Path(require_local(given))
+        path = located(given)
         if path.suffix.lower() not in suffixes:
             why = "unknown suffix"
             if path.suffix == ".ipynb":
@@ -46,12 +48,14 @@ def check_outputs(paths: Iterable[str], suffixes: Collection[str], inputs: Itera
         check_writable(path)
 
 
-def _is_part(path: Path, folder_or_glob: Path) -> bool:
-    return folder_or_glob in path.parents or fnmatchcase(str(path), str(folder_or_glob))
+def _is_part(path: Location, folder_or_glob: Location) -> bool:
+    name, table = (str(each).replace(os.sep, "/") for each in (path, folder_or_glob))
+    return name.startswith(f"{table.rstrip('/')}/") or fnmatchcase(name, table)
 
 
+_STORES = ("s3://", "gs://", "abfs://", "sftp://")
 RUN_OPTIONS = ("notebook", "no_notebook", "timeout", "quiet")
-_PATH_READERS = (values.path, values.local_path, values.one_or_more_paths, values.function)
+_PATH_READERS = (values.path, values.location, values.local_path, values.one_or_more_paths, values.function)
 
 
 def resolve(given: Mapping[str, object]) -> Options:
@@ -77,6 +81,9 @@ def resolve(given: Mapping[str, object]) -> Options:
 
 def check_paths(tables: Sequence[str], options: Options) -> None:
     """Refuse a database's address where a path belongs, before any message can show its password."""
+    for table in tables:
+        if table.startswith(_STORES):
+            located(table)
     files = tables if isinstance(options.predictions, tuple) else tables[1:]
     if any(map(addresses.is_address, files)):
         raise InputError(
@@ -168,7 +175,7 @@ def _check_costs(options: Options) -> None:
 
 
 def _check_columns(options: Options) -> None:
-    needing_dates = ["period", "mature_after"]
+    needing_dates = ["period", "mature_after", "window"]
     if not options.where:  # a rule may be on dates too
         needing_dates.append("date_format")
     for name in needing_dates:
@@ -200,16 +207,16 @@ def _check_distinct(name: str, columns: tuple[str, ...]) -> None:
 
 def _check_earlier_runs(options: Options) -> None:
     if options.previous:
-        previous = Path(options.previous)
-        if not previous.is_file():
+        previous = located(options.previous)
+        if isinstance(previous, Path) and not previous.is_file():
             raise InputError(
                 f"--previous: there is no file {options.previous}. Give a result written by -o NAME.json."
             )
-        written = {Path(name).resolve() for name in options.output}
+        written = {located(name).resolve() for name in options.output}
         if options.gate and previous.resolve() in written:
             raise InputError(
                 f"Writing {options.previous} would replace the --previous result even if a gate failed, "
                 "and a retry would then pass. Write to another name, or use --history."
             )
     if options.history:
-        check_writable(Path(options.history, "run.json"))
+        check_writable(located(options.history) / "run.json")

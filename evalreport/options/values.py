@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from evalreport.common.files import require_local
+from evalreport.common.stores import located, require_local
 from evalreport.options.addresses import SCIKIT_LEARN
 
 # --- The grammar of --where.
@@ -18,6 +18,7 @@ _QUOTED = r"""'.*'|".*"|`.*`|“.*”|‘.*’"""
 _COLUMN = r"""'[^']*'|"[^"]*"|`[^`]*`|[^=!<>]+?"""
 _RULE = re.compile(rf"({_COLUMN})\s*({_OPERATOR})\s*([^=<>\s].*)", re.DOTALL)
 _SECOND_RULE = re.compile(rf"(\s(and|or)\s|[&|]).*(?:{_OPERATOR})", re.IGNORECASE)
+IN_WINDOW = "in the window"  # the operator of --window
 NOT_AFTER = "not after"  # the operator of --as-of, which unlike <= keeps a row without a date
 _SPELLINGS = {"=": "==", "<>": "!="}
 
@@ -74,8 +75,14 @@ def path(value: object) -> str:
     return os.path.expanduser(written)  # noqa: PTH111 (Path would also rewrite a URL's slashes)
 
 
+def location(value: object) -> str:
+    """A path, or an address in an object store."""
+    located(path(value))
+    return path(value)
+
+
 def local_path(value: object) -> str:
-    """A path that cannot be an address, unlike that of a table."""
+    """A path on this machine."""
     return require_local(path(value))
 
 

@@ -1,6 +1,5 @@
 """Dividing rows into periods by a date column, and telling which of them are old enough for an outcome."""
 
-import calendar
 import datetime as dt
 import re
 from calendar import monthrange
@@ -309,33 +308,44 @@ def read_waiting(options: Options, dates: Calendar | None) -> tuple[Waiting, lis
     for_blanks = options.outcomes is not None
     if not (options.mature_after and dates):
         return Waiting(for_blanks), []
-    if options.as_of:
-        as_of, origin = dt.date.fromisoformat(options.as_of), "--as-of"
-    else:
-        as_of, origin = _newest(dates), "the newest date (--as-of overrides this)"
-    cutoff = before(as_of, options.mature_after)
+    as_of, cutoff = _as_of(options, dates), last_mature_day(options, dates)
+    origin = "--as-of" if options.as_of else "the newest date (--as-of overrides this)"
     notes = [
         f"Rows dated after {cutoff} are pending: that is {options.mature_after} before {as_of}, {origin}."
     ]
     if dates.has_only_months:
         notes.append("The dates are months, so for maturity each counts as its last day.")
-        cutoff = (cutoff + dt.timedelta(1)).replace(day=1) - dt.timedelta(1)
     return Waiting(for_blanks, (cutoff - EPOCH).days - dates.first_day + 1, as_of.isoformat()), notes
 
 
-def _newest(dates: Calendar) -> dt.date:
+def last_mature_day(options: Options, dates: Calendar) -> dt.date:
+    """With --window, months are whole, so that the windows of successive month ends leave no day out."""
+    day = before(_as_of(options, dates), options.mature_after or "0d", whole_months=bool(options.window))
+    if dates.has_only_months and options.mature_after:
+        return (day + dt.timedelta(1)).replace(day=1) - dt.timedelta(1)
+    return day
+
+
+def _as_of(options: Options, dates: Calendar) -> dt.date:
+    if options.as_of:
+        return dt.date.fromisoformat(options.as_of)
     if dates.ends_in_a_stray:
         raise InputError(
-            f"--mature-after counts back from the newest date, and {dates.newest} stands far from all the "
+            f"{'--window' if options.window else '--mature-after'} counts back from the newest date, "
+            f"and {dates.newest} stands far from all the "
             "others. Correct that date, or give --as-of."
         )
     return dates.newest
 
 
-def before(day: dt.date, duration: str) -> dt.date:
-    """The day that is this long before another. Months are the calendar's, and may end early."""
+def before(day: dt.date, duration: str, *, whole_months: bool = False) -> dt.date:
+    """The day that is this long before another. Months are the calendar's, and may end early.
+
+    With `whole_months`, a month's last day leads to another month's last day.
+    """
     number, unit = int(duration[:-1]), duration[-1]
     if unit in _DAYS_IN:
         return dt.date.fromordinal(max(day.toordinal() - number * _DAYS_IN[unit], 32))
     year, month = divmod(max(day.year * 12 + day.month - 1 - number * _MONTHS_IN_A_WAIT[unit], 13), 12)
-    return dt.date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
+    wanted = 31 if whole_months and day.day == monthrange(day.year, day.month)[1] else day.day
+    return dt.date(year, month + 1, min(wanted, monthrange(year, month + 1)[1]))

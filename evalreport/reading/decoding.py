@@ -199,7 +199,7 @@ class RowDecoder:
     waiting: Waiting = field(default_factory=Waiting)
     splits: Splits | None = None
     sample: int = -1  # the one of `splits` that is read
-    # Read every row that has the models' outputs, grouped as KNOWN or PENDING, and not only the known.
+    # Read every row that has the models' outputs, grouped as KNOWN or PENDING and then by period.
     by_status: bool = False
     keeps_places: bool = False
 
@@ -283,7 +283,8 @@ class RowDecoder:
         kept = is_known
         if self.by_status:
             status = np.select([is_known, is_pending], [KNOWN, PENDING], -1).astype(np.int16)
-            rows, kept = replace(rows, groups=(status,)), is_scored & is_wanted
+            periods = rows.groups[-1:] if self.calendar else ()
+            rows, kept = replace(rows, groups=(status, *periods)), is_scored & is_wanted
         if rows.count is not None:
             kept = kept & (rows.count > 0)
         if not kept.all():

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,11 +14,12 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import counted, named, series
 from evalreport.options import Options
-from evalreport.options.values import NOT_AFTER, Condition
-from evalreport.reading.dates import read_format
+from evalreport.options.values import IN_WINDOW, NOT_AFTER, Condition
+from evalreport.reading.dates import before, last_mature_day, read_calendar, read_format
 from evalreport.reading.planning import refuse_repeated_name
 from evalreport.reading.survey import MOST_LABELS, Survey
 from evalreport.reading.values import (
+    EPOCH,
     MARKS,
     TRUTH,
     UNREADABLE,
@@ -243,9 +244,7 @@ def read_rule(condition: Condition, source: Source, options: Options) -> Filter:
 
 def require_column(condition: Condition, columns: Sequence[str]) -> str:
     """The column that the rule is on, as the table spells it."""
-    return names.require(
-        condition.column, columns, "--date" if condition.operator == NOT_AFTER else "--where"
-    )
+    return names.require(condition.column, columns, "--where" if condition.flag == "--where" else "--date")
 
 
 class _RuleReader:
@@ -258,6 +257,8 @@ class _RuleReader:
     def comparison(self) -> Comparison:
         if self.condition.operator == NOT_AFTER:
             return self._by_day(">")
+        if self.condition.operator == IN_WINDOW:
+            return self._window()
         return self.equality() if self.condition.operator in ("==", "!=") else self.order()
 
     def equality(self) -> Comparison:
@@ -327,6 +328,12 @@ class _RuleReader:
         if date and names.lookup(date, [self.column]) is None:
             return None
         return self.options.date_format
+
+    def _window(self) -> DayOrder:
+        """Only its start is a rule. Rows after its end are pending, or are left out by --as-of."""
+        dates, _ = read_calendar(self.source, self.column, replace(self.options, period="year"))
+        eve = before(last_mature_day(self.options, dates), str(self.options.window), whole_months=True)
+        return DayOrder(">", (eve - EPOCH).days, (eve - EPOCH).days, dates.date_format)
 
     def _by_day(self, operator: str) -> DayOrder:
         try:

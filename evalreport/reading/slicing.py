@@ -1,6 +1,7 @@
 """Dividing rows by one column or two: by the largest values, or by ranges of a number."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -438,3 +439,30 @@ def _restates(survey: Survey, name: str, label: str) -> bool:
     if holds_quantities(survey[name]):  # such as an amount lost, which is 0 or blank for every negative
         values = np.nan_to_num(survey.sampled_numbers(name)) != 0
     return fit.share_explained(outcomes, values) > 0.9
+
+
+# --- The columns whose mix is held against that of the reference sample.
+
+
+def watched_alike(
+    source: Source, reference: Source, columns: Sequence[str], options: Options
+) -> tuple[list[Slicer], list[Slicer]]:
+    """The slices of each column that both tables have, and the same slices as the reference spells them."""
+    theirs = {name: found for name in columns if (found := names.lookup(name, reference.columns))}
+    if not theirs:
+        return [], []
+    reference.as_written = [*reference.as_written, *codes_among(reference, list(theirs.values()))]
+    now, then = Survey(source, options.decimal), Survey(reference, options.decimal)
+    now.include(dict.fromkeys(theirs, STREAMED_DISTINCT_VALUES))
+    then.include(dict.fromkeys(theirs.values(), STREAMED_DISTINCT_VALUES))
+    own, others = [], []
+    for name, other in theirs.items():
+        if holds_quantities(now[name]):
+            own.append(read_slicer(now, name, None)[0])
+            others.append(replace(own[-1], column=other, mark=then[other].mark))
+        elif (counts := now[name].counts) and (other_counts := then[other].counts):
+            # The values are those of both tables together, so that one which has vanished keeps its name.
+            slicer, _ = _by_value(name, now[name], Counter(counts) + Counter(other_counts), MOST_VALUES)
+            own.append(slicer)
+            others.append(replace(slicer, column=other))
+    return own, others

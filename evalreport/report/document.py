@@ -64,6 +64,8 @@ class Cell:
     shade: float = 0.0  # from 0 to 1
     ditto: bool = False  # repeats the cell above, so print can leave it out
     section: str = ""  # that the text links to
+    link: str = ""  # or else another page of a site
+    trend: Sequence[float] = ()  # the heights of a small line, from 0 to 1
     values: Mapping[str, float] = field(default_factory=dict)  # for a spreadsheet, as a `Numeral` has them
 
     def __post_init__(self) -> None:
@@ -250,6 +252,7 @@ class Document:
     facts: str
     footer: str
     sections: Sequence[Section]
+    trail: Sequence[Span] = ()  # in a site, the links back to the pages above this one
 
     @property
     def ids(self) -> list[str]:

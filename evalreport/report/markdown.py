@@ -25,6 +25,7 @@ from evalreport.report.document import (
 from evalreport.report.theme import Theme
 
 MOST_ROWS_IN_A_COMMENT = 40
+LONGEST_COMMENT = 65_536  # GitHub counts characters, and there are never more of those than bytes
 # The start of whatever GitHub acts on, as `escape` has written it. A link's address is matched to be skipped.
 _ACTIVE_ON_GITHUB = re.compile(
     r"""(?P<address>\]\(<[^>]*>\))
@@ -163,7 +164,7 @@ def comment(document: Document, changes: Table, theme: Theme) -> str:
         folded["Findings about the other models"] = list(map(_cut, rivals))
     added = [section for section in document.sections if section.id.startswith(additions.ID)]
     marker = hashlib.sha256(document.title.encode()).hexdigest()[:8]
-    return f"<!-- evalreport {marker} -->\n" + theme.render(
+    whole = theme.render(
         "report.md.j2",
         document=document,
         sections=by_id,
@@ -175,10 +176,20 @@ def comment(document: Document, changes: Table, theme: Theme) -> str:
         blocks=lambda items: _inert(blocks(items)),
         escape=lambda text: _inert(escape(text)),
     )
+    return _within_the_limit(f"<!-- evalreport {marker} -->\n{whole}")
+
+
+def _within_the_limit(comment: str) -> str:
+    """Cut at the end of a line. The worst news stands first, and so it stays."""
+    if len(comment.encode()) <= LONGEST_COMMENT:
+        return comment
+    kept = comment.encode()[: LONGEST_COMMENT - 200].rpartition(b"\n")[0].decode()
+    closing = "\n\n</details>" if kept.count("<details>") > kept.count("</details>") else ""
+    return f"{kept}{closing}\n\nThis is as much as a comment can hold. The full report has the rest.\n"
 
 
 def _cut(block: Block) -> Block:
-    """GitHub refuses a comment of over 65,536 characters."""
+    """One long table must not crowd the rest out."""
     most = MOST_ROWS_IN_A_COMMENT
     if isinstance(block, Alerts) and len(block.items) > most:
         return Alerts([*block.items[:most], Alert("More", "", "The full report has the rest.")])

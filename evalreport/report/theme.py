@@ -10,7 +10,8 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from evalreport.common.errors import InputError, did_you_mean, quoted
-from evalreport.common.files import require_local, shipped
+from evalreport.common.files import shipped
+from evalreport.common.stores import require_local
 
 LOGO_TYPES = {"logo.svg": "image/svg+xml", "logo.png": "image/png", "logo.jpg": "image/jpeg"}
 _COLOUR = re.compile(r"#[0-9a-fA-F]{6}")

@@ -13,7 +13,7 @@ _NAMES = ("title", "source", "label", "positive", "classes", "name", "column", "
 
 def abridged(result: Result) -> Result:
     """A copy to build pages from. Equal names stay equal, and distinct ones distinct."""
-    options = [value for name, value in result.run.options.items() if name != "gate"]
+    options = [value for name, value in result.run.options.items() if name not in ("gate", "warn")]
     found = {
         name for name in (*names_in(result), *names_in(options, is_name=True)) if len(name) > LONGEST_NAME
     }

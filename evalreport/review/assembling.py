@@ -76,7 +76,7 @@ def assemble_reference(given: GivenTables, options: Options, scratch: Scratch) -
     source = _filtered_alike(source, options)
     if not (options.model_column and names.lookup(options.model_column, source.columns)):
         return source
-    options = replace(options, where=(), as_of=None)
+    options = replace(options, where=(), as_of=None, window=None)
     inputs = read_inputs({"reference": source}, None, options)
     return join_inputs(inputs, _joiner([source], options, scratch), options)[0]
 

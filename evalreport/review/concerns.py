@@ -91,6 +91,9 @@ _WORDS: dict[str | tuple[str, str], tuple[str, str, str | None]] = {
         "The figures are less sure than they look.",
         None,
     ),
+    "limit_breached": ("It is past an amber limit", "It is past an amber limit, so keep watch on it.", None),
+    "failed_before": ("It failed before", "Its earlier failure has not been accepted.", None),
+    "column_shift": ("The mix has changed", "It now sees another mix of {units} than it was built on.", None),
     "own": ("The reviewer raised a point", "Mind the point that the reviewer raised.", None),
 }
 _OTHER = ("Something needs a look", "First look into the warning below.", None)

@@ -13,7 +13,7 @@ from evalreport.report.document import Table
 from evalreport.result import ModelResult, Result, failed_gates
 from evalreport.review import tidy, unfinished
 from evalreport.review.abridging import abridged
-from evalreport.review.registry import load_result
+from evalreport.review.portfolio import load_in_its_history
 from evalreport.review.report import Report
 
 if TYPE_CHECKING:
@@ -45,11 +45,11 @@ class Evaluation(Result):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Open a result JSON written by this or any earlier release.
+        """Open a result JSON written by this or any earlier release. One in a history gets its trend.
 
         It raises `InputError` if the file cannot be read or is not a result.
         """
-        return cls(**vars(load_result(path)))
+        return cls(**vars(load_in_its_history(path)))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain dictionaries and lists, exactly as in its JSON."""

@@ -5,8 +5,11 @@ from dataclasses import replace
 
 from evalreport.analyses import checks, gates
 from evalreport.analyses.checks import faults_of
+from evalreport.analyses.gates import limits
+from evalreport.analyses.history import in_words
 from evalreport.common.wording import count, counted, inline, named, period_name, sentence, series
 from evalreport.core.page import Page, Showing, between, shown
+from evalreport.options.values import pairs
 from evalreport.report import additions
 from evalreport.report.document import (
     Alert,
@@ -26,7 +29,16 @@ from evalreport.report.document import (
     figures_of,
     text,
 )
-from evalreport.result import Finding, Gate, ModelResult, Recommendation, Stance, failed_checks, failed_gates
+from evalreport.result import (
+    Finding,
+    Gate,
+    ModelResult,
+    Recommendation,
+    Result,
+    Stance,
+    failed_checks,
+    failed_gates,
+)
 from evalreport.review.concerns import Concern, concerns_of, for_a_director
 from evalreport.review.registry import analyses_for, page_of, task_of
 
@@ -54,10 +66,10 @@ _TONE_OF_SEVERITY: dict[str, Tone] = {"problem": "bad", "warning": "care", "note
 
 def facts(page: Page) -> str:
     """Which rows these are."""
-    data, periods = page.data, page.models[0].periods
+    data = page.data
     rows = counted(data.units, page.task.words.unit, page.task.words.units)
-    if periods:
-        rows += ", " + " to ".join(dict.fromkeys(period_name(periods[at].period) for at in (0, -1)))
+    if span := _span(page):
+        rows += f", {span}"
     parts = [rows, task_of(page.result).outcome_phrase(page)] if data.rows else []
     if data.sample:
         parts.append(f"{page.called(page.options['split'])} {named(data.sample)}")
@@ -70,6 +82,16 @@ def facts(page: Page) -> str:
     if "negative_rate" in page.options:
         parts.append(f"each negative stands for {count(1 / page.options['negative_rate'])}")
     return " · ".join([*parts, data.source])
+
+
+def _span(page: Page) -> str:
+    periods = page.models[0].periods
+    return " to ".join(dict.fromkeys(period_name(each.period) for each in (*periods[:1], *periods[-1:])))
+
+
+def about_the_model(result: Result) -> dict[str, str]:
+    """The facts of --about."""
+    return pairs(result.run.options.get("about", ()))
 
 
 def recommendation_in(page: Page) -> Recommendation:
@@ -299,6 +321,8 @@ def _evidence(page: Page, others: Sequence[Section]) -> Iterator[Block]:
         )
     if failed:
         yield Text([Span(recommended.text, strong=True)])
+    for acceptance in page.result.run.acceptances:
+        yield text(f"{in_words(acceptance)}.")
     if recommended.why:
         yield text(recommended.why)
 
@@ -322,9 +346,7 @@ def _evidence(page: Page, others: Sequence[Section]) -> Iterator[Block]:
     rows = list(_rows(page, model, concerns)) if is_usable or not page.data.rows else []
     yield Questions(cards, [*rows, _for_the_analyst(page, model)] if page.data.rows else rows)
 
-    statuses = {gate.status for gate in page.result.gates}
-    passed = ["It passed every required limit."] if statuses == {"pass"} else []
-    if "skipped" in statuses:
-        passed = ["A required limit was skipped, since there is no earlier run to compare with."]
-    if small_print := " ".join([*passed, checks.summary(page.result)]).strip():
+    if page.result.gates or page.result.warn:
+        yield limits.table(page, _span(page) or (f"as of {page.data.as_of}" if page.data.as_of else ""))
+    if small_print := checks.summary(page.result):
         yield text(small_print, "small")

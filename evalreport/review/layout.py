@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from evalreport.common.errors import InputError
 from evalreport.common.files import RECEIPT, SHOWN
+from evalreport.common.stores import located
 from evalreport.common.wording import counted, series
 from evalreport.report import additions
 from evalreport.report.cells import Json, content_of, notes_in
@@ -74,7 +75,7 @@ def read_executed(path: str) -> tuple[Result, list[Json]]:
     import nbformat
 
     try:
-        cells = nbformat.read(path, as_version=4).cells
+        cells = nbformat.reads(located(path).read_bytes().decode("utf-8-sig"), as_version=4).cells
     except Exception as error:  # nbformat raises many types
         raise InputError(f"Cannot read the notebook {path}: {error}. Check the path.") from None
     errors = [

@@ -36,13 +36,12 @@ def other_samples(
     table, splits, earlier = opened.table, opened.decoder.splits, []
     for at, name in enumerate(splits.names[:-1] if splits else ()):
         assert splits
-        scored_rows = cache(partial(table.engine, sample=at, by_status=True))
+        scored_rows = cache(partial(table.engine, sample=at, by_status=True, explored=opened.watched))
         earlier.append(Sample(name, measure(table.engine(sample=at)), scored_rows, splits.stages[at]))
     if reference := opened.reference:
         measured = measure(reference.engine()) if reference.decoder.label else None
-        return earlier, Sample(
-            reference.source.name, measured, cache(partial(reference.engine, by_status=True))
-        )
+        scored_rows = cache(partial(reference.engine, by_status=True, explored=opened.watched_in_reference))
+        return earlier, Sample(reference.source.name, measured, scored_rows)
     return earlier, earlier[0] if splits and splits.has_training else None
 
 
@@ -51,10 +50,11 @@ def own_sample(opened: Opened, measured: Measured | None) -> Sample:
     splits, waiting = opened.decoder.splits, opened.decoder.waiting
     if measured is None:
         waiting = replace(waiting, for_blanks=True)
-    scored_rows = cache(partial(opened.table.engine, waiting=waiting, by_status=True))
-    if splits:
-        return Sample(splits.names[-1], measured, scored_rows, splits.stages[-1])
-    return Sample(opened.source.name, measured, scored_rows)
+    scored_rows = cache(
+        partial(opened.table.engine, waiting=waiting, by_status=True, explored=opened.watched)
+    )
+    label, stage = (splits.names[-1], splits.stages[-1]) if splits else (opened.source.name, None)
+    return Sample(label, measured, scored_rows, stage, opened.watched)
 
 
 def ledger_of(sample: Sample) -> Ledger:

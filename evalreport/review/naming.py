@@ -12,8 +12,10 @@ from typing import Any, cast
 
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.common.wording import named, sentence
+from evalreport.core.page import Page
 from evalreport.core.task import TaskWords
 from evalreport.options.values import pairs
+from evalreport.report.document import reworded
 from evalreport.result import OwnMetric, PastRun, Result
 from evalreport.review.abridging import fields_of, names_in
 
@@ -132,3 +134,8 @@ class Vocabulary:
     def __call__(self, text: str) -> str:
         """The text in the team's words."""
         return self._pattern.sub(self._replacement, text) if self._given else text
+
+
+def in_the_teams_words(part: Any, result: Result | None, page: Page) -> Any:
+    """Any part of a document about this result."""
+    return reworded(part, Vocabulary(result, page.task.words)) if result else part

@@ -1,6 +1,7 @@
 """From what the user gave to a task, a way to decode the rows, and an engine to run on them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from evalreport.common.errors import InputError, NoOutcomeError
 from evalreport.core.analysis import ReviewedTask
 from evalreport.engines import Engine, FoldingEngine, MemoryEngine, fits
 from evalreport.options import Options
+from evalreport.reading.dates import read_calendar
 from evalreport.reading.decoding import Predictions, RowDecoder
 from evalreport.reading.joining import LeftOut, require_agreement
 from evalreport.reading.layouts import ByOutcome, OwnLayout
@@ -18,6 +20,7 @@ from evalreport.reading.other_kinds import refuse_other_kinds, refuse_ranked_lis
 from evalreport.reading.planning import Planner, SeveralPlanner, SidePlanner
 from evalreport.reading.reference import SIDES, read_alike, read_outputs, sides_in
 from evalreport.reading.roles import OutcomeKind, expanded
+from evalreport.reading.slicing import Slicer, watched_alike
 from evalreport.review import registry
 from evalreport.review.assembling import assemble, assemble_reference, is_on_spark, open_tables
 from evalreport.review.clustering import find_clusters
@@ -39,6 +42,7 @@ _ONLY_FOR_PREDICTIONS = (
     "period",
     "date_format",
     "mature_after",
+    "window",
     "id",
     "outcomes",
 )
@@ -83,6 +87,8 @@ class Opened:
     engine: Engine
     left_out: LeftOut
     reference: DecodedSource | None = None
+    watched: Sequence[Slicer] = ()  # the columns whose mix is compared
+    watched_in_reference: Sequence[Slicer] = ()
 
     @property
     def source(self) -> Source:
@@ -120,7 +126,23 @@ def open_predictions(
     if reference and options.negative_rate:
         reference = _sampled_alike(reference, table, options.negative_rate)
     cluster = table.decoder.cluster.name if table.decoder.cluster else None
-    return Opened(task, options.cluster or cluster, table, table.engine(), left_out, reference)
+    watched = _watched(task, table, reference, options)
+    return Opened(task, options.cluster or cluster, table, table.engine(), left_out, reference, *watched)
+
+
+def _watched(
+    task: ReviewedTask, table: DecodedSource, reference: DecodedSource | None, options: Options
+) -> tuple[list[Slicer], list[Slicer]]:
+    """The named columns, but for those that differ by design, or that a model's own stability covers."""
+    source, decoder = table.source, table.decoder
+    if "stability" in task.leaves_out or not (reference or (decoder.splits and decoder.splits.has_training)):
+        return [], []
+    given = [part for name in (*options.by, *options.protected) for part in (name, *name.split("*"))]
+    given += [*options.explore, *(slicer.column for slicer in decoder.explored)]
+    apart = [*decoder.scored_columns, *filter(None, [options.date, options.split])]
+    found = filter(None, (names.lookup(name.strip(), source.columns) for name in given))
+    columns = [name for name in found if not (names.lookup(name, apart) or names.is_fold(name))]
+    return watched_alike(source, (reference or table).source, columns, options)
 
 
 def _plan_both(
@@ -144,7 +166,9 @@ def _plan_both(
         task, reference = _plan_reference(other, source, options, earlier_positive)
         table = _alike(source, reference.decoder.predictions, None, options)
         notes = [*_without_outcomes(source, options), *table.decoder.notes]
-        table = replace(table, decoder=replace(table.decoder, notes=notes))
+        date = options.date and names.require(options.date, source.columns, "--date")
+        calendar = read_calendar(source, date, options)[0] if date else None
+        table = replace(table, decoder=replace(table.decoder, notes=notes, calendar=calendar))
     for note in other.notes if options.where else ():
         reference = reference.with_note(f"In {other.name}: {note}")
     return task, table, reference
@@ -153,7 +177,7 @@ def _plan_both(
 def _with_values_for_gates(table: DecodedSource, options: Options) -> DecodedSource:
     """A gate on every slice of a column also tests the values that the page pools, so they are measured."""
     gated = [
-        rule.column for rule in map(rules.parse, options.gate) if isinstance(rule, Limit) and rule.column
+        rule.column for rule in map(rules.parse, options.limits) if isinstance(rule, Limit) and rule.column
     ]
     slicers = table.decoder.slicers
     pooled = [each.pooled for each in slicers if each.pooled and names.lookup(each.column, gated)]
@@ -281,5 +305,5 @@ def _without_outcomes(source: Source, options: Options) -> list[str]:
         "name their column with --label."
     ]
     if options.by or options.date or options.explore or options.protected:
-        notes.append("Slices, segments, groups and periods need outcomes, so there are none.")
+        notes.append("Slices, segments, groups and periods need outcomes, so they have only their stability.")
     return [*notes, *source.notes]

@@ -1,8 +1,6 @@
 """One run, from the predictions to the files that it leaves."""
 
-import datetime as dt
 import logging
-import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -17,8 +15,8 @@ from evalreport.analyses.gates import rules
 from evalreport.analyses.history import runs
 from evalreport.analyses.history.runs import digest, load_past, run_id
 from evalreport.analyses.worst import worst_rows
-from evalreport.common.errors import InputError
 from evalreport.common.files import undone_on_failure
+from evalreport.common.stores import full_name
 from evalreport.common.wording import for_terminal
 from evalreport.core import own_functions
 from evalreport.core.analysis import Measurements
@@ -28,6 +26,7 @@ from evalreport.options import Options
 from evalreport.result import SCHEMA_VERSION, Data, Finding, Result, Run, Severity
 from evalreport.review import naming, registry, reviewed_rows, unfinished
 from evalreport.review.abridging import abridged
+from evalreport.review.clock import created
 from evalreport.review.evaluation import Evaluation
 from evalreport.review.measuring import measure
 from evalreport.review.opening import Opened, open_predictions
@@ -142,6 +141,8 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
     inputs: list[object] = [opened.decoder.scored_columns, opened.source.partition_folders()]
     if options.where:  # other rows of one file are other predictions
         inputs.append(sorted(options.where))
+    if options.window:
+        inputs.append([options.window, options.as_of, options.mature_after])
     return Run(
         id="",
         created=created(),
@@ -152,18 +153,6 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
         inputs=digest(inputs),
         error_bounds={} if opened.engine.name == "memory" else asdict(bounds),
     )
-
-
-def created() -> str:
-    """Now, or the moment that SOURCE_DATE_EPOCH fixes."""
-    fixed = os.environ.get("SOURCE_DATE_EPOCH")
-    try:
-        moment = dt.datetime.fromtimestamp(int(fixed), dt.UTC) if fixed else dt.datetime.now(dt.UTC)
-    except (ValueError, OverflowError, OSError):
-        raise InputError(
-            f"SOURCE_DATE_EPOCH must be whole seconds since 1970, not {fixed!r}. Correct or unset it."
-        ) from None
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def run(source: GivenTables, options: Options) -> Evaluation:
@@ -240,5 +229,5 @@ def _warn_of_skipped_gates(result: Result, options: Options) -> None:
     for rule, reason in skipped.items():
         warning = f"Warning: the gate '{rule}' was skipped: {reason}."
         if options.history:
-            warning += f" If this is not the first run, check --history: {Path(options.history).absolute()}"
+            warning += f" If this is not the first run, check --history: {full_name(options.history)}"
         logging.getLogger("evalreport").warning(for_terminal(warning))

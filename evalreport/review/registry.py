@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from evalreport import storage
 from evalreport.analyses import SHARED
 from evalreport.common.errors import InputError, quoted
+from evalreport.common.stores import Location
 from evalreport.common.wording import series
 from evalreport.core.analysis import Analysis, Loaders, ReviewedTask
 from evalreport.core.own_functions import with_own
@@ -137,7 +137,7 @@ def check_options(task: ReviewedTask, options: Options, why: str) -> None:
             )
 
 
-def load_result(path: str | Path, text: str | None = None) -> Result:
+def load_result(path: str | Location, text: str | None = None) -> Result:
     """A stored result that has everything which its task needs, in the shape that results have today."""
     result = _checked(storage.read(path, text), path)
     for model in result.models:
@@ -149,12 +149,12 @@ def load_result(path: str | Path, text: str | None = None) -> Result:
         raise storage.damaged(path, "its tables do not fit together") from None
 
 
-def load_outline(path: Path) -> Result:
+def load_outline(path: Location) -> Result:
     """The same without its tables, which a long history would take too long to read."""
     return _checked(storage.read_outline(path), path)
 
 
-def _checked(result: Result, path: str | Path) -> Result:
+def _checked(result: Result, path: str | Location) -> Result:
     if result.task not in BY_NAME:
         raise storage.damaged(path, f"there is no task {quoted(result.task)}")
     data = result.data
@@ -169,7 +169,7 @@ def _checked(result: Result, path: str | Path) -> Result:
     return result
 
 
-def _lacking(model: ModelResult, path: str | Path) -> InputError:
+def _lacking(model: ModelResult, path: str | Location) -> InputError:
     return storage.damaged(path, f"the model {model.name!r} lacks metrics or tables")
 
 

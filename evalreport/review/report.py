@@ -11,18 +11,28 @@ from typing import TYPE_CHECKING, Any, Literal
 from evalreport.analyses.gates import junit_cases
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.common.files import RECEIPT, SHOWN, write_together
+from evalreport.common.stores import full_name, located
 from evalreport.common.wording import for_terminal, printable, shortened
 from evalreport.options import REPORT_SUFFIXES, check_outputs
 from evalreport.report import additions, html, junit, markdown, pdf, quarto, spreadsheet
 from evalreport.report.cells import Json
-from evalreport.report.document import Chart, Document, Section, Table, figures_of, made_printable, reworded
+from evalreport.report.document import (
+    Chart,
+    Document,
+    Section,
+    Span,
+    Table,
+    figures_of,
+    made_printable,
+    reworded,
+)
 from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
 from evalreport.result import Finding, Result, failed_gates
 from evalreport.review import digest, first_screen, layout, registry, unfinished
 from evalreport.review.abridging import abridged
 from evalreport.review.amending import with_finding
-from evalreport.review.first_screen import facts
+from evalreport.review.first_screen import about_the_model, facts
 from evalreport.review.naming import Vocabulary
 from evalreport.storage import as_json
 from evalreport.tasks import TASKS
@@ -90,6 +100,7 @@ class Report:
         self._theme = Theme(self._folder)
         self._drawings = Drawings(self._theme.colours)
         self._account: str | None = None  # of the notebook's layout, once the report follows one
+        self._trail: Sequence[Span] = ()  # in a site, the links back
         self._restate(result)
 
     @property
@@ -208,11 +219,11 @@ class Report:
         """
         names = [os.fspath(path) for path in paths]
         check_outputs(names, REPORT_SUFFIXES)
-        written, notebook = [str(Path(name).resolve()) for name in names], unfinished.current()
+        written, notebook = list(map(full_name, names)), unfinished.current()
         if notebook and notebook.executed and (self._account is not None or notebook.asks_for(written)):
             self._follow(*notebook.executed())
 
-        write_together({path: self._render(path.suffix.lower()) for path in map(Path, names)})
+        write_together({path: self._render(path.suffix.lower()) for path in map(located, names)})
         if notebook:
             notebook.has_concluded = True
             notebook.saves.append((self, written))
@@ -243,7 +254,8 @@ class Report:
             sections = [s if s.id in ours else made_printable(s) for s in layout.arrange(result, self._ours)]
         footer = f"evalreport {result.run.version} · {result.run.created[:10]}"
         title, about, footer = self._worded([shortened(result.title), facts(self._page), footer])
-        return Document(title, about, footer, sections)
+        given = [f"{key}: {printable(shortened(fact))}" for key, fact in about_the_model(result).items()]
+        return Document(title, " · ".join([*given, about]), footer, sections, self._trail)
 
     def _test_cases(self) -> list[junit.JunitCase]:
         """The gates. Without any, one case says so, since CI systems refuse a file that has no test."""

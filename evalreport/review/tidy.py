@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 
-_OF_THE_RUN = ("comparisons", "changes", "findings", "checks", "gates", "answers", "leaderboard")
+_OF_THE_RUN = ("comparisons", "changes", "findings", "checks", "gates", "warn", "answers", "leaderboard")
 _LISTS_OF_A_MODEL = (
     "calibration", "smooth_calibration", "thresholds", "top", "classes", "error_quantiles", "lorenz",
     "double_lift", "slices", "periods", "samples", "targets", "segments", "quantiles", "horizons", "tags",

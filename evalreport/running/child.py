@@ -95,20 +95,20 @@ def build(keywords: dict[str, Any]) -> Receipt:
 
 def render(path: str, outputs: list[str], title: str | None, template: str | None) -> str:
     """Write the stored result or the executed notebook at `path` in other formats, and say what went in."""
-    from evalreport.review.registry import load_result
+    from evalreport.review.portfolio import load_in_its_history
     from evalreport.review.report import Report, of_a_notebook
 
     if path.lower().endswith(".ipynb"):
         report, account = of_a_notebook(path, template)
     else:
-        report, account = Report(load_result(path), template=template), ""
+        report, account = Report(load_in_its_history(path), template=template), ""
     report._amend(replace(report.result, title=title or report.result.title))
     report.save(*outputs)
     return account
 
 
 def overview(folders: list[str], outputs: list[str], title: str | None, template: str | None) -> None:
-    """Write one page over these histories."""
-    from evalreport.review.overview import write
+    """Write a page or a site over these histories."""
+    from evalreport.review.site import write
 
     write(folders, outputs, title, template)

@@ -17,6 +17,7 @@ from evalreport.common import progress
 from evalreport.common.errors import InputError, RunError
 from evalreport.common.files import RECEIPT, shipped, write_together
 from evalreport.common.importing import quick_imports
+from evalreport.common.stores import Location, full_name
 from evalreport.running.injected import assigned
 from evalreport.running.parameters import as_parameters, own_parameters
 from evalreport.running.workspace import clear_drafts, kill, note_cell
@@ -192,14 +193,14 @@ class Execution:
         if self.error and not hasattr(self.error, "ename"):  # it is no cell's error
             raise self._death(self.error)
         written = {name for save in saves for name in save["written"]}
-        asked = {str(Path(name).resolve()) for name in self.options["output"]}
+        asked = set(map(full_name, self.options["output"]))
         if not saves or not asked <= written:
             raise RunError(
                 f"{self.path.name} ended without writing the report. It must call report.save(*output)."
             )
         return Receipt(saves[-1]["summary"], not self.error and all(save["gates_passed"] for save in saves))
 
-    def keep(self, paths: Sequence[Path]) -> None:
+    def keep(self, paths: Sequence[Location]) -> None:
         """Write the notebook, as far as it ran, to each of these paths."""
         if self.executed:
             self.executed.metadata.papermill["input_path"] = self.path.name

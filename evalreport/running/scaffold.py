@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from evalreport.common.files import check_writable, shipped, write_together
+from evalreport.common.stores import Location
 
 
 def write_starter(folder: Path, quarto: bool) -> dict[Path, bool]:
@@ -19,7 +20,7 @@ def write_starter(folder: Path, quarto: bool) -> dict[Path, bool]:
         sources[f"templates/{name}"] = templates / name
     sources["evalreport.toml"] = starter / "evalreport.toml"
     sources[".github/workflows/evalreport.yml"] = starter / "workflow.yml"
-    new = {
+    new: dict[Location, bytes] = {
         folder / name: source.read_bytes()
         for name, source in sources.items()
         if not os.path.lexists(folder / name)

@@ -9,12 +9,12 @@ import json
 import logging
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from evalreport.api import evaluate
 from evalreport.common.errors import GateError
 from evalreport.common.files import RECEIPT, Change, before_replacing, undo
+from evalreport.common.stores import full_name
 from evalreport.common.wording import for_terminal
 from evalreport.result import Result
 from evalreport.review import unfinished
@@ -44,7 +44,7 @@ class Watch:
     def expect(self, options: dict[str, Any]) -> None:
         """Take these as the options with which the notebook writes its report."""
         self.options = options
-        self.so_far.outputs = [str(Path(name).resolve()) for name in options["output"]]
+        self.so_far.outputs = list(map(full_name, options["output"]))
 
     def finish(self) -> None:
         """Write the notebook's report again, if a cell after `report.save` has shown more."""

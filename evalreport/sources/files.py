@@ -7,7 +7,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from lzma import LZMAError
@@ -19,6 +19,7 @@ from evalreport.common import pipes
 from evalreport.common.errors import InputError, did_you_mean
 from evalreport.common.files import temporary_folder
 from evalreport.common.pipes import blocks
+from evalreport.common.stores import Stored, located
 from evalreport.sources.cells import UNPACKED_BYTES, UNPACKED_FREE_BYTES, UNPACKED_RATIO, WHOLE_FILE_BYTES
 
 # --- Delta, Iceberg and Hudi tables, whose folders also hold files that the table no longer contains.
@@ -77,6 +78,33 @@ def find_files(given: str) -> list[NamedFile]:
     folders = {str(folder) for file in data_files for folder in file.parents}
     refuse_managed_table(given, sorted(folders | {str(path)}), _holds)
     return [NamedFile(file, str(file)) for file in files]
+
+
+def downloaded(given: str, scratch: "Scratch") -> str:
+    """Copy a store's file, folder or glob to this machine, and return what stands for it here."""
+    stored = located(given)
+    assert isinstance(stored, Stored)
+    with stored.opened() as (store, key):
+        with suppress(
+            FileNotFoundError
+        ):  # `find` and `glob` would take a store that is down for an empty one
+            store.ls(re.split(r"/[^/]*[*?[]", key)[0])
+        keys = store.glob(key) if glob.has_magic(key) else [key]
+        keys = [found for each in keys for found in store.find(each) if not found.endswith("/")]
+        if not keys:
+            raise InputError(f"There is no file {given}. Check the address.")
+        if keys != [key] and any(found.endswith(_TABLE_SUFFIXES) for found in keys):
+            above = [str(folder) for folder in PurePosixPath(key).parents if not glob.has_magic(str(folder))]
+            refuse_managed_table(given, above[:-1], lambda folder, log: bool(store.glob(f"{folder}/{log}")))
+        home = Path(tempfile.mkdtemp(dir=scratch.folder))
+
+        def here(name: str) -> Path:
+            return home.joinpath(*(part for part in re.split(r"[/\\:]", name) if part != ".."))
+
+        for found in keys:
+            here(found).parent.mkdir(parents=True, exist_ok=True)
+            store.get_file(found, str(here(found)))
+    return str(here(key))
 
 
 def _holds(folder: str, pattern: str) -> bool:

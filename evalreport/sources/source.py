@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from evalreport.common import pipes, progress
 from evalreport.common.errors import InputError, listed, quoted
+from evalreport.common.stores import is_stored
 from evalreport.common.wording import named, series
 from evalreport.options import Options
 from evalreport.sources.cells import (
@@ -26,7 +27,15 @@ from evalreport.sources.cells import (
     text_at,
     without_dictionary,
 )
-from evalreport.sources.files import NamedFile, Scratch, find_files, partition_values, sha256, unpack
+from evalreport.sources.files import (
+    NamedFile,
+    Scratch,
+    downloaded,
+    find_files,
+    partition_values,
+    sha256,
+    unpack,
+)
 from evalreport.sources.formats import open_reader
 from evalreport.sources.formats.columnar import is_delta_table, open_delta
 from evalreport.sources.formats.memory import open_table
@@ -278,6 +287,8 @@ def open_source(given: object, options: Options, scratch: Scratch) -> LocalSourc
     if not isinstance(given, str | os.PathLike):
         table = open_table(given)
         return LocalSource(table.name, [table])
+    if is_stored(given):
+        given = downloaded(os.fspath(given), scratch)
     if is_delta_table(os.fspath(given)):
         reader, checksum = open_delta(Path(given), scratch)
         return LocalSource(reader.name, [reader], checksum=checksum)

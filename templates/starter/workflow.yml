@@ -7,16 +7,18 @@ on:
   workflow_dispatch:
 
 permissions:
-  contents: write # to keep the history, which pull requests only read
+  contents: write # to keep the history, which pull requests and other branches only read
   pull-requests: write # to post the summary
 
 env:
+  # Write the git+https URL, or the path, of your copy of evalreport here. A fork would get no variable.
+  EVALREPORT_SOURCE: ""
   # Every run is kept on this branch, one file each. Delete the branch to start afresh.
   HISTORY_BRANCH: evalreport-history
 
-# Runs that write the history take turns.
+# Only the default branch writes the history, and its runs take turns.
 concurrency:
-  group: ${{ github.workflow }}-${{ github.event_name == 'pull_request' && github.ref || 'history' }}
+  group: ${{ github.workflow }}-${{ github.ref }}
 
 defaults:
   run:
@@ -33,10 +35,7 @@ jobs:
           python-version: "3.12"
 
       - name: Install evalreport
-        env:
-          # A repository variable: the git+https URL, or the path, of your copy of evalreport.
-          EVALREPORT_SOURCE: ${{ vars.EVALREPORT_SOURCE }}
-        run: pip install "${EVALREPORT_SOURCE:?Set this repository variable to the git URL of evalreport}"
+        run: pip install "${EVALREPORT_SOURCE:?Write the git URL of evalreport at the top of this workflow}"
 
       - name: Restore earlier runs
         id: restore
@@ -97,7 +96,9 @@ jobs:
 
       - name: Keep this run
         # Also after a failed gate. A run that broke has added nothing.
-        if: ${{ !cancelled() && steps.restore.outcome == 'success' && github.event_name != 'pull_request' }}
+        if: >-
+          !cancelled() && steps.restore.outcome == 'success' && (github.event_name == 'schedule'
+          || github.ref == format('refs/heads/{0}', github.event.repository.default_branch))
         working-directory: history
         env:
           GIT_AUTHOR_NAME: evalreport

@@ -96,7 +96,7 @@ def test_the_report_is_written_before_the_command_fails(predictions, mode):
     done = cli("build", predictions, "--gate", "roc_auc > 0.99", "--gate", "rows > 1", *outputs, *mode)
     assert done.returncode == 3
     first_screen = Path("r.html").read_text("utf-8").split("<nav")[0]
-    assert "1 of 2 gates did not pass" in first_screen
+    assert "Did not pass 1 of 2 required limits" in first_screen
     assert "Did not pass 1 of 2 required limits" in Path("r.md").read_text("utf-8")
     cases = ElementTree.parse("r.xml").iter("testcase")
     assert {case.get("name"): case[0].tag for case in cases} == {

@@ -39,7 +39,9 @@ def test_the_explorer_takes_a_typed_value_and_is_right_after_back_and_reload(fir
         for step in (firefox.back, firefox.refresh):
             step()
             model = ["p", "other"][firefox.find_element("name", "model").get_property("selectedIndex")]
-            row = evaluate(binary(), score=model, threshold=shown(firefox, "threshold")).models[0].thresholds[0]
+            row = (
+                evaluate(binary(), score=model, threshold=shown(firefox, "threshold")).models[0].thresholds[0]
+            )
             assert shown(firefox, "tp") == count(row.tp)
 
 

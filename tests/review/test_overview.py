@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from evalreport import InputError, Report, evaluate
-from evalreport.review.overview import Health, read_histories
+from evalreport import Evaluation, InputError, Report, evaluate
+from evalreport.review import overview, portfolio, site
+from evalreport.review.portfolio import Health, read_histories
 from tests.report.support import page_text
 from tests.support import HOSTILE, binary, blurred, cli, pdf_text, regression
 
@@ -19,6 +20,11 @@ def months(folder, *noises, **options):
         table = blurred(binary(2000, month), noise)
         result = evaluate(table, history=folder, as_of=f"2026-{month:02}-28", **{"gate": GATE} | options)
     return result
+
+
+@pytest.fixture(autouse=True)
+def today(monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1775000000")  # the last day of March 2026
 
 
 @pytest.fixture
@@ -104,3 +110,77 @@ def test_the_command_writes_html_and_pdf(folders):
         assert [name for name in HOSTILE if name not in text] == []
     assert "<script" not in Path("index.html").read_text("utf-8")
     assert cli("overview", "sound", "-o", "index.json").returncode == 2
+
+
+@pytest.mark.parametrize(
+    "dates, status",
+    [
+        (["2025-10-31", "2025-11-30", "2025-12-31"], Health.OVERDUE),
+        (["2025-11-30", "2025-12-31", "2026-01-31"], Health.PASSING),
+        (["2025-06-30", "2025-09-30", "2025-12-31"], Health.PASSING),
+        (["2026-03-01", "2026-03-08", "2026-03-15"], Health.OVERDUE),
+        (["2020-01-01"], Health.PASSING),
+    ],
+)
+def test_a_model_is_overdue_after_twice_its_usual_gap(dates, status):
+    for seed, date in enumerate(dates):
+        evaluate(binary(seed=seed), history="runs", as_of=date, gate=GATE)
+    assert read_histories(["runs"])[0].status == status
+
+
+def test_a_failing_model_that_is_overdue_is_counted_as_both(monkeypatch):
+    months("runs", 0, 5, title="Card fraud", about={"Owner": "Retail risk"})
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1795000000")
+    (summary, *_) = overview.document_of(read_histories(["runs"]), "All", "2026-11-18").sections
+    name, status, _, latest, score = summary.blocks[0].cells[0]
+    assert summary.lead.endswith("1 failing. With those that are worse off, 1 is overdue.")
+    assert (name.text, name.note) == ("Card fraud", "Retail risk")
+    assert "Overdue" in status.note
+    assert latest.note == "263 days ago"
+    assert score.trend[0] > score.trend[1]
+
+
+def test_a_stored_run_has_its_history_as_it_stood():
+    months("runs", 0, 5, 0)
+    evaluate(binary(2000, 7), history="runs", as_of="2025-12-28", gate=GATE)
+    trends = {run.data.as_of: run.history for run in map(Evaluation.load, Path("runs").glob("*.json"))}
+    assert trends["2026-01-28"] == ()
+    assert [(run.as_of, run.passed) for run in trends["2026-03-28"]] == [
+        ("2026-01-28", True),
+        ("2026-02-28", False),
+    ]
+    assert [run.later for run in trends["2025-12-28"]] == [True] * 3
+
+
+def written(folder):
+    return {path: path.stat().st_mtime_ns for path in Path(folder).rglob("*.html")}
+
+
+@pytest.mark.slow
+def test_a_site_links_every_report_both_ways_and_renders_each_once():
+    months("Card fraud #1", 0, 5, title=" ".join(HOSTILE))
+    months("churn", 0)
+    site.write(["Card fraud #1", "churn"], ["site/"], None, None)
+    first = written("site")
+    links = {
+        page.resolve(): {
+            (page.parent / to).resolve() for to in re.findall(r'href="([^"#:]+)"', page.read_text("utf-8"))
+        }
+        for page in first
+    }
+    home = Path("site/index.html").resolve()
+    assert len(first) == 6
+    assert set().union(*links.values()) == set(links)
+    assert all(home in own for page, own in links.items() if page != home)
+    assert "<script" not in home.read_text("utf-8")
+
+    months("churn", 0, 0)
+    site.write(["Card fraud #1", "churn"], ["site/"], None, None)
+    changed = sorted(
+        path.as_posix()[:18] for path, time in written("site").items() if first.get(path) != time
+    )
+    assert changed == ["site/churn/2026-02", "site/churn/index.h", "site/index.html"]
+
+    portfolio.accept("Card fraud #1", "The committee", "Minute 7")
+    site.write(["Card fraud #1", "churn"], ["site/"], None, None)
+    assert sum("Minute 7" in page_text(page) for page in written("site")) == 3

@@ -18,13 +18,25 @@ _STATUSES = {
 }
 
 
-def build_section(page: Page) -> Section:
-    """Every gate, the failed ones first."""
+def build_section(page: Page) -> Section | None:
+    """Every gate and amber limit, the failed ones first."""
     result = page.result
-    gates = sorted(result.gates, key=lambda gate: list(_STATUSES).index(gate.status))
-    rows: list[Row] = [[name(gate, result), _STATUSES[gate.status], sentence(gate.reason)] for gate in gates]
-    table = Table("Gates", ["Rule", "Status", "Why"], "llp", rows)
-    return Section("gates", "Gates", conclusion(result), [table])
+    amber = _STATUSES | {
+        "fail": Cell("Broken", tone="care"),
+        "undefined": Cell("Not measurable", tone="care"),
+    }
+    tables = []
+    for caption, gates, statuses in (
+        ("Gates", result.gates, _STATUSES),
+        ("Amber limits", result.warn, amber),
+    ):
+        in_order = sorted(gates, key=lambda gate: list(_STATUSES).index(gate.status))
+        rows: list[Row] = [
+            [name(gate, result), statuses[gate.status], sentence(gate.reason)] for gate in in_order
+        ]
+        tables += [Table(caption, ["Rule", "Status", "Why"], "llp", rows)] if rows else []
+    lead = conclusion(result) if result.gates else "There is no gate, and an amber limit stops nothing."
+    return Section("gates", "Gates", lead, tables) if tables else None
 
 
 def name(gate: Gate, result: Result) -> str:
@@ -63,7 +75,7 @@ def conclusion(result: Result) -> str:
 
 ANALYSIS = Analysis(
     name="gates",
-    applies=lambda result: bool(result.gates) or "gate" in result.run.options,
+    applies=lambda result: bool(result.gates or {"gate", "warn", "history"} & result.run.options.keys()),
     needs_outcomes=False,
     conclude=judge.conclude,
     section=build_section,

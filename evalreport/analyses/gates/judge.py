@@ -17,9 +17,27 @@ from evalreport.analyses.gates.rules import (
     Rule,
 )
 from evalreport.analyses.history.changes import change, flags_alike, since_the_start, slow_decline
-from evalreport.analyses.history.runs import Reference, counterpart, find_reference
+from evalreport.analyses.history.runs import (
+    Reference,
+    counterpart,
+    find_reference,
+    has_same_predictions,
+    unaccepted,
+    uncleared,
+)
+from evalreport.analyses.stability import newest_that_tells
 from evalreport.common import names
-from evalreport.common.wording import count, counted, decimal, digits_to_tell, inline, named, percent, series
+from evalreport.common.wording import (
+    count,
+    counted,
+    decimal,
+    digits_to_tell,
+    inline,
+    named,
+    percent,
+    period_name,
+    series,
+)
 from evalreport.core.analysis import Measurements
 from evalreport.core.contrasts import WEAK_BY
 from evalreport.core.gaps import BY_SIZE_ALONE, Gap, Sides
@@ -38,6 +56,7 @@ from evalreport.result import (
     Slice,
     Status,
     failed_checks,
+    failed_gates,
 )
 
 # --- What judging one rule gives, and what it is judged from.
@@ -89,7 +108,7 @@ class Case:
 # --- Rules of the form METRIC OP TARGET.
 
 MOST_NAMED = 22  # every slice of a column
-_NEEDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
+NEEDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
 _ENDS = {"value": "", "low": "the low end of ", "high": "the high end of "}
 
 
@@ -100,7 +119,7 @@ def on_data(rule: Limit, case: Case) -> Judgement:
         return case.without_previous(observed)
     if rule.column:
         return _in_every_slice(rule, case, case.result.models[0])
-    target = rule.offset + (getattr(then.data, rule.metric) if rule.anchor and then else 0)
+    target = rule.target(getattr(then.data, rule.metric) if then else 0)
     if rule.metric == "rows":
         return _rows_held(rule, observed, target)
     return _held(rule, "the share of rows dropped", observed, target, percent)
@@ -133,7 +152,7 @@ def limit_on_model(rule: Limit, case: Case, model: ModelResult) -> Judgement:
 
 
 def _on_stability(rule: Limit, case: Case, model: ModelResult) -> Judgement:
-    stability, then, target = model.stability, case.reference.run, rule.offset
+    stability, then, target = model.stability, case.reference.run, rule.target()
     if stability is None:
         return Judgement("undefined", "no split is a training sample to compare with")
     if rule.anchor:
@@ -142,8 +161,13 @@ def _on_stability(rule: Limit, case: Case, model: ModelResult) -> Judgement:
         earlier = counterpart(model, case.result, then)
         if earlier is None or earlier.stability is None:
             return Judgement("undefined", "the earlier run has no PSI", stability.psi)
-        target += earlier.stability.psi
+        target = rule.target(earlier.stability.psi)
     outcome = _held(rule, "PSI", stability.psi, target, decimal)
+    # Many calm periods would average a shift in the newest away. A limit that follows the previous run's
+    # pooled PSI is no measure for one period, in which chance alone gives more.
+    newest = None if rule.anchor or ">" in rule.operator else newest_that_tells(stability, target)
+    if newest and outcome.status == "pass" and not OPERATORS[rule.operator](newest.psi, target):
+        return _held(rule, f"PSI in {period_name(newest.period)}", newest.psi, target, decimal)
     if outcome.status == "fail" and "<" in rule.operator and stability.psi < stability.noise:
         return replace(
             outcome,
@@ -163,7 +187,7 @@ def _on_groups(rule: Limit, case: Case, model: ModelResult) -> Judgement:
 
 
 def _on_column(rule: Limit, case: Case, model: ModelResult, column: Fairness) -> Judgement:
-    measure, target, then = getattr(column, rule.metric), rule.offset, case.reference.run
+    measure, target, then = getattr(column, rule.metric), rule.target(), case.reference.run
     observed, name = getattr(measure, rule.end), rule.metric.replace("_", " ")
     if observed is None:
         return Judgement("undefined", f"by {column.column}, {measure.reason}")
@@ -174,7 +198,7 @@ def _on_column(rule: Limit, case: Case, model: ModelResult, column: Fairness) ->
         same = [old for old in (earlier.fairness if earlier else ()) if old.column == column.column]
         if not same or getattr(same[0], rule.metric).value is None:
             return Judgement("undefined", f"the earlier run has no {name} by {column.column}", observed)
-        target += getattr(same[0], rule.metric).value
+        target = rule.target(getattr(same[0], rule.metric).value)
     single = column.single_values.get(rule.metric, Measure())
     kindest = single.high if ">" in rule.operator else single.low
     # Single numbers within the ranges are many and small, so they count only if a whole interval is beyond.
@@ -190,7 +214,7 @@ def _held(
     # Without the rounding, 0.7 + 0.1 would fail to be at least 0.8.
     holds = OPERATORS[rule.operator](float(f"{observed:.13g}"), float(f"{target:.13g}"))
     extra = digits_to_tell(show, observed, target)
-    reason = f"{what} is {show(observed, extra)} and must be {_NEEDS[rule.operator]} {show(target, extra)}"
+    reason = f"{what} is {show(observed, extra)} and must be {NEEDS[rule.operator]} {show(target, extra)}"
     return Judgement("pass" if holds else "fail", reason, observed, target)
 
 
@@ -209,7 +233,7 @@ def _on_measure(rule: Limit, metric: Metric, measure: Measure, previous: float |
     anchor = {None: 0.0, "baseline": measure.baseline, "previous": previous}[rule.anchor]
     if observed is None or anchor is None:
         return Judgement("undefined", str(measure.reason), observed)
-    return _held(rule, f"{_ENDS[rule.end]}{metric.inline}", observed, anchor + rule.offset, metric.show)
+    return _held(rule, f"{_ENDS[rule.end]}{metric.inline}", observed, rule.target(anchor), metric.show)
 
 
 def _on_slice(rule: Limit, case: Case, model: ModelResult, piece: Slice) -> Judgement:
@@ -217,7 +241,7 @@ def _on_slice(rule: Limit, case: Case, model: ModelResult, piece: Slice) -> Judg
     if rule.anchor == "previous" and earlier is None:
         return Judgement("undefined", "the earlier run lacks it")
     if rule.metric == "rows":
-        target = rule.offset + (earlier.rows if earlier else 0)
+        target = rule.target(earlier.rows if earlier else 0)
         return _rows_held(rule, piece.rows, target)
     metric, measure, then = case.task.metric(rule.metric), piece.metrics[rule.metric], case.reference.run
     previous = None
@@ -256,7 +280,7 @@ def _pooled_values_that_break(
     ):  # a count has no noise, but a range is not held to account for each number in it
         is_cut = any(piece.column == column and piece.kind == "range" for piece in model.slices)
         sizes = {named(piece.value): piece.measured.outcomes.observations for piece in pieces if not is_cut}
-        outcomes = [(name, _rows_held(rule, rows, rule.offset)) for name, rows in sizes.items()]
+        outcomes = [(name, _rows_held(rule, rows, rule.target())) for name, rows in sizes.items()]
         return [(name, outcome) for name, outcome in outcomes if outcome.status == "fail"]
     index, metric = case.result.models.index(model), case.task.metric(rule.metric)
     outcomes, p_values = [], []
@@ -427,22 +451,58 @@ def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str, case: Case) 
 
 
 def conclude(result: Result, measurements: Measurements) -> Result:
-    """Add a gate for each rule and each model that it binds."""
-    parsed = [rules.parse(text) for text in measurements.context.options.gate]
+    """Add a gate for each rule and each model that it binds, and likewise for the amber limits."""
+    options = measurements.context.options
     case = Case(result, measurements, find_reference(result, measurements.past))
-    findings, gates = list(result.findings), dict[int, list[Gate]]()
+    gates, findings = _judged(options.gate, case, result.findings)
+    warn, _ = _judged(options.warn, case, findings)  # what it brings up must not fail `no problems`
+    result = replace(result, gates=gates, warn=warn)
+    return replace(result, findings=(*findings, *_breaches(result), *_standing_failures(result, case)))
+
+
+def _judged(
+    texts: Sequence[str], case: Case, known: Sequence[Finding]
+) -> tuple[tuple[Gate, ...], list[Finding]]:
+    parsed, findings, gates = list(map(rules.parse, texts)), list(known), dict[int, list[Gate]]()
     # Other rules can raise findings, so `no problems` is judged last.
     for at in sorted(range(len(parsed)), key=lambda at: isinstance(parsed[at], NoProblems)):
         rule, gates[at] = parsed[at], []
         for model, outcome in _outcomes(rule, case, findings):
-            if failed_checks(result):
-                outcome = _on_unsound_data(rule, outcome, result)
+            if failed_checks(case.result):
+                outcome = _on_unsound_data(rule, outcome, case.result)
             findings += [found for found in outcome.findings if not _is_known(found, findings)]
             gates[at].append(
                 Gate(rule.text, model, outcome.status, outcome.observed, outcome.target, outcome.reason)
             )
-    in_order = tuple(gate for at in sorted(gates) for gate in gates[at])
-    return replace(result, gates=in_order, findings=tuple(findings))
+    return tuple(gate for at in sorted(gates) for gate in gates[at]), findings
+
+
+def _breaches(result: Result) -> Iterator[Finding]:
+    """After a failed data check no limit is measured, and the check says why."""
+    for limit in () if failed_checks(result) else result.warn:
+        if limit.status in ("fail", "undefined"):
+            what = "was broken" if limit.status == "fail" else "could not be checked"
+            text = f"An amber limit {what}: {limit.reason.replace(' must be ', ' should be ')}."
+            advice = "Find the cause before a required limit is broken."
+            yield Finding("limit_breached", "warning", text, advice, "gates", limit.model)
+
+
+def _standing_failures(result: Result, case: Case) -> Iterator[Finding]:
+    """A rerun that passes must not look as if the history had forgotten its failure."""
+    standing = [
+        named(gate.rule)
+        for run in case.measurements.past.runs.values()
+        if has_same_predictions(run, result) and not failed_checks(run)
+        for gate in unaccepted(uncleared(run, result), run.run.acceptances)
+        if gate.status == "fail"
+    ]
+    if standing and not failed_gates(result):
+        text = (
+            f"These predictions failed {series(list(dict.fromkeys(standing)))} before, "
+            "and that stays on record."
+        )
+        advice = "If the model is good enough as it is, have that recorded with `evalreport accept`."
+        yield Finding("failed_before", "warning", text, advice, "history")
 
 
 def _is_about_data(rule: Rule) -> TypeGuard[Limit]:

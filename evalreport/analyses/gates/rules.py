@@ -31,7 +31,7 @@ _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?"
 _AMOUNT = rf"{_NUMBER}%?"
 _MODEL = r"(?:(?P<model>.+):\s*)?"
 _METRIC = rf"{_MODEL}(?P<metric>[\w-]+)(?:\.(?P<end>low|high))?"
-_TARGET = rf"(?:(?P<number>[+-]?{_AMOUNT})|(?P<anchor>baseline|previous)(?:\s*(?P<offset>[+-]\s*{_NUMBER}))?)"
+_TARGET = rf"(?:(?P<number>[+-]?{_AMOUNT})|(?P<anchor>baseline|previous)(?:\s*(?P<offset>[+-]\s*{_AMOUNT}))?)"
 _LIMIT = rf"{_METRIC}\s*(?P<operator>[<>]=?)\s*{_TARGET}(?: in every (?P<column>.+))?"
 _CONTESTS: dict[Demand, str] = {
     "not worse": rf"{_METRIC} not worse than (?P<other>.+?)(?: by (?P<amount>{_AMOUNT}))?",
@@ -50,8 +50,12 @@ class Limit:
     end: End
     operator: str
     anchor: Anchor | None  # None compares with `offset` alone
-    offset: float
+    offset: Amount
     column: str | None
+
+    def target(self, anchor: float = 0.0) -> float:
+        """The number to compare with, given the baseline's or the previous run's."""
+        return anchor + self.offset.of(anchor) if self.anchor else self.offset.size
 
 
 @dataclass(frozen=True)
@@ -112,11 +116,13 @@ def _limit(text: str, found: re.Match[str]) -> Limit:
         end=cast(End, (found["end"] or "value").lower()),
         operator=found["operator"],
         anchor=cast(Anchor, found["anchor"].lower()) if found["anchor"] else None,
-        offset=Amount.parse(number).size,
+        offset=Amount.parse(number),
         column=found["column"],
     )
     gate = f"The gate {quoted(text)}"
-    if number.endswith("%") and rule.metric != "dropped_share":
+    if number.endswith("%") and rule.metric == "dropped_share" and rule.anchor:
+        raise InputError(f"{gate} may mean points or a share of the share. Write a number, such as 0.01.")
+    if number.endswith("%") and rule.metric != "dropped_share" and not rule.anchor:
         raise InputError(
             f"{gate} has a percentage. Write the number on the metric's own scale, such as 0.75."
         )
@@ -128,10 +134,9 @@ def _limit(text: str, found: re.Match[str]) -> Limit:
         raise InputError(f"{gate} cannot work: dropped rows belong to no slice. Remove 'in every'.")
     if rule.metric == PSI and rule.column:
         raise InputError(f"{gate} cannot work: PSI is measured on all rows. Remove 'in every'.")
-    if rule.metric == "dropped_share" and abs(rule.offset) > 1:
+    if rule.metric == "dropped_share" and abs(size := rule.offset.size) > 1:
         raise InputError(
-            f"{gate} compares a share with {rule.offset:g}, which is {rule.offset:.0%}. "
-            f"Write {rule.offset:g}% or {rule.offset / 100:g}."
+            f"{gate} compares a share with {size:g}, which is {size:.0%}. Write {size:g}% or {size / 100:g}."
         )
     return rule
 
@@ -177,7 +182,7 @@ def _is_a_disparity(text: str, metric: str) -> InputError:
 def check_before_reading(options: Options, known_metrics: Collection[str]) -> None:
     """Each rule must parse, name a metric of some task, and have the run or the slices that it needs."""
     known = [*known_metrics, *NOT_METRICS]
-    for rule in map(parse, options.gate):
+    for rule in map(parse, options.limits):
         if isinstance(rule, NoProblems):
             continue
         gate = f"The gate {quoted(rule.text)}"
@@ -201,7 +206,7 @@ def check_before_measuring(context: RunContext) -> None:
     for key in set(keys) & set(NOT_METRICS):
         raise InputError(f"--metric: {quoted(key)} already means something in a gate. Rename your function.")
     models = [model.name for model in context.models]
-    for rule in map(parse, context.options.gate):
+    for rule in map(parse, context.options.limits):
         gate = f"The gate {quoted(rule.text)}"
         if not isinstance(rule, NoProblems) and rule.metric not in (*keys, *NOT_METRICS):
             raise InputError(
@@ -215,7 +220,7 @@ def check_before_measuring(context: RunContext) -> None:
 
 def rivals(context: RunContext) -> tuple[int, ...]:
     """The models that others must be compared with: the first, and those that rules name."""
-    named = {rule.rival for rule in map(parse, context.options.gate) if isinstance(rule, Contest)}
+    named = {rule.rival for rule in map(parse, context.options.limits) if isinstance(rule, Contest)}
     return tuple(index for index, model in enumerate(context.models) if not index or model.name in named)
 
 

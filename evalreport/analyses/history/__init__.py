@@ -1,15 +1,16 @@
 """What changed since earlier runs?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from evalreport.analyses.comparison import as_measure, cells, conclusion_of, main_differences
 from evalreport.analyses.history import changes, pairing, trend
 from evalreport.analyses.history.runs import name_of
-from evalreport.common.wording import count, counted, sentence, series
+from evalreport.common.wording import count, counted, named, sentence, series
 from evalreport.core.analysis import Analysis
 from evalreport.core.page import Page, Row, between, cell_of, sentences
 from evalreport.report.document import Block, Cell, Figures, Section, Table, text
 from evalreport.result import (
+    Acceptance,
     Answer,
     AnswerTone,
     Conclusion,
@@ -103,6 +104,7 @@ def build_section(page: Page) -> Section:
     blocks: list[Block] = [Figures(charts)] if charts else []
     if result.history:
         blocks.append(runs_table(page))
+    blocks += [table for table in [failures(trend.with_this_run(page)[0])] if table.rows and result.history]
     blocks += [
         text(found.text) for found in result.findings if found.section == "history" and not found.model
     ]
@@ -127,7 +129,13 @@ def runs_table(page: Page) -> Table:
         measures = [run.headline.get(model.name, Measure()) for model in models]
         scores = [cell_of(found, metric.show) for found in measures]
         rows.append(
-            [Cell(run.as_of or run.created[:10], remark), run.source, count(run.rows), *scores, _gates(run)]
+            [
+                Cell(run.as_of or run.created[:10], remark),
+                run.source,
+                count(run.rows),
+                *scores,
+                outcome_of(run),
+            ]
         )
     header = ["Date", "Input", "Rows", *(page.titled(model, metric.name) for model in models), "Gates"]
     align = "lln" + "n" * len(models) + "l"
@@ -135,12 +143,31 @@ def runs_table(page: Page) -> Table:
     return Table("The runs", header, align, rows[::-1], note, is_reference=len(rows) > MOST_RUNS_UNFOLDED)
 
 
-def _gates(run: PastRun) -> Cell:
+def outcome_of(run: PastRun) -> Cell:
+    """How a run fared. An acceptance does not change that."""
     if not run.passed:
-        return Cell("Failed", tone="bad")
+        return Cell("Failed", "accepted" if run.acceptances else "", "bad")
     if run.had_gates is None:  # the first release did not store it
         return Cell("None failed")
     return Cell("Passed", tone="good") if run.had_gates else Cell("None judged")
+
+
+def in_words(acceptance: Acceptance) -> str:
+    """Who accepted a run, when and why."""
+    return f"Accepted by {named(acceptance.by)} on {acceptance.created[:10]}: “{acceptance.reason}”"
+
+
+def failures(runs: Sequence[PastRun]) -> Table:
+    """Every failure and acceptance among these runs, the newest first."""
+    rows: list[Row] = []
+    for run in reversed(runs):
+        if run.failures or run.acceptances:
+            since = "Put right by a later version or a rerun" if run.passed else "Not accepted"
+            what = " ".join(f"{sentence(reason)}." for reason in run.failures) or "No gate"
+            rows.append(
+                [run.as_of or run.created[:10], what, ". ".join(map(in_words, run.acceptances)) or since]
+            )
+    return Table("Failures and acceptances", ["Date", "What failed", "Since then"], "lpp", rows)
 
 
 def _failures(page: Page) -> str:

@@ -16,6 +16,7 @@ from evalreport.analyses.history.runs import (
     counterpart,
     date_of,
     find_reference,
+    is_same_run,
 )
 from evalreport.analyses.periods import RANKING_DROP, RETRAIN, alpha
 from evalreport.common.wording import counted, named, sentence, series
@@ -238,7 +239,10 @@ def _failures(entry: Entry) -> Iterator[str]:
     broken = [gate.rule for run in entry.replaced for gate in run.gates if gate.status == "fail"]
     if broken:
         rules = series([named(rule) for rule in dict.fromkeys(broken)])
-        yield f"An earlier version failed {rules}, and the date counts as failed until a version passes that."
+        yield (
+            f"An earlier version failed {rules}, "
+            "and the date counts as failed until other predictions pass that."
+        )
 
 
 def _drops(task: Task, now: Result, then: Result) -> Iterator[str]:
@@ -264,7 +268,14 @@ def conclude(now: Result, measurements: Measurements) -> Result:
     findings += _unusable(reference)
     findings += restated(task, now, reference.timeline.replaced)
     history = trend.past_runs(task, now, reference.timeline)
-    now = replace(now, history=history, failing_since=reference.failing_since)
+    earlier_times = [run for run in measurements.past.runs.values() if is_same_run(run, now)]
+    acceptances = tuple(each for run in earlier_times for each in run.run.acceptances)
+    now = replace(
+        now,
+        history=history,
+        failing_since=reference.failing_since,
+        run=replace(now.run, acceptances=acceptances),
+    )
     if then is None:
         return replace(now, findings=tuple(findings))
 

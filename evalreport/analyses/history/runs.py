@@ -4,17 +4,27 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice, takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.files import write_together
+from evalreport.common.stores import Location, located
+from evalreport.common.wording import inline
 from evalreport.core.analysis import NEWER, Loaders, Past
 from evalreport.options import Options
-from evalreport.result import Gate, ModelResult, ReferenceRole, Result, Run, failed_checks, failed_gates
+from evalreport.result import (
+    Acceptance,
+    Gate,
+    ModelResult,
+    ReferenceRole,
+    Result,
+    Run,
+    failed_checks,
+    failed_gates,
+)
 from evalreport.storage import as_json
 
 
@@ -24,14 +34,45 @@ def as_of(result: Result) -> str | None:
     return str(given) if given else None
 
 
-def uncleared(failed: Result, rerun: Result) -> list[Gate]:
-    """The failed gates whose rules a later run did not pass."""
+def _key(gate: Gate) -> tuple[str, str | None]:
+    return _plain(gate.rule), gate.model
 
-    def key(gate: Gate) -> tuple[str, str | None]:
-        return "".join(gate.rule.lower().split()), gate.model
 
-    passed = {key(gate) for gate in rerun.gates if gate.status == "pass"}
-    return [gate for gate in failed_gates(failed) if key(gate) not in passed]
+def _plain(rule: str) -> str:
+    return "".join(rule.lower().split())
+
+
+def uncleared(failed: Result, later: Result) -> list[Gate]:
+    """The failed gates that still stand after a later run.
+
+    Other predictions clear a rule by passing it. The same predictions cannot undo a verdict, however they are
+    judged again. They clear only what was no verdict: a gate that could not be measured, or unsound data.
+    """
+    passed = {_key(gate) for gate in later.gates if gate.status == "pass"}
+    is_final = has_same_predictions(failed, later) and not failed_checks(failed)
+    return [
+        gate
+        for gate in failed_gates(failed)
+        if _key(gate) not in passed or (is_final and gate.status == "fail")
+    ]
+
+
+def unaccepted(gates: Iterable[Gate], acceptances: Iterable[Acceptance]) -> list[Gate]:
+    """An acceptance covers the rules that were broken when it was given."""
+    covered = {_plain(rule) for acceptance in acceptances for rule in acceptance.rules}
+    return [gate for gate in gates if _plain(gate.rule) not in covered]
+
+
+def is_accepted(result: Result) -> bool:
+    """Whether someone has accepted this run with all its failures."""
+    acceptances = result.run.acceptances
+    return bool(acceptances) and not (failed_checks(result) or unaccepted(failed_gates(result), acceptances))
+
+
+def reasons_for_failing(result: Result) -> list[str]:
+    """A failed data check is the reason for any failed gate too."""
+    faults = [inline(check.reason).removesuffix(".") for check in failed_checks(result)]
+    return faults or [f"{gate.reason} ({gate.rule})" for gate in failed_gates(result)]
 
 
 class Place(NamedTuple):
@@ -41,7 +82,7 @@ class Place(NamedTuple):
     undated: int  # 0 for a run with a date
 
 
-def places(stored: Mapping[Path, Result]) -> dict[Path, Place]:
+def places(stored: Mapping[Location, Result]) -> dict[Location, Place]:
     """For runs in the order of their storing. One without a date follows all that were stored before it."""
     found, latest = {}, ""
     for number, (path, run) in enumerate(stored.items(), 1):
@@ -74,6 +115,24 @@ class Entry:
         """Whether it failed a gate or a data check, or inherited a failure."""
         return bool(failed_gates(self.run) or failed_checks(self.run) or self.open_failures)
 
+    @property
+    def acceptances(self) -> list[Acceptance]:
+        """Those of any version."""
+        return [each for version in (*self.replaced, self.run) for each in version.run.acceptances]
+
+    @property
+    def is_failing(self) -> bool:
+        """Whether it has a failure that nobody has accepted."""
+        own = unaccepted(failed_gates(self.run), self.run.run.acceptances)
+        return bool(own or failed_checks(self.run) or unaccepted(self.open_failures, self.acceptances))
+
+    @property
+    def failures(self) -> list[str]:
+        """Why any version failed, whatever came after."""
+        versions = (*self.replaced, self.run)
+        reasons = (reason for each in versions for reason in (*each.run.cleared, *reasons_for_failing(each)))
+        return list(dict.fromkeys(reasons))
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -84,7 +143,9 @@ class Timeline:
     after: list[Entry]
 
     @classmethod
-    def around(cls, now: Result, stored: Mapping[Path, Result], usable: Collection[Path]) -> "Timeline":
+    def around(
+        cls, now: Result, stored: Mapping[Location, Result], usable: Collection[Location]
+    ) -> "Timeline":
         """A new run without a date is the latest."""
         place_of, date, timeline = places(stored), as_of(now), cls([], [], [])
         in_order = sorted((path for path in stored if path in usable), key=place_of.__getitem__)
@@ -109,7 +170,9 @@ _NOT_MEASURING = (
     "template",
     "title",
     "name",
+    "about",
     "gate",
+    "warn",
     "allow",
     "margin",
     "rank_by",
@@ -183,6 +246,7 @@ def _read_the_same(first: Result, second: Result) -> bool:
 FIRST_RUNS = 3
 _NAMES: dict[ReferenceRole | None, str] = {
     "pinned": "the pinned run of {}",
+    "accepted": "the accepted run of {}",
     "last passed": "the last run that passed ({})",
     "last sound": "the last run with sound data ({})",
 }
@@ -212,7 +276,7 @@ class Reference:
     @property
     def failing_since(self) -> str | None:
         """When the latest runs began to fail their gates, if they did."""
-        failures = list(takewhile(lambda entry: entry.has_failed, reversed(self.timeline.before)))
+        failures = list(takewhile(lambda entry: entry.is_failing, reversed(self.timeline.before)))
         if not failures:
             return None
         return as_of(failures[-1].run) or failures[-1].run.run.created
@@ -242,25 +306,32 @@ def find_reference(now: Result, past: Past) -> Reference:
             return found
 
 
+def timeline_of(now: Result, stored: Mapping[Location, Result]) -> Timeline:
+    """These runs around a new one, without itself and those that measure something else."""
+    usable = {path for path, run in stored.items() if not (is_same_run(run, now) or _incomparable(now, run))}
+    return Timeline.around(now, stored, usable)
+
+
 def _choose(now: Result, past: Past) -> Reference:
     stored = {path: run for path, run in past.runs.items() if not is_same_run(run, now)}
     reasons = past.unreadable | {path: _incomparable(now, run) for path, run in stored.items()}
     unusable = [f"{path.name} ({why})" for path, why in reasons.items() if why]
-    timeline = Timeline.around(now, past.runs, usable={path for path in stored if not reasons[path]})
+    timeline = timeline_of(now, past.runs)
     if past.pinned:
         pinned = None if failed_checks(past.pinned) else past.pinned
         return Reference(pinned, "pinned", [], timeline, unusable, [])
-    failed = [run for run in past.runs.values() if failed_gates(run)]
+    failed = [run for run in past.runs.values() if failed_gates(run) and not is_accepted(run)]
     measured = [entry for entry in timeline.before if entry.run.data.rows]
 
     def is_sound(run: Result) -> bool:
-        return _has_passed(run, failed) and not has_same_predictions(run, now)
+        return (is_accepted(run) or _has_passed(run, failed)) and not has_same_predictions(run, now)
 
-    passed = [entry.run for entry in measured if not entry.has_failed]
+    passed = [entry.run for entry in measured if not entry.is_failing]
     replaced = [*(run for entry in timeline.before for run in entry.replaced), *timeline.replaced]
     replaced = [run for run in replaced if run.data.rows and _has_sound_data(run)]
     with_sound_data = [*replaced, *(entry.run for entry in measured if _has_sound_data(entry.run))]
     best_first = chain(
+        (run for run in reversed(timeline.replaced) if is_accepted(run) and is_sound(run)),
         filter(is_sound, reversed(passed)),
         # Otherwise restating a history's first date would let any model in unjudged.
         (run for run in reversed(replaced) if not failed_gates(run) and is_sound(run)),
@@ -275,7 +346,12 @@ def _choose(now: Result, past: Past) -> Reference:
     role: ReferenceRole = "last sound" if failed_gates(latest) else "last passed"
     if measured and latest is measured[-1].run:
         role = "previous"
-    earlier = filter(is_sound, takewhile(lambda run: run is not latest, passed))
+    if is_accepted(latest):
+        return Reference(latest, "accepted", [], timeline, unusable, [])
+    # An acceptance is a new start, from which a slow decline is counted.
+    start = max((at for at, entry in enumerate(measured) if entry.acceptances), default=0)
+    since = (entry.run for entry in measured[start:] if not entry.is_failing)
+    earlier = filter(is_sound, takewhile(lambda run: run is not latest, since))
     return Reference(latest, role, list(islice(earlier, FIRST_RUNS)), timeline, unusable, [])
 
 
@@ -299,12 +375,12 @@ def _has_sound_data(run: Result) -> bool:
 
 
 def _has_passed(run: Result, failed: list[Result]) -> bool:
-    """Predictions that failed a gate are not cleared by other options, by other gates, or by none."""
+    """Predictions that failed a gate are not cleared by other options, other gates or another reference."""
     earlier = (other for other in failed if other.run.sequence <= run.run.sequence or not run.gates)
     return not any(has_same_predictions(other, run) and uncleared(other, run) for other in earlier)
 
 
-def unread_after(now: Result, latest: Result, past: Past) -> list[Path]:
+def unread_after(now: Result, latest: Result, past: Past) -> list[Location]:
     """Unreadable runs, unless a run no newer than `latest` saw them in the folder when it was stored."""
     place_of = places(past.runs)
     last = next(place_of[path] for path, run in past.runs.items() if run is latest)
@@ -337,18 +413,19 @@ RUNS_REMEMBERED = 10
 
 def load_past(options: Options, load: Loaders) -> Past:
     """The runs of --history, and the result of --previous."""
-    past = Past(load, pinned=load.whole(Path(options.previous)) if options.previous else None)
+    past = Past(load, pinned=load.whole(located(options.previous)) if options.previous else None)
     if options.history:
-        past.add_folder(options.history)
+        past.add_folder(located(options.history))
     return past
 
 
 def record(result: Result, past: Past, folder: str) -> None:
-    """Keep this run, in place of an earlier record of it unless that says more."""
+    """Keep this run. If it is there already, its record loses no failure."""
+    path = located(folder) / f"{result.run.id}.json"
+    past.reread(path)
     past.completed(run for run in past.runs.values() if is_same_run(run, result))
     own_path = next((path for path, run in past.runs.items() if is_same_run(run, result)), None)
     if own_path is None:
-        path = Path(folder, f"{result.run.id}.json")
         if past.unreadable.get(path) != NEWER:
             write_together({path: as_json(replace(result, run=_as_the_newest(result, past), history=()))})
         return
@@ -376,16 +453,15 @@ def _is_restated(own: Result, past: Past) -> bool:
 
 
 def _merged(own: Result, result: Result) -> Result:
-    """What stays on record of a run that was made again."""
-    has_passed = own.gates and not failed_gates(own)
-    # A run that passed has served as a reference, and stays one.
-    if (own.gates and not result.gates) or (has_passed and failed_gates(result)):
+    """What stays on record of a run that was made again: every failure of either time."""
+    standing = uncleared(own, result)
+    known = set(map(_key, standing))
+    fails_anew = any(_key(gate) not in known for gate in failed_gates(result))
+    has_a_verdict = any(gate.status == "fail" for gate in standing) and not failed_checks(own)
+    if (has_a_verdict and not fails_anew) or (own.gates and not result.gates):
         return own
-    # Only passing a rule clears its failure, so those that were not tried again stay on record.
-    retried = failed_gates(result)
-    gates = (
-        *result.gates,
-        *(gate for gate in uncleared(own, result) if gate.rule not in {g.rule for g in retried}),
-    )
-    run = replace(result.run, sequence=own.run.sequence, after=own.run.after)
-    return replace(result, run=run, gates=gates, history=())
+    merged = replace(result, gates=(*(gate for gate in result.gates if _key(gate) not in known), *standing))
+    gone = [reason for reason in reasons_for_failing(own) if reason not in reasons_for_failing(merged)]
+    cleared = tuple(dict.fromkeys([*own.run.cleared, *gone]))
+    run = replace(result.run, sequence=own.run.sequence, after=own.run.after, cleared=cleared)
+    return replace(merged, run=run, history=())

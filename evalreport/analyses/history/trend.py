@@ -58,6 +58,8 @@ def past_run(task: Task, now: Result, entry: Entry) -> PastRun:
         restated=bool(entry.replaced),
         replaced_a_failure=entry.replaced_a_failure,
         had_gates=any(gate.status != "skipped" for gate in then.gates),
+        failures=tuple(entry.failures),
+        acceptances=tuple(entry.acceptances),
     )
 
 
@@ -91,7 +93,7 @@ def charts(page: Page) -> list[Chart]:
 
 def _tag(run: PastRun) -> str:
     if not run.passed:
-        return "failed"
+        return "accepted" if run.acceptances else "failed"
     return "restated" if run.restated else ""
 
 
@@ -122,7 +124,7 @@ def _headline(page: Page, runs: Sequence[PastRun], time: Axis, own: int) -> Char
         )
     caption = (
         f"Each stored run, with its {page.interval}. "
-        "A run that failed is no reference while another has passed."
+        "A run that failed is no reference while another has passed, unless it was accepted."
     )
     return Chart(f"{metric.name} by run", caption, x=time, y=Axis(metric.name), series=lines, name="history")
 
