@@ -487,6 +487,7 @@ class Data:
     newest: str | None = None  # the latest date of any row, pending or not
     amounts: Amounts | None = None
     stability: tuple[ColumnStability, ...] = ()
+    observed: tuple[str, ...] = ()  # the first date of the rows, and the last that is mature
 
     @property
     def units(self) -> int:

@@ -16,6 +16,7 @@ import evalreport
 
 HERE = Path(__file__).parent
 HISTORIES = HERE.parent / "out" / "portfolio"
+SITE = HERE.parent / "out" / "site"
 MONTH_ENDS = pd.date_range("2013-07-31", "2013-12-31", freq="ME")
 
 
@@ -40,6 +41,7 @@ def review(folder: str, title: str, table: pd.DataFrame, months: pd.DatetimeInde
             score="score",
             score_kind="rank",
             date="date",
+            cluster="date",
             window="1m",
             as_of=end.date(),
             history=HISTORIES / folder,
@@ -55,7 +57,8 @@ def review(folder: str, title: str, table: pd.DataFrame, months: pd.DatetimeInde
 
 def main() -> None:
     """Fill the histories, and write the site."""
-    shutil.rmtree(HISTORIES, ignore_errors=True)
+    for folder in (HISTORIES, SITE):
+        shutil.rmtree(folder, ignore_errors=True)
     flights = pd.read_csv(HERE / "flights.csv")
     noise = np.random.default_rng(0).normal(size=len(flights))
 
@@ -66,20 +69,13 @@ def main() -> None:
     review("crews", "Crew planning", scored(flights.logistic), MONTH_ENDS[:3])
     broken = flights.boosted.where(flights.date < "2013-11-01", 0.2 + 0.05 * noise)
     review("gates", "Gate allocation", scored(broken), MONTH_ENDS)
-    simpler = flights.boosted + 0.6 * noise * (flights.date >= "2013-12-01")
+    simpler = flights.boosted + 1.5 * noise * (flights.date >= "2013-12-01")
     review("rebooking", "Early rebooking", scored(simpler), MONTH_ENDS)
 
     on(pd.Timestamp("2014-01-09"))
     reason = "The simpler model is cheaper to run, minute 7"
     command("accept", HISTORIES / "rebooking", "--by", "Model risk committee", "--reason", reason)
-    command(
-        "overview",
-        *sorted(HISTORIES.iterdir()),
-        "-o",
-        f"{HISTORIES.parent}/site/",
-        "--title",
-        "Flight models",
-    )
+    command("overview", *sorted(HISTORIES.iterdir()), "-o", SITE, "--title", "Flight models")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,11 @@ class InputError(ValueError):
     """
 
 
-class NoOutcomeError(InputError):
+class UnclearRoleError(InputError):
+    """The columns' names do not say which has a role, perhaps because the table is of another task."""
+
+
+class NoOutcomeError(UnclearRoleError):
     """A table has no outcomes, which only a comparison with a reference can do without."""
 
 

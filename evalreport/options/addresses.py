@@ -19,7 +19,7 @@ _PASSWORD = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_RELATIVE_SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)(?!file:|:memory:)(.+)")
+_RELATIVE_SQLITE = re.compile(r"((?:sqlite|duckdb)(?:\+\w+)?:///)(?!file:|md:|:)(.+)")
 
 
 def holds_password(text: str) -> bool:

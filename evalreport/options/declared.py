@@ -160,7 +160,8 @@ class Options:
     grade: Names = Option("COL", "One system's grade on each item: pass or fail, or a number.", default=())
     quantile: Quantiles = Option(
         "LEVEL=COL",
-        "A forecast's quantile, such as 0.9=q90. Give a level again for the next model.",
+        "A forecast's quantile, such as 0.9=q90. Give a level again for the next model. "
+        "With a row for each level, give just the column of levels.",
         values.quantile,
         default=(),
     )
@@ -245,7 +246,10 @@ class Options:
     )
     cluster: NameOrArray = Option("COL", "Rows that share a value are not independent.")
     id: NamesOrArrays = Option(
-        "COL", "Identifies a row, so that runs on the same rows are compared as a pair.", default=()
+        "COL",
+        "Identifies a row, for joins and so that runs on the same rows are paired. "
+        "LEFT=RIGHT if --outcomes has another name.",
+        default=(),
     )
     sql: TextOption = Option(
         "TEXT", "A query. PREDICTIONS is then a SQLAlchemy URL, or env:NAME for one in the environment."
@@ -371,6 +375,11 @@ class Options:
             text = f"{self.date} in the last {self.window}"
             rules.append(Condition(self.date, IN_WINDOW, "", is_quoted=False, text=text, flag="--window"))
         return rules
+
+    @property
+    def level_column(self) -> str | None:
+        """Where a forecast has a row for each level, the column that holds those."""
+        return next((given for given in self.quantile if "=" not in given), None)
 
     @property
     def limits(self) -> tuple[str, ...]:

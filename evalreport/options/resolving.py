@@ -184,6 +184,8 @@ def _check_columns(options: Options) -> None:
     for volume in options.top:
         if "/" in volume and not options.date:
             raise InputError(f"--top {volume} needs --date, the column that holds the dates.")
+    if options.level_column and len(options.quantile) > 1:
+        raise InputError("--quantile takes either one column of levels, or each level with its column.")
     if (options.time is None) != (options.horizon is None):
         raise InputError(
             "--time and --horizon go together: the column of follow-up times, and the time by which the "

@@ -171,7 +171,9 @@ def cutoff(value: object) -> int:
 
 
 def quantile(value: object) -> str:
-    """A level and a column, as in 0.9=q90."""
+    """A level and a column, as in 0.9=q90, or else the column that holds the levels."""
+    if "=" not in text(value) and not re.fullmatch(r"[\d.,\s]*", text(value)):
+        return text(value)
     level, _, column = map(str.strip, text(value).partition("="))
     read = number_that(lambda n: 0 < n < 1 and column != "", "a level under 1 and a column, such as 0.9=q90")
     return f"{read(level):.10g}={column}"

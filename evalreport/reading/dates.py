@@ -58,6 +58,14 @@ class Calendar:
         day = EPOCH + dt.timedelta(self.last_day)
         return day.replace(day=monthrange(day.year, day.month)[1]) if self.has_only_months else day
 
+    def span(self, waiting: "Waiting") -> tuple[str, ...]:
+        """The first day, and the last that is mature. Empty if none is."""
+        mature = (
+            self.last_day if waiting.last_mature_day is None else self.first_day + waiting.last_mature_day - 1
+        )
+        days = (self.first_day, min(mature, self.last_day)) if mature >= self.first_day else ()
+        return tuple((EPOCH + dt.timedelta(day)).isoformat() for day in days)
+
     @property
     def columns(self) -> list[str]:
         """Return the columns that `place` reads."""

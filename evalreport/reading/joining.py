@@ -1,5 +1,6 @@
 """Several tables as one: outcomes from another table, a file for each model, and long format."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from evalreport.common import names
-from evalreport.common.errors import InputError, listed, quoted
-from evalreport.common.wording import counted, named
+from evalreport.common.errors import InputError, listed, nearest, quoted
+from evalreport.common.wording import counted, named, series
 from evalreport.options import Options
+from evalreport.reading.class_columns import PLACEHOLDER, NamePattern
 from evalreport.reading.dates import read_calendar, read_format
 from evalreport.reading.filters import (
     AmongTexts,
@@ -27,21 +29,14 @@ from evalreport.reading.filters import (
     read_rule,
     require_column,
 )
+from evalreport.reading.other_kinds import is_id
 from evalreport.reading.outcomes import find_label
 from evalreport.reading.planning import refuse_repeated_name, require_rows
 from evalreport.reading.values import TRUTH, Speller, number_readings, yes_no
 from evalreport.result import Finding
-from evalreport.sources.cells import (
-    MODELS,
-    Batch,
-    are_blank,
-    are_rounded,
-    distinct,
-    first_text,
-    text_at,
-    translate,
-)
+from evalreport.sources.cells import MODELS, Batch, are_blank, are_rounded, first_text, text_at, translate
 from evalreport.sources.joins import (
+    AT,
     OUTCOMES,
     JoinedSource,
     Joiner,
@@ -81,29 +76,38 @@ def side_columns(options: Options) -> list[str]:
     return columns
 
 
-def read_inputs(predictions: Mapping[str, Source], outcomes: Source | None, options: Options) -> Inputs:
-    """`predictions` has each file under its model's name."""
+def read_inputs(
+    predictions: Mapping[str, Source], outcomes: Source | None, options: Options, *, has_tags: bool = False
+) -> Inputs:
+    """`predictions` has each file under its model's name. With tags, the outcome may take many columns."""
     sources = [*predictions.values(), *filter(None, [outcomes])]
     for source in sources:
         require_rows(source)
     outcome, notes = None, list[str]()
     if outcomes:
-        outcome, notes = _outcome(outcomes, list(predictions.values()), options)
+        _require_ids_in_both(sources[0], outcomes, options)
+        outcome, notes = _outcome(outcomes, list(predictions.values()), options, has_tags=has_tags)
     rules = shared_out(sources, outcome, options)
     tables, others = [], 0
     for (model, source), own in zip(predictions.items(), rules, strict=False):
         marker = Marker(ids_in(source, options), Rules(own))
-        if options.model_column:
-            marker, others = with_models(marker, source, own, options.model_column)
+        if options.model_column or options.level_column:
+            marker, others = with_models(marker, source, own, options)
+        models = marker.models or [model]
+        if options.level_column and not options.model_column:
+            models = [f"{model}{AT}{level}" for level in marker.models]
         # A column without a name is a row's number, which differs even between exact copies.
-        tables.append(
-            JoinInput(source, marker, marker.models or [model], compared=set(source.columns) - {""})
-        )
+        tables.append(JoinInput(source, marker, models, compared=set(source.columns) - {""}))
     keeps_unlisted = True
     if outcomes and outcome:
-        used = present_in([outcome.column, *side_columns(options)], outcomes)
+        used = present_in([outcome.column, *outcome.apart, *side_columns(options)], outcomes)
         tables.append(
-            JoinInput(outcomes, Marker(ids_in(outcomes, options), Rules(rules[-1])), [], compared=used)
+            JoinInput(
+                outcomes,
+                Marker(ids_in(outcomes, options, of_outcomes=True), Rules(rules[-1])),
+                [],
+                compared=used,
+            )
         )
         keeps_unlisted = False not in [_keeps_unlisted(rule, outcome) for rule in rules[-1]]
     for source in sources:
@@ -116,9 +120,34 @@ def present_in(columns: Sequence[str], source: Source) -> list[str]:
     return list(filter(None, (names.lookup(name, source.columns) for name in columns)))
 
 
-def ids_in(source: Source, options: Options) -> list[str]:
+def _require_ids_in_both(predictions: Source, outcomes: Source, options: Options) -> None:
+    """Naming either table's id alone would be refused by the other, so the advice has both names."""
+    for given in options.id:
+        found = [names.lookup(given, source.columns) for source in (predictions, outcomes)]
+        if found.count(None) != 1:
+            continue
+        lacking, having = (predictions, outcomes) if found[0] is None else (outcomes, predictions)
+        free = [name for name in lacking.columns if name and not names.lookup(name, having.columns)]
+        other = nearest(given, free, cutoff=0.5) or next(filter(is_id, free), "COL")
+        raise InputError(
+            f"--id: {lacking.name} has no column {quoted(given)}; "
+            f"it has {listed(lacking.columns)}. If the id has "
+            f"another name there, give --id {shlex.quote(f'{found[0] or other}={found[1] or other}')}."
+        )
+
+
+def id_name(given: str, source: Source, *, of_outcomes: bool) -> str:
+    """One table's half of LEFT=RIGHT, unless a column is called all of that."""
+    left, is_pair, right = given.partition("=")
+    if not is_pair or names.lookup(given, source.columns):
+        return given
+    return (right if of_outcomes else left).strip()
+
+
+def ids_in(source: Source, options: Options, *, of_outcomes: bool = False) -> list[str]:
     """The columns of --id. Refuses any that cannot tell rows apart."""
-    ids = [names.require(name, source.columns, f"--id, in {source.name}") for name in options.id]
+    given = [id_name(name, source, of_outcomes=of_outcomes) for name in options.id]
+    ids = [names.require(name, source.columns, f"--id, in {source.name}") for name in given]
     for name in ids:
         refuse_repeated_name(source, name)
         # Text is read as written, so only a stored float can have lost digits.
@@ -131,26 +160,50 @@ def ids_in(source: Source, options: Options) -> list[str]:
 
 
 def _outcome(
-    outcomes: Source, predictions: Sequence[Source], options: Options
+    outcomes: Source, predictions: Sequence[Source], options: Options, *, has_tags: bool
 ) -> tuple[OutcomeColumn, list[str]]:
     """Unless --label says so, it is never sought among the predictions, whose `label` may be a model's."""
-    ids, absent = ids_in(outcomes, options), options.absent_outcome
+    ids, absent = ids_in(outcomes, options, of_outcomes=True), options.absent_outcome
     if set(outcomes.columns) - {""} <= set(ids):
         return _of_a_list_of_ids(outcomes, options)
+    taken = [*ids, *present_in(side_columns(options), outcomes), ""]
+    free = [name for name in outcomes.columns if name not in taken] or outcomes.columns
+    apart = _submitted(free, predictions[0], options)
+    if has_tags:
+        return OutcomeColumn((apart or free)[0], apart=apart), []
     if options.label and names.lookup(options.label, outcomes.columns) is None:
         is_elsewhere = any(names.lookup(options.label, source.columns) for source in predictions)
         if is_elsewhere and absent is None:
             return OutcomeColumn(options.label, is_in_table=False), []
         names.require(options.label, outcomes.columns, f"--label, in {outcomes.name}")
     try:
-        column = find_label(outcomes, options, taken=[*ids, *present_in(side_columns(options), outcomes)])
+        column = apart[0] if len(apart) == 1 and not options.label else find_label(outcomes, options, taken)
     except InputError as error:
-        hint = (
-            "" if absent is None else " If it lists just the positives, add a column of ones, named outcome."
-        )
+        hint = " If each column that the two tables share is a tag, add --task multilabel." if apart else ""
+        if absent is not None:
+            hint = " If it lists just the positives, add a column of ones, named outcome."
         raise InputError(f"{outcomes.name}: {error}{hint}") from None
     notes = [] if options.label else [f"Inferred from {outcomes.name}: {named(column)} is the outcome."]
-    return OutcomeColumn(column, unlisted=absent), notes
+    is_apart = apart == [column] or (column in apart and bool(options.label))
+    return OutcomeColumn(column, unlisted=absent, apart=[column] if is_apart else []), notes
+
+
+def _submitted(outcomes: Sequence[str], predictions: Source, options: Options) -> list[str]:
+    """The outcomes' columns whose names a model's output has too, as in a competition's submission.
+
+    The user has named them as outputs, or else the predictions hold nothing else that could be one.
+    """
+    shared = [name for name in outcomes if names.lookup(name, predictions.columns)]
+    if given := (*options.score, *options.prediction):
+        patterns = [NamePattern.parse(text) for text in given if PLACEHOLDER in text]
+        return [
+            name
+            for name in shared
+            if names.lookup(name, given) or any(each.class_in(name) for each in patterns)
+        ]
+    roles = [*shared, *side_columns(options), options.model_column or ""]
+    others = set(predictions.columns) - {"", *ids_in(predictions, options), *present_in(roles, predictions)}
+    return [] if others or (len(shared) > 1 and any(map(names.is_output, shared))) else shared
 
 
 def _of_a_list_of_ids(outcomes: Source, options: Options) -> tuple[OutcomeColumn, list[str]]:
@@ -200,28 +253,41 @@ def _keeps_unlisted(rule: Filter, outcome: OutcomeColumn) -> bool:
     return bool(rule.keeps(pa.array([cell]))[0])
 
 
-def with_models(marker: Marker, source: Source, rules: Sequence[Filter], given: str) -> tuple[Marker, int]:
-    """The marker of a long table, and how many rows belong to models that --where leaves out."""
-    column = names.require(given, source.columns, "--model-column")
-    if column in marker.ids:
-        raise InputError(f"{quoted(column)} cannot be both --model-column and an --id. Remove it from --id.")
-    chosen, left_out = filtered(source, Rules([rule for rule in rules if rule.column == column]))
-    chosen.as_written = [column]
-    models = list(chosen.fold([column], partial(_values_in_order, column)) or {})
+def with_models(
+    marker: Marker, source: Source, rules: Sequence[Filter], options: Options
+) -> tuple[Marker, int]:
+    """The marker of a long table, and how many rows belong to models or levels that --where leaves out."""
+    given = {"--model-column": options.model_column, "--quantile": options.level_column}
+    columns = {flag: names.require(name, source.columns, flag) for flag, name in given.items() if name}
+    chosen, _ = filtered(source, Rules(rules))
+    chosen.as_written, needed = list(columns.values()), list(columns.values())
+    marker = replace(marker, model_columns=needed)
+    models = list(chosen.fold(needed, partial(_values_in_order, marker)) or {})
     if len(models) > MODELS:
         raise InputError(
-            f"--model-column: {quoted(column)} has over {MODELS} values, such as "
+            f"{series(list(columns))}: {listed(needed)} has over {MODELS} values, such as "
             f"{listed(models[:3])}. Name the column that tells the models apart, or pick some with --where."
         )
+    for flag, column in columns.items():
+        if column in marker.ids:
+            raise InputError(f"{quoted(column)} cannot be both {flag} and an --id. Remove it from --id.")
     if "" in models:
-        problem = "names no model. Fill it in, or leave such rows out with --where."
-        raise chosen.refuse(column, partial(first_text, "".__eq__), problem)
-    return replace(marker, model_column=column, models=models), left_out
+        problem = (
+            f"names no {'model' if options.model_column else 'level'}. "
+            "Fill it in, or leave such rows out with --where."
+        )
+        raise chosen.refuse(needed[0], partial(first_text, "".__eq__), problem)
+    marker = replace(marker, models=models)
+    return marker, (source.fold(needed, partial(_rows_of_no_model, marker)) or 0) if rules else 0
 
 
-def _values_in_order(column: str, batch: Batch) -> dict[str, int]:
+def _rows_of_no_model(marker: Marker, batch: Batch) -> int:
+    return int(marker.model_numbers(batch).null_count)
+
+
+def _values_in_order(marker: Marker, batch: Batch) -> dict[str, int]:
     """Return the values in the order in which they first occur, as a dict, which adds in order."""
-    texts, positions = distinct(batch[column])
+    texts, positions = marker.model_names(batch)
     present, firsts = np.unique(positions, return_index=True)
     in_order = present[np.argsort(firsts)][: 2 * MODELS]
     return dict.fromkeys(texts.take(in_order).to_pylist(), 1)
@@ -302,6 +368,7 @@ class LeftOut:
     unmatched: int = 0  # outcomes without a prediction
     unscored: int = 0  # those of them that were due in this run
     matched: int = 0  # outcomes that were due, and have a prediction
+    unlisted: int = 0  # predictions that the outcomes do not list
     dropped: int = 0  # before the rows were regrouped
     findings: Sequence[Finding] = ()
 
@@ -324,7 +391,7 @@ def join_inputs(inputs: Inputs, joiner: Joiner, options: Options) -> tuple[Joine
     if source.label:
         matched = matches.kept - matches.blank - matches.lacking[-1]
         unscored = count_unscored(source, joiner, options) if unmatched else 0
-        left_out = replace(left_out, unscored=unscored, matched=matched)
+        left_out = replace(left_out, unscored=unscored, matched=matched, unlisted=matches.lacking[-1])
     joiner.close()
     source.notes += notes_on(options.conditions, matches.kept, filtered)
     source.notes += _notes_on_models(models, matches)

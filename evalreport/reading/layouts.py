@@ -42,6 +42,8 @@ class OwnLayout:
 
     read: Callable[[SidePlanner], Predictions]
     claims: Callable[[Tables, Options], bool] = lambda *_: False  # whether the tables can be of no other task
+    # For a table that no task could read: the flags that would read it as this one, if it looks the part.
+    advice: Callable[[Source], str] = lambda _: ""
     further_width: int = 0  # about how many more columns a row takes in memory than in the table
     # Makes one row of each unit that is sampled, in place of the usual filter and join.
     regroup: Callable[[Tables, Options, Joiner], tuple[Source, LeftOut]] | None = None

@@ -202,7 +202,7 @@ def _stacked(source: Source, decoder: RowDecoder, options: Options, columns: Seq
         if has_levels:
             yield (
                 f"{said}, and every figure would take the quantiles of one forecast for so many forecasts. "
-                f"Give each level a column and name it with --quantile, or keep the median with --where."
+                f"Add --quantile {column}, or keep the median with --where."
             )
         else:
             yield (

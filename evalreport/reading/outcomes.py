@@ -1,6 +1,7 @@
 """The true outcome: its column, whether it holds amounts or classes, and which classes."""
 
 import re
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,14 @@ from functools import partial
 import numpy as np
 
 from evalreport.common import names
-from evalreport.common.errors import InputError, NoOutcomeError, did_you_mean, listed, quoted
+from evalreport.common.errors import (
+    InputError,
+    NoOutcomeError,
+    UnclearRoleError,
+    did_you_mean,
+    listed,
+    quoted,
+)
 from evalreport.common.wording import named
 from evalreport.options import Options
 from evalreport.reading import fit
@@ -147,10 +155,26 @@ def holds_amounts(roles: Roles, models: Sequence[ModelColumns]) -> bool:
     if outcome.counts is None:
         return True
     if not outcome.numbers.whole and (len(keys) > 2 or model.predicted is None):
+        _refuse_draws(roles, model)
         return True
     if model.predicted is None:
         return _output_is_an_amount(roles, model.scores[0])
     return model.score is None and len(keys) > 2 and _whole_numbers_are_amounts(roles, model.predicted)
+
+
+def _refuse_draws(roles: Roles, model: ModelColumns) -> None:
+    """Outcomes of 0 and 1 with one value between them may be wins, losses and draws, or else amounts."""
+    rows = roles.speller.tally(roles.survey[roles.label].counts or {})
+    between = set(certain(rows)) - {"0", "1"}
+    are_shares = all(roles.survey[name].numbers.are_shares for name in (roles.label, *model.columns))
+    if are_shares and {"0", "1"} < rows.keys() and len(between) == 1:
+        rule = shlex.quote(f"{roles.label} != {min(between)}")
+        problem = (
+            "stands among outcomes of 0 and 1, as a draw does. "
+            f"To judge wins against losses, add --where {rule}. "
+            "If the outcomes are amounts, add --task regression."
+        )
+        raise refuse_class(roles, roles.label, between, problem)
 
 
 def _output_is_an_amount(roles: Roles, name: str) -> bool:
@@ -485,12 +509,14 @@ def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
     if _has_pycaret_answers(source, free):
         free.remove("Label")
     found = _named_as_outcomes(source, free)
+    found += [name for name in free if found and name not in found and _is_the_outcome_of(name, outputs)]
     if len(found) == 1:
         return found[0]
     if found:
-        raise InputError(
-            f"The outcome could be any of {listed(found)}. Choose one with --label, "
-            f"or for tags give a pattern such as 'true_{{class}}'."
+        raise UnclearRoleError(
+            f"The outcome could be any of {listed(found)}. "
+            f"Choose one, as in --label {shlex.quote(found[0])}. "
+            "Several amounts need a run each."
         )
     if all(map(is_number, source.columns)):
         raise InputError(
@@ -504,6 +530,13 @@ def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
     if "" in source.columns[1:]:
         message += " If it is a column without a name, give it one in the file."
     raise NoOutcomeError(message)
+
+
+def _is_the_outcome_of(name: str, outputs: Sequence[str]) -> bool:
+    """Whether it is named after one of these outputs, as `probwin_outcome` is after `probwin`."""
+    own = {word for output in outputs for word in names.words(output) if not names.is_plain(word)}
+    rest = [word for word in names.words(name) if word not in own]
+    return names.has(name, own) and bool(rest) and set(rest) <= _SURE_WORDS
 
 
 def _values(source: Source, name: str) -> set[str]:

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from evalreport.common import names
-from evalreport.common.errors import InputError, NoOutcomeError, listed, quoted
+from evalreport.common.errors import InputError, NoOutcomeError, UnclearRoleError, listed, quoted
 from evalreport.options import Options
 from evalreport.reading import fit
 from evalreport.reading.class_columns import (
@@ -287,9 +287,9 @@ class Roles:
             return replace(self._lone(found[0]), predicted=predicted)
         if predicted:
             return ModelColumns(predicted, predicted=predicted)
-        raise InputError(
+        raise UnclearRoleError(
             "No column's name marks it as a model's output. Name it with --score, or with --prediction for a "
-            "predicted class or number, or a forecast's quantiles as in --quantile 0.5=COL. "
+            "predicted class or number, or a forecast's quantiles with --quantile. "
             f"The columns are {listed(self.survey.source.columns)}."
         )
 
@@ -307,6 +307,8 @@ class Roles:
         """The one column of predicted classes. Several are refused, unless a score is in use anyway."""
         found = [name for name in self.free if name not in used and may_be_predicted_class(name)]
         found = [name for name in found if self._holds_classes(name)]
+        if used:  # the user has named the output, so only a column that leaves no doubt joins it
+            found = list(filter(self._is_surely_the_predicted_class, found))
         found = [name for name in found if names.is_plain(name) or not self.class_names.in_column(name)]
         # A class may be given both as a code and as a name, of which the outcome has one.
         found = [name for name in found if any(map(self.class_names.find, self.keys_in(name)))] or found
@@ -316,6 +318,12 @@ class Roles:
         if found and not used:
             raise several(found, "--prediction")
         return None
+
+    def _is_surely_the_predicted_class(self, name: str) -> bool:
+        known = [self.class_names.find(key) is not None for key in certain(self.keys_in(name))]
+        return names.has(name, names.FORMS_OF_PREDICT | names.CLASS_WORDS | {"hat"}) and 2 * sum(known) > len(
+            known
+        )
 
     def _column_for_each_class(self, free: Sequence[str]) -> ModelColumns | None:
         families = self._families(free)

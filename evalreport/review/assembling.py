@@ -5,17 +5,20 @@ from dataclasses import replace
 
 from evalreport.common import names
 from evalreport.common.errors import InputError
+from evalreport.common.wording import counted
 from evalreport.core.analysis import ReviewedTask
 from evalreport.engines import free_bytes
 from evalreport.options import Options
+from evalreport.reading.class_columns import PLACEHOLDER
 from evalreport.reading.filters import DayOrder, Filter, Rules, filtered, kept_and_left_out, read_rule
 from evalreport.reading.joining import LeftOut, join_inputs, read_inputs
 from evalreport.reading.layouts import OwnLayout, Tables
+from evalreport.reading.levels import ByLevel, with_ids
 from evalreport.reading.planning import require_rows
 from evalreport.sources import spark
 from evalreport.sources.files import Scratch
 from evalreport.sources.given import GivenTables, is_path, open_query, open_table
-from evalreport.sources.joins import Joiner
+from evalreport.sources.joins import TRUE, JoinedSource, Joiner
 from evalreport.sources.source import Source
 from evalreport.sources.spark import SparkJoiner
 
@@ -59,11 +62,42 @@ def assemble(
         )
     if task and isinstance(task.layout, OwnLayout) and task.layout.regroup:
         return task.layout.regroup(tables, options, _joiner(sources, options, scratch))
-    if len(sources) == 1 and not options.model_column:
+    if len(sources) == 1 and not (options.model_column or options.level_column):
         return _filtered(sources[0], options)
+    return _joined(tables, options, scratch, has_tags=task is not None and isinstance(task.layout, OwnLayout))
+
+
+def _joined(
+    tables: Tables, options: Options, scratch: Scratch, *, has_tags: bool = False
+) -> tuple[Source, LeftOut]:
+    if options.level_column:
+        options = with_ids(tables.sources[0], options)
     _require_id(tables, options)
-    inputs = read_inputs(tables.predictions, tables.outcomes, options)
-    return join_inputs(inputs, _joiner(sources, options, scratch), options)
+    inputs = read_inputs(tables.predictions, tables.outcomes, options, has_tags=has_tags)
+    joined, left_out = join_inputs(inputs, _joiner(tables.sources, options, scratch), options)
+    if has_tags and left_out.unlisted:  # an empty cell would pass for a row without tags
+        raise InputError(
+            f"{tables.sources[-1].name} lacks "
+            f"{counted(left_out.unlisted, 'id')} of the predictions, and tags "
+            "cannot be pending. Add their rows, or leave them out of the predictions."
+        )
+    return ByLevel(joined, options) if options.level_column else joined, left_out
+
+
+def as_joined(options: Options, source: Source) -> Options:
+    """The options under the names that their columns have once the tables are joined."""
+    if isinstance(source, ByLevel):
+        options = replace(options, label=source.label, quantile=source.quantiles, prediction=None, score=None)
+        source = source.inner
+    if not isinstance(source, JoinedSource):
+        return options
+    options = replace(options, id=source.ids)
+    if not (source.outcome and (apart := source.outcome.apart)):
+        return options
+    both = apart[0] if len(apart) == 1 else PLACEHOLDER
+    return replace(
+        options, label=TRUE + both, prediction=options.prediction or (None if options.score else both)
+    )
 
 
 def assemble_reference(given: GivenTables, options: Options, scratch: Scratch) -> Source:
@@ -74,11 +108,11 @@ def assemble_reference(given: GivenTables, options: Options, scratch: Scratch) -
     if not is_path(given.reference):
         source.name = "the reference"
     source = _filtered_alike(source, options)
-    if not (options.model_column and names.lookup(options.model_column, source.columns)):
+    stacking = options.model_column or options.level_column
+    if not (stacking and names.lookup(stacking, source.columns)):
         return source
     options = replace(options, where=(), as_of=None, window=None)
-    inputs = read_inputs({"reference": source}, None, options)
-    return join_inputs(inputs, _joiner([source], options, scratch), options)[0]
+    return _joined(Tables({"reference": source}, None), options, scratch)[0]
 
 
 def _check(given: GivenTables, options: Options) -> None:
@@ -97,7 +131,7 @@ def _require_id(tables: Tables, options: Options) -> None:
             "Each of several files is a model, and needs --id to say which rows belong together. "
             "For the parts of one table, give their folder or a glob in quotes."
         )
-    needing = "--model-column" if options.model_column else "--outcomes"
+    needing = "--outcomes" if tables.outcomes else "--model-column" if options.model_column else "--quantile"
     raise InputError(f"{needing} needs --id, the column that says which rows belong together.")
 
 

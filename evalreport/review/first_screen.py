@@ -86,6 +86,8 @@ def facts(page: Page) -> str:
 
 def _span(page: Page) -> str:
     periods = page.models[0].periods
+    if page.data.period == "week" and page.data.observed:  # few readers know weeks by their numbers
+        return " to ".join(page.data.observed)
     return " to ".join(dict.fromkeys(period_name(each.period) for each in (*periods[:1], *periods[-1:])))
 
 
@@ -332,7 +334,8 @@ def _evidence(page: Page, others: Sequence[Section]) -> Iterator[Block]:
     has_evidence = page.data.rows and recommended.stance != "cannot_judge"
     cards, alerts = list(_skill(page, model) if has_evidence else ()), []
     for concern in concerns:
-        if len(cards) < MOST_CARDS and (chart := _chart(page, model, concern)):
+        chart = _chart(page, model, concern) if len(cards) < MOST_CARDS else None
+        if chart and chart.name not in [card.chart.name for card in cards]:
             claim = replace(_CLAIMS["bad" if concern.is_problem else "mixed"], text=concern.claim)
             cards.append(Card(claim, chart, concern.text, concern.next_step, concern.section))
         else:

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from evalreport.analyses.gates.rules import rivals
-from evalreport.common.errors import InputError
+from evalreport.common.errors import InputError, quoted
 from evalreport.core.analysis import MeasuredSlice, Measurements, Past, ReviewedTask, Sample, Update
 from evalreport.core.first_pass import summarise
 from evalreport.core.passes import Question, on_completed, then, together
@@ -145,6 +145,16 @@ def _no_rows_left(opened: Opened) -> InputError:
             f"Every row of {opened.source.name} is pending, so nothing can be measured yet. "
             "Check --outcomes, --as-of and --mature-after, or add --reference to compare the scores alone."
         )
+    dropped, outputs = opened.engine.ledger.dropped, opened.decoder.predictions.outputs
+    for reader, blanks in zip(
+        outputs, () if dropped.blank_outputs is None else dropped.blank_outputs, strict=False
+    ):
+        if blanks == dropped.rows:
+            return InputError(
+                f"The model {quoted(reader.model.name)} has no "
+                f"output in any row of {opened.source.name}, so no "
+                "rows are left. Check the step that writes it, or leave that model out."
+            )
     return InputError(
         f"{opened.source.name} has no rows left: each lacks an outcome or a prediction, or has a count of 0. "
         "Check the columns."

@@ -8,7 +8,7 @@ from typing import Any
 from evalreport.analyses.gates import rules
 from evalreport.analyses.gates.rules import Limit
 from evalreport.common import names
-from evalreport.common.errors import InputError, NoOutcomeError
+from evalreport.common.errors import InputError, NoOutcomeError, UnclearRoleError
 from evalreport.core.analysis import ReviewedTask
 from evalreport.engines import Engine, FoldingEngine, MemoryEngine, fits
 from evalreport.options import Options
@@ -16,13 +16,14 @@ from evalreport.reading.dates import read_calendar
 from evalreport.reading.decoding import Predictions, RowDecoder
 from evalreport.reading.joining import LeftOut, require_agreement
 from evalreport.reading.layouts import ByOutcome, OwnLayout
+from evalreport.reading.levels import ByLevel
 from evalreport.reading.other_kinds import refuse_other_kinds, refuse_ranked_lists
 from evalreport.reading.planning import Planner, SeveralPlanner, SidePlanner
 from evalreport.reading.reference import SIDES, read_alike, read_outputs, sides_in
 from evalreport.reading.roles import OutcomeKind, expanded
 from evalreport.reading.slicing import Slicer, watched_alike
 from evalreport.review import registry
-from evalreport.review.assembling import assemble, assemble_reference, is_on_spark, open_tables
+from evalreport.review.assembling import as_joined, assemble, assemble_reference, is_on_spark, open_tables
 from evalreport.review.clustering import find_clusters
 from evalreport.sources.files import Scratch
 from evalreport.sources.given import GivenTables
@@ -82,7 +83,7 @@ class Opened:
     """Predictions that are ready to be measured, and the table of --reference."""
 
     task: ReviewedTask
-    cluster: str | None  # the column of --cluster, or the one that was found
+    settled: dict[str, Any]  # options that the table has filled in, such as a cluster that was found
     table: DecodedSource
     engine: Engine
     left_out: LeftOut
@@ -115,7 +116,14 @@ def open_predictions(
     if declared is None:
         refuse_ranked_lists(source, options)
     other = None if given.reference is None else assemble_reference(given, options, scratch)
-    task, table, reference = _plan_both(source, other, declared, options, earlier_positive)
+    options = as_joined(options, source)
+    try:
+        task, table, reference = _plan_both(source, other, declared, options, earlier_positive)
+    except UnclearRoleError as error:
+        layouts = [task.layout for task in TASKS if isinstance(task.layout, OwnLayout) and not declared]
+        raise InputError(
+            " ".join([*filter(None, (layout.advice(source) for layout in layouts)), str(error)])
+        ) from None
     if not options.task:
         refuse_other_kinds(source, table.decoder, options, task.name)
     if table.decoder.label is not None and (found := find_clusters(source, table.decoder, task)):
@@ -127,7 +135,10 @@ def open_predictions(
         reference = _sampled_alike(reference, table, options.negative_rate)
     cluster = table.decoder.cluster.name if table.decoder.cluster else None
     watched = _watched(task, table, reference, options)
-    return Opened(task, options.cluster or cluster, table, table.engine(), left_out, reference, *watched)
+    settled: dict[str, Any] = {"cluster": options.cluster or cluster}
+    if isinstance(source, ByLevel):
+        settled |= {"quantile": options.quantile, "prediction": None, "score": None}
+    return Opened(task, settled, table, table.engine(), left_out, reference, *watched)
 
 
 def _watched(

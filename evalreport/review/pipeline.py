@@ -125,6 +125,7 @@ def _data(opened: Opened, measurements: Measurements) -> Data:
         grade_range=decoder.predictions.grade_range,
         amounts=decoder.predictions.amounts,
         newest=decoder.calendar.newest.isoformat() if decoder.calendar else None,
+        observed=decoder.calendar.span(decoder.waiting) if decoder.calendar and not decoder.splits else (),
     )
 
 
@@ -168,7 +169,7 @@ def run(source: GivenTables, options: Options) -> Evaluation:
         if functions:  # their warnings would be about resamples and baselines, which are not the user's rows
             scratch.enter_context(warnings.catch_warnings(action="ignore"))
         opened = open_predictions(source, options, past.positive, scratch)
-        decoder, context = opened.decoder, _context(opened, replace(options, cluster=opened.cluster))
+        decoder, context = opened.decoder, _context(opened, replace(options, **opened.settled))
         if context.task.prepare:
             context = context.task.prepare(context, opened.engine)
         if functions:

@@ -128,6 +128,8 @@ def _engine(url: "URL") -> "Engine":
 
     if url.get_backend_name() == "sqlite":
         url = _read_only_file(url)
+    if url.get_backend_name() == "duckdb" and not (url.database or ":").startswith((":", "md:")):
+        url = url.set(database=str(_existing_file(url)))
     try:
         return create_engine(url, poolclass=NullPool)
     except NoSuchModuleError:
@@ -144,17 +146,19 @@ def _engine(url: "URL") -> "Engine":
         raise InputError(f"The database's URL cannot be used: {_cause(error)} Correct it.") from None
 
 
-def _read_only_file(url: "URL") -> "URL":
+def _existing_file(url: "URL") -> Path:
     """Opened in the usual way, a mistyped path would become a new, empty database."""
-    database = url.database or ""
-    if not database.startswith("file:"):
-        path = Path(database).expanduser()
-        if not path.is_file():
-            raise InputError(
-                f"There is no SQLite file {database or 'in the URL'}. "
-                "Write sqlite:///name.db for a relative path, and four slashes for an absolute one."
-            )
-        database = path.absolute().as_uri()
+    path, kind = Path(url.database or "").expanduser(), url.get_backend_name()
+    if not path.is_file():
+        raise InputError(
+            f"There is no {'SQLite' if kind == 'sqlite' else 'DuckDB'} file {url.database or 'in the URL'}. "
+            f"Write {kind}:///name.db for a relative path, and four slashes for an absolute one."
+        )
+    return path.absolute()
+
+
+def _read_only_file(url: "URL") -> "URL":
+    database = url.database if (url.database or "").startswith("file:") else _existing_file(url).as_uri()
     return url.set(database=database).update_query_dict({"mode": "ro", "uri": "true"})
 
 
@@ -171,7 +175,19 @@ def _column(values: Sequence[object]) -> pa.Array:
     if types == {int, float} or (len(types) == 1 and issubclass(types.pop(), _TYPED)):
         with suppress(pa.ArrowException, TypeError, OverflowError):
             return pa.array(values, from_pandas=True)
-    return text_array(values)
+    return text_array(
+        _spelled(bytes(value)) if isinstance(value, bytes | memoryview) else value for value in values
+    )
+
+
+def _spelled(value: bytes) -> str:
+    """A bit as its digit, text as itself, and any other binary value in hexadecimal."""
+    if value in (b"\0", b"\1"):
+        return str(value[0])
+    with suppress(UnicodeDecodeError):
+        if (text := value.decode()).isprintable():
+            return text
+    return f"0x{value.hex()}"
 
 
 def _lost(name: str, error: Exception) -> RunError:

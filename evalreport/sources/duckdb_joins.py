@@ -70,6 +70,10 @@ class DuckJoiner:
         with self._explaining_failure():
             return self.connection.sql(query).to_arrow_table()
 
+    def in_utc(self, column: str) -> str:
+        """This database's own zone is UTC."""
+        return column
+
     def may_repeat(self, rows: str, keys: str) -> bool:
         """Sorting the keys' hashes takes a third of the time of counting the different keys."""
         shares = self.fetch(f"SELECT count(*) FROM {rows}")[0][0].as_py() // _HASHES_AT_ONCE + 1

@@ -45,6 +45,7 @@ from evalreport.stats.rows import Array
 
 # --- A table as a join takes it: with ids in one spelling, numbered columns, and marks on its rows.
 
+AT = " at "  # between a model's name and one of its levels
 # One of these may be a code beside a second id, as NA is for Namibia. As the whole id it stands for none.
 _NO_ID = ("", "NA", "N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "#N/A", "\\N")
 
@@ -55,7 +56,7 @@ class Marker:
 
     ids: Sequence[str]
     mask: Mask
-    model_column: str | None = None
+    model_columns: Sequence[str] = ()  # of a long table: the model, a forecast's level, or both
     models: Sequence[str] = ()
     # Columns that the statements compute with, as n0, n1 and so on, and how each is read.
     numbers: Sequence[tuple[str, Callable[[pa.Array], Array]]] = ()
@@ -68,8 +69,7 @@ class Marker:
     @property
     def as_written(self) -> list[str]:
         """Return the columns that must be read as text, because their spelling matters."""
-        model_columns = [] if self.model_column is None else [self.model_column]
-        return [*self.ids, *model_columns, *self.mask.as_written]
+        return [*self.ids, *self.model_columns, *self.mask.as_written]
 
     @property
     def keys(self) -> list[str]:
@@ -85,15 +85,24 @@ class Marker:
             if is_unusable.true_count:
                 parts[0] = pc.if_else(is_unusable, None, parts[0])
         keys = dict(zip(self.keys, parts, strict=True))
-        marks = keys | {"kept": pa.array(self.mask(batch)), "model": self._model_numbers(batch)}
+        marks = keys | {"kept": pa.array(self.mask(batch)), "model": self.model_numbers(batch)}
         for at, (name, read) in enumerate(self.numbers):
             marks[f"n{at}"] = pa.array(read(batch[name]), from_pandas=True)
         return marks
 
-    def _model_numbers(self, batch: Batch) -> pa.Array:
-        if self.model_column is None:
+    def model_names(self, batch: Batch) -> tuple[pa.Array, Array]:
+        """The different names, and each row's position among them."""
+        if len(self.model_columns) == 1:
+            return distinct(batch[self.model_columns[0]])
+        return distinct(
+            pc.binary_join_element_wise(*(as_text(batch[name]) for name in self.model_columns), AT)
+        )
+
+    def model_numbers(self, batch: Batch) -> pa.Array:
+        """Each row's place among `models`, or null."""
+        if not self.model_columns:
             return pa.array(np.zeros(rows_in(batch), np.int8))
-        texts, positions = distinct(batch[self.model_column])
+        texts, positions = self.model_names(batch)
         return pc.index_in(texts, pa.array(self.models, pa.string())).cast(pa.int8()).take(positions)
 
 
@@ -110,6 +119,10 @@ class Joiner(Protocol):
 
     def fetch(self, query: str) -> pa.Table:
         """Run a query that has few rows, and return them."""
+        ...
+
+    def in_utc(self, column: str) -> str:
+        """An expression for a column of times with a zone, whose text is the time in UTC."""
         ...
 
     def may_repeat(self, rows: str, keys: str) -> bool:
@@ -141,7 +154,7 @@ class JoinInput:
     @property
     def columns(self) -> list[str]:
         """Return the columns that go through the join as they are."""
-        marks = [*self.marker.ids, self.marker.model_column]
+        marks = [*self.marker.ids, *self.marker.model_columns]
         others = [name for name in dict.fromkeys(self.source.columns) if name not in marks]
         return [name for name in others if self.keeps_others or name in self.compared]
 
@@ -161,7 +174,7 @@ class Side:
     @property
     def name(self) -> str:
         """Return the name by which messages call this side."""
-        if self.table.marker.model_column is None:
+        if not self.table.marker.model_columns:
             return self.table.source.name
         return f"{self.model} in {self.table.source.name}"
 
@@ -257,7 +270,7 @@ def _refuse_conflicts(side: Side, repeated_rows: str, joiner: Joiner) -> None:
     if others:
         message += f". The rows of {counted(others, 'more id')} differ too"
     advice = "Keep one row for each id, choose among them with --where, or add an --id that tells them apart."
-    if side.model is not None and table.marker.model_column is None:
+    if side.model is not None and not table.marker.model_columns:
         advice += " If they are different models in one file, add --model-column."
     raise InputError(f"{message}. {advice}")
 
@@ -380,6 +393,7 @@ def _refuse_misspelled(first: Side, other: Side, lone: Sequence[str], least: flo
 # --- The joined rows under their columns' own names.
 
 OUTCOMES = "outcomes table"
+TRUE = "true_"
 
 
 @dataclass(frozen=True)
@@ -390,6 +404,9 @@ class OutcomeColumn:
     unlisted: str | None = None  # for an id that the table does not list
     listed: str | None = None  # for one that it lists, if the table has nothing but ids
     is_in_table: bool = True  # or else the predictions have it, and the table only adds columns
+    apart: Sequence[
+        str
+    ] = ()  # columns whose names are a model's output too. In the join they start with `TRUE`
 
 
 @dataclass(frozen=True)
@@ -451,7 +468,7 @@ class JoinedSource(DerivedSource):
         self.label: str | None = None  # the outcome's column, if the outcomes table has it
         marker = sides[0].table.marker
         self.ids = list(marker.ids)
-        self.names_its_models = len(self.models) > 1 or marker.model_column is not None
+        self.names_its_models = len(self.models) > 1 or bool(marker.model_columns)
         self._copies = {name: Copy(0, key) for name, key in zip(self.ids, marker.keys, strict=True)}
         self.versions = {name: [name] for name in self.ids}  # of each column, the first to count first
         for at in range(len(sides)):
@@ -519,6 +536,8 @@ class JoinedSource(DerivedSource):
             plain = names.lookup(name, earlier) or name
             if plain in copies or plain in self.ids:
                 plain = name
+            if outcome and name in outcome.apart:
+                plain = TRUE + name
             versions = self.versions.setdefault(plain, [])
             if outcome and name == outcome.column:
                 self.label = plain

@@ -393,6 +393,10 @@ class SparkJoiner:
         with explaining_failure(" or ".join(self.names)):
             return self.session.sql(query).toArrow()
 
+    def in_utc(self, column: str) -> str:
+        """Counted from 1970, since the session's zone is the user's, and their own frames rely on it."""
+        return f"(TIMESTAMP_NTZ '1970-01-01 00:00:00' + make_dt_interval(0, 0, 0, unix_seconds({column})))"
+
     def may_repeat(self, rows: str, keys: str) -> bool:
         """Whether any two rows have the same keys."""
         return bool(self.fetch(f"SELECT count(*) > count(DISTINCT {keys}) FROM {rows}")[0][0].as_py())

@@ -6,12 +6,14 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from deltalake import write_deltalake
 
 from evalreport import Evaluation, InputError, evaluate
 from tests.engines.support import REVIEWS, SIDES, assert_agree
-from tests.support import KINDS, TABLES, assert_close, binary, cli, need_spark
+from tests.support import KINDS, TABLES, assert_close, binary, cli, forecast, need_spark
 from tests.tasks.retrieval.support import write_trec
 
 pytestmark = pytest.mark.slow
@@ -216,3 +218,30 @@ def test_trec_files_with_ties_and_a_filter(spark, tmp_path):
     Path("run.txt").write_text("q1 Q0 d1 1 0.5 mine\nq1 Q0 d2\n")
     with pytest.raises(InputError, match="does not have the fields"):
         evaluate(tmp_path / "run.txt", engine="spark", **options)
+
+
+def test_queries_are_dated_in_utc_whatever_the_zone_of_spark(spark):
+    times = pd.to_datetime(["2024-01-31 23:30", "2024-02-01 00:30"] * 10, utc=True).repeat(3)
+    table = pd.DataFrame(
+        {"query": np.repeat(range(20), 3), "relevance": [1, 0, 0] * 20, "score": range(60), "at": times}
+    )
+    frame, zone = spark.createDataFrame(table), spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        periods = evaluate(frame, query="query", date="at", period="month").models[0].periods
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
+    assert [(period.period, period.rows) for period in periods] == [("2024-01", 10), ("2024-02", 10)]
+
+
+def test_a_row_for_each_level_and_the_mix_of_a_column(spark):
+    wide = forecast(300)[["y", "q10", "q50", "q90", "region"]].rename_axis("site").reset_index()
+    long = wide.melt(["site", "y", "region"], var_name="level", value_name="predicted")
+    long["level"] = long.level.str[1:].astype(int) / 100
+    options = {"quantile": "level", "id": "site", "by": "region"}
+    found, exact = (
+        evaluate(make(long), reference=make(long[long.region != "A"]), **options)
+        for make in (spark.createDataFrame, pd.DataFrame)
+    )
+    assert found.models[0].metrics["pinball"].value == pytest.approx(exact.models[0].metrics["pinball"].value)
+    assert found.data.stability[0].psi == pytest.approx(exact.data.stability[0].psi)

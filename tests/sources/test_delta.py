@@ -1,7 +1,10 @@
 """A Delta table is what its log says, whatever files lie in its folder."""
 
+import datetime as dt
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
@@ -49,3 +52,11 @@ def test_a_part_of_the_folder_is_refused(current, part):
 def test_a_missing_file_is_not_a_shorter_table(current):
     Path(DeltaTable("scores").file_uris()[0]).unlink()
     assert "all its files were copied" in refusal("scores")
+
+
+def test_the_last_day_of_9999_as_spark_writes_it():
+    until = pa.array([dt.datetime(9999, 12, 31, tzinfo=dt.UTC)] * 40)
+    table = pa.table({"y": [0, 1] * 20, "p": [0.2, 0.7] * 20, "valid_to": until})
+    write_deltalake("far", table)
+    pq.write_table(table, next(Path("far").glob("*.parquet")), use_deprecated_int96_timestamps=True)
+    assert evaluate("far").data.rows == 40

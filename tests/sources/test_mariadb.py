@@ -107,3 +107,9 @@ def test_a_query_cannot_write_a_file(server, folder, tmp_path, clause):
     with pytest.raises(InputError):
         evaluate(server, sql=f"select y, p from scores limit 1 {clause.format(file)}")
     assert not file.exists()
+
+
+def test_a_bit_is_an_outcome(server):
+    execute(server, "create or replace table bits (y bit(1), p double) as select y, p from scores")
+    result = evaluate(server, sql="select y, p from bits")
+    assert values(result) == pytest.approx(values(evaluate(binary()[["y", "p"]])))

@@ -162,3 +162,9 @@ def test_a_change_that_no_rollback_undoes_is_stopped_too(url, each_driver):
     execute(url, "create sequence if not exists tickets")
     with pytest.raises(InputError, match="read-only transaction"):
         evaluate(each_driver, sql="select y, p from v where nextval('tickets') > 0")
+
+
+def test_binary_ids_are_read_by_their_content(each_driver):
+    customer = "decode(md5((row_number() over () % 100)::text), 'hex') as customer"
+    result = evaluate(each_driver, sql=f"select y, p, {customer} from scores", cluster="customer")
+    assert result.data.clusters == 100

@@ -92,3 +92,9 @@ def test_refusals_change_nothing_and_show_no_password(url, query, message):
     assert message in found
     assert "hunter2" not in found
     assert [path.read_bytes() for path in Path().iterdir()] == [before]
+
+
+def test_a_mistyped_duckdb_path_makes_no_database():
+    with pytest.raises(InputError, match="no DuckDB file typo.duckdb"):
+        evaluate("duckdb:///typo.duckdb", sql="select 1")
+    assert not Path("typo.duckdb").exists()

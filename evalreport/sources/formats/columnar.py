@@ -131,12 +131,14 @@ class DeltaReader(FileReader):
     """The table's files in the order of their names. Only the columns in use are read."""
 
     def __init__(self, name: str, table: Any, path: Path) -> None:
+        from pyarrow.dataset import ParquetReadOptions
         from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
 
         self.name = name
         # The default file system calls back into Python, from threads that may outlive the interpreter.
         files = SubTreeFileSystem(path.absolute().as_posix(), LocalFileSystem())
-        dataset = table.to_pyarrow_dataset(filesystem=files)
+        times = ParquetReadOptions(coerce_int96_timestamp_unit="us")  # as in `ParquetReader`
+        dataset = table.to_pyarrow_dataset(filesystem=files, parquet_read_options=times)
         self.schema = dataset.schema
         self.fragments = sorted(dataset.get_fragments(), key=lambda fragment: fragment.path)
         self.columns = column_names(self.schema.names)

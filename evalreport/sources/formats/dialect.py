@@ -87,7 +87,7 @@ def detect(text: str, name: str, options: Options) -> Dialect:
     delimiter = options.delimiter or declared or _best_delimiter(text, lines, options)
     # Beside a reference, scores alone will do. Any comma in them is then a decimal mark.
     is_one_column = options.reference is not None and _is_one_column(lines, delimiter)
-    is_one_column |= _is_list_of_ids(lines, options)
+    is_one_column |= _is_named_alone(lines, options)
     if is_one_column and not options.delimiter:
         delimiter = ";"
 
@@ -98,7 +98,7 @@ def detect(text: str, name: str, options: Options) -> Dialect:
     at = find_header(rows[:_TOP_ROWS], options)
     header = rows[at]
     if len(header) == 1 and not is_one_column:
-        needs = "needs an outcome and a prediction"
+        needs = "needs an outcome and a prediction, unless you name it with --grade"
         if options.outcomes is not None:
             needs = "needs the column of --id, under that name, and any others that are used"
         raise InputError(
@@ -133,10 +133,11 @@ def _is_one_column(lines: list[str], delimiter: str) -> bool:
     return widths[:1] == [1] and max(widths) <= 2 and all(map(_NUMBER_OR_BLANK.fullmatch, lines[1:_TOP_ROWS]))
 
 
-def _is_list_of_ids(lines: list[str], options: Options) -> bool:
-    """Outcomes may be no more than the ids of the positives."""
+def _is_named_alone(lines: list[str], options: Options) -> bool:
+    """One column will do for grades, and for outcomes that are no more than the ids of the positives."""
     heading = next((line for line in lines if line.strip()), "").strip().strip('"')
-    return options.outcomes is not None and names.lookup(heading, options.id) is not None
+    ids = [name.rpartition("=")[2] for name in options.id] if options.outcomes is not None else []
+    return names.lookup(heading, [*ids, *options.grade]) is not None
 
 
 def _best_delimiter(text: str, lines: list[str], options: Options) -> str:

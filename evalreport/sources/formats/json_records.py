@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from evalreport.common import names
-from evalreport.common.errors import InputError, quoted
+from evalreport.common.errors import InputError, listed, quoted
 from evalreport.sources.cells import (
     LINE_BYTES,
     WHOLE_FILE_BYTES,
@@ -37,28 +37,30 @@ _ARROW_TYPES = {
 }
 
 
-def open_json(path: Path, name: str) -> FileReader:
-    """The reader that suits a JSON file."""
+def open_json(path: Path, name: str, wanted: Sequence[str]) -> FileReader:
+    """The reader that suits a JSON file. In a document, the rows are the list with the `wanted` columns."""
     if _is_json_lines(path, name):
         return JsonLinesReader(path, name)
-    return JsonDocumentReader(path, name)
+    return JsonDocumentReader(path, name, wanted)
 
 
 class JsonDocumentReader(FileReader):
     """One JSON document, which is read whole."""
 
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path, name: str, wanted: Sequence[str]) -> None:
         if path.stat().st_size > WHOLE_FILE_BYTES:
             raise InputError(f"{name} is too large for one JSON document. Write it as JSON Lines or Parquet.")
         try:
             document = _DECODER.decode(path.read_text("utf-8-sig"))
-            self.records = [_flat(record) for record in _records_in(document)]
+            self.records = _rows_of(document, name, wanted)
         except json.JSONDecodeError as error:
             rest = error.doc[error.pos : error.pos + 30].strip()
             advice = f"Correct it at {quoted(rest)}."
             if not rest or error.msg.startswith("Unterminated"):
                 advice = "Is it truncated?"
             raise InputError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}). {advice}") from None
+        except InputError:
+            raise
         except RecursionError:
             raise InputError(f"{name} {_TOO_DEEP}") from None
         except (ValueError, TypeError, AttributeError):
@@ -170,21 +172,44 @@ def _is_json_lines(path: Path, name: str) -> bool:
     has_more_lines = len(content.strip().splitlines()) > 1 or len(content) < path.stat().st_size
     try:
         record = _DECODER.decode(content.decode("utf-8-sig").strip().splitlines()[0])
-        return has_more_lines or not _records_in(record)
+        return has_more_lines or not (_record_lists(record) or _records_in(record))
     except (ValueError, IndexError, RecursionError):
         return False
 
 
+def _record_lists(document: Json) -> dict[str, list[Json]]:
+    """The lists of records at any depth of an object, by their dotted keys."""
+    flat = _flat(document) if isinstance(document, dict) else {}
+    return {
+        key: own for key, own in flat.items() if isinstance(own, list) and own and isinstance(own[0], dict)
+    }
+
+
+def _rows_of(document: Json, name: str, wanted: Sequence[str]) -> list[Record]:
+    lists = {key: list(map(_flat, records)) for key, records in _record_lists(document).items()}
+    if not lists:
+        return list(map(_flat, _records_in(document)))
+    having = [
+        key for key, records in lists.items() if any(names.lookup(each, _keys(records)) for each in wanted)
+    ]
+    # A list inside another object may only describe the rows, as the schema that pandas writes does.
+    found = having or [key for key in lists if "." not in key] or list(lists)
+    if len(found) > 1:
+        each = [f"{quoted(key)} has {listed(_keys(lists[key]), 12)}" for key in found[:6]]
+        raise InputError(
+            f"{name} holds several lists of records: {'; '.join(each)}. "
+            "Name a column that only one of them has, with --grade, --label or --score."
+        )
+    return lists[found[0]]
+
+
 def _records_in(document: Json) -> list[Json]:
-    """The records of a list, of an object with one such list, or of the column layouts of pandas."""
+    """The records of a list, or of the column layouts of pandas."""
     if isinstance(document, list):
         return document
     if not isinstance(document, dict):
         return []
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    record_lists = [value for value in lists.values() if value and isinstance(value[0], dict)]
-    if len(record_lists) == 1:
-        return record_lists[0]
     if {"columns", "data"} <= set(document):  # orient="split"
         columns = [str(name) for name in document["columns"]]
         return [dict(zip(columns, row, strict=True)) for row in document["data"]]

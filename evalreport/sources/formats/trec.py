@@ -1,7 +1,9 @@
 """The runs and the judgements (qrels) of TREC: fields between spaces, with no line of names."""
 
+import codecs
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,7 +22,7 @@ _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
 
 
 class Form(NamedTuple):
-    """One of the two formats."""
+    """One of the formats."""
 
     fields: str  # as a message lists them
     line: str  # a pattern
@@ -35,9 +37,12 @@ class Form(NamedTuple):
 
 RUN = Form(
     "query Q0 item rank score system",
-    rf"\s*\S+\s+\S+\s+\S+\s+\S+\s+{_NUMBER}\s+\S+\s*",
+    rf"\s*\S+\s+\S+\s+\S+\s+\S+\s+{_NUMBER}\s+\S.*",  # trec_eval ignores further fields
     {"query": 0, "item": 2, "score": 4, "system": 5},
     "score",
+)
+RANKS = Form(  # as MS MARCO's runs are
+    "query item rank", r"\s*\S+\s+\S+\s+\d+\s*", {"query": 0, "item": 1, "rank": 2}, "rank"
 )
 QRELS = Form(
     "query 0 item relevance",
@@ -47,11 +52,19 @@ QRELS = Form(
 )
 
 
+def _is_row(line: str) -> bool:
+    return line.lstrip()[:1] not in ("", "#")
+
+
 def form_of(start: str, name: str) -> Form | None:
     """The format of a text that starts like this. Its second field tells it from a table's header."""
-    lines = [line for line in start.splitlines()[:20] if line.strip()]
-    if not lines or len(lines[0].split()) not in (RUN.width, QRELS.width):
+    lines = [line for line in start.splitlines()[:100] if _is_row(line)]
+    if not lines:
         return None
+    if all(re.fullmatch(RANKS.line, line) for line in lines):
+        places = {(query, int(rank)) for query, _, rank in map(str.split, lines)}
+        # Grades of relevance would repeat within a query.
+        return RANKS if len(places) == len(lines) and max(rank for _, rank in places) > 1 else None
     seconds = {field for line in lines for field in line.split()[1:2]}
     is_marked = len(seconds) == 1 and seconds <= {"Q0", "q0", "0"}
     if is_marked and re.fullmatch(RUN.line, lines[0]):
@@ -60,7 +73,7 @@ def form_of(start: str, name: str) -> Form | None:
 
 
 class TrecReader(FileReader):
-    """A UTF-8 file in one of the two formats."""
+    """A UTF-8 file in one of the formats."""
 
     def __init__(self, path: Path, name: str, form: Form) -> None:
         self.path, self.name, self.form = path, name, form
@@ -79,21 +92,22 @@ class TrecReader(FileReader):
     def place(self, row: int) -> str:
         """The row's line."""
         with self.path.open(encoding="utf-8") as file:
-            filled = (number for number, line in enumerate(file, 1) if line.strip())
+            filled = (number for number, line in enumerate(file, 1) if _is_row(line))
             return f"line {next(islice(filled, row, None), row + 1)}"
 
     def _read(self, columns: Sequence[str], block: LineBlock) -> Batch:
-        try:
-            return self._parse(columns, block.content.replace(b"\t", b" "))
-        except pa.ArrowInvalid:  # fields may also be padded into columns
-            lines = block.content.decode("utf-8-sig").splitlines()
+        if not (block.content.startswith((b"#", codecs.BOM_UTF8 + b"#")) or b"\n#" in block.content):
+            with suppress(pa.ArrowInvalid):  # fields may also be padded into columns
+                return self._parse(columns, block.content.replace(b"\t", b" "))
+        lines = block.content.decode("utf-8-sig").splitlines()
         for number, line in enumerate(lines, 1):
-            if line.strip() and not re.fullmatch(self.form.line, line):
+            if _is_row(line) and not re.fullmatch(self.form.line, line):
                 raise InputError(
                     f"{self.name}, line {lines_before(self.path, block.offset) + number}: {quoted(line)} "
                     f"does not have the fields {self.form.fields}. A short last line means a truncated file."
                 )
-        return self._parse(columns, "".join(" ".join(line.split()) + "\n" for line in lines).encode())
+        rows = (" ".join(line.split()[: self.form.width]) + "\n" for line in lines if _is_row(line))
+        return self._parse(columns, "".join(rows).encode())
 
     def _parse(self, columns: Sequence[str], content: bytes) -> Batch:
         fields = {name: str(self.form.places[name]) for name in columns}

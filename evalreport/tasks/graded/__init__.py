@@ -59,7 +59,7 @@ from evalreport.stats.rows import Array, View
 from evalreport.stats.rows import Model as Model
 from evalreport.stats.rows import Output as Output
 from evalreport.tasks.graded import attempts, audit
-from evalreport.tasks.graded.reading import read
+from evalreport.tasks.graded.reading import advice, read
 
 # --- The mean grade, whose differences are paired and clustered as in Miller (2024, arXiv 2411.00640).
 
@@ -298,7 +298,7 @@ TASK = ReviewedTask(
     name="graded",
     options=("grade", "baseline", "low_is_positive", "count", "model_column", "k", "audit", "absent_outcome"),
     implied_by=("grade", "audit"),
-    layout=OwnLayout(read),
+    layout=OwnLayout(read, advice=advice),
     suit=suit,
     metrics=(MEAN_GRADE,),
     headlines=("mean_grade",),

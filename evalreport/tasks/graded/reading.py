@@ -1,6 +1,7 @@
 """Reads each system's grades, which are words for pass and fail or else numbers, and any audit of them."""
 
 import math
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -34,6 +35,7 @@ _GRADES = {word: float(truth) for word, truth in TRUTH.items() if word != "-1"}
 _GRADES |= dict.fromkeys(_PASSES, 1.0) | dict.fromkeys(_FAILS, 0.0) | dict.fromkeys(MISSING, math.nan)
 
 
+_LETTERS = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0}  # Inspect's correct, partial, incorrect and no answer
 _ERRORS = frozenset(["error", "err", "timeout", "exception", "crash"])  # blanks, with --absent-outcome
 _GRADE_WORDS = ("grade", "pass", "passed", "correct", "success", "resolved", "match", "acc", "em")
 
@@ -70,7 +72,7 @@ class _NoOutcome:
 class _GradeReader(OutputReader):
     """One column of grades, in words or in numbers, with what a blank counts as and the audit's reader."""
 
-    are_words: bool = False
+    words: Mapping[str, float] | None = None  # the grade of each, unless the cells are numbers
     absent: float = math.nan
     audit: OutputReader | None = None
 
@@ -79,8 +81,8 @@ class _GradeReader(OutputReader):
         return [*super().columns, *(self.audit.columns if self.audit else ())]
 
     def __call__(self, batch: Batch) -> tuple[Output, Array]:
-        if self.are_words:
-            grades = translate(batch[self.columns[0]], lambda text: _GRADES.get(_key(text), math.nan), float)
+        if words := self.words:
+            grades = translate(batch[self.columns[0]], lambda text: words.get(_key(text), math.nan), float)
         else:
             grades = self.raw(batch)
         grades = np.where(np.isnan(grades), self.absent, grades)
@@ -95,6 +97,8 @@ def read(planner: SidePlanner) -> Predictions:
             f"--baseline is a grade to beat here, such as 0.25, and cannot be {quoted(options.baseline)}. "
             "To compare with another system's column, give that as the first --grade."
         )
+    if len(source.columns) == 1:  # then an item without a grade is an empty line
+        source.keep_empty_rows()
     columns, notes = _columns_by_system(source, options)
     audits, absent = _audits(source, options, columns), _absent_grade(options)
     survey = planner.survey_with([*columns.values(), *audits.values()])
@@ -196,9 +200,10 @@ def _reader(
     of_blanks, notes = list[float](), list[str]()
     if not math.isnan(absent):
         of_blanks, notes = [absent], [f"A blank grade counts as {plain(absent)}."]
-    if keys and keys <= _GRADES.keys():
-        model = Model(system, "pass" if set(of_blanks) <= {0, 1} else "grade")
-        return _GradeReader(model, cells, are_words=True, absent=absent), [0.0, 1.0, *of_blanks], notes
+    words = _LETTERS if keys & {"c", "i"} and keys <= _LETTERS.keys() else _GRADES
+    if keys and keys <= words.keys():
+        model = Model(system, "pass" if {*of_blanks, *(words[key] for key in keys)} <= {0, 1} else "grade")
+        return _GradeReader(model, cells, words=words, absent=absent), [0.0, 1.0, *of_blanks], notes
     if not column.numbers.readable and sum(map(is_number, keys)) <= len(keys) / 2 and keys:
         problem = (
             "is not a grade. Write pass or fail, or a number. "
@@ -211,12 +216,23 @@ def _reader(
     return _GradeReader(Model(system, "grade"), cells, absent=absent), ends, notes
 
 
+def advice(source: Source) -> str:
+    """An evaluation harness's log has targets and answers too, but it is the grades that count."""
+    found = _likely_grades(source)
+    return (
+        f"If {quoted(found[0])} holds each item's grade, add --grade {shlex.quote(found[0])}."
+        if found
+        else ""
+    )
+
+
 def _likely_grades(source: Source) -> list[str]:
     found = []
     for name in dict.fromkeys(source.columns[-200:]):
         keys = set(map(_key, set(as_text(source.sample[name][:200]).to_pylist()))) - set(MISSING)
         are_words = bool(keys & {*_PASSES[:5], *_FAILS[:5]})
         are_passes = keys <= _GRADES.keys() and (are_words or names.has(name, _GRADE_WORDS))
+        are_passes |= "c" in keys and "i" in keys and keys <= _LETTERS.keys()
         are_marks = names.has(name, ["grade"]) and all(map(is_number, keys))
         if keys and (are_passes or are_marks):
             found.append(name)

@@ -15,8 +15,18 @@ from evalreport.tasks.multilabel.tags import TAG_SCORES, showing, skill
 
 TASK = ReviewedTask(
     name="multilabel",
-    options=("label", "score", "prediction", "count", "metric", "classes", "score_kind", "threshold"),
-    layout=OwnLayout(reading.read, has_tag_matrix, further_width=10),
+    options=(
+        "label",
+        "score",
+        "prediction",
+        "count",
+        "metric",
+        "outcomes",
+        "classes",
+        "score_kind",
+        "threshold",
+    ),
+    layout=OwnLayout(reading.read, has_tag_matrix, reading.advice, further_width=10),
     metrics=metrics.METRICS,
     headlines=("roc_auc_macro", "balanced_accuracy_macro"),
     histograms=histograms,

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -29,16 +31,7 @@ from evalreport.reading.values import (
     number_readings,
     parse_numbers,
 )
-from evalreport.sources.cells import (
-    MISSING,
-    MOST_TAGS,
-    Batch,
-    as_text,
-    cell_text,
-    distinct,
-    first_text,
-    translate,
-)
+from evalreport.sources.cells import MISSING, MOST_TAGS, Batch, cell_text, distinct, first_text, translate
 from evalreport.sources.source import Source
 from evalreport.stats.rows import Array, Model, Output, sigmoid
 from evalreport.tasks.multilabel.metrics import TAGS
@@ -63,10 +56,15 @@ class Splitter:
 
     @classmethod
     def for_samples(cls, *columns: pa.Array) -> "Splitter":
-        """The first of the usual signs that any cell has."""
+        """The first usual sign that any cell has, or else a space if the cells recombine their words."""
         texts = [text for column in columns for text in distinct(column)[0].to_pylist()]
         plain = [text for text in texts if not is_printed_list(text)]
-        return cls(next((sign for sign in "|;," if any(sign in text for text in plain)), "|"))
+        spaced = {text for text in plain if " " in text}
+        uses = Counter(word for text in set(plain) for word in set(text.split()))
+        # A tag may be "science fiction", but then "science" and "fiction" stand in no other cell.
+        recombined = [text for text in spaced if all(uses[word] > 1 for word in text.split())]
+        otherwise = " " if 2 * len(recombined) > len(spaced) else "|"
+        return cls(next((sign for sign in "|;," if any(sign in text for text in plain)), otherwise))
 
     def __call__(self, text: str) -> list[str] | None:
         """The cell's tags. An empty cell has none, and None is for one that says it is missing."""
@@ -152,12 +150,30 @@ def _vectors_in(source: Source, name: str) -> Array | None:
 def candidates(source: Source, is_named_so: Callable[[str], bool], taken: Collection[str]) -> list[str]:
     """The patterns, or else the columns, whose names give them a role."""
     free = [name for name in dict.fromkeys(source.columns) if name not in taken]
-    starts = []
-    for name in free:
-        ends = [found.end() for found in re.finditer(r"[_ .:-]+(?=.)", name)]
-        starts += [name[:end] for end in ends if names.is_plain(name[:end]) and not names.is_plain(name)][-1:]
-    shared = [start for start in dict.fromkeys(starts) if starts.count(start) > 1 and is_named_so(start)]
-    return [start + PLACEHOLDER for start in shared] or names.plainest(list(filter(is_named_so, free)))
+    patterns = []
+    for name in (name for name in free if not names.is_plain(name)):
+        joints = list(re.finditer(r"(?<=.)[_ .:-]+(?=.)", name))
+        starts = [name[: joint.end()] for joint in joints if names.is_plain(name[: joint.end()])]
+        ends = [name[joint.start() :] for joint in joints if names.is_plain(name[joint.start() :])]
+        patterns += [NamePattern(before=start) for start in starts[-1:]] or [
+            NamePattern(after=end) for end in ends[:1]
+        ]
+    shared = [each for each, times in Counter(patterns).items() if times > 1 and is_named_so("".join(each))]
+    return list(map(str, shared)) or names.plainest(list(filter(is_named_so, free)))
+
+
+def advice(source: Source) -> str:
+    """For a column of yes or no for each tag, and another of scores."""
+    truths, outputs = (candidates(source, is_named_so, ()) for is_named_so in (is_truth, names.is_output))
+    if len(truths) != 1 or not outputs or not _is_pattern(source, truths[0]):
+        return ""
+    columns = holder_of(source, truths[0], "--label", ()).columns
+    if any(first_text(_is_no_answer, source.sample[name]) is not None for name in columns):
+        return ""
+    return (
+        "If each row has several tags, "
+        f"add --label {shlex.quote(truths[0])} --score {shlex.quote(outputs[0])}."
+    )
 
 
 def is_truth(name: str) -> bool:
@@ -361,7 +377,10 @@ class _Plan:
             self.notes.append(
                 f"In {series([named(name) for name in self.cells])}, an empty cell has no tags."
             )
-        self._refuse_spaces_between_tags()
+        if self.split.separator == " ":
+            self.notes.append(
+                "Spaces were taken to part the tags. If a tag has a space in it, write | between them."
+            )
         return Predictions(outputs, self.notes, [], read_truth=truth, tags=self.tags)
 
     # Which columns
@@ -479,7 +498,10 @@ class _Plan:
             return self._numbers(holder)
         for name in self._columns(holder):
             if not self._is_yes_or_no(name):
-                problem = "is neither yes nor no. Write 1 or 0, or leave it blank to leave the row out."
+                problem = (
+                    "is neither yes nor no. Write 1 or 0, "
+                    "or leave it blank to leave the row out. Several amounts need a run each."
+                )
                 raise self.source.refuse(name, partial(first_text, _is_no_answer), problem)
         return YesOrNo(self._columns(holder))
 
@@ -525,16 +547,3 @@ class _Plan:
         return ModelTags(
             model, divisor=divisor, score_matrix=matrix, given_matrix=answers, are_logits=kind == "logit"
         )
-
-    def _refuse_spaces_between_tags(self) -> None:
-        """A tag may be "science fiction", but then "science" and "fiction" are no tags themselves."""
-        if self.truth.form != "cells":
-            return
-        texts = set(as_text(self.source.sample[self.truth.name]).to_pylist())
-        spaced = sorted(text for text in texts if " " in text)
-        joined = [text for text in spaced if texts.issuperset(text.split())]
-        if 2 * len(joined) > len(spaced) and max(len(self.split(text) or ()) for text in texts) < 2:
-            raise InputError(
-                f"Spaces part the tags of {quoted(self.truth.name)}, as in {quoted(joined[0])}, and would be "
-                "read as part of one tag's name. Write | between the tags instead."
-            )

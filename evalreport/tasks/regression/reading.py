@@ -24,6 +24,7 @@ from evalreport.stats.rows import Array, Model, Output, Rows
 BASELINE, HORIZON, EXPOSURE = "baseline", "horizon", "exposure"  # in `Rows.extras`
 MOST_STEPS = 400
 _NAIVE_WORDS = ("naive", "snaive", "naïve", "baseline", "benchmark", "persistence")
+_ENDS_OF_A_BAND = (("lower", "lo", "lwr"), ("upper", "hi", "upr"))
 _SPANS = ("day", "week", "month", "year")
 _STEP_NAMES = (("h",), ("step",), ("steps",), ("lead",), ("lead", "time"))
 
@@ -49,7 +50,8 @@ def columns_by_level(given: Sequence[str]) -> dict[float, list[str]]:
     by_level: dict[float, list[str]] = {}
     for text in given:
         level, _, column = text.partition("=")
-        by_level.setdefault(float(level), []).append(column)
+        # Until its table is read, a column of levels stands for the one level that it must have.
+        by_level.setdefault(float(level) if column else 0.5, []).append(column)
     return dict(sorted(by_level.items()))
 
 
@@ -92,6 +94,13 @@ def read(columns: Columns) -> Predictions:
         notes.append(f"{named(extras[HORIZON].column)} is taken to say how far ahead each forecast was made.")
     if options.baseline is None:
         notes += list(_unused_baselines(survey, free))[:1]
+    lower, upper = ([name for name in free if names.has(name, words)] for words in _ENDS_OF_A_BAND)
+    if lower and upper and not options.quantile:
+        notes.append(
+            f"The band from {named(lower[0])} to {named(upper[0])} was not checked. "
+            "Give its levels, as for 80% "
+            f"with --quantile {shlex.quote(f'0.1={lower[0]}')} --quantile {shlex.quote(f'0.9={upper[0]}')}."
+        )
     kind = _kind_of_amounts(columns, [name for reader in outputs for name, _ in reader.scores], extras)
     if EXPOSURE not in extras:
         return Predictions(outputs, notes, classes=[], extras=extras, amounts=kind)

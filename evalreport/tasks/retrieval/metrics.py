@@ -90,6 +90,10 @@ def metrics_at(cutoffs: Sequence[int]) -> tuple[Metric, ...]:
         _mean_over_queries(
             "mrr", "MRR", "One over the place of the first relevant item.", "mean reciprocal rank"
         ),
+        *(
+            _mean_over_queries(f"mrr_at_{k}", f"MRR@{k}", f"MRR, where a place past {k} counts as 0.")
+            for k in cutoffs
+        ),
     )
 
 
@@ -135,6 +139,7 @@ class Judgements:
     queries: int
     query: Array  # of each item, in rising order
     gain: Array
+    is_judged: Array  # for trec_eval, a negative grade marks an item that nobody looked at
 
     def by_query(self, values: Array) -> Array:
         """The sum over each query's items. Adding in a fixed order keeps equal rankings exactly equal."""
@@ -201,8 +206,9 @@ def as_ranked(
             f"precision_at_{k}": hits / k,
             f"recall_at_{k}": safe_divide(hits, judged.relevant),
             f"success_at_{k}": hits > 0,
-            f"unjudged_at_{k}": np.minimum(returned, k) - judged.by_query(rank <= k),
-            f"tied_at_{k}": judged.by_query((rank <= k) & (is_tied == 1)),
+            f"mrr_at_{k}": judged.by_query((hits_so_far == 1) * (relevant_rank <= k) / relevant_rank),
+            f"unjudged_at_{k}": np.minimum(returned, k) - judged.by_query((rank <= k) & judged.is_judged),
+            f"tied_at_{k}": judged.by_query((rank <= k) & (is_tied == 1) & judged.is_judged),
         }
     return _records(fields)
 
@@ -214,7 +220,6 @@ def in_random_order(
     n, r = candidates, judged.by_query(judged.is_relevant & is_candidate).astype(np.intp)
     places = np.arange(1, n.max(initial=0) + 1)
     harmonic, discounts = (np.append(0, np.cumsum(1 / each)) for each in (places, np.log2(places + 1)))
-    log_factorial = np.append(0, np.cumsum(np.log(places)))
     density, mean_gain = safe_divide(r, n), safe_divide(judged.by_query(judged.gain * is_candidate), n)
     # A relevant item at place i has (i - 1)(r - 1)/(n - 1) others before it on average.
     precisions = density * (harmonic[n] + safe_divide(r - 1, n - 1) * (n - harmonic[n]))
@@ -222,15 +227,19 @@ def in_random_order(
         "map": safe_divide(precisions, judged.relevant),
         "mrr": r / (n - r + 1) * (harmonic[n] - harmonic[np.maximum(r - 1, 0)]),
     }
-    for k in cutoffs:
+    # Going down the list: the chance that nothing relevant has come yet, and the reciprocal rank so far.
+    none_relevant, reciprocal, place = np.ones(len(n)), np.zeros(len(n)), 0
+    for k in sorted(cutoffs):
+        while place < min(k, len(places)):
+            first_here = none_relevant * np.minimum(r / np.maximum(n - place, 1), 1)
+            place += 1
+            none_relevant, reciprocal = none_relevant - first_here, reciprocal + first_here / place
         shown = np.minimum(n, k)
-        spare = n - r - shown  # the irrelevant items that are left if only such are shown
-        ways = log_factorial[n - r] - log_factorial[np.maximum(spare, 0)]
-        none_relevant = np.exp(ways - (log_factorial[n] - log_factorial[n - shown])) * (spare >= 0)
         fields |= {
             f"ndcg_at_{k}": safe_divide(mean_gain * discounts[shown], judged.ideal_dcg(k)),
             f"precision_at_{k}": density * shown / k,
             f"recall_at_{k}": safe_divide(density * shown, judged.relevant),
             f"success_at_{k}": 1 - none_relevant,
+            f"mrr_at_{k}": reciprocal,
         }
     return _records(fields)

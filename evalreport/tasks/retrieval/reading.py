@@ -14,7 +14,15 @@ from evalreport.common.wording import counted, named, series
 from evalreport.options import Options
 from evalreport.reading.decoding import Predictions, Truth
 from evalreport.reading.filters import Filter, Rules, notes_on, nothing_kept
-from evalreport.reading.joining import LeftOut, ids_in, present_in, shared_out, side_columns, with_models
+from evalreport.reading.joining import (
+    LeftOut,
+    id_name,
+    ids_in,
+    present_in,
+    shared_out,
+    side_columns,
+    with_models,
+)
 from evalreport.reading.layouts import Tables
 from evalreport.reading.other_kinds import QUERY_WORDS, refuse_splits
 from evalreport.reading.outputs import OutputReader
@@ -119,9 +127,10 @@ def roles_in(tables: Tables, options: Options) -> list[QueryColumns]:
     for source in tables.sources:
         if _has_form(source, trec.RUN if source is tables.outcomes else trec.QRELS):
             raise InputError("Give the run first, and the judgements with --outcomes QRELS.")
-        if _has_form(source, trec.RUN) and not tables.outcomes:
+        if (_has_form(source, trec.RUN) or _has_form(source, trec.RANKS)) and not tables.outcomes:
             raise InputError(f"{source.name} is a TREC run. Give its judgements with --outcomes QRELS.")
-        query, items = _keys(source, options, is_joined=is_joined)
+        ids = [id_name(name, source, of_outcomes=source is tables.outcomes) for name in options.id]
+        query, items = _keys(source, replace(options, id=ids), is_joined=is_joined)
         relevance, is_apart = None, source is tables.outcomes
         if is_apart or not tables.outcomes:
             relevance = _relevance(source, options, [query, *items], is_apart=is_apart)
@@ -135,7 +144,7 @@ def roles_in(tables: Tables, options: Options) -> list[QueryColumns]:
 
 def is_trec_run(tables: Tables, options: Options) -> bool:
     """Whether the predictions are, or the judgements were given in their place."""
-    return any(_has_form(tables.sources[0], form) for form in (trec.RUN, trec.QRELS))
+    return any(_has_form(tables.sources[0], form) for form in (trec.RUN, trec.RANKS, trec.QRELS))
 
 
 def _has_form(source: Source, form: trec.Form) -> bool:
@@ -179,7 +188,7 @@ def stage(tables: Tables, options: Options, joiner: Joiner) -> tuple[list[Part],
             systems = list(roles.scores)
             if systems and (options.model_column or len(tables.predictions) > 1):
                 systems = [side.model or file]
-            elif systems and is_trec_run(tables, options):
+            elif systems and _has_form(source, trec.RUN):
                 systems = as_text(source.sample["system"][:1]).to_pylist()
             parts.append(Part(side, roles, systems))
             notes += _blank_scores(parts[-1], joiner)
@@ -211,7 +220,7 @@ def _sides(
     source.as_written = [*ids, *described]
     marker = Marker(ids, Rules(rules), numbers=list(_readers(source, roles, options, notes)))
     if options.model_column and roles.scores:
-        marker, _ = with_models(marker, source, rules, options.model_column)
+        marker, _ = with_models(marker, source, rules, options)
         source.as_written = [*ids, *described]
     table = JoinInput(
         source, marker, marker.models, compared=[*roles.measured, *described], keeps_others=False
@@ -325,7 +334,8 @@ def _entries(lists: pa.Array) -> Array:
 def _judgements(batch: Batch) -> Judgements:
     lengths = to_numpy(pc.list_value_length(batch[_GRADES]).fill_null(0))
     query = np.repeat(np.arange(len(lengths)), lengths)
-    return Judgements(len(lengths), query, np.maximum(_entries(batch[_GRADES]), 0))
+    grades = _entries(batch[_GRADES])
+    return Judgements(len(lengths), query, np.maximum(grades, 0), is_judged=grades >= 0)
 
 
 @dataclass(frozen=True)
@@ -518,7 +528,8 @@ def _descriptions(parts: Sequence[Part], options: Options, joiner: Joiner) -> It
     )
     for at, name in enumerate(found):
         cells = " UNION ALL ".join(
-            f"SELECT k0, nullif(trim(CAST({stored[name]} AS STRING)), '') AS cell FROM {part.rows}"
+            f"SELECT k0, nullif(trim(CAST({_dated_in_utc(part, name, stored[name], joiner)} "
+            f"AS STRING)), '') AS cell FROM {part.rows}"
             for part in parts
             if name in (stored := _stored_names(part))
         )
@@ -531,6 +542,11 @@ def _descriptions(parts: Sequence[Part], options: Options, joiner: Joiner) -> It
                 f"{quoted(name)}. Whole queries are sliced, weighed and dated, so each needs one value."
             )
         yield name, f"SELECT k0, one AS d{at} FROM {values}"
+
+
+def _dated_in_utc(part: Part, name: str, stored: str, joiner: Joiner) -> str:
+    has_a_zone = stored != "k0" and getattr(part.side.table.source.sample[name].type, "tz", None)
+    return joiner.in_utc(stored) if has_a_zone else stored
 
 
 def _stored_names(part: Part) -> Mapping[str, str]:
