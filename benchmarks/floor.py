@@ -12,7 +12,8 @@ def write_report(predictions: str, output: str) -> None:
     """Read the predictions and write a minimal report."""
     table = pyarrow.csv.read_csv(predictions)
     y, p = table["y"].to_numpy(), table["p"].to_numpy()
-    found = np.cumsum(y[np.argsort(p)])
+    with_outcome = p.view(np.uint64) & ~np.uint64(1) | y.astype(np.uint64)  # in each score's lowest bit
+    found = np.cumsum(np.sort(with_outcome) & np.uint64(1))
     clipped = np.clip(p, 1e-15, 1 - 1e-15)
     page = io.StringIO()
     print(np.mean((p - y) ** 2), -np.mean(np.log(np.where(y, clipped, 1 - clipped))), file=page)
@@ -20,4 +21,4 @@ def write_report(predictions: str, output: str) -> None:
         figure = Figure(figsize=(4, 3))
         figure.subplots().plot(found[:: max(len(found) // 300, 1)])
         figure.savefig(page, format="svg")
-    Path(output).write_text(page.getvalue())
+    Path(output).write_text(page.getvalue(), encoding="utf-8")

@@ -132,7 +132,7 @@ def trec_files(queries: int, results: int = 1000, judged: int = 50) -> tuple[Pat
     if qrels.exists():
         return run, qrels
     rng, judgements = np.random.default_rng(0), []
-    with run.open("w") as file:
+    with run.open("w", encoding="utf-8") as file:
         for query in range(queries):
             items = rng.choice(9_000_000, results + results // 10, replace=False)
             scores = np.sort(rng.normal(10, 2, results))[::-1].tolist()
@@ -145,5 +145,5 @@ def trec_files(queries: int, results: int = 1000, judged: int = 50) -> tuple[Pat
             judgements += [
                 f"{query} 0 D{items[at]} {grade}\n" for at, grade in zip(places, grades, strict=True)
             ]
-    qrels.write_text("".join(judgements))
+    qrels.write_text("".join(judgements), "utf-8")
     return run, qrels

@@ -33,7 +33,7 @@ def peer(name: str, *arguments: object) -> Command:
 
 def floor(predictions: Path) -> Command:
     """The command that runs a minimal report through papermill."""
-    cells = [(HERE / "floor.py").read_text(), f"write_report({str(predictions)!r}, 'floor.html')"]
+    cells = [(HERE / "floor.py").read_text("utf-8"), f"write_report({str(predictions)!r}, 'floor.html')"]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     nbformat.write(notebook, WORK / "floor.ipynb")
     return ["papermill", "floor.ipynb", "floor-out.ipynb", "--kernel", "python3", "--language", "python"]

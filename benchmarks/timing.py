@@ -56,15 +56,15 @@ def _usage(process: psutil.Process) -> tuple[int, float]:
 
 def measure(command: Command) -> Cost:
     """Run a command once. One that times only a part of its work prints what that cost."""
-    with (WORK / "log.txt").open("w") as log, ThreadPoolExecutor(1) as pool:
+    with (WORK / "log.txt").open("w", encoding="utf-8") as log, ThreadPoolExecutor(1) as pool:
         words, start = list(map(str, command)), time.perf_counter()
         process = subprocess.Popen(words, cwd=WORK, env=os.environ | ENVIRONMENT, stdout=log, stderr=log)
         usage = pool.submit(_usage, psutil.Process(process.pid))
         if process.wait():
-            raise SystemExit(f"{' '.join(words)} failed:\n{(WORK / 'log.txt').read_text()[-2000:]}")
+            raise SystemExit(f"{' '.join(words)} failed:\n{(WORK / 'log.txt').read_text('utf-8')[-2000:]}")
         seconds = time.perf_counter() - start
         peak, busy = usage.result()
-    if own := re.search(r"Timed: (\S+) s, (\S+) s of CPU", (WORK / "log.txt").read_text()):
+    if own := re.search(r"Timed: (\S+) s, (\S+) s of CPU", (WORK / "log.txt").read_text("utf-8")):
         seconds, busy = map(float, own.groups())
     return Cost(seconds, peak / 1e6, busy)
 

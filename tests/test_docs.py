@@ -20,6 +20,7 @@ PAGES = [
     ROOT / "CHANGELOG.md",
     ROOT / "CONTRIBUTING.md",
     ROOT / "examples/README.md",
+    ROOT / "benchmarks/README.md",
     *sorted((ROOT / "docs").glob("*.md")),
 ]
 BLOCKS = [
@@ -50,7 +51,7 @@ def test_the_options_page_has_each_option_with_its_help():
         usage = f"{flag(name)} {spec.placeholder}{' *' * spec.repeatable}".strip()
         row = f"{usage} | {spec.help} | {', '.join(tasks_that_take(name)) or 'all'} |"
         assert name == "predictions" or row.replace("'", "") in text.replace("'", "")
-    real = "".join(cli(*command, "--help").stdout for command in ([], ["build"], ["init"]))
+    real = "".join(cli(*command, "--help").stdout for command in ([], ["build"], ["init"], ["accept"]))
     assert set(re.findall(r"--[a-z-]+[a-z]", text)) == set(re.findall(r"--[a-z-]+[a-z]", real)) - {"--help"}
 
 
@@ -99,11 +100,11 @@ def test_each_example_runs(language, code, tmp_path):
     for folder in ("examples", "notebooks"):
         shutil.copytree(ROOT / folder, folder)
     if language == "toml":
-        Path("c.toml").write_text(code)
+        Path("c.toml").write_text(code, encoding="utf-8")
         assert evaluate(config="c.toml").gates
         return
     if language == "jinja":
-        Path("report.html.j2").write_text(code)
+        Path("report.html.j2").write_text(code, encoding="utf-8")
         evaluate("predictions.csv", template=".", output="r.html")
         assert "Internal use only" in Path("r.html").read_text("utf-8")
         return

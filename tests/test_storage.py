@@ -179,7 +179,8 @@ def test_a_history_of_the_release_goes_on(march):
 
 def test_the_overview_reads_a_history_of_the_release(march):
     (history,) = read_histories(["runs"])
-    assert history.status == Health.PASSING
+    assert history.status == Health.OVERDUE
+    assert history.usual_gap == 30
     assert history.latest.data.rows_pending == 100
     assert len(history.latest.history) == 3
 
@@ -225,7 +226,7 @@ def test_outputs_do_not_grow_with_the_rows(task):
 
 @pytest.mark.parametrize("change", [{"models": "none"}, {"data": {}}, {"task": "ranking"}, {"models": []}])
 def test_a_damaged_result_is_refused(change):
-    Path("r.json").write_text(json.dumps(evaluate(binary(50)).to_dict() | change))
+    Path("r.json").write_text(json.dumps(evaluate(binary(50)).to_dict() | change), encoding="utf-8")
     with pytest.raises(InputError, match="damaged"):
         Evaluation.load("r.json")
 

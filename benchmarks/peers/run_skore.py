@@ -34,4 +34,4 @@ page = io.StringIO(metrics.summarize().frame().to_string())
 page.seek(0, io.SEEK_END)
 for display in (metrics.roc(), metrics.precision_recall(), metrics.confusion_matrix()):
     display.plot().savefig(page, format="svg")
-Path(sys.argv[2]).write_text(page.getvalue())
+Path(sys.argv[2]).write_text(page.getvalue(), encoding="utf-8")

@@ -1,5 +1,6 @@
 """Summaries add. That one rule lets the same code run in memory, over a stream and on Spark."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,7 +16,8 @@ from evalreport.stats.rows import Array
 
 T = TypeVar("T")
 U = TypeVar("U")
-WORKERS = 2
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+WORKERS = min(_CORES or 1, 8)  # each holds a batch, and a container may see far more cores than it gets
 ROWS_WORTH_A_THREAD = 40_000  # on fewer, threads mostly wait for each other to let go of the interpreter
 
 

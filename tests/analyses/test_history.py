@@ -94,7 +94,7 @@ def test_a_pinned_result_wins_over_the_history():
 @pytest.mark.parametrize("kind", ["damaged", "newer", "task", "positive"])
 def test_an_unusable_result_is_named_and_never_used(kind):
     Path("runs").mkdir()
-    Path("runs/old.json").write_text(text := unusable(kind))
+    Path("runs/old.json").write_text(text := unusable(kind), encoding="utf-8")
     result = run(0, positive=1)
     assert result.previous is None
     assert result.gates[0].status == "undefined"
@@ -106,7 +106,7 @@ def test_an_unusable_result_is_named_and_never_used(kind):
 
 def test_a_killed_runs_draft_is_ignored():
     run(0)
-    Path("runs/.evalreport-1-abc.tmp").write_text("{")
+    Path("runs/.evalreport-1-abc.tmp").write_text("{", encoding="utf-8")
     assert "history_unusable" not in codes(run(1))
 
 
@@ -139,9 +139,9 @@ def test_only_the_runs_that_are_compared_with_are_read_whole(monkeypatch):
 def test_a_reference_whose_tables_are_damaged_passes_no_gate():
     run(0)
     path = Path("runs", f"{run(1).run.id}.json")
-    spoiled = json.loads(path.read_text())
+    spoiled = json.loads(path.read_text(encoding="utf-8"))
     spoiled["models"][0]["thresholds"] = "lost"
-    path.write_text(json.dumps(spoiled))
+    path.write_text(json.dumps(spoiled), encoding="utf-8")
     result = run(2)
     assert result.gates[0].status == "undefined"
     assert "history_unusable" in codes(result)
@@ -149,10 +149,10 @@ def test_a_reference_whose_tables_are_damaged_passes_no_gate():
 
 def test_going_back_to_a_restated_version_keeps_all_of_its_record():
     path = Path("runs", f"{run(0, as_of='2024-06-30', gate='roc_auc > 0.5').run.id}.json")
-    before = json.loads(path.read_text())
+    before = json.loads(path.read_text(encoding="utf-8"))
     run(1, as_of="2024-06-30", gate="roc_auc > 0.5")
     run(0, as_of="2024-06-30", gate=None)
-    after = json.loads(path.read_text())
+    after = json.loads(path.read_text(encoding="utf-8"))
     assert after.pop("run")["sequence"] == 3
     assert before.pop("run")["sequence"] == 1
     assert after == before

@@ -91,7 +91,9 @@ def index(then, now):
 def shifted_from(day):
     table = pd.DataFrame(binary(12_000, 1))
     is_late = pd.to_datetime(table.day) >= day
-    return table.assign(p=np.where(is_late & table.p.between(0.2, 0.5), table.p / 2, table.p)), is_late
+    return table.assign(
+        p=np.where(is_late & table.p.between(0.2, 0.5) & (table.index % 4 > 0), table.p / 2, table.p)
+    ), is_late
 
 
 @pytest.mark.parametrize("outcomes", ["known", "pending", "absent"])

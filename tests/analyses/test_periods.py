@@ -56,7 +56,9 @@ def test_dates_that_read_two_ways_need_a_format():
 @pytest.mark.slow
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "America/Los_Angeles"])
 def test_the_machines_time_zone_changes_nothing(zone):
-    Path("p.csv").write_text("y,p,t\n1,0.9,2024-01-31T23:30:00-02:00\n0,0.1,2024-01-31T23:30:00Z\n")
+    Path("p.csv").write_text(
+        "y,p,t\n1,0.9,2024-01-31T23:30:00-02:00\n0,0.1,2024-01-31T23:30:00Z\n", encoding="utf-8"
+    )
     cli(
         "build",
         "p.csv",

@@ -20,7 +20,7 @@ def test_a_file_that_is_open_in_a_viewer_is_named_and_nothing_is_replaced(monkey
         return replace(draft, path)
 
     for name in ("r.html", "r.pdf"):
-        Path(name).write_text("earlier")
+        Path(name).write_text("earlier", encoding="utf-8")
     monkeypatch.setattr(Path, "replace", as_on_windows)
     with pytest.raises(PermissionError, match=r"open in another program.*r\.pdf"):
         write_together({Path(name): b"new" for name in ("r.html", "r.xml", "r.pdf", "r.json")})
@@ -61,7 +61,7 @@ def test_a_file_that_was_replaced_twice_goes_back_to_its_first_version():
 def test_a_version_that_another_run_wrote_between_two_of_ours_is_the_one_put_back():
     with undone_on_failure() as changes:
         write("ours")
-        Path("r.md").write_text("theirs")
+        Path("r.md").write_text("theirs", encoding="utf-8")
         write("ours again")
     undo(changes)
     assert Path("r.md").read_text("utf-8") == "theirs"

@@ -154,9 +154,9 @@ def test_a_total_is_not_compared_with_that_of_more_rows():
 def test_a_stored_result_renders_without_the_function():
     Path("project").mkdir()
     Path("project/own.py").write_text(
-        'def Hits(y, p):\n    """Rows got right."""\n    return ((p > 0.5) == y).sum()\n'
+        'def Hits(y, p):\n    """Rows got right."""\n    return ((p > 0.5) == y).sum()\n', encoding="utf-8"
     )
-    Path("project/review.toml").write_text('metric = "own.py:Hits"\ngate = "Hits > 10"\n')
+    Path("project/review.toml").write_text('metric = "own.py:Hits"\ngate = "Hits > 10"\n', encoding="utf-8")
     result = evaluate(binary(200), config="project/review.toml", output="r.json")
     Path("project/own.py").unlink()
     assert Evaluation.load("r.json") == result

@@ -86,7 +86,7 @@ def test_spark_vectors(spark):
 
 @pytest.mark.parametrize("line, message", [("1,high", "'high'"), ("1,0.5,7", "malformed")])
 def test_spark_refuses_bad_rows(spark, tmp_path, line, message):
-    Path("p.csv").write_text("y,p\n" + "1,0.9\n0,0.2\n" * 1000 + line + "\n")
+    Path("p.csv").write_text("y,p\n" + "1,0.9\n0,0.2\n" * 1000 + line + "\n", encoding="utf-8")
     with pytest.raises(InputError, match=message):
         evaluate(tmp_path / "p.csv", engine="spark")
 
@@ -215,7 +215,7 @@ def test_trec_files_with_ties_and_a_filter(spark, tmp_path):
     options = {"outcomes": tmp_path / "qrels.txt", "where": "query != q3"}
     found, exact = (evaluate(tmp_path / "run.txt", engine=name, **options) for name in ("spark", "memory"))
     assert_close(found.to_dict()["models"], exact.to_dict()["models"])
-    Path("run.txt").write_text("q1 Q0 d1 1 0.5 mine\nq1 Q0 d2\n")
+    Path("run.txt").write_text("q1 Q0 d1 1 0.5 mine\nq1 Q0 d2\n", encoding="utf-8")
     with pytest.raises(InputError, match="does not have the fields"):
         evaluate(tmp_path / "run.txt", engine="spark", **options)
 

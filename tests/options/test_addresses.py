@@ -104,7 +104,7 @@ def test_a_parameter_with_a_password_is_refused(name, address):
 
 
 def test_a_password_that_the_notebook_does_not_hold_is_accepted():
-    Path("c.toml").write_text(f"predictions = '{URLS[0]}'")
+    Path("c.toml").write_text(f"predictions = '{URLS[0]}'", encoding="utf-8")
     from_config = injected(config="c.toml", sql=QUERY)
     assert notebook_options(from_config)["predictions"] == URLS[0]
     from_a_cell = injected(sql=QUERY) | {"predictions": URLS[0]}
@@ -128,7 +128,7 @@ def test_plain_papermill_refuses_a_password_and_takes_it_from_the_environment(da
 @pytest.mark.slow
 def test_quarto_refuses_a_password(database):
     shutil.copy(NOTEBOOK.with_suffix(".qmd"), "own.qmd")
-    Path("p.yml").write_text(json.dumps({"predictions": SQLITE, "sql": QUERY}))
+    Path("p.yml").write_text(json.dumps({"predictions": SQLITE, "sql": QUERY}), encoding="utf-8")
     done = run("quarto", "render", "own.qmd", "--execute-params", "p.yml", env=quarto_environment())
     assert done.returncode == 1
     assert "executed notebook now holds" in done.stderr

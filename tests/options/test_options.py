@@ -36,7 +36,8 @@ def test_a_config_has_paths_relative_to_itself_and_flags_override_it():
     Path("team").mkdir()
     binary().to_csv("team/p.csv")
     Path("team/c.toml").write_text(
-        'predictions = "p.csv"\noutput = "out/r.json"\nbins = 4\ntitle = "Ours"\ntop = [5, "1%"]'
+        'predictions = "p.csv"\noutput = "out/r.json"\nbins = 4\ntitle = "Ours"\ntop = [5, "1%"]',
+        encoding="utf-8",
     )
     assert cli("build", "--config", "team/c.toml", "--bins", 5).returncode == 0
     result = json.loads(Path("team/out/r.json").read_text("utf-8"))
@@ -56,7 +57,7 @@ def test_a_config_has_paths_relative_to_itself_and_flags_override_it():
     ],
 )
 def test_a_bad_config(text, message):
-    Path("c.toml").write_text(text)
+    Path("c.toml").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=message):
         evaluate(binary(), config="c.toml")
 

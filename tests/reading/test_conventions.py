@@ -125,7 +125,9 @@ def test_whole_amounts_are_known_by_their_name():
 
 
 def test_a_row_of_na_is_dropped_when_no_score_column_names_na():
-    Path("p.csv").write_text("truth,.pred_class,.pred_a,.pred_b\na,a,0.9,0.1\nb,b,0.2,0.8\nNA,NA,NA,NA\n")
+    Path("p.csv").write_text(
+        "truth,.pred_class,.pred_a,.pred_b\na,a,0.9,0.1\nb,b,0.2,0.8\nNA,NA,NA,NA\n", encoding="utf-8"
+    )
     assert evaluate("p.csv").data.rows_dropped == 1
 
 
@@ -157,7 +159,7 @@ def test_scores_that_do_not_sum_to_one_only_rank(prefix, scale):
 
 @pytest.mark.parametrize("names", [("F", "M", "None"), ("007", "07", "7"), ("EU", "NA", "SA")])
 def test_classes_that_look_like_something_else(names):
-    Path("p.csv").write_text("label,pred\n" + "".join(f"{name},{name}\n" for name in names))
+    Path("p.csv").write_text("label,pred\n" + "".join(f"{name},{name}\n" for name in names), encoding="utf-8")
     result = evaluate("p.csv")
     assert set(result.data.classes) == set(names)
     assert result.data.rows_dropped == 0
@@ -165,7 +167,9 @@ def test_classes_that_look_like_something_else(names):
 
 @pytest.mark.parametrize("blank", ["", "NA", "NaN", "null", "#N/A"])
 def test_a_missing_label_or_score_drops_its_row_and_an_unused_blank_does_not(blank):
-    Path("p.csv").write_text(f"y,p,note\n1,0.9,{blank}\n0,0.2,x\n{blank},0.5,x\n1,{blank},x\n")
+    Path("p.csv").write_text(
+        f"y,p,note\n1,0.9,{blank}\n0,0.2,x\n{blank},0.5,x\n1,{blank},x\n", encoding="utf-8"
+    )
     result = evaluate("p.csv")
     assert result.data.rows == 2
     assert result.data.rows_dropped == 2

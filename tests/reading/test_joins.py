@@ -215,7 +215,7 @@ def test_new_outcomes_make_a_new_run():
         ("scores.csv", {"outcomes": "outcomes.csv"}, "--outcomes needs --id"),
         (["scores.csv", "outcomes.csv"], {}, "needs --id"),
         (["scores.csv", "outcomes.csv"], {"id": "key"}, "give it with --outcomes"),
-        ("scores.csv", {"outcomes": "outcomes.csv", "id": "p"}, "in outcomes.csv"),
+        ("scores.csv", {"outcomes": "outcomes.csv", "id": "p"}, "outcomes.csv has no column"),
         ("scores.csv", {"absent_outcome": 0}, "the ids that --outcomes does not list"),
         ("scores.csv", JOIN | {"outcomes": "gone.csv"}, "gone.csv"),
     ],

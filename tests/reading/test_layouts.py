@@ -164,7 +164,7 @@ def test_records_inside_a_document(indent):
     }
     Path("log.json").write_text(json.dumps(document, indent=indent), "utf-8")
     assert values(evaluate("log.json", grade="scores.match.value"))["mean_grade"] == 0.375
-    with pytest.raises(InputError, match="'run.samples' has 'id', 'scores.match.value'"):
+    with pytest.raises(InputError, match=r"'run.samples' has 'id', 'scores.match.value'"):
         evaluate("log.json")
 
 
@@ -172,7 +172,7 @@ def test_one_column_of_grades_loses_no_blank(saved):
     assert values(evaluate(saved({"grade": PASSED * 0.5}), grade="grade"))["mean_grade"] == pytest.approx(
         0.35
     )
-    Path("blank.csv").write_text("grade\n" + "1\n\n0\n1\n" * 10, "utf-8")
+    Path("blank.csv").write_text("grade\n" + "1\n\n0\n1\n" * 10 + "\n", "utf-8")
     assert evaluate("blank.csv", grade="grade").data.rows_dropped == 10
 
 

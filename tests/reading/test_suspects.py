@@ -70,9 +70,9 @@ def test_a_model_that_never_predicts_a_class_is_not_numbered_apart():
 
 def test_a_file_that_stops_in_mid_line_gets_a_note():
     whole = "label,pred\n" + "setosa,setosa\nvirginica,virginica\n" * 5
-    Path("p.csv").write_text(whole[:-4])
+    Path("p.csv").write_text(whole[:-4], encoding="utf-8")
     assert "no line break" in notes(evaluate("p.csv"))
-    Path("p.csv").write_text(whole)
+    Path("p.csv").write_text(whole, encoding="utf-8")
     assert "no line break" not in notes(evaluate("p.csv", positive="setosa"))
 
 

@@ -60,7 +60,7 @@ def test_codes_that_look_like_exponents_stay():
 
 @pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"])
 def test_a_spreadsheets_error_is_missing_in_text_as_in_a_workbook(error):
-    Path("p.csv").write_text(f"y,p\n1,0.9\n0,0.2\n{error},0.5\n1,{error}\n")
+    Path("p.csv").write_text(f"y,p\n1,0.9\n0,0.2\n{error},0.5\n1,{error}\n", encoding="utf-8")
     result = evaluate("p.csv")
     assert result.data.rows == 2
     assert result.data.rows_dropped == 2

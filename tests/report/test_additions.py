@@ -57,7 +57,7 @@ def test_a_damaged_addition_is_refused():
     signed_off(evaluate(binary(200))).save("r.json")
     stored = json.loads(Path("r.json").read_text("utf-8"))
     stored["additions"][1]["table"]["rows"][0].pop()
-    Path("r.json").write_text(json.dumps(stored))
+    Path("r.json").write_text(json.dumps(stored), encoding="utf-8")
     with pytest.raises(InputError, match="a cell for each of its columns"):
         Evaluation.load("r.json")
 

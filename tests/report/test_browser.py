@@ -195,7 +195,7 @@ def test_across_scales_the_explorer_keeps_the_share_flagged(page):
 
 def test_the_explorer_agrees_with_its_controls_after_back(page):
     result = evaluate(binary(), score=["p", "other"], output="r.html")
-    Path("next.html").write_text("<p>Next")
+    Path("next.html").write_text("<p>Next", encoding="utf-8")
     page.goto(address())
     page.locator("select").select_option("other")
     page.get_by_role("slider").press("PageDown")

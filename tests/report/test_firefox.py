@@ -28,7 +28,7 @@ def shown(firefox, name):
 
 def test_the_explorer_takes_a_typed_value_and_is_right_after_back_and_reload(firefox):
     result = evaluate(binary(), score=["p", "other"], threshold=[0.5, 0.37], output="r.html")
-    Path("next.html").write_text("<p>Next")
+    Path("next.html").write_text("<p>Next", encoding="utf-8")
     with served() as site:
         firefox.get(f"{site}/r.html")
         firefox.find_element("name", "typed").clear()
@@ -49,7 +49,9 @@ def test_the_explorer_takes_a_typed_value_and_is_right_after_back_and_reload(fir
 def test_the_page_fits_the_screen(firefox, width):
     evaluate(binary(), score=["p", "other"], by="region", date="day", output="r.html")
     # Firefox has no window as narrow as a phone.
-    Path("frame.html").write_text(f'<iframe src="r.html" width="{width}" height="800"></iframe>')
+    Path("frame.html").write_text(
+        f'<iframe src="r.html" width="{width}" height="800"></iframe>', encoding="utf-8"
+    )
     with served() as site:
         firefox.get(f"{site}/frame.html")
         firefox.switch_to.frame(0)

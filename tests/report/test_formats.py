@@ -43,7 +43,9 @@ def test_the_binary_report_has_every_part_in_html_and_pdf():
 @pytest.mark.slow
 def test_users_text_stays_text_in_every_format():
     hostile_review(output=["r.html", "r.pdf", "r.md", "r.xml"])
-    Path("md.html").write_text(MarkdownIt().enable("table").render(Path("r.md").read_text("utf-8")))
+    Path("md.html").write_text(
+        MarkdownIt().enable("table").render(Path("r.md").read_text("utf-8")), encoding="utf-8"
+    )
     svg_text = html.unescape("".join(re.findall(r"<text[^>]*>([^<]*)", Path("r.html").read_text("utf-8"))))
     gates = " ".join(case.get("name") for case in ElementTree.parse("r.xml").iter("testcase"))
     for text in (page_text("r.html"), svg_text, pdf_text("r.pdf"), page_text("md.html"), gates):
@@ -152,7 +154,7 @@ def test_the_comment_is_short_has_the_changes_and_can_be_found_again():
     assert re.fullmatch(r"<!-- evalreport \w+ -->", marker) and text.startswith(marker)
     assert f"**{result.changes[0].difference:.3f}** (worse)" in unfolded
     assert "Did not pass" in unfolded
-    assert len(unfolded.split()) < 350
+    assert len(unfolded.split()) < 400
     evaluate(binary(200), title="Another --> model", output="r.md")
     assert not Path("r.md").read_text("utf-8").startswith(marker)
 

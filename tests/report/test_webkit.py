@@ -32,7 +32,7 @@ def webkit():
 
 def test_after_back_the_numbers_are_those_of_the_model_that_is_named(webkit):
     evaluate(binary(), score=["p", "other"], output="r.html")
-    Path("next.html").write_text("<p>Next")
+    Path("next.html").write_text("<p>Next", encoding="utf-8")
     with served() as site:
         webkit.get(f"{site}/r.html")
         Select(webkit.find_element("name", "model")).select_by_index(1)

@@ -28,7 +28,7 @@ main()
 def endless_pdf(predictions, tmp_path):
     for name in ("tmp", "ours"):
         Path(name).mkdir()
-    Path("ours/report.typ.j2").write_text(ENDLESS)
+    Path("ours/report.typ.j2").write_text(ENDLESS, encoding="utf-8")
     command = [BIN / "evalreport", "build", predictions, "--no-notebook", "--template", "ours", "-o", "r.pdf"]
     return command, os.environ | {"TMPDIR": str(tmp_path / "tmp")}
 

@@ -21,7 +21,9 @@ pytestmark = pytest.mark.usefixtures("predictions")
 
 
 def build(*flags):
-    Path("c.toml").write_text("\n".join(f"{name} = {json.dumps(value)}" for name, value in OPTIONS.items()))
+    Path("c.toml").write_text(
+        "\n".join(f"{name} = {json.dumps(value)}" for name, value in OPTIONS.items()), encoding="utf-8"
+    )
     return cli("build", "--config", "c.toml", "--quiet", *flags)
 
 
@@ -40,7 +42,7 @@ def statuses(result):
 @pytest.fixture
 def an_earlier_summary():
     """Gives a check that the run left nothing but this file, as it was."""
-    Path("r.md").write_text("earlier")
+    Path("r.md").write_text("earlier", encoding="utf-8")
     os.utime("r.md", (1000, 1000))
 
     def check():
@@ -82,7 +84,7 @@ def test_a_timeout_after_the_save(an_earlier_summary):
 @pytest.mark.parametrize("flags", [[], ["--no-notebook"]])
 def test_a_broken_template(an_earlier_summary, flags):
     Path("ours").mkdir()
-    Path("ours/report.md.j2").write_text("{{ nothing }}")
+    Path("ours/report.md.j2").write_text("{{ nothing }}", encoding="utf-8")
     assert build("--template", "ours", *flags).returncode == 2
     an_earlier_summary()
 
@@ -235,7 +237,7 @@ def test_skipped_and_dropped_gates_are_said_even_when_quiet(flags):
 
 @pytest.mark.slow
 def test_plain_papermill_says_that_gates_were_skipped_and_dropped():
-    Path("c.toml").write_text('gate = "rows > 1"')
+    Path("c.toml").write_text('gate = "rows > 1"', encoding="utf-8")
     options = OPTIONS | {"gate": "roc_auc not worse than previous", "config": "c.toml"}
     done = run("papermill", RELEASED, "out.ipynb", "-y", json.dumps(options))
     assert done.returncode == 0
@@ -244,6 +246,6 @@ def test_plain_papermill_says_that_gates_were_skipped_and_dropped():
 
 
 def test_a_gate_that_is_given_again_is_not_dropped(caplog):
-    Path("c.toml").write_text('gate = "rows > 1"')
+    Path("c.toml").write_text('gate = "rows > 1"', encoding="utf-8")
     evaluate("predictions.csv", config="c.toml", gate=["rows > 1", "rows > 2"])
     assert caplog.messages == []

@@ -97,7 +97,7 @@ def test_plain_papermill_fails_too(predictions, parameters, message):
     ],
 )
 def test_a_broken_run_names_its_cell_and_keeps_the_notebook(predictions, source, flags, message):
-    Path("report.html").write_text("earlier")
+    Path("report.html").write_text("earlier", encoding="utf-8")
     done = cli("build", predictions, *with_cell(source), *flags)
     assert done.returncode == 1
     assert message in done.stderr
@@ -142,7 +142,7 @@ def test_an_unwritable_output_is_refused_before_the_run(predictions):
 
 @pytest.mark.slow
 def test_a_disk_that_fills_up_replaces_no_file(predictions):
-    Path("r.md").write_text("earlier")
+    Path("r.md").write_text("earlier", encoding="utf-8")
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))"
     done = cli("build", predictions, "-o", "r.md", "-o", "r.html", *with_cell(limit))
     assert done.returncode == 1
@@ -173,7 +173,7 @@ def test_foreign_kernels_startup_files_and_local_modules_have_no_say(predictions
     }
     for name, content in traps.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(content)
+        Path(name).write_text(content, encoding="utf-8")
     folders = {"JUPYTER_PATH": str(tmp_path / "jupyter"), "IPYTHONDIR": str(tmp_path / "ipython")}
     assert cli("build", predictions, env=folders).returncode == 0
 

@@ -62,7 +62,7 @@ DECLARING = 'campaign = "none"\nbudget = 0\nlabel = None'
 
 
 def test_own_parameters_are_typed_like_their_defaults_and_flags_override_the_config():
-    Path("c.toml").write_text('[parameters]\ncampaign = "Autumn"\nbudget = 1')
+    Path("c.toml").write_text('[parameters]\ncampaign = "Autumn"\nbudget = 1', encoding="utf-8")
     assert own_parameters([("campaign", "2024")], "c.toml", DECLARING) == {"campaign": "2024", "budget": 1}
     assert own_parameters([("budget", "2.5")], None, DECLARING) == {"budget": 2.5}
 
@@ -81,7 +81,7 @@ def test_refused_parameters(name, value, message):
 
 
 def test_the_configs_parameters_reach_a_notebook_that_the_command_does_not_run():
-    Path("c.toml").write_text('[parameters]\ncampaign = "Autumn"\nbudget = 1')
+    Path("c.toml").write_text('[parameters]\ncampaign = "Autumn"\nbudget = 1', encoding="utf-8")
     variables = {"config": "c.toml", "campaign": "none", "budget": 7, "_ih": ["# Parameters\nbudget = 7"]}
     notebook_options(variables)
     assert variables["campaign"] == "Autumn"
@@ -89,7 +89,7 @@ def test_the_configs_parameters_reach_a_notebook_that_the_command_does_not_run()
 
 
 def test_a_gate_under_the_heading_of_the_parameters_is_not_lost():
-    Path("c.toml").write_text('[parameters]\ncampaign = "Autumn"\ngate = "rows > 1"')
+    Path("c.toml").write_text('[parameters]\ncampaign = "Autumn"\ngate = "rows > 1"', encoding="utf-8")
     with pytest.raises(InputError, match="Move it above"):
         notebook_options({"config": "c.toml"})
 

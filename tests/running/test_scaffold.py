@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -43,7 +44,8 @@ def fresh_checkout():
     cli("init", "project")
     Path("project/evalreport.toml").write_text(
         'predictions = "p.csv"\noutput = "out/r.json"\nhistory = "history"\n'
-        'gate = "roc_auc not worse than previous"'
+        'gate = "roc_auc not worse than previous"',
+        encoding="utf-8",
     )
     git("init", "project")
     git("-C", "project", "add", ".")
@@ -95,14 +97,20 @@ def test_a_history_that_cannot_be_fetched_is_no_first_run(fresh_checkout):
     assert not (checkout / "history").exists()
 
 
-def test_pull_requests_read_the_history_and_do_not_write_it():
+def test_only_the_default_branch_writes_the_history():
     cli("init")
     assert "if" not in steps(Path())["Restore earlier runs"]
-    assert "github.event_name != 'pull_request'" in steps(Path())["Keep this run"]["if"]
+    condition = steps(Path())["Keep this run"]["if"]
+    assert "github.ref == format('refs/heads/{0}', github.event.repository.default_branch)" in condition
+
+
+def test_the_workflow_needs_nothing_that_a_fork_lacks():
+    cli("init")
+    assert not re.search(r"\b(vars|secrets)\.", WORKFLOW.read_text("utf-8"))
 
 
 def test_init_overwrites_nothing():
-    Path("evalreport.toml").write_text("ours")
+    Path("evalreport.toml").write_text("ours", encoding="utf-8")
     done = cli("init", "--quarto")
     assert done.returncode == 0
     assert Path("evalreport.toml").read_text("utf-8") == "ours"
@@ -139,7 +147,7 @@ def test_the_workflows_commands_run_a_teams_own_notebook(predictions):
 FAKE_GH = """#!{python}
 import json, pathlib, subprocess, sys
 words, file = sys.argv[1:], pathlib.Path("comments.json")
-comments = json.loads(file.read_text())
+comments = json.loads(file.read_text("utf-8"))
 if "--jq" in words:
     sys.exit(subprocess.run(["jq", "-r", words[-1], file]).returncode)
 method, address = words[3:5]
@@ -147,7 +155,7 @@ if method == "POST":
     assert address == "repos/team/model/issues/7/comments"
     comments.append(dict(id=len(comments), user=dict(type="Bot")))
 comment = comments[-1 if method == "POST" else int(address.removeprefix("repos/team/model/issues/comments/"))]
-comment["body"] = pathlib.Path(words[-1].removeprefix("body=@")).read_text()
+comment["body"] = pathlib.Path(words[-1].removeprefix("body=@")).read_text("utf-8")
 file.write_text(json.dumps(comments))
 """
 
@@ -156,11 +164,11 @@ file.write_text(json.dumps(comments))
 def test_each_push_updates_one_comment():
     program("jq")
     cli("init")
-    Path("gh").write_text(FAKE_GH.format(python=sys.executable))
+    Path("gh").write_text(FAKE_GH.format(python=sys.executable), encoding="utf-8")
     Path("gh").chmod(0o755)
     evaluate(binary(300), output="out/summary.md")
-    quoting = {"id": 0, "user": {"type": "User"}, "body": Path("out/summary.md").read_text()}
-    Path("comments.json").write_text(json.dumps([quoting]))
+    quoting = {"id": 0, "user": {"type": "User"}, "body": Path("out/summary.md").read_text(encoding="utf-8")}
+    Path("comments.json").write_text(json.dumps([quoting]), encoding="utf-8")
     variables = {
         "PATH": f"{Path.cwd()}:{os.environ['PATH']}",
         "GITHUB_REPOSITORY": "team/model",
@@ -177,5 +185,5 @@ def test_each_push_updates_one_comment():
             env=variables,
         )
         assert done.returncode == 0, done.stderr
-    theirs, ours = json.loads(Path("comments.json").read_text())
+    theirs, ours = json.loads(Path("comments.json").read_text(encoding="utf-8"))
     assert theirs == quoting and "500 rows" in ours["body"]

@@ -86,7 +86,7 @@ def test_quartos_daemon_keeps_the_render_before_a_failed_one():
     def render(month):
         binary(300, month).to_csv(f"{month}.csv", index=False)
         parameters = {"predictions": f"{month}.csv", "output": f"{month}.json", "history": "runs"}
-        Path("p.yml").write_text(json.dumps(parameters))
+        Path("p.yml").write_text(json.dumps(parameters), encoding="utf-8")
         flags = ["--to", "docx", "--execute-params", "p.yml", "--execute-daemon", 20]
         return run("quarto", "render", "own.qmd", *flags, env=quarto_environment())
 

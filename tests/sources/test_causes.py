@@ -48,7 +48,7 @@ def test_a_format_that_is_not_read_is_named(write, kind):
 
 @pytest.mark.parametrize("first", ["ORCID", "ORC", "RDX2", "FEA1", "MATLAB 7"])
 def test_a_column_may_be_named_like_a_format(first):
-    Path("p.csv").write_text(f"{first},y,p\na,1,0.9\nb,0,0.2\n")
+    Path("p.csv").write_text(f"{first},y,p\na,1,0.9\nb,0,0.2\n", encoding="utf-8")
     assert evaluate("p.csv").data.rows == 2
 
 
@@ -104,7 +104,7 @@ def test_a_full_temporary_folder_is_named(name, monkeypatch):
 
 @pytest.mark.parametrize("layout", ["[DEEP]", "DEEP\n", '{"y": 1, "p": 0.9}\nDEEP\n'])
 def test_deeply_nested_json(layout):
-    Path("p.json").write_text(layout.replace("DEEP", '{"a":' * 50_000 + "1" + "}" * 50_000))
+    Path("p.json").write_text(layout.replace("DEEP", '{"a":' * 50_000 + "1" + "}" * 50_000), encoding="utf-8")
     assert "nested too deeply" in refusal("p.json")
 
 

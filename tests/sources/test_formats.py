@@ -50,7 +50,9 @@ WRITERS = {
     "records.json": lambda path: TABLE.to_json(path, orient="records", indent=2),
     "columns.json": TABLE.to_json,
     "split.json": lambda path: TABLE.to_json(path, orient="split"),
-    "wrapped.json": lambda path: Path(path).write_text(json.dumps({"rows": TABLE.to_dict("records")})),
+    "wrapped.json": lambda path: Path(path).write_text(
+        json.dumps({"rows": TABLE.to_dict("records")}), encoding="utf-8"
+    ),
     "p.xlsx": lambda path: TABLE.to_excel(path, startrow=2, startcol=1),
     "hive": lambda path: TABLE.to_parquet(path, partition_cols=["region"]),
 }
@@ -128,12 +130,12 @@ def test_text_that_is_mostly_signs_and_accents(names, encoding):
     "rows", ['"1,234.50",1200\n"2,000",1999.5', "1.234,50;1200\n2.000;1999,5", "1 234,5;1 200\n2 000;1 999,5"]
 )
 def test_thousands_separators(rows):
-    Path("p.csv").write_text(f"actual{';' if ';' in rows else ','}predicted\n{rows}\n")
+    Path("p.csv").write_text(f"actual{';' if ';' in rows else ','}predicted\n{rows}\n", encoding="utf-8")
     assert values(evaluate("p.csv", task="regression"))["mae"] == 17.5
 
 
 def test_a_number_that_reads_two_ways_is_settled_by_a_flag():
-    Path("p.csv").write_text("actual;predicted\n1.234;1.200\n2.000;2.100\n5.000;4.000\n")
+    Path("p.csv").write_text("actual;predicted\n1.234;1.200\n2.000;2.100\n5.000;4.000\n", encoding="utf-8")
     with pytest.raises(InputError, match="--decimal"):
         evaluate("p.csv", task="regression")
     assert values(evaluate("p.csv", task="regression", decimal=","))["mae"] == 378
@@ -144,12 +146,14 @@ def test_a_number_that_reads_two_ways_is_settled_by_a_flag():
     "last, rows", [("Total,100,104", 4), ("Summe,100,104", 4), ("mean,25,26", 4), ("mean,7,8", 5)]
 )
 def test_a_summary_row_is_known_by_its_values(last, rows):
-    Path("p.csv").write_text(f"word,actual,predicted\na,10,11\nb,20,21\nc,30,31\nd,40,41\n{last}\n")
+    Path("p.csv").write_text(
+        f"word,actual,predicted\na,10,11\nb,20,21\nc,30,31\nd,40,41\n{last}\n", encoding="utf-8"
+    )
     assert evaluate("p.csv", task="regression").data.rows == rows
 
 
 def test_class_numbers_that_happen_to_add_up_are_no_total():
-    Path("p.csv").write_text("id,y,pred\na,0,0\nb,1,1\nc,0,0\nd,0,0\ne,1,1\n")
+    Path("p.csv").write_text("id,y,pred\na,0,0\nb,1,1\nc,0,0\nd,0,0\ne,1,1\n", encoding="utf-8")
     assert evaluate("p.csv").data.rows == 5
 
 
@@ -174,11 +178,11 @@ def test_a_workbook_with_two_likely_sheets_needs_one_named():
 @pytest.mark.parametrize("mode", [[], ["--no-notebook"]])
 def test_standard_input(mode):
     assert cli("build", "-", "-o", "r.json", *mode, input=TEXT).returncode == 0
-    assert json.loads(Path("r.json").read_text())["data"]["rows"] == 300
+    assert json.loads(Path("r.json").read_text(encoding="utf-8"))["data"]["rows"] == 300
 
 
 def test_a_late_fraction_in_a_column_of_whole_numbers_is_kept():
-    Path("p.csv").write_text("y,p\n" + "0,0\n1,1\n" * 5000 + "1,0.7\n")
+    Path("p.csv").write_text("y,p\n" + "0,0\n1,1\n" * 5000 + "1,0.7\n", encoding="utf-8")
     assert values(evaluate("p.csv"))["brier"] == pytest.approx(0.09 / 10_001)
 
 
@@ -197,7 +201,7 @@ def test_assumptions_reach_the_report_and_the_terminal():
     printed = cli("build", "p.csv", "--no-notebook").stdout
     for assumption in ("Windows-1252", "semicolons", "decimal comma", "is the positive class"):
         assert assumption in printed
-        assert assumption in Path("report.html").read_text()
+        assert assumption in Path("report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "cp1252"])

@@ -19,7 +19,7 @@ def shops(rows):
 def write(table, above="", below=""):
     header, rows = table.to_csv(index=False).split("\n", 1)
     sums = f"{table.y.sum():.1f},{table.pred.sum():.1f}"
-    Path("p.csv").write_text(f"{header}\n{above}{rows}{below}".replace("SUMS", sums))
+    Path("p.csv").write_text(f"{header}\n{above}{rows}{below}".replace("SUMS", sums), encoding="utf-8")
 
 
 @pytest.mark.parametrize("rows", [30, pytest.param(6000, marks=pytest.mark.slow)])
@@ -74,23 +74,27 @@ def test_a_last_row_without_values_is_dropped_and_a_cut_one_refused():
 
 
 def test_a_word_under_a_column_of_numbers():
-    Path("p.csv").write_text("y,p\n" + "1,0.9\n0,0.2\n" * 5 + "Confidential,\n")
+    Path("p.csv").write_text("y,p\n" + "1,0.9\n0,0.2\n" * 5 + "Confidential,\n", encoding="utf-8")
     assert evaluate("p.csv").data.classes == ("0", "1")
 
 
 def test_the_end_of_a_quoted_value_is_no_footnote():
-    Path("p.csv").write_text("y,p,text\n" + "1,0.9,a\n0,0.2,b\n" * 5 + '1,0.8,"first line\nsecond line"\n')
+    Path("p.csv").write_text(
+        "y,p,text\n" + "1,0.9,a\n0,0.2,b\n" * 5 + '1,0.8,"first line\nsecond line"\n', encoding="utf-8"
+    )
     assert "left out" not in notes(evaluate("p.csv"))
 
 
 def test_a_repeated_header_is_no_part_of_the_checks():
     table = multiclass(100)
-    Path("p.csv").write_text(table[:50].to_csv(index=False) + table[50:].to_csv(index=False))
+    Path("p.csv").write_text(
+        table[:50].to_csv(index=False) + table[50:].to_csv(index=False), encoding="utf-8"
+    )
     assert values(evaluate("p.csv")) == pytest.approx(values(evaluate(table)))
 
 
 def test_a_header_with_two_blank_names():
-    Path("p.csv").write_text(",glm_prob,glm_pred,\n" + "1,0.9,1,1\n2,0.2,0,0\n" * 3)
+    Path("p.csv").write_text(",glm_prob,glm_pred,\n" + "1,0.9,1,1\n2,0.2,0,0\n" * 3, encoding="utf-8")
     assert "'glm_prob', 'glm_pred', ''. If it is a column without a name" in refusal("p.csv")
 
 

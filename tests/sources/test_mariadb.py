@@ -39,7 +39,7 @@ def server(folder):
             deadline = time.monotonic() + 60
             while not (folder / "socket").exists():
                 if process.poll() is not None or time.monotonic() > deadline:
-                    pytest.fail(f"MariaDB did not start: {(folder / 'log').read_text()}")
+                    pytest.fail(f"MariaDB did not start: {(folder / 'log').read_text('utf-8')}")
                 time.sleep(0.1)
             address = f"mysql+pymysql://root@127.0.0.1:{port}/test"
             binary().to_sql("scores", create_engine(address, poolclass=NullPool), index=False)

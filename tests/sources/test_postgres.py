@@ -29,7 +29,7 @@ def server_program(name):
 def url():
     initdb, control, port = server_program("initdb"), server_program("pg_ctl"), free_port()
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text(PASSWORD)
+        Path(folder, "password").write_text(PASSWORD, encoding="utf-8")
         if SERVER_USER:
             shutil.chown(folder, SERVER_USER)
         place = {"cwd": folder, "user": SERVER_USER, "check": True}
@@ -66,7 +66,7 @@ def test_many_batches_joined_to_a_file(url):
 
 @pytest.mark.parametrize("way", ["argument", "environment", "config"])
 def test_the_password_is_in_nothing_that_a_run_leaves(url, way):
-    Path("review.toml").write_text(f'predictions = "{url}"')
+    Path("review.toml").write_text(f'predictions = "{url}"', encoding="utf-8")
     given = {"argument": [url], "environment": ["env:SCORES"], "config": ["--config", "review.toml"]}[way]
     outputs = [f"-oout/r.{suffix}" for suffix in ("html", "pdf", "json", "md", "xml", "ipynb")]
     done = cli("build", *given, "--sql", EVERYTHING, *outputs, "--history", "out/runs", env={"SCORES": url})

@@ -65,7 +65,7 @@ def test_a_truncated_binary_file(name):
 
 
 def test_a_duplicated_column_that_is_not_in_use_is_harmless():
-    Path("p.csv").write_text("y,p,x,x\n1,0.9,a,b\n0,0.2,a,b\n")
+    Path("p.csv").write_text("y,p,x,x\n1,0.9,a,b\n0,0.2,a,b\n", encoding="utf-8")
     assert evaluate("p.csv").data.rows == 2
 
 
@@ -95,7 +95,7 @@ def test_limits(content, message):
 
 @pytest.mark.parametrize("option, cell", [("weight", "-1"), ("count", "1.5"), ("weight", "heavy")])
 def test_weights_and_counts(option, cell):
-    Path("p.csv").write_text(f"y,p,w\n1,0.9,1\n0,0.2,{cell}\n")
+    Path("p.csv").write_text(f"y,p,w\n1,0.9,1\n0,0.2,{cell}\n", encoding="utf-8")
     with pytest.raises(InputError, match=f"line 3: '{cell}'"):
         evaluate("p.csv", **{option: "w"})
 
@@ -103,11 +103,11 @@ def test_weights_and_counts(option, cell):
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", [[], ["--no-notebook"]])
 def test_the_command_gives_one_message_and_leaves_the_earlier_report(mode):
-    Path("p.csv").write_text(GOOD + "1,high\n")
-    Path("report.html").write_text("earlier")
+    Path("p.csv").write_text(GOOD + "1,high\n", encoding="utf-8")
+    Path("report.html").write_text("earlier", encoding="utf-8")
     done = cli("build", "p.csv", *mode)
     assert done.returncode == 2
     assert done.stdout == ""
     assert done.stderr.count("\n") == 1
     assert sorted(path.name for path in Path().iterdir()) == ["p.csv", "report.html"]
-    assert Path("report.html").read_text() == "earlier"
+    assert Path("report.html").read_text(encoding="utf-8") == "earlier"

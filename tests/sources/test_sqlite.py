@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import Engine, event
 
-from evalreport import evaluate
+from evalreport import InputError, evaluate
 from tests.reading.support import refusal
 from tests.support import TABLES, assert_close, binary, values
 
@@ -60,7 +60,7 @@ def test_percent_signs_colons_and_semicolons_in_a_query_are_its_own():
 
 def test_a_url_from_the_environment_and_from_a_config(monkeypatch, tmp_path):
     store(binary(200))
-    Path("review.toml").write_text(f'predictions = "{URL}"\nsql = "{EVERYTHING}"')
+    Path("review.toml").write_text(f'predictions = "{URL}"\nsql = "{EVERYTHING}"', encoding="utf-8")
     monkeypatch.setenv("SCORES", URL)
     assert evaluate("env:SCORES", sql=EVERYTHING).data.rows == 200
     monkeypatch.chdir(tmp_path.parent)
@@ -95,6 +95,6 @@ def test_refusals_change_nothing_and_show_no_password(url, query, message):
 
 
 def test_a_mistyped_duckdb_path_makes_no_database():
-    with pytest.raises(InputError, match="no DuckDB file typo.duckdb"):
+    with pytest.raises(InputError, match=r"no DuckDB file typo.duckdb"):
         evaluate("duckdb:///typo.duckdb", sql="select 1")
     assert not Path("typo.duckdb").exists()

@@ -131,7 +131,7 @@ def test_periods_and_intervals_in_memory(frequency, unit):
 def test_periods_and_intervals_in_a_process_that_has_not_loaded_their_types():
     with_pandas_types("M").astype({"band": "interval"}).to_parquet("p.parquet")
     cli("build", "p.parquet", "--date", "period", "--by", "band", "--no-notebook", "-o", "r.json")
-    model = json.loads(Path("r.json").read_text())["models"][0]
+    model = json.loads(Path("r.json").read_text(encoding="utf-8"))["models"][0]
     assert [period["period"] for period in model["periods"]] == [f"2024-0{n}" for n in range(1, 7)]
     assert {piece["value"] for piece in model["slices"]} == {"(0, 1]", "(1, 3]"}
 

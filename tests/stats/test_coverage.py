@@ -1,4 +1,4 @@
-"""A quick version of the coverage study. docs/methods.md has the full one."""
+"""A quick version of the coverage study. benchmarks/README.md has the full one."""
 
 from statistics import fmean
 

@@ -84,6 +84,9 @@ class DelimitedReader(FileReader):
 
     def batches(self, columns: Sequence[str], as_written: Collection[str]) -> Iterator[Batch]:
         """Each block by the fast reader if it can be trusted there, and otherwise by the exact one."""
+        if self._has_blank_rows:
+            yield from self._read_exactly(self._blocks(self.data_offset), columns)
+            return
         types = {name: self._type(name, as_written=name in as_written) for name in columns}
         for attempt in in_parallel(partial(self._attempt, types), self._blocks(self.data_offset)):
             if attempt.batch is not None:
@@ -94,6 +97,11 @@ class DelimitedReader(FileReader):
                 # After an irregular quote, the end of a line may no longer be the end of a row.
                 yield from self._read_exactly(self._blocks(attempt.block.offset), columns)
                 return
+
+    @property
+    def _has_blank_rows(self) -> bool:
+        """In a lone column an empty cell is an empty line, unless it only ends the file."""
+        return self.keeps_empty_rows and len(self.columns) == 1
 
     def place(self, row: int) -> str:
         """The line on which the row starts."""
@@ -201,14 +209,18 @@ class DelimitedReader(FileReader):
             return
         texts = (io.StringIO(block.content.decode(), newline="") for block in chain([first], blocks))
         lines = (standardised(line, self.delimiter) for text in texts for line in text)
-        line = 1
+        line, blank_lines = 1, list[int]()
         try:
             for cells, last_line in dialect.parse(lines, self.delimiter, strict=True):
                 is_row = filled(cells) or (self.keeps_empty_rows and len(cells) == len(self.columns))
-                if is_row and cells not in self.margins and not self._is_comment(cells):
+                if not cells and self._has_blank_rows:
+                    blank_lines.append(line)
+                elif is_row and cells not in self.margins and not self._is_comment(cells):
                     row = self._checked(cells)
                     if not self._is_header(row):
+                        yield from ((blank, [""]) for blank in blank_lines)
                         yield line, row
+                    blank_lines.clear()
                 line = last_line + 1
         except csv.Error as error:
             line += lines_before(self.path, first.offset)

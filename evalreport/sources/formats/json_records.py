@@ -195,7 +195,7 @@ def _rows_of(document: Json, name: str, wanted: Sequence[str]) -> list[Record]:
     # A list inside another object may only describe the rows, as the schema that pandas writes does.
     found = having or [key for key in lists if "." not in key] or list(lists)
     if len(found) > 1:
-        each = [f"{quoted(key)} has {listed(_keys(lists[key]), 12)}" for key in found[:6]]
+        each = [f"{quoted(key)} has {listed(_keys(lists[key]), 12)}" for key in list(having or lists)[:8]]
         raise InputError(
             f"{name} holds several lists of records: {'; '.join(each)}. "
             "Name a column that only one of them has, with --grade, --label or --score."

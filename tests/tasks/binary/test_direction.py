@@ -129,7 +129,7 @@ def test_the_forms_of_true_and_false(written):
 
 
 def test_a_config_sets_it_and_a_keyword_overrides_that():
-    Path("c.toml").write_text('low_is_positive = true\nscore = "points"')
+    Path("c.toml").write_text('low_is_positive = true\nscore = "points"', encoding="utf-8")
     assert "reversed_scores" not in codes(evaluate(credit(300), config="c.toml"))
     assert "reversed_scores" in codes(evaluate(credit(300), config="c.toml", low_is_positive=False))
     with pytest.raises(InputError, match="true or false, not 'points'"):
@@ -140,7 +140,7 @@ def test_a_config_sets_it_and_a_keyword_overrides_that():
 @pytest.mark.parametrize("how", ["flag", "config", "papermill"])
 def test_it_reaches_the_notebook(how):
     credit(300)[["y", "points"]].to_csv("p.csv", index=False)
-    Path("c.toml").write_text("low_is_positive = true")
+    Path("c.toml").write_text("low_is_positive = true", encoding="utf-8")
     if how == "papermill":
         cli("init")
         parameters = ["-p", "predictions", "p.csv", "-p", "output", "r.json", "-p", "low_is_positive", "true"]

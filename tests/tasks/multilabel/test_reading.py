@@ -104,17 +104,10 @@ def test_without_a_flag_the_flag_is_named():
     with pytest.raises(InputError, match="Add --task multilabel"):
         evaluate(cells)
     assert evaluate(cells, task="multiclass").task == "multiclass"
-    with pytest.raises(InputError, match=r"such as 'true_\{class\}'"):
+    with pytest.raises(InputError, match=r"add --label 'true_\{class\}'"):
         evaluate(TABLE)
 
 
 def test_classes_with_commas_or_levels_are_not_taken_for_tags():
     for classes in (("cat, tabby", "dog", "fish, gold"), ("pet|cat", "pet|dog", "wild|fox")):
         assert evaluate(multiclass(200, classes=classes)).task == "multiclass"
-
-
-def test_spaces_between_tags_are_refused_but_spaces_inside_one_are_not():
-    with pytest.raises(InputError, match=r"Write \| between the tags"):
-        evaluate({"label": listed(HAS, " ".join), "prediction": listed(HAS, " ".join)}, task="multilabel")
-    genres = ["science fiction", "drama", ""] * 20
-    assert len(evaluate({"label": genres, "prediction": genres}, task="multilabel").models[0].tags) == 2

@@ -26,8 +26,8 @@ def expected():
 )
 def test_trec_files_however_they_are_spaced(respell, expected):
     write_trec(TABLE, TABLE)
-    Path("run.gz").write_bytes(gzip.compress(respell(Path("run.txt").read_text()).encode()))
-    Path("judged").write_bytes(respell(Path("qrels.txt").read_text()).encode())
+    Path("run.gz").write_bytes(gzip.compress(respell(Path("run.txt").read_text(encoding="utf-8")).encode()))
+    Path("judged").write_bytes(respell(Path("qrels.txt").read_text(encoding="utf-8")).encode())
     result = evaluate("run.gz", outcomes="judged")
     assert values(result) == expected
     assert result.models[0].name == "mine"
@@ -98,7 +98,7 @@ def test_refusals_of_trec_files():
         evaluate("run.txt")
     with pytest.raises(InputError, match="the run first"):
         evaluate("qrels.txt", outcomes="run.txt")
-    Path("run.txt").write_text(Path("run.txt").read_text()[:-12])
+    Path("run.txt").write_text(Path("run.txt").read_text(encoding="utf-8")[:-12], encoding="utf-8")
     with pytest.raises(InputError, match=r"line 1200: .* truncated"):
         evaluate("run.txt", outcomes="qrels.txt")
 
