@@ -309,6 +309,8 @@ def conclude(result: Result, measurements: Measurements) -> Result:
             numbers = evidence(stability)
             where = "" if stability.shifted else " at one end"
             text = f"The {stability.of} have shifted{where} from those of {reference.name}: {numbers}."
+            if (newest := _shifted_lately(stability)) and newest.psi > 2 * stability.psi:
+                text += f" In {newest.period} alone, PSI is {decimal(newest.psi)}."
             finding = Finding("score_shift", "warning", text, advice, "stability", model.name, numbers)
             if (
                 any((found.code, found.model) == ("overfit", model.name) for found in findings)

@@ -333,6 +333,12 @@ class _RuleReader:
         """Only its start is a rule. Rows after its end are pending, or are left out by --as-of."""
         dates, _ = read_calendar(self.source, self.column, replace(self.options, period="year"))
         eve = before(last_mature_day(self.options, dates), str(self.options.window), whole_months=True)
+        if dates.last_day <= (eve - EPOCH).days:
+            raise InputError(
+                f"--window keeps no row: it starts after {eve}, "
+                f"and the newest in {self.source.name} is dated "
+                f"{dates.newest}. Check the step that writes the rows, and --as-of."
+            )
         return DayOrder(">", (eve - EPOCH).days, (eve - EPOCH).days, dates.date_format)
 
     def _by_day(self, operator: str) -> DayOrder:

@@ -45,6 +45,7 @@ from evalreport.sources.joins import (
     Matches,
     OutcomeColumn,
     Side,
+    count_lone,
     join,
     sides_of,
 )
@@ -83,10 +84,18 @@ def read_inputs(
     sources = [*predictions.values(), *filter(None, [outcomes])]
     for source in sources:
         require_rows(source)
-    outcome, notes = None, list[str]()
+    outcome, notes, of_outcomes = None, list[str](), options
     if outcomes:
-        _require_ids_in_both(sources[0], outcomes, options)
-        outcome, notes = _outcome(outcomes, list(predictions.values()), options, has_tags=has_tags)
+        if options.level_column:  # one outcome may be forecast from several dates, so its table has fewer ids
+            shared = [
+                name
+                for name in options.id
+                if present_in([id_name(name, outcomes, of_outcomes=True)], outcomes)
+            ]
+            options = replace(options, id=dict.fromkeys([*shared, *options.id]).keys())
+            of_outcomes = replace(options, id=shared or options.id)
+        _require_ids_in_both(sources[0], outcomes, of_outcomes)
+        outcome, notes = _outcome(outcomes, list(predictions.values()), of_outcomes, has_tags=has_tags)
     rules = shared_out(sources, outcome, options)
     tables, others = [], 0
     for (model, source), own in zip(predictions.items(), rules, strict=False):
@@ -104,7 +113,7 @@ def read_inputs(
         tables.append(
             JoinInput(
                 outcomes,
-                Marker(ids_in(outcomes, options, of_outcomes=True), Rules(rules[-1])),
+                Marker(ids_in(outcomes, of_outcomes, of_outcomes=True), Rules(rules[-1])),
                 [],
                 compared=used,
             )
@@ -159,6 +168,12 @@ def ids_in(source: Source, options: Options, *, of_outcomes: bool = False) -> li
     return list(dict.fromkeys(ids))
 
 
+_OF_SHARED_COLUMNS = (
+    " If the columns that the two tables share are classes, of which a row has one, give the outcomes one "
+    "column that names it. If a row may have several, add --task multilabel."
+)
+
+
 def _outcome(
     outcomes: Source, predictions: Sequence[Source], options: Options, *, has_tags: bool
 ) -> tuple[OutcomeColumn, list[str]]:
@@ -179,7 +194,7 @@ def _outcome(
     try:
         column = apart[0] if len(apart) == 1 and not options.label else find_label(outcomes, options, taken)
     except InputError as error:
-        hint = " If each column that the two tables share is a tag, add --task multilabel." if apart else ""
+        hint = _OF_SHARED_COLUMNS if apart else ""
         if absent is not None:
             hint = " If it lists just the positives, add a column of ones, named outcome."
         raise InputError(f"{outcomes.name}: {error}{hint}") from None
@@ -385,6 +400,8 @@ def join_inputs(inputs: Inputs, joiner: Joiner, options: Options) -> tuple[Joine
     unmatched = 0
     if inputs.outcome:
         unmatched = sides[-1].ids + sides[-1].blank - matches.found[-1]
+        if sides[-1].keys != sides[0].keys:  # then an outcome may be found several times
+            unmatched = sides[-1].blank + count_lone(sides[-1], sides[0], joiner)
     source = JoinedSource(rows, sides, inputs.outcome)
     source.notes += inputs.notes
     left_out = LeftOut(filtered, unmatched)

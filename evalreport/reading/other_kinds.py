@@ -31,7 +31,7 @@ MODEL_WORDS = frozenset([
     "model", "system", "algorithm", "algo", "method", "estimator", "classifier", "learner", "config",
     "candidate", "trial", "param", "params", "provider", "prompt", "variant", "scorer", "filter", "metric",
 ])  # fmt: skip
-_ID_ENDINGS = ("id", "ids", "key", "uuid", "no", "number")
+_ID_ENDINGS = ("id", "ids", "idx", "key", "uuid", "no", "number")
 _PEOPLE = ("customer", "client", "user", "account", "member", "patient")
 _CASE_WORDS = frozenset([
     "problem", "row", "rowid", "rownames", "index", "idx", "inst", "instance", "unnamed", "0", "case",
@@ -205,9 +205,10 @@ def _stacked(source: Source, decoder: RowDecoder, options: Options, columns: Seq
                 f"Add --quantile {column}, or keep the median with --where."
             )
         else:
+            case = next((key for key in ids if by_key(source, [key]).rows.mean() > 1.5), "COL")
             yield (
                 f"{said}, and every figure would mix these models. Compare them with --model-column "
-                f"{column} --id {shlex.quote(ids[0]) if ids else 'COL'}, or keep one with --where."
+                f"{column} --id {shlex.quote(case)}, or keep one with --where."
             )
     parts = len(source.part_names)
     for name in id_columns(source, given, decoder.scored_columns) if parts > 1 else ():

@@ -446,7 +446,8 @@ def _refuse_numbers_for_names(roles: Roles, models: Sequence[ModelColumns], show
     """A few whole numbers beside several named classes are predicted classes, and no score."""
     for name in (model.score for model in models if model.score is not None):
         answers = roles.keys_in(name)
-        are_codes = roles.survey[name].numbers.whole and 0 < len(answers) <= len(shown)
+        numbers = roles.survey[name].numbers
+        are_codes = numbers.readable and numbers.whole and 0 < len(answers) <= len(shown)
         if are_codes and not any(map(_is_code, shown)):
             raise _no_class_in_common(name, in_natural_order(answers), list(shown.values()))
 

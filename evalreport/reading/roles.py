@@ -78,7 +78,7 @@ def unnamed_class_columns(columns: Collection[str], label: str, classes: Collect
 def several(found: Sequence[str], flag: str) -> InputError:
     """Return the refusal of several columns that may each be the model's output."""
     example = " ".join(f"{flag} {shlex.quote(name)}" for name in found[:2])
-    return InputError(
+    return UnclearRoleError(
         f"A model's output could be any of {listed(found)}. Choose one with {flag}, "
         f"or compare several: {example}."
     )

@@ -142,8 +142,8 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
     inputs: list[object] = [opened.decoder.scored_columns, opened.source.partition_folders()]
     if options.where:  # other rows of one file are other predictions
         inputs.append(sorted(options.where))
-    if options.window:
-        inputs.append([options.window, options.as_of, options.mature_after])
+    if options.window:  # and so are those of another date
+        inputs.append(options.as_of)
     return Run(
         id="",
         created=created(),

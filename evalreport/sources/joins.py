@@ -323,7 +323,7 @@ def _statement(sides: Sequence[Side], *, keeps_unlisted: bool) -> str:
         is_model = side.model is not None
         kept.append(f"coalesce(s{at}.kept, {is_model or keeps_unlisted})")
         if at:
-            tables += f" {'FULL' if is_model else 'LEFT'} JOIN {side.query} s{at} USING ({keys})"
+            tables += f" {'FULL' if is_model else 'LEFT'} JOIN {side.query} s{at} USING ({side.keys})"
     return f"SELECT {', '.join(selected)}, {' AND '.join(kept)} AS kept FROM {tables}"
 
 
@@ -349,7 +349,7 @@ def _refuse_strangers(first: Side, other: Side, shared: int, joiner: Joiner) -> 
     lone = [_lone(first, other), _lone(other, first)]
     if shared < LEAST_MATCHED_SHARE * fewer:
         examples = [
-            shown_id(joiner.fetch(f"SELECT * FROM {rows} s ORDER BY r LIMIT 1").to_pylist()[0], first)
+            shown_id(joiner.fetch(f"SELECT * FROM {rows} s ORDER BY r LIMIT 1").to_pylist()[0], other)
             for rows in lone
         ]
         advice = "Write the ids alike, choose another --id, or give the outcomes of these predictions."
@@ -366,13 +366,21 @@ def _refuse_strangers(first: Side, other: Side, shared: int, joiner: Joiner) -> 
 
 def _lone(side: Side, other: Side) -> str:
     """The rows of one side whose ids the other does not list."""
-    unlisted = f"SELECT s.* FROM {side.query} s ANTI JOIN {other.query} o USING ({side.keys})"
+    unlisted = (
+        f"SELECT s.* FROM {side.query} s ANTI JOIN {other.query} "
+        f"o USING ({min(side.keys, other.keys, key=len)})"
+    )
     return f"(SELECT * FROM ({unlisted}) u WHERE kept AND k0 IS NOT NULL)"
+
+
+def count_lone(side: Side, other: Side, joiner: Joiner) -> int:
+    """How many of one side's ids the other does not list."""
+    return int(joiner.fetch(f"SELECT count(*) FROM {_lone(side, other)} s")[0][0].as_py())
 
 
 def _refuse_misspelled(first: Side, other: Side, lone: Sequence[str], least: float, joiner: Joiner) -> None:
     """A spreadsheet drops leading zeros, after which only the longest ids still match."""
-    keys = first.table.marker.keys
+    keys = other.table.marker.keys
     alike = " AND ".join(
         f"lower(trim(LEADING '0' FROM a.{key})) = lower(trim(LEADING '0' FROM b.{key}))" for key in keys
     )
@@ -385,7 +393,7 @@ def _refuse_misspelled(first: Side, other: Side, lone: Sequence[str], least: flo
     theirs = {key: pair[f"other_{key}"] for key in keys}
     raise InputError(
         f"{misspelled:,} ids fail to match only by their leading zeros or their case, such as "
-        f"{shown_id(pair, first)} in {first.name} and {shown_id(theirs, other)} in {other.name}. "
+        f"{shown_id(pair, other)} in {first.name} and {shown_id(theirs, other)} in {other.name}. "
         "Write them alike; a column of numbers keeps no zeros."
     )
 

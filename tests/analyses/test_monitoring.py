@@ -165,3 +165,9 @@ def test_a_comment_never_passes_the_limit_of_github():
     assert 50_000 < len(comment) <= 65_536
     assert "Did not pass" in comment[:500]
     assert comment.endswith("The full report has the rest.\n")
+
+
+def test_a_feed_that_stops_early_in_its_window_is_stale_but_a_snapshot_is_not():
+    table, options = binary(12_000), {"date": "day", "window": "1m", "as_of": "2024-06-30"}
+    assert "stale_input" in codes(evaluate(table[table.day < "2024-06-06"], **options))
+    assert "stale_input" not in codes(evaluate(table.assign(day="2024-06-01"), **options))

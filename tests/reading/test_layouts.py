@@ -296,3 +296,36 @@ def test_a_negative_grade_is_unjudged():
         {"query": np.repeat(range(12), 4), "relevance": [1, -1, 0, -2] * 12, "score": np.arange(48)}
     )
     assert evaluate(table, query="query").models[0].cutoffs[-1].unjudged_share == 0.5
+
+
+def test_a_log_that_did_not_finish_is_refused():
+    Path("log.json").write_text(json.dumps({"status": "error", "samples": [{"grade": "C"}] * 40}), "utf-8")
+    with pytest.raises(InputError, match="status 'error'"):
+        evaluate("log.json", grade="grade")
+
+
+def test_the_providers_of_promptfoo_are_not_pooled():
+    rows = [
+        {"id": f"{name}{at}", "testIdx": at, "provider": {"id": name}, "success": at % 10 < passes}
+        for at in range(40)
+        for name, passes in (("small", 5), ("large", 9))
+    ]
+    Path("out.json").write_text(json.dumps({"results": {"results": rows}}), "utf-8")
+    with pytest.raises(InputError, match=r"--model-column provider\.id --id testIdx"):
+        evaluate("out.json", grade="success")
+    result = evaluate("out.json", grade="success", model_column="provider.id", id="testIdx")
+    assert [values(result, at)["mean_grade"] for at in (0, 1)] == pytest.approx([0.5, 0.9])
+
+
+def test_an_outcome_that_is_forecast_at_several_horizons():
+    forecasts = pd.concat(
+        [by_level().assign(horizon=ahead).eval(f"predicted = predicted + {ahead}") for ahead in (1, 2)]
+    )
+    truth = by_level()[["site", "y"]].drop_duplicates()
+    options = {"quantile": "quantile_level", "id": ["horizon", "site"]}
+    result = evaluate(forecasts.drop(columns="y"), outcomes=truth, **options)
+    same(result, evaluate(forecasts, **options))
+    assert (result.data.rows, result.data.rows_unmatched) == (600, 0)
+    partial = evaluate(forecasts[forecasts.site < 200].drop(columns="y"), outcomes=truth, **options)
+    assert partial.data.rows_unmatched == 100
+    assert "rows_missing" in [finding.code for finding in partial.findings]

@@ -116,3 +116,14 @@ def test_a_damaged_acceptance_accepts_nothing(drop):
     may = month(5, 2)
     assert statuses(may) == ["fail"]
     assert "history_unusable" in {finding.code for finding in may.findings}
+
+
+@pytest.mark.parametrize("recut", [{"window": "3m"}, {"window": "1m", "where": "region != A"}])
+def test_other_rows_of_the_same_file_do_not_clear_its_failure(recut):
+    table = binary(9000)
+    is_broken = (table.day >= "2024-03-01") & (table.region == "A")
+    table.assign(p=table.p.where(~is_broken, 1 - table.p)).to_csv("p.csv", index=False)
+    options = {"date": "day", "as_of": "2024-03-31", "history": "h", "gate": "roc_auc > 0.7"}
+    assert statuses(evaluate("p.csv", window="1m", **options)) == ["fail"]
+    assert statuses(evaluate("p.csv", **options, **recut)) == ["pass"]
+    assert read_histories(["h"])[0].status == Health.FAILING

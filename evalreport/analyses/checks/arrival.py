@@ -223,7 +223,9 @@ def _signs(case: Case, earlier: list[Result]) -> Iterator[str]:
         has_matured = now.data.rows > then.data.rows and now.data.sha256 != then.data.sha256
         if (then.data.newest or "") >= str(newest) and not (then.data.rows_pending and has_matured):
             yield f"No row is dated after {newest}, and the run as of {as_of(then)} already had such rows."
-    if newest and now.data.period and (wait := now.run.options.get("mature_after")):
+    # A window of one or two dates, such as a monthly snapshot, need not reach its end.
+    fills_a_window = "window" in now.run.options and len(now.models[0].periods) > 2
+    if newest and now.data.period and (wait := now.run.options.get("mature_after", fills_a_window and "0d")):
         due = before(dt.date.fromisoformat(str(as_of(now))), wait)
         if (due - dt.date.fromisoformat(newest)).days > PERIODS_OF_GRACE * _DAYS_IN[now.data.period]:
             yield f"No row is dated after {newest}, though rows up to {due} should have come and matured."

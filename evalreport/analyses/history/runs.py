@@ -45,11 +45,11 @@ def _plain(rule: str) -> str:
 def uncleared(failed: Result, later: Result) -> list[Gate]:
     """The failed gates that still stand after a later run.
 
-    Other predictions clear a rule by passing it. The same predictions cannot undo a verdict, however they are
-    judged again. They clear only what was no verdict: a gate that could not be measured, or unsound data.
+    Other predictions clear a rule by passing it. The same table cannot undo a verdict, however it is cut or
+    judged again. It clears only what was no verdict: a gate that could not be measured, or unsound data.
     """
     passed = {_key(gate) for gate in later.gates if gate.status == "pass"}
-    is_final = has_same_predictions(failed, later) and not failed_checks(failed)
+    is_final = _predictions(failed) == _predictions(later) and not failed_checks(failed)
     return [
         gate
         for gate in failed_gates(failed)

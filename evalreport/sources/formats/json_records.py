@@ -27,6 +27,7 @@ from evalreport.sources.formats.reader import SAMPLE_ROWS, FileReader
 Json = Any  # whatever the decoder found
 Record = dict[str, Json]
 _REPEATED = "\0repeated"
+_UNFINISHED = ("started", "cancelled", "error")  # as Inspect marks a log
 _TOO_DEEP = "is nested too deeply to be read. Keep only the outcomes and predictions, in flat records."
 _ARROW_TYPES = {
     int: pa.int64(),
@@ -189,6 +190,12 @@ def _rows_of(document: Json, name: str, wanted: Sequence[str]) -> list[Record]:
     lists = {key: list(map(_flat, records)) for key, records in _record_lists(document).items()}
     if not lists:
         return list(map(_flat, _records_in(document)))
+    if document.get("status") in _UNFINISHED:
+        raise InputError(
+            f"{name} has the status {quoted(document['status'])}, "
+            "so it may hold only some of its run's records. "
+            "Finish that run, or save the records by themselves."
+        )
     having = [
         key for key, records in lists.items() if any(names.lookup(each, _keys(records)) for each in wanted)
     ]

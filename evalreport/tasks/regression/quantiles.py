@@ -149,7 +149,7 @@ def missed_levels(context: RunContext, overall: Measured, model: ModelResult) ->
     text, advice = f"The quantiles miss their levels: {evidence}.", "Move them by their recent errors."
     lies_high, lies_low = lowest.share_below > lowest.level, highest.share_below < highest.level
     if lowest.level < 0.5 < highest.level and lies_high == lies_low:
-        held = f"{'only ' * lies_high}{rough_percent(last.share_below - first.share_below)}"
+        held = f"{'only ' * lies_high}{rough_percent(max(last.share_below - first.share_below, 0))}"
         text = f"Its {rough_percent(last.level - first.level)} range held {held} of the outcomes."
         advice = "Widen it." if lies_high else "Narrow it."
     yield Finding("miscalibrated", "warning", text, advice, "quantiles", model.name, evidence)
