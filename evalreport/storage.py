@@ -42,20 +42,21 @@ def _as_builtin(value: Any) -> object:
     return str(value) if isinstance(value, str) else value.item()
 
 
-def as_json(result: Result) -> bytes:
+def as_json(result: Result, *, indented: bool = True) -> bytes:
     """Strict JSON, which is the same for the same result."""
     by_name = {field.name: getattr(result, field.name) for field in fields(Result)}
     plain = msgspec.to_builtins(by_name, enc_hook=_as_builtin)
     for model in plain["models"]:
         own = model.pop("parts")
         model |= {key: own.get(key, PARTS[key].empty) for key in sorted(PARTS)}
-    text = json.dumps(plain, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    # With an indent, `json` leaves its C encoder and takes several times as long.
+    text = json.dumps(plain, indent=1 if indented else None, ensure_ascii=False, allow_nan=False) + "\n"
     return text.encode("utf-8", "backslashreplace")
 
 
 def as_dict(result: Result) -> dict[str, Any]:
     """Plain dictionaries and lists, exactly as in the JSON."""
-    return dict(json.loads(as_json(result)))
+    return dict(json.loads(as_json(result, indented=False)))
 
 
 def read(path: str | Location, text: str | None = None) -> Result:

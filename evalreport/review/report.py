@@ -58,7 +58,7 @@ class Shown:
         report, is_quarto = self._report, "QUARTO_DOCUMENT_PATH" in os.environ
         note = {"run": report._result.run.id, "sections": self._ids}
         if "summary" in self._ids:
-            note["result"] = as_json(report._result).decode()
+            note["result"], report._carried = as_json(report._result, indented=False).decode(), report._result
         forms = {SHOWN: json.dumps(note), "text/plain": repr(self)}
         if self._sections:
             if not is_quarto:
@@ -100,6 +100,7 @@ class Report:
         self._theme = Theme(self._folder)
         self._drawings = Drawings(self._theme.colours)
         self._account: str | None = None  # of the notebook's layout, once the report follows one
+        self._carried: Result | None = None  # as the output of the cell that showed the summary holds it
         self._trail: Sequence[Span] = ()  # in a site, the links back
         self._restate(result)
 
@@ -240,8 +241,11 @@ class Report:
                 filter(None, [digest.for_a_terminal(self._result), for_terminal(self._account or "")])
             ),
             "gates_passed": not failed_gates(self._result),
-            "result": as_json(self._result).decode(),
         }
+        notebook, carried = unfinished.current(), self._carried
+        is_unchanged = carried and (carried, carried.additions) == (self._result, self._result.additions)
+        if not (notebook and is_unchanged):  # a large result is slow to send twice
+            receipt["result"] = as_json(self._result, indented=False).decode()
         publish_display_data(
             {"text/plain": f"Wrote {', '.join(names) or 'no file'}", RECEIPT: json.dumps(receipt)}
         )
