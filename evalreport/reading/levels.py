@@ -7,7 +7,7 @@ from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options
 from evalreport.reading.joining import require_agreement
 from evalreport.reading.outcomes import find_label
-from evalreport.reading.values import Speller, is_number
+from evalreport.reading.values import Speller
 from evalreport.sources.joins import AT, JoinedSource
 from evalreport.sources.source import Renamed, Source
 
@@ -76,10 +76,10 @@ class ByLevel(Renamed):
 
 
 def _level(text: str, options: Options) -> float:
-    number = text.replace(",", ".").removesuffix("%")
-    if not is_number(Speller().key(number)):
+    try:
+        return float(text.replace(",", ".").removesuffix("%"))
+    except ValueError:
         raise InputError(
             f"--quantile: {quoted(text)} in {quoted(options.level_column)} is no level. "
             "Leave the rows that are no quantiles out with --where."
-        )
-    return float(number)
+        ) from None
