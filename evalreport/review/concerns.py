@@ -152,7 +152,7 @@ def _missed_shift(page: Page, model: ModelResult, finding: Finding) -> Iterator[
     period = str(page.data.period)
     yield Concern(
         f"It misses the change between {period}s",
-        f"Do not rely on its {_numbers(page, model)} from one {period} to the next.",
+        f"Do not rely on its {_numbers(page, model)} for single {period}s.",
         f"For {period_name(worst.period)} it predicted {predicted} on average, "
         f"and the actual figure was {seen}.",
         "Have it recalibrated on recent rows, once their outcomes are all in.",

@@ -70,7 +70,7 @@ def _lead(histories: Sequence[History]) -> str:
     said, worst = f"Of {counted(len(histories), 'model')}: {series(counts, len(Health))}.", histories[0]
     overdue = sum(history.is_overdue for history in histories)
     if overdue > tally[Health.OVERDUE]:
-        said += f" With those that are worse off, {overdue:,} {'is' if overdue == 1 else 'are'} overdue."
+        said += f" In all, {overdue:,} {'is' if overdue == 1 else 'are'} overdue."
     if worst.failing_since:
         return f"{named(title_of(worst))} has been failing since {worst.failing_since}. {said}"
     return said
@@ -106,6 +106,9 @@ def _why(history: History, page: Page) -> str:
         )
     if history.status == Health.ACCEPTED:
         return f"{in_words(history.runs[-1].acceptances[-1])}."
+    if history.status in (Health.PROBLEM, Health.WARNING):
+        gravest = page.result.findings[0]
+        return f"{said} {in_the_teams_words(page.about(gravest.model, gravest.text), history.latest, page)}"
     return said
 
 

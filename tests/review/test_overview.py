@@ -133,7 +133,7 @@ def test_a_failing_model_that_is_overdue_is_counted_as_both(monkeypatch):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1795000000")
     (summary, *_) = overview.document_of(read_histories(["runs"]), "All", "2026-11-18").sections
     name, status, _, latest, score = summary.blocks[0].cells[0]
-    assert summary.lead.endswith("1 failing. With those that are worse off, 1 is overdue.")
+    assert summary.lead.endswith("1 failing. In all, 1 is overdue.")
     assert (name.text, name.note) == ("Card fraud", "Retail risk")
     assert "Overdue" in status.note
     assert latest.note == "263 days ago"
@@ -184,3 +184,9 @@ def test_a_site_links_every_report_both_ways_and_renders_each_once():
     portfolio.accept("Card fraud #1", "The committee", "Minute 7")
     site.write(["Card fraud #1", "churn"], ["site/"], None, None)
     assert sum("Minute 7" in page_text(page) for page in written("site")) == 3
+
+
+def test_a_row_says_what_its_warning_is():
+    months("runs", 0, warn="roc_auc > 0.99")
+    (summary, *_) = overview.document_of(read_histories(["runs"]), "All", "2026-03-31").sections
+    assert "should be over 0.990" in summary.blocks[0].cells[0][2].text
