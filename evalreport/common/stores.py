@@ -13,6 +13,7 @@ from evalreport.common.errors import InputError, RunError, missing_extra
 
 # One slash of either kind is enough, since `Path` rewrites the two. A single letter is a Windows drive.
 _SCHEME = re.compile(r"\s*(?:\w+::?)?([a-z][a-z\d+.-]+):[/\\]", re.IGNORECASE)
+_OF_BUCKETS = ("s3", "gs", "gcs", "abfs", "az")  # these have no folders, and making one would make a bucket
 _CREDENTIALS = re.compile(r"://[^/@]*:.*@|\?.*=")
 
 
@@ -58,15 +59,17 @@ class Stored:
 
         The library's message is left out, since it may name the endpoint or a key.
         """
-        store, key = self._store()
-        store.invalidate_cache()  # another run may have written since
         try:
+            store, key = self._store()
+            store.invalidate_cache()  # another run may have written since
             yield store, key
         except InputError:
             raise
         except Exception as error:
             cause = error.__cause__ or error
-            code = getattr(cause, "response", {}).get("Error", {}).get("Code") or type(cause).__name__
+            code = type(cause).__name__
+            with suppress(AttributeError, LookupError, TypeError):
+                code = cause.response["Error"]["Code"]  # type: ignore[attr-defined]  # as S3's errors have it
             if isinstance(error, FileNotFoundError) and code != "NoSuchBucket":
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self.address) from None
             raise RunError(
@@ -95,9 +98,7 @@ class Stored:
     def write_bytes(self, content: bytes) -> None:
         """Put the file there. An object store shows it whole or not at all."""
         with self.opened() as (store, key):
-            if not {"s3", "gs", "abfs"} & set(
-                store.protocol
-            ):  # those have no folders, but would make a bucket
+            if not self.address.lower().startswith(_OF_BUCKETS):
                 store.makedirs(key.rpartition("/")[0], exist_ok=True)
             store.pipe_file(key, content)
 
