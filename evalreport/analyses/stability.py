@@ -8,7 +8,16 @@ import numpy as np
 
 from evalreport.analyses import mix
 from evalreport.common.errors import InputError
-from evalreport.common.wording import amount, decimal, digits_to_tell, named, percent, period_name, sentence
+from evalreport.common.wording import (
+    Numeral,
+    amount,
+    decimal,
+    digits_to_tell,
+    named,
+    percent,
+    period_name,
+    sentence,
+)
 from evalreport.core.analysis import Analysis, Measurements, Sample
 from evalreport.core.first_pass import CLASSES, Distributions, aspects, distributions
 from evalreport.core.page import Page, Row
@@ -415,7 +424,8 @@ def _lead(page: Page, model: ModelResult) -> str:
 
 def _rows(model: ModelResult) -> Iterator[Row]:
     for found in model.stability.bins if model.stability else ():
-        change = f"{100 * (found.share - found.reference_share):+.1f} points"
+        moved = found.share - found.reference_share
+        change = Numeral.of(f"{100 * moved:+.1f} points", {"": moved})
         yield [found.name, percent(found.reference_share), percent(found.share), change]
 
 

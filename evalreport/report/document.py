@@ -69,7 +69,7 @@ class Cell:
     values: Mapping[str, float] = field(default_factory=dict)  # for a spreadsheet, as a `Numeral` has them
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "values", {**values_of(self.text), **values_of(self.note), **self.values})
+        object.__setattr__(self, "values", {**values_of(self.note), **values_of(self.text), **self.values})
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ def test_not_worse_than_previous_knows_direction_and_noise(make, output, metric)
     assert statuses(make(8000, 1), rule, previous="weak.json") == ["pass"]
     again = [evaluate(make(8000, seed), gate=rule, previous="good.json").gates[0] for seed in range(1, 21)]
     assert sum(gate.status == "pass" for gate in again) >= 18
-    assert "smallest worsening this test could see" in again[0].reason
+    assert "would have been seen" in again[0].reason
 
 
 @pytest.mark.parametrize("mode", [pytest.param([], marks=pytest.mark.slow), ["--no-notebook"]])

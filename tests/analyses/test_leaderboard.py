@@ -112,7 +112,7 @@ def test_only_the_models_that_matter_are_detailed_but_no_problem_is_lost():
     result = evaluate(table, score="p_*", gate="roc_auc > 0.5", output=["r.html", "r.json"])
     metrics = Report(result).section("metrics")._repr_html_()
     assert [name for name in table.filter(like="p_") if name in metrics] == ["p_a", "p_b", "p_e"]
-    assert "For “p_f”" in first_screen(result) and "did not pass" in first_screen(result)
+    assert "For “p_f”" in first_screen(result) and "Did not pass" in first_screen(result)
     assert all(name in page_text("r.html") for name in table.filter(like="p_"))
     assert Evaluation.load("r.json") == result
     assert Path("r.html").stat().st_size < 400_000

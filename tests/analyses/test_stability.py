@@ -53,7 +53,7 @@ def test_a_small_sample_is_neither_blamed_nor_cleared():
     results = [against(binary(100, seed), binary(3000)) for seed in range(1, 9)]
     assert max(result.models[0].stability.psi for result in results) > 0.1
     assert sum("score_shift" in codes(result) for result in results) <= 1
-    assert "Yes" not in {answer(result, "reference").answer for result in results}
+    assert "Yes" not in {answer(result, "in development").answer for result in results}
 
 
 def test_clusters_raise_the_noise():
@@ -130,7 +130,7 @@ def test_scores_alone_are_reviewed_and_pass_no_gate_on_a_metric(task, reference_
     report.add("Sign-off", "Seen.")
     report.save("r.html", "r.md", "r.json", "r.xml")
     assert Evaluation.load("r.json") == result
-    assert "nothing is measured" in report.to_markdown()
+    assert "no outcome is known" in report.to_markdown()
 
 
 @pytest.mark.parametrize("text", ["p\n0.1\n0.25\n", "p\r\n0,1\r\n0,25\r\n", "model score\n0.1\n0.25\n"])

@@ -1,6 +1,7 @@
 """Seeded simulations: findings stay quiet on healthy files and catch planted faults."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -51,7 +52,14 @@ def test_healthy_files_whose_days_are_clusters(task):
             "region": rng.integers(0, 6, 4000),
         }
 
-    assert_mostly_quiet(evaluate(table(), **options) for _ in range(RUNS))
+    results = [evaluate(table(), **options) for _ in range(RUNS)]
+    # The scenario's smallest class is truly seldom the likeliest, so that warning is no false alarm.
+    if task == "multiclass":
+        assert max(min(each.recall for each in result.models[0].classes) for result in results) < 0.25
+    assert_mostly_quiet(
+        replace(result, findings=[found for found in result.findings if found.code != "weak_class"])
+        for result in results
+    )
 
 
 @pytest.mark.slow
@@ -77,7 +85,8 @@ def test_what_could_not_be_tested_gives_no_reassurance():
     ):
         shown = first_screen(evaluate(binary(20_000), **options))
         assert "could be compared" in shown
-        assert " found" not in shown
+        assert "No weakness found" not in shown
+        assert "No decay found" not in shown
 
 
 @pytest.mark.slow

@@ -55,7 +55,7 @@ def test_the_executed_notebook_is_valid_and_shows_the_report(predictions):
     shown = "".join(
         out.data.get("text/html", "") for cell in notebook.cells for out in cell.get("outputs", [])
     )
-    assert all(words in shown for words in ("above chance", "Calibration by decile", "<img"))
+    assert all(words in shown for words in ("The model can be used", "Calibration by decile", "<img"))
     assert not Path("report.html").exists()
 
 

@@ -136,7 +136,7 @@ def test_the_workflows_commands_run_a_teams_own_notebook(predictions):
     nbformat.write(notebook, "notebooks/report.ipynb")
     for name in ("Build the report", "Show the summary"):
         assert run_step(name, Path()).returncode == 0
-    assert "The gate passed" in Path("step.md").read_text("utf-8")
+    assert "| Problems found | 0 | none | **✓ Within** |" in Path("step.md").read_text("utf-8")
     assert "<h2>Ours</h2>" in Path("out/report.html").read_text("utf-8")
     assert "asked lift" in pdf_text("out/report.pdf")
     (stored,) = Path("history").iterdir()

@@ -77,7 +77,8 @@ def gini_oracle(y, predicted, w):
 
 
 def regression_oracle(y, predicted, w):
-    by, has_no_zero = {"sample_weight": w}, y.min() > 0
+    by, has_no_zero = {"sample_weight": w}, bool(y.all())
+    has_deviances = y.min() >= 0 and predicted.min() > 0
     return {
         "mae": sk.mean_absolute_error(y, predicted, **by),
         "mse": sk.mean_squared_error(y, predicted, **by),
@@ -86,11 +87,17 @@ def regression_oracle(y, predicted, w):
         "wape": np.average(abs(predicted - y), weights=w) / np.average(abs(y), weights=w),
         "mape": sk.mean_absolute_percentage_error(y, predicted, **by) if has_no_zero else None,
         "bias": np.average(predicted - y, weights=w),
-        "poisson_deviance": sk.mean_poisson_deviance(y, predicted, **by),
-        "tweedie_deviance": sk.mean_tweedie_deviance(y, predicted, power=1.5, **by),
-        "gamma_deviance": sk.mean_gamma_deviance(y, predicted, **by) if has_no_zero else None,
-        "observed_expected": np.average(y, weights=w) / np.average(predicted, weights=w),
-        "gini": gini_oracle(y, predicted, w),
+        "poisson_deviance": sk.mean_poisson_deviance(y, predicted, **by) if has_deviances else None,
+        "tweedie_deviance": sk.mean_tweedie_deviance(y, predicted, power=1.5, **by)
+        if has_deviances
+        else None,
+        "gamma_deviance": sk.mean_gamma_deviance(y, predicted, **by)
+        if has_deviances and has_no_zero
+        else None,
+        "observed_expected": np.average(y, weights=w) / np.average(predicted, weights=w)
+        if y.min() >= 0
+        else None,
+        "gini": gini_oracle(y, predicted, w) if y.min() >= 0 else None,
     }
 
 

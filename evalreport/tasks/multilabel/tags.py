@@ -5,7 +5,17 @@ from dataclasses import dataclass, replace
 
 from evalreport.analyses.baseline import lacks_skill, possible_leak
 from evalreport.analyses.calibration import TESTS, rate_is_off
-from evalreport.common.wording import count, counted, decimal, named, percent, plain, rough_percent, series
+from evalreport.common.wording import (
+    Numeral,
+    count,
+    counted,
+    decimal,
+    named,
+    percent,
+    plain,
+    rough_percent,
+    series,
+)
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import Mover, holm, verdict
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Metric
@@ -375,7 +385,7 @@ def _scores(page: Page, model: ModelResult, shown: list[int]) -> Table:
     rows: list[Row] = [
         [
             Cell(tag.name, "Weak" if tag in weak_ones else "", "bad" if tag in weak_ones else ""),
-            Cell(count(tag.rows), percent(tag.rate)),
+            Cell(count(tag.rows), Numeral.of(percent(tag.rate), {"share": tag.rate})),
             *(cell_of(tag.metrics[m.key], decimal, with_baseline=m.key in _WITH_A_BASELINE) for m in metrics),
         ]
         for tag in (TAG_SCORES.of(model)[at] for at in shown)

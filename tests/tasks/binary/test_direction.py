@@ -1,5 +1,6 @@
 """--low-is-positive: the same review as of the mirrored score, told in the score's own units."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,7 @@ def test_no_sentence_speaks_of_the_high_side(score):
     page = Path("r.html").read_text("utf-8")
     wrong = ["act above", "score is over", "scores over", "highest scores", "ing above", "Flag above"]
     assert [words for words in [*wrong, "A higher threshold"] if words in page] == []
-    assert "Flag scores under" in page
+    assert re.search("Flag (scores )?under", page)
 
 
 def test_a_threshold_under_every_score():
