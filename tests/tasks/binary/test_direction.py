@@ -78,7 +78,7 @@ def test_no_sentence_speaks_of_the_high_side(score):
     page = Path("r.html").read_text("utf-8")
     wrong = ["act above", "score is over", "scores over", "highest scores", "ing above", "Flag above"]
     assert [words for words in [*wrong, "A higher threshold"] if words in page] == []
-    assert re.search("Flag (scores )?under", page)
+    assert re.search("Flag (scores|probabilities) under", page)
 
 
 def test_a_threshold_under_every_score():
