@@ -30,9 +30,11 @@ def predictions_of(models: Mapping[Any, Any], X: Any, y: ArrayLike) -> tuple[Mem
     if are_tags:
         scores = {"score": roles.pop("prediction")} if all(map(_gives_chances, models.values())) else {}
         return table, roles | scores | {"task": "multilabel", "classes": list(getattr(y, "columns", ()))}
-    if len(classes) > 2:
-        return table, roles | {"task": "multiclass", "classes": list(classes)}
-    return table, roles | {"task": "binary", "classes": list(classes), "positive": classes[1]}
+    if any(np.ndim(output) == 2 for output in outputs.values()):
+        roles["classes"] = list(classes)
+    return table, roles | (
+        {"task": "multiclass"} if len(classes) > 2 else {"task": "binary", "positive": classes[1]}
+    )
 
 
 def _gives_chances(model: Any) -> bool:
