@@ -46,6 +46,13 @@ def test_a_pipeline_is_named_after_its_last_step():
     assert found.metrics["accuracy"].value == pytest.approx(model.score(X, table.y))
 
 
+def test_a_classifier_that_only_predicts_classes():
+    table = multiclass(400)
+    X = table.filter(like="prob_")
+    model = LinearSVC().fit(X, table.y)
+    assert values(from_estimator(model, X, table.y))["accuracy"] == pytest.approx(model.score(X, table.y))
+
+
 def test_a_regressor_of_whole_numbers():
     table = regression(300)
     X, y = table[["pred"]], (table.y // 20).astype(int)
@@ -107,12 +114,13 @@ def test_no_rows_come_from_a_changed_file_a_stored_result_or_a_pickle(prediction
 
 @pytest.mark.parametrize("severity, status", [("warning", "pass"), ("problem", "fail")])
 def test_a_finding_of_ones_own(severity, status):
-    report = Report(evaluate(binary(), gate="no problems"))
+    report = Report(evaluate(binary(), gate="no problems", warn="no problems"))
     report.add("Coverage", "The **north** is missing.\n\nMore words.", severity=severity)
     report.save("r.json", "r.html")
     stored = Evaluation.load("r.json")
     assert finding(stored, "own").text == "Coverage: The north is missing."
     assert stored.gates[0].status == status
+    assert stored.warn[0].status == status
     assert Path("r.html").read_text("utf-8").count('href="#added-1"') == 3
 
 

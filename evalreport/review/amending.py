@@ -22,9 +22,8 @@ def with_finding(result: Result, finding: Finding) -> Result:
             return gate
         return replace(gate, status="fail", observed=1, target=0, reason=finding.text.removesuffix("."))
 
-    return _recommended(
-        replace(result, findings=tuple(findings), gates=tuple(map(judged_again, result.gates)))
-    )
+    gates, warn = (tuple(map(judged_again, limits)) for limits in (result.gates, result.warn))
+    return _recommended(replace(result, findings=tuple(findings), gates=gates, warn=warn))
 
 
 def with_failed_gate(result: Result, reason: str) -> Result:
