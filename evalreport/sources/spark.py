@@ -341,7 +341,7 @@ def _open_delimited(session: "SparkSession", path: str, options: Options, stack:
 def _open_trec(lines: "DataFrame", name: str, form: trec.Form) -> SparkSource:
     from pyspark.sql import functions
 
-    filled = lines.filter(lines.value.rlike(r"\S"))
+    filled = lines.filter(lines.value.rlike(r"^\s*[^\s#]"))
     if not filled.filter(~filled.value.rlike(f"^{form.line}$")).isEmpty():
         raise InputError(
             f"A line of {name} does not have the fields {form.fields}. --engine stream names it."

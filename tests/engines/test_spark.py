@@ -213,6 +213,7 @@ def test_each_further_kind(spark, kind, tmp_path):
 def test_trec_files_with_ties_and_a_filter(spark, tmp_path):
     table = KINDS["retrieval"][0]().round(1)
     write_trec(table, table.sample(frac=0.7, random_state=0))
+    Path("run.txt").write_bytes(b"# a comment\n" + Path("run.txt").read_bytes())
     options = {"outcomes": tmp_path / "qrels.txt", "where": "query != q3"}
     found, exact = (evaluate(tmp_path / "run.txt", engine=name, **options) for name in ("spark", "memory"))
     assert_close(found.to_dict()["models"], exact.to_dict()["models"])
