@@ -189,9 +189,10 @@ def conclusion(page: Page, model: ModelResult) -> str:
 
 
 def main_difference(page: Page, model: ModelResult) -> Difference:
-    """On the headline metric, unless only another has a value for both models."""
+    """On the model's headline metric, or else on the one that the models share."""
     own = against_the_reference(page, model) or [c for c in page.result.comparisons if c.model == model.name]
-    return next((found for found in own if found.metric == page.headline(model).key), own[0])
+    keys = (page.headline(model).key, page.task.shared_headline(page.result.models).key)
+    return next((found for key in keys for found in own if found.metric == key), own[0])
 
 
 def _numbers(page: Page, model: ModelResult) -> str:

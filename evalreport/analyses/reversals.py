@@ -18,7 +18,7 @@ from evalreport.result import Finding, Result
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Hold the preferred model against the best of each part, with Holm's correction over the parts."""
     context, names = measurements.context, [model.name for model in result.models]
-    metric = context.task.headline(result.models[0].metrics)
+    metric = context.task.shared_headline(result.models)
 
     def leader(measured: Measured) -> str:
         return names[best_first(metric, [model.metrics[metric.key].value for model in measured.models])[0]]

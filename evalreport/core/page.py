@@ -200,9 +200,9 @@ class Page:
 
     @cached_property
     def ranking_metric(self) -> Metric:
-        """The leaderboard's metric, or else the headline one."""
+        """The leaderboard's metric, or else the headline that the models share."""
         board = self.result.leaderboard
-        return self.task.metric(board[0].metric) if board else self.headline()
+        return self.task.metric(board[0].metric) if board else self.task.shared_headline(self.result.models)
 
     @cached_property
     def ranked(self) -> Sequence[ModelResult]:

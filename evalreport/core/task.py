@@ -134,6 +134,7 @@ class Task:
     metrics: tuple[Metric, ...]
     headlines: tuple[str, ...]  # the metrics of telling outcomes apart, the best first
     rank_by: str | None = None  # the user's choice of a headline, which comes before those
+    fallbacks: tuple[str, ...] = ()  # what tells whether a model has skill, where its headline has no verdict
     histograms: Callable[[RunContext, bool], list[HistogramRequest]]
     baselines: Callable[[RunContext, OutcomeSummary], Job[Baselines]]
     mean_outcome: MeanOutcome
@@ -180,6 +181,19 @@ class Task:
         if self.rank_by and measures[self.rank_by].value is not None:
             return self.metric(self.rank_by)
         return self.own_headline(measures)
+
+    def deciding(self, measures: Mapping[str, Measure]) -> Metric:
+        """The metric that says whether a model has skill. One tiny class withholds the headline's verdict."""
+        headline = self.own_headline(measures)
+        judged = (key for key in (headline.key, *self.fallbacks) if measures[key].verdict)
+        return self.metric(next(judged, headline.key))
+
+    def shared_headline(self, models: Sequence[ModelResult]) -> Metric:
+        """The first headline that the most models have. Predicted classes have no ROC-AUC, for example."""
+        keys = filter(None, (self.rank_by, *self.headlines))
+        return self.metric(
+            max(keys, key=lambda key: sum(model.metrics[key].value is not None for model in models))
+        )
 
     def followed(self, measures: Mapping[str, Measure]) -> Metric:
         """The metric by which one period, sample or run is held against another."""

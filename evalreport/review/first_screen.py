@@ -256,8 +256,10 @@ def _for_the_analyst(page: Page, model: ModelResult) -> Asked:
     show = shown(metric, measure)
     said = [f"{page.interval} {between(measure.low, measure.high, show)}"] if measure.low is not None else []
     said += [f"the baseline has {show(measure.baseline)}"] if measure.baseline is not None else []
-    others = [other for other in page.ranked if other.name != model.name][:2]
-    said += [f"{named(other.name)} has {show(other.metrics[metric.key].value)}" for other in others]
+    others = {
+        other.name: other.metrics[metric.key].value for other in page.ranked if other.name != model.name
+    }
+    said += [f"{named(name)} has {show(value)}" for name, value in others.items() if value is not None][:2]
     evidence = sentence("; ".join(said) or str(measure.reason))
     return Asked("For the analyst", Claim(f"{metric.name} {show(measure.value)}"), evidence, "metrics")
 

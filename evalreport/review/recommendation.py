@@ -9,7 +9,7 @@ from evalreport.common.wording import named, sentence, series
 from evalreport.core.inference import shortfall_left
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
 from evalreport.core.page import Page, sentences
-from evalreport.result import Difference, Finding, ModelResult, Recommendation, Stance, failed_gates
+from evalreport.result import Difference, Finding, ModelResult, Recommendation, Stance, Verdict, failed_gates
 from evalreport.review.concerns import concerns_of
 
 MOST_LIMITS = 2
@@ -81,7 +81,7 @@ def _merged(limits: list[str]) -> list[str]:
 
 def stance_on(page: Page, model: ModelResult) -> Stance:
     """`use` needs a baseline that is beaten, and nothing that limits it."""
-    headline = model.metrics[page.task.own_headline(model.metrics).key]
+    headline = model.metrics[page.task.deciding(model.metrics).key]
     if _doubt(page, model) or headline.value is None or not page.data.rows:
         return "cannot_judge"
     if page.finding("reversed_scores", model):
@@ -100,15 +100,15 @@ def _doubt(page: Page, model: ModelResult) -> Finding | None:
     return next(iter([*faults_of(page.result), *doubts]), None)
 
 
-def _verdicts(page: Page, model: ModelResult) -> set[str | None]:
-    """On the task's own headline and the chosen one, against the baseline and the rows' own constant."""
+def _verdicts(page: Page, model: ModelResult) -> set[Verdict]:
+    """On the deciding metric and the chosen one, against the baseline and the rows' own constant."""
     measures = [
-        model.metrics[metric.key] for metric in (page.task.own_headline(model.metrics), page.headline(model))
+        model.metrics[metric.key] for metric in (page.task.deciding(model.metrics), page.headline(model))
     ]
-    verdicts: set[str | None] = {measure.verdict for measure in measures}
+    verdicts = [measure.verdict for measure in measures]
     if page.data.training_level:
-        verdicts |= {measure.hindsight_verdict for measure in measures if measure.hindsight_verdict}
-    return verdicts
+        verdicts += [measure.hindsight_verdict for measure in measures]
+    return set(filter(None, verdicts))
 
 
 def _lacks_skill(page: Page, model: ModelResult) -> bool:
@@ -171,9 +171,17 @@ def _contenders(page: Page) -> list[ModelResult]:
 def _among_the_models(
     page: Page, model: ModelResult, contenders: list[ModelResult], equals: list[ModelResult]
 ) -> str:
-    others = [named(other.name) for other in page.ranked if other.name != model.name]
-    if len(contenders) == 1 and sum(standing.tied_with_best for standing in page.result.leaderboard) < 2:
-        return f"Overall, it is clearly better than {series(others, 3)}."
+    metric = page.ranking_metric
+    others = [
+        named(other.name)
+        for other in page.ranked
+        if other.name != model.name and other.metrics[metric.key].value is not None
+    ]
+    if others and len(contenders) == 1 and sum(each.tied_with_best for each in page.result.leaderboard) < 2:
+        # Scores that are held against predicted classes might win at another threshold.
+        has_scores = any(page.headline(other).needs != metric.needs for other in page.result.models)
+        scope = "At the threshold in use" if has_scores and metric.needs == "decisions" else "Overall"
+        return f"{scope}, it is clearly better than {series(others, 3)}."
     if not equals:
         rivals = [named(other.name) for other in contenders if other is not model]
         return f"It scores about as well as {series(rivals) or 'the next best'}, and has fewer faults."

@@ -338,23 +338,15 @@ SMALL_GAIN_IN_ACCURACY = 0.02
 CLIPPED_ROWS = Part[int]("clipped_rows", 0)
 
 
-def skill(
-    fallbacks: Sequence[Metric], context: RunContext, overall: Measured, model: ModelResult
-) -> Iterator[Finding]:
-    """Does it point the right way, tell the classes apart, and give probabilities that beat a constant?
-
-    One tiny class withholds the headline's verdict. So that this hides no model that is no good, the first
-    of the `fallbacks` that has a verdict then decides.
-    """
-    headline = context.task.own_headline(model.metrics)
-    metric = next((each for each in (headline, *fallbacks) if model.metrics[each.key].verdict), headline)
-    main = model.metrics[metric.key]
+def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
+    """Does it point the right way, tell the classes apart, and give probabilities that beat a constant?"""
+    headline, metric = context.task.own_headline(model.metrics), context.task.deciding(model.metrics)
     if _points_the_wrong_way(context, model):
         text = f"The model points the wrong way: {beside_baseline(headline, model)}."
         advice = _advice_on_direction(context, model)
         yield Finding("reversed_scores", "problem", text, advice, "metrics", model.name)
     worse = [loss for loss in (LOG_LOSS, BRIER) if model.metrics[loss.key].verdict == "worse"]
-    if main.verdict in ("worse", "unclear"):
+    if model.metrics[metric.key].verdict in ("worse", "unclear"):
         yield lacks_skill(context, metric, model)
     elif worse:
         text = f"The probabilities are worse than a constant guess: {beside_baseline(worse[0], model)}."

@@ -85,6 +85,32 @@ def test_two_that_cannot_be_told_apart():
     assert result.recommendation.text == "Either model can be used to find positives."
 
 
+@pytest.mark.parametrize("models", [["p", "rule"], ["rule", "p"], ["p", "other", "rule"]])
+def test_scores_and_predicted_classes_are_compared_on_a_metric_that_both_have(models):
+    table = binary(6000)
+    table["rule"] = table.y.where(np.arange(6000) % 15 > 0, 1 - table.y)
+    result = evaluate(table, prediction=models)
+    assert result.recommendation.model == "rule"
+    assert result.recommendation.why.startswith("At the threshold in use, it is clearly better than “p”")
+
+
+@pytest.mark.parametrize("share_right, stance", [(0.9, "limited"), (0, "do_not_use")])
+def test_one_tiny_class_does_not_stop_the_verdict_on_many_rows(share_right, stance):
+    rng = np.random.default_rng(0)
+    actual = np.r_[[4] * 4, rng.integers(0, 4, 20_000)]
+    predicted = np.where(rng.random(len(actual)) < share_right, actual, rng.integers(0, 4, len(actual)))
+    assert evaluate((actual, predicted), task="multiclass").recommendation.stance == stance
+
+
+def test_the_card_of_a_model_that_wins_only_on_rmse_shows_that_win():
+    rng = np.random.default_rng(3)
+    mean = np.exp(0.5 * rng.normal(size=3000))
+    result = evaluate((rng.exponential(mean), 1.02 * mean), rank_by="mae")
+    verdicts = {key: result.models[0].metrics[key].verdict for key in ("mae", "rmse")}
+    assert verdicts == {"mae": "unclear", "rmse": "better"}
+    assert "when large misses count more" in questions(result).cards[0].text
+
+
 def test_a_gap_inside_the_margin_is_not_behind():
     table = binary(20_000)
     models = table.assign(close=blurred(table, 0.5).p)

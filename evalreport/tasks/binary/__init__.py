@@ -26,8 +26,8 @@ from evalreport.tasks.binary.metrics import base_rate, constants, direction_of, 
 from evalreport.tasks.binary.ranking import at_random, featured_top, heavy_negatives, showing, volume
 from evalreport.tasks.binary.thresholds import prepare
 from evalreport.tasks.binary.top_lists import TOP
+from evalreport.tasks.classification import ACCURACY as ACCURACY
 from evalreport.tasks.classification import (
-    ACCURACY,
     accuracy_is_base_rate,
     arguments,
     clipped_probabilities,
@@ -93,6 +93,7 @@ TASK = ReviewedTask(
     prepare=prepare,
     metrics=metrics.METRICS,
     headlines=("roc_auc", "balanced_accuracy"),
+    fallbacks=("accuracy",),
     histograms=ranking.histograms,
     baselines=constants,
     mean_outcome=MeanOutcome(
@@ -116,7 +117,7 @@ TASK = ReviewedTask(
     analyses=(
         baseline.analysis(
             describe=metrics.describe,
-            skill=partial(skill, [ACCURACY]),
+            skill=skill,
             checks=(partial(accuracy_is_base_rate, _ADVICE_ON_ACCURACY),),
         ),
         ranking.ANALYSIS,

@@ -14,10 +14,9 @@ from evalreport.reading.columns import read_classes
 from evalreport.reading.layouts import ByOutcome
 from evalreport.result import Finding, ModelResult
 from evalreport.tasks import weak_classes
+from evalreport.tasks.classification import ACCURACY as ACCURACY
 from evalreport.tasks.classification import (
-    ACCURACY,
     BALANCED_ACCURACY,
-    MCC,
     accuracy_is_base_rate,
     arguments,
     clipped_probabilities,
@@ -27,6 +26,7 @@ from evalreport.tasks.classification import (
     skill,
     too_good,
 )
+from evalreport.tasks.classification import MCC as MCC
 from evalreport.tasks.multiclass import classes, metrics
 from evalreport.tasks.multiclass.classes import CLASS_SCORES, showing
 from evalreport.tasks.multiclass.confidence import CALIBRATION, RECALIBRATION, WITHHOLDING, expect, prepare
@@ -99,6 +99,7 @@ TASK = ReviewedTask(
     prepare=prepare,
     metrics=metrics.METRICS,
     headlines=("roc_auc", "balanced_accuracy"),
+    fallbacks=("mcc", "accuracy"),
     histograms=histograms,
     baselines=constants,
     mean_outcome=MeanOutcome(
@@ -119,7 +120,7 @@ TASK = ReviewedTask(
     analyses=(
         baseline.analysis(
             describe=metrics.describe,
-            skill=partial(skill, [MCC, ACCURACY]),
+            skill=skill,
             checks=(partial(accuracy_is_base_rate, "Judge class by class."),),
         ),
         classes.ANALYSIS,

@@ -166,8 +166,8 @@ def within(model: ModelResult, share: float) -> str:
 
 
 def showing(page: Page, model: ModelResult) -> Showing:
-    """How far it misses, beside the baseline. A model that aims at the mean is shown by RMSE."""
-    metric = RMSE if aims_at(model) is RMSE else MAE
+    """How far it misses, beside the baseline. A model that wins only on RMSE is shown by that."""
+    metric = RMSE if model.metrics["rmse"].verdict == "better" != model.metrics["mae"].verdict else MAE
     own, guess = map(
         page.money, metric.show_apart(model.metrics[metric.key].value, model.metrics[metric.key].baseline)
     )
