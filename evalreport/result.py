@@ -21,6 +21,7 @@ Stance = Literal["use", "limited", "cannot_judge", "do_not_use"]  # the best fir
 AnswerTone = Literal["good", "mixed", "bad", "unknown"]
 Number = float | None
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True)
@@ -281,6 +282,12 @@ class Part(Generic[T]):
     def of(self, model: ModelResult) -> T:
         """What this model has of it."""
         value: T = model.parts.get(self.key, self.empty)
+        return value
+
+    def present_in(self: "Part[U | None]", model: ModelResult) -> U:
+        """The same, in a section or a finding that only applies to models which have it."""
+        value = self.of(model)
+        assert value is not None, f"{model.name} has no {self.key}"
         return value
 
     def into(self, model: ModelResult, value: T) -> ModelResult:

@@ -226,8 +226,7 @@ def _figures(page: Page, expected: Expected) -> list[tuple[str, Measure, Show]]:
 
 
 def _expectation(page: Page, model: ModelResult) -> str:
-    expected = EXPECTED.of(model)
-    assert expected
+    expected = EXPECTED.present_in(model)
     if expected.reason:
         return f"Nothing can be expected of them: {expected.reason}"
     figures = [

@@ -75,8 +75,7 @@ def _is_about_calibration(finding: Finding) -> bool:
 
 def spoils_most_bins(model: ModelResult) -> bool:
     """A few wild outputs, such as 9999 for a missing one, can pay for a correction that ruins the rest."""
-    fit = CORRECTION.of(model)
-    assert fit
+    fit = CORRECTION.present_in(model)
     spoiled = 0
     for row, after in zip(model.calibration, fit.bins, strict=True):
         is_off = row.low is not None and row.high is not None and not row.low <= after <= row.high
@@ -292,8 +291,7 @@ def _loss(page: Page, found: Recalibration) -> tuple[Metric, Measure]:
 
 
 def _lead(page: Page, model: ModelResult) -> str:
-    found = CORRECTION.of(model)
-    assert found
+    found = CORRECTION.present_in(model)
     metric, after = _loss(page, found)
     old, new = metric.show_apart(model.metrics[metric.key].value, after.value, most=2)
     change = f"{metric.inline} from {old} to {new} on rows not used to fit it"

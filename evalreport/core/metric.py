@@ -6,9 +6,9 @@ from typing import Literal
 
 from evalreport.common import wording
 from evalreport.stats.estimators import Estimator
-from evalreport.stats.intervals import Interval
+from evalreport.stats.intervals import Evidence, Interval
 from evalreport.stats.rows import Model
-from evalreport.stats.summary import Outcomes, Term
+from evalreport.stats.summary import Estimate, Outcomes, Summary, Term, Undefined
 
 EVENTS_FOR_A_VERDICT = 10
 EVENTS_TO_TRUST = 30
@@ -112,3 +112,15 @@ class Metric:
         if model.kind == "confidence":
             return "the input has predicted classes but no score for each class"
         return "the input has predicted classes but no score"
+
+    def estimate_on(self, summary: Summary) -> Estimate | str:
+        """The estimate, or the reason why there is none."""
+        try:
+            return self.why_unsupported(summary.model) or self.estimate(summary)
+        except Undefined as why:
+            return str(why)
+
+    def interval_around(self, evidence: Evidence) -> tuple[float, float]:
+        """The interval, within the metric's limits and holding the value."""
+        low, high = self.interval(evidence)
+        return min(max(low, self.limits[0]), evidence.value), max(min(high, self.limits[1]), evidence.value)

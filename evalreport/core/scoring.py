@@ -20,7 +20,7 @@ from evalreport.stats.intervals import Evidence
 from evalreport.stats.merging import Additive
 from evalreport.stats.noise import GroupMeans, InfluenceMoments, Noise
 from evalreport.stats.rows import Array, View
-from evalreport.stats.summary import Estimate, Summary, Term, Undefined
+from evalreport.stats.summary import Estimate, Term
 
 # --- Rates and averages of groups of rows, each with its interval.
 
@@ -74,14 +74,6 @@ Tallies = dict[tuple[str, int, int], Array]
 _TIE = 1e-12
 
 
-def _estimate(metric: Metric, summary: Summary) -> Estimate | str:
-    """Return the estimate, or the reason why there is none."""
-    try:
-        return metric.why_unsupported(summary.model) or metric.estimate(summary)
-    except Undefined as why:
-        return str(why)
-
-
 @dataclass(frozen=True)
 class _Rival:
     """A baseline's score on one metric."""
@@ -93,7 +85,7 @@ class _Rival:
 
     @classmethod
     def of(cls, metric: Metric, baseline: Baseline) -> "_Rival":
-        estimate = _estimate(metric, baseline.summary)
+        estimate = metric.estimate_on(baseline.summary)
         if isinstance(estimate, str):
             return cls(None, judges=False, reason=f"for the baseline, {estimate}")
         confusion = baseline.summary.confusion
@@ -155,7 +147,7 @@ class Scorer:
 
     def __init__(self, context: RunContext, metric: Metric, summaries: Summaries, extent: Extent) -> None:
         self.context, self.metric, self.outcomes, self.extent = context, metric, summaries.outcomes, extent
-        self.estimates = [_estimate(metric, summary) for summary in summaries.models]
+        self.estimates = [metric.estimate_on(summary) for summary in summaries.models]
         self.rivals = _rivals(metric, summaries)
         self.class_rows = tuple(self.outcomes.effective.tolist())
         self.has_evidence = metric.has_evidence(self.outcomes)
@@ -205,9 +197,7 @@ class Scorer:
             return Scored(Measure(value, baseline=baseline.value, reason=NO_INTERVAL))
         widened = noise.widened(estimate.add_two)
         evidence = Evidence(value, widened, self.context.level, estimate.trials, self.class_rows)
-        low, high = metric.interval(evidence)
-        low = min(max(low, metric.limits[0]), value)
-        high = max(min(high, metric.limits[1]), value)
+        low, high = metric.interval_around(evidence)
         if not math.isfinite(high - low):
             reason = "with no positives there is no interval"
             return Scored(Measure(value, baseline=baseline.value, reason=reason))

@@ -256,6 +256,10 @@ class RunContext:
         """The rows as each model saw them."""
         return [View(rows, model, output) for model, output in zip(self.models, rows.outputs, strict=True)]
 
+    def index_of(self, model: ModelResult) -> int:
+        """The model's place among the run's models, which is its place in every summary."""
+        return [each.name for each in self.models].index(model.name)
+
     def completion(self, extent: Extent) -> Job[Completion]:
         """What makes a subset's rows ready to be measured. Most tasks need no pass for that."""
         if self.task.learn_completion:

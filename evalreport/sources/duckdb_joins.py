@@ -13,7 +13,7 @@ from evalreport.common.errors import RunError
 from evalreport.sources.cells import Batch, as_text, row_numbers, without_dictionary
 from evalreport.sources.files import Scratch
 from evalreport.sources.formats.reader import BATCH_CELLS, FetchedReader
-from evalreport.sources.joins import Marker
+from evalreport.sources.joins import Marker, number_from
 from evalreport.sources.source import LocalSource, Source
 from evalreport.stats.merging import in_parallel
 
@@ -76,7 +76,7 @@ class DuckJoiner:
 
     def may_repeat(self, rows: str, keys: str) -> bool:
         """Sorting the keys' hashes takes a third of the time of counting the different keys."""
-        shares = self.fetch(f"SELECT count(*) FROM {rows}")[0][0].as_py() // _HASHES_AT_ONCE + 1
+        shares = number_from(self, f"SELECT count(*) FROM {rows}") // _HASHES_AT_ONCE + 1
         for share in range(shares):
             hashes = self.fetch(f"SELECT hash({keys}) FROM {rows} AND hash({keys}) % {shares} = {share}")
             ordered = np.sort(hashes[0].to_numpy())

@@ -138,6 +138,11 @@ class Joiner(Protocol):
         ...
 
 
+def number_from(joiner: Joiner, query: str) -> int:
+    """Run a query whose answer is one count."""
+    return int(joiner.fetch(query)[0][0].as_py())
+
+
 # --- What goes into a join, and how each side of it comes to have one row for each id.
 
 
@@ -254,7 +259,7 @@ def _refuse_conflicts(side: Side, repeated_rows: str, joiner: Joiner) -> None:
     pair = joiner.fetch(f"SELECT * FROM {versions} JOIN {first} c USING ({keys}) ORDER BY r LIMIT 2")
     if not pair.num_rows:
         return
-    others = joiner.fetch(f"SELECT count(*) - 1 FROM ({conflicts}) c")[0][0].as_py()
+    others = number_from(joiner, f"SELECT count(*) - 1 FROM ({conflicts}) c")
     values = {
         name: [text_at(simplified(pair[column]), row) for row in (0, 1)] for column, name in compared.items()
     }
@@ -375,7 +380,7 @@ def _lone(side: Side, other: Side) -> str:
 
 def count_lone(side: Side, other: Side, joiner: Joiner) -> int:
     """How many of one side's ids the other does not list."""
-    return int(joiner.fetch(f"SELECT count(*) FROM {_lone(side, other)} s")[0][0].as_py())
+    return number_from(joiner, f"SELECT count(*) FROM {_lone(side, other)} s")
 
 
 def _refuse_misspelled(first: Side, other: Side, lone: Sequence[str], least: float, joiner: Joiner) -> None:
@@ -386,7 +391,7 @@ def _refuse_misspelled(first: Side, other: Side, lone: Sequence[str], least: flo
     )
     selected = ", ".join(f"a.{key} AS {key}, b.{key} AS other_{key}" for key in keys)
     pairs = joiner.store(f"SELECT {selected}, a.r AS r FROM {lone[0]} a JOIN {lone[1]} b ON {alike}")
-    misspelled = joiner.fetch(f"SELECT count(DISTINCT r) FROM {pairs}")[0][0].as_py()
+    misspelled = number_from(joiner, f"SELECT count(DISTINCT r) FROM {pairs}")
     if misspelled < max(least, _FEWEST_MISSPELLED):
         return
     (pair,) = joiner.fetch(f"SELECT * FROM {pairs} ORDER BY r DESC, other_k0 LIMIT 1").to_pylist()

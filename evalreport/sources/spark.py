@@ -23,7 +23,7 @@ from evalreport.sources.files import refuse_managed_table
 from evalreport.sources.formats import dialect, trec
 from evalreport.sources.formats.dialect import backslash_escape
 from evalreport.sources.formats.reader import BATCH_CELLS, SAMPLE_ROWS, column_names
-from evalreport.sources.joins import Marker
+from evalreport.sources.joins import Marker, number_from
 from evalreport.sources.source import CellPlace, Finder, Source, Transform, first_of
 from evalreport.stats.merging import total
 
@@ -399,7 +399,7 @@ class SparkJoiner:
 
     def may_repeat(self, rows: str, keys: str) -> bool:
         """Whether any two rows have the same keys."""
-        return bool(self.fetch(f"SELECT count(*) > count(DISTINCT {keys}) FROM {rows}")[0][0].as_py())
+        return bool(number_from(self, f"SELECT count(*) > count(DISTINCT {keys}) FROM {rows}"))
 
     def source(self, query: str, order: str) -> Source:
         """Spark's rows have no order, and no result depends on one."""

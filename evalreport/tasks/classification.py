@@ -77,6 +77,11 @@ def without_a_pass(baselines: Mapping[str, Baseline]) -> Job[Baselines]:
     return dict(baselines)
 
 
+def score_of(column: int, view: View) -> Array:
+    """One class's or tag's scores. They are copied, because a contiguous column sorts faster."""
+    return view.score[:, column].copy()
+
+
 def describe_majority(page: Page) -> str:
     """What the baseline of accuracy answers."""
     return f"For accuracy it always answers {named(largest_class(page.data))}."

@@ -112,7 +112,7 @@ MISSED = Probe(_of_each_model, wanted=lambda _, extent: extent == "all rows")
 
 def weak_class(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Name the worst class, and say whether its scores are any good."""
-    index = [each.name for each in context.models].index(model.name)
+    index = context.index_of(model)
     missed = (overall.found(MISSED) or [])[index]
     if not missed:
         return

@@ -291,8 +291,7 @@ def _describe_reach(page: Page, search: Search) -> str:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it work for every group that a search can find?"""
-    reach = SEARCH.of(model)
-    assert reach
+    reach = SEARCH.present_in(model)
     if SEGMENTS.of(model):
         first = SEGMENTS.of(model)[0]
         yield Answer(
@@ -313,8 +312,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 
 
 def _lead(page: Page, model: ModelResult) -> str:
-    reach = SEARCH.of(model)
-    assert reach
+    reach = SEARCH.present_in(model)
     if finding := page.finding("weak_segment", model):
         return page.about(model, finding.text)
     return page.about(model, f"No weak segment was found: {_describe_reach(page, reach)}.")
@@ -322,8 +320,7 @@ def _lead(page: Page, model: ModelResult) -> str:
 
 def build_section(page: Page) -> Section:
     """The segments, and what was searched."""
-    search = SEARCH.of(page.models[0])
-    assert search
+    search = SEARCH.present_in(page.models[0])
     has_scores = all(model.calibration or (page.data.positive and model.curve) for model in page.models)
     method = sentences(
         (

@@ -215,8 +215,7 @@ class _LogisticLines:
 
 
 def _formula(page: Page, model: ModelResult) -> Formula:
-    fit = CORRECTION.of(model)
-    assert fit
+    fit = CORRECTION.present_in(model)
     intercept, slope = written(fit.intercept), written(fit.slope)
     name, odds = "p", f"(p + {NEVER_ZERO}) / (1 - p + {NEVER_ZERO})"
     reads = f"Here p is the probability of {page.positive}, from 0 to 1."

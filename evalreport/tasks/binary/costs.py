@@ -334,8 +334,7 @@ def searched_rule(page: Page, model: ModelResult) -> Choice | None:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does acting on it pay, and by which rule?"""
-    decision = DECISION.of(model)
-    assert decision
+    decision = DECISION.present_in(model)
     no_model = (decision.net_value_no_model or 0) if decision.by_row else max(decision.net_value_flag_all, 0)
     without = f"without a model the best is {_sum(page, no_model)}"
     if decision.net_value is None:
@@ -412,8 +411,7 @@ def _rule(page: Page, model: ModelResult, choice: Choice) -> str:
 
 def build_section(page: Page) -> Section:
     """What each rule earns, and net value across thresholds."""
-    decision = DECISION.of(page.models[0])
-    assert decision
+    decision = DECISION.present_in(page.models[0])
     assumed = (
         f"Assumed: each flag costs {_price(page, 'cost')}, "
         f"each right flag is worth {_price(page, 'value')}, "
@@ -438,8 +436,7 @@ def _price(page: Page, option: str) -> str:
 
 
 def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
-    decision = DECISION.of(model)
-    assert decision
+    decision = DECISION.present_in(model)
     cost = decision.cost
 
     def row(name: str, choice: Choice, note: str = "") -> Row:
@@ -499,8 +496,7 @@ def _chart(page: Page, decision: Decision) -> Chart:
         points = points or drawn.points()  # Pooling may have left none in that range.
         nets = [net_value(tp, fp, cost=decision.cost, value=decision.value) for _, tp, fp in points]
         across = [threshold for threshold, _, _ in points]
-        own = DECISION.of(drawn.model)
-        assert own
+        own = DECISION.present_in(drawn.model)
         if own.by_row:
             nets = [net for threshold, net in own.net_by_threshold if threshold in across]
         lines.append(Series(across, nets, page.label(drawn.model, "Model"), model=drawn.number))

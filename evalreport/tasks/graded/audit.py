@@ -165,7 +165,7 @@ JUDGE_BY_AUDIT = Probe(_judge_by_audit, wanted=lambda _, extent: extent == "all 
 
 def audit_is_unsound(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """In a random audit, the judge's grades are like those of the other items."""
-    means = (overall.found(JUDGE_BY_AUDIT) or [])[[each.name for each in context.models].index(model.name)]
+    means = (overall.found(JUDGE_BY_AUDIT) or [])[context.index_of(model)]
     audited, judge = means.observations[1], model.metrics["judge_grade"]
     if audited < EVENTS_TO_TRUST:
         outcome = (

@@ -28,6 +28,7 @@ from evalreport.tasks.classification import (
     constant,
     cuts,
     describe_majority,
+    score_of,
     without_a_pass,
 )
 
@@ -124,12 +125,8 @@ def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
 
 
 def _against_the_rest(index: int, target: int) -> HistogramRequest:
-    score, hit = partial(_score_of, target), partial(_is_class, target)
+    score, hit = partial(score_of, target), partial(_is_class, target)
     return HistogramRequest(key=(index, target), score=score, hit=hit, gives_roc_auc=True)
-
-
-def _score_of(target: int, view: View) -> Array:
-    return view.score[:, target].copy()  # a contiguous column sorts faster
 
 
 def _is_class(target: int, view: View) -> Array:

@@ -29,7 +29,7 @@ from evalreport.stats.summary import (
     add_two_error,
     safe_divide,
 )
-from evalreport.tasks.classification import BRIER, LOG_LOSS
+from evalreport.tasks.classification import BRIER, LOG_LOSS, score_of
 
 # --- What is computed for each row. A matrix has a column for each tag.
 
@@ -88,7 +88,7 @@ def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
     return [
         HistogramRequest(
             key=(index, tag),
-            score=partial(_score_of, tag),
+            score=partial(score_of, tag),
             hit=partial(_has_tag, tag),
             gives_roc_auc=True,
             gives_average_precision=True,
@@ -97,10 +97,6 @@ def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
         if model.kind != "label"
         for tag in range(len(context.tags))
     ]
-
-
-def _score_of(tag: int, view: View) -> Array:
-    return view.score[:, tag].copy()
 
 
 def _has_tag(tag: int, view: View) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from evalreport.analyses.baseline import lacks_skill, possible_leak
 from evalreport.analyses.calibration import TESTS, rate_is_off
@@ -31,7 +32,7 @@ from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.intervals import Evidence
 from evalreport.stats.noise import InfluenceMoments, Noise
 from evalreport.stats.rows import Array, View
-from evalreport.stats.summary import Estimate, Outcomes, Undefined
+from evalreport.stats.summary import Estimate, Outcomes
 from evalreport.tasks.classification import BALANCED_ACCURACY, ROC_AUC
 from evalreport.tasks.multilabel.metrics import gives, has, of_tag, summary_of, wrong_share
 
@@ -96,16 +97,15 @@ def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
         yield _by_tag(scope, skill_metric(model))
 
 
-def _estimate(scope: ModelScope, metric: Metric, tag: int) -> Estimate | str:
-    try:
-        return metric.why_unsupported(scope.model) or of_tag(metric.estimate, tag, scope.summary)
-    except Undefined as why:
-        return str(why)
-
-
 def _by_tag(scope: ModelScope, skill: Metric) -> Question[Update]:
     context, index, summary, tags = scope.context, scope.index, scope.summary, range(len(scope.context.tags))
-    estimates = {(tag, metric.key): _estimate(scope, metric, tag) for tag in tags for metric in OF_A_TAG}
+    estimates = {
+        (tag, metric.key): replace(metric, estimate=partial(of_tag, metric.estimate, tag)).estimate_on(
+            summary
+        )
+        for tag in tags
+        for metric in OF_A_TAG
+    }
     weight, has_chances = summary.outcomes.total, scope.model.gives_probabilities
     rates = summary.means(has).clip(0, 1).tolist()
 
@@ -168,10 +168,8 @@ def _measure(metric: Metric, found: Estimate, noise: Noise, outcomes: Outcomes, 
     if noise.units < 2:
         return Measure(value, baseline=baseline, reason=NO_INTERVAL)
     class_rows = tuple(outcomes.effective.tolist())
-    low, high = metric.interval(
-        Evidence(value, noise.widened(found.add_two), level, found.trials, class_rows)
-    )
-    low, high = min(max(low, 0.0), value), max(min(high, 1.0), value)
+    evidence = Evidence(value, noise.widened(found.add_two), level, found.trials, class_rows)
+    low, high = metric.interval_around(evidence)
     is_judged = outcomes.events >= EVENTS_FOR_A_VERDICT and metric.key != "recall"
     judged = verdict(low - baseline, high - baseline, sign=1) if is_judged else None
     return Measure(value, low, high, noise.se, baseline, judged)

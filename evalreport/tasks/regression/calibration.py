@@ -140,8 +140,7 @@ class _Lines:
 
 
 def _formula(page: Page, model: ModelResult) -> Formula:
-    fit = CORRECTION.of(model)
-    assert fit
+    fit = CORRECTION.present_in(model)
     # Where the amounts are far from zero, the two terms nearly cancel and need their digits.
     line = f"{written(fit.intercept, 12)} + {written(fit.slope, 12)} * prediction"
     return Formula(
@@ -197,8 +196,7 @@ class _Powers:
 
 
 def _power_formula(page: Page, model: ModelResult) -> Formula:
-    fit = CORRECTION.of(model)
-    assert fit
+    fit = CORRECTION.present_in(model)
     intercept, power = written(fit.intercept), written(fit.slope)
     return Formula(
         "This is the Poisson regression of the outcome on the prediction's logarithm. "

@@ -31,7 +31,7 @@ from evalreport.reading.survey import Survey
 from evalreport.reading.values import TRUTH, Speller, certain, parse_numbers
 from evalreport.sources.cells import Batch, as_text, rows_in, to_numpy, translate
 from evalreport.sources.formats import trec
-from evalreport.sources.joins import Joiner, JoinInput, Marker, Side, joint_checksum, sides_of
+from evalreport.sources.joins import Joiner, JoinInput, Marker, Side, joint_checksum, number_from, sides_of
 from evalreport.sources.source import Renamed, Source
 from evalreport.stats.rows import Array, Model, Output
 from evalreport.tasks.retrieval.metrics import (
@@ -200,7 +200,7 @@ def stage(tables: Tables, options: Options, joiner: Joiner) -> tuple[list[Part],
 def _blank_scores(part: Part, joiner: Joiner) -> Iterator[str]:
     for at, system in enumerate(part.systems):
         rows = f"{part.rows} AND n{at} IS NULL"
-        if blanks := joiner.fetch(f"SELECT count(*) FROM {rows}")[0][0].as_py():
+        if blanks := number_from(joiner, f"SELECT count(*) FROM {rows}"):
             yield (
                 f"{named(system)} has no score in {counted(blanks, 'row')}, "
                 "taken as items that it did not return."
