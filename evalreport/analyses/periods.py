@@ -1,4 +1,8 @@
-"""Did the prevalence or the mean outcome move over time, or did the model decay?"""
+"""Did the prevalence or the mean outcome move over time, or did the model decay?
+
+A lasting change is sought by holding the periods after each date against those before it, with Bonferroni's
+correction. Where there is none, each period is held against the rest, with Holm's correction.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

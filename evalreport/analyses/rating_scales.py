@@ -1,4 +1,9 @@
-"""Recognises a rating scale, which is a column whose slices are bands of the score, and shows its grades."""
+"""Recognises a rating scale, which is a column whose slices are bands of the score, and shows its grades.
+
+A column is a scale if its slices do not overlap in the score, and three of them have five rows and scores of
+their own. A model that gives each region one constant score therefore makes the region a scale. Unrated rows
+come last and are back-tested too, as is the pool of the grades beyond the 20 largest.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Which correction would make the predictions usable, and what would it gain?"""
+"""Which correction would make the predictions usable, and what would it gain?
+
+The correction is recommended if the model is miscalibrated or the gain is 1% of the loss. The gain's interval
+must also lie over 0, the slope must be positive, and the correction must spoil under half of the calibration
+bins. The loss is log-loss for classes, and the squared error for amounts.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

@@ -1,4 +1,12 @@
-"""Where is the model weak, and do the slices tell the same story as the total?"""
+"""Where is the model weak, and do the slices tell the same story as the total?
+
+A slice is compared with the event-weighted mean of its column's other slices, with Holm's correction over all
+slices. The tests treat slices as independent, which is cautious when clusters span them. A regression's slice
+is weak only if its error is also larger beside its own baseline, or if a constant beats it.
+
+A slice with a low ROC-AUC only gets a note if its scores, recalibrated over all rows, imply about the ROC-AUC
+that was seen. Constant scores are never excused in that way.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

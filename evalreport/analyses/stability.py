@@ -1,4 +1,12 @@
-"""Is the model's output spread as it was on the reference sample?"""
+"""Is the model's output spread as it was on the reference sample?
+
+Deciles hide the ends. So the output has also shifted when the share of the reference's highest or lowest
+hundredth is shown to have doubled or halved. That end gets a bin of its own if this raises the index by a
+quarter, so that a gate sees it.
+
+For predicted classes the bins are the classes. A multiclass model with scores gets whichever index is further
+beyond its noise: that of its predicted classes, or that of its confidence.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

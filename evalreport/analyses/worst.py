@@ -1,4 +1,9 @@
-"""Which rows should somebody look at? They go to a CSV file, and never into the result."""
+"""Which rows should somebody look at? They go to a CSV file, and never into the result.
+
+Probabilities are ordered by log-loss, and amounts by absolute error. For scores that only rank, the loss is
+the share of the other class that is on the wrong side, or the number of classes that score over the true one.
+For predicted classes it is whether the answer is wrong, times any confidence.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

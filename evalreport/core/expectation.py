@@ -1,4 +1,14 @@
-"""What the rows with outcomes lead one to expect of those without, if scores keep their meaning."""
+"""What the rows with outcomes lead one to expect of those without, if scores keep their meaning.
+
+- The expected positives come from a logistic fit of the outcome on the log-odds. Scores that only rank are
+  fitted on themselves and their normal scores.
+- The expected ROC-AUC is the measured one, plus the difference that the fit implies between the pending and
+  the known scores.
+- The expected accuracy comes from the same fit, of right answers on the confidence.
+- The expected mean of an amount is the mean prediction less the measured bias.
+
+The fit uses the rows with outcomes if they hold 30 events, and otherwise those of the reference.
+"""
 
 import math
 from collections.abc import Mapping

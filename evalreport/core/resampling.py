@@ -1,4 +1,10 @@
-"""Tries and scores a user's own metrics. They have no influence values, so their noise is bootstrapped."""
+"""Tries and scores a user's own metrics. They have no influence values, so their noise is bootstrapped.
+
+The resamples are of whole clusters if there are any, and all the models and the baseline share them. A slice,
+a period or a file of over 20,000 rows gets fewer. Pairing with later runs takes 256 more calls for each
+model. The baseline is the function on the mean or on the baseline column. Where a constant gives it no value,
+the baseline is the outputs in a random order.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping

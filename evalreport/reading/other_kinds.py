@@ -2,6 +2,13 @@
 
 A refusal needs both a column's name and its values. A car has a model too, but the cars of each model do
 not have the very same outcomes. --task says that the table is to be read as it is.
+
+- Splits have a value that names training, or a column with a name such as `split` or `is_train`.
+- Stacked models have a name such as `model`, and each has the same outcomes or meets each id once. So do the
+  levels of a quantile forecast.
+- Ranked lists have a name such as `query`, and at least five values with two rows each on average.
+- Tags are outcomes that join classes which also stand alone, as `a|b` does.
+- Censored outcomes have a name such as `event`, beside a length of time.
 """
 
 import shlex

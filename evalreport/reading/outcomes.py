@@ -1,4 +1,10 @@
-"""The true outcome: its column, whether it holds amounts or classes, and which classes."""
+"""The true outcome: its column, whether it holds amounts or classes, and which classes.
+
+Some outcomes are refused because they look like codes for a missing value: a class such as -1, -9, 99 or 255
+that no model knows and that stands apart, or an amount such as -999 that lies far below the rest. Among -1, 0
+and 1 that only gets a note. Predicted classes that are numbered one apart from the outcomes are refused too.
+--task says that the file is right as it stands.
+"""
 
 import re
 import shlex

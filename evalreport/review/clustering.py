@@ -1,4 +1,10 @@
-"""Finds the column by which rows depend on each other, where no --cluster names it."""
+"""Finds the column by which rows depend on each other, where no --cluster names it.
+
+A column that is named as an id is taken if it has 20 values and its rows err together. That needs an F test
+at 0.1% on the errors or their sizes, and a design effect of 1.2. Repeats in under 1% of the rows are ignored,
+and a large table is judged by a sample of its ids. Copies among many rows of one id go unnoticed if the
+scores are rounded so far that rows also meet by chance.
+"""
 
 import shlex
 from collections.abc import Callable, Iterator

@@ -1,4 +1,8 @@
-"""The kernel that the command line starts: ipykernel, watched, with the report's libraries already loaded."""
+"""The kernel that the command line starts: ipykernel, watched, with the report's libraries already loaded.
+
+The command talks to it over Unix sockets in a private folder. On Windows, or where the path of the temporary
+folder is too long for a socket, it uses TCP on loopback, encrypted with CurveZMQ.
+"""
 
 import json
 import sys

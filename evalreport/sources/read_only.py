@@ -3,6 +3,9 @@
 A read-only transaction is the guard wherever there is one, since only the database knows what a function
 or a view does. sqlglot reads the query for what such a transaction allows: a second statement, which could
 end the transaction, a command such as SET or VACUUM, and SELECT INTO a file.
+
+SQLite, PostgreSQL, MySQL and MariaDB have such a mode. For any other database, sqlglot must parse the whole
+query and find no change in it.
 """
 
 import re

@@ -1,4 +1,17 @@
-"""Did all the rows arrive, are they new, and was each of them scored?"""
+"""Did all the rows arrive, are they new, and was each of them scored?
+
+- Rows are missing if over 1% of the rows, of the weight or of a class have a blank. They are also missing if
+  over 1% of the outcomes that are due have no prediction, or if a run has its reference's rows and outcomes
+  with over 1% lost, none gained and no newer date. That last test needs about 150 rows, and --id unless the
+  end was cut off.
+- The volume has dropped if it is under two thirds of the usual, and the gap is over three times the root of
+  the usual number. That number is the reference's, or that of the sound run before it if that is lower. It
+  has also dropped if a slice that should have had 30 rows has none, and no new value has taken its place.
+- The input is stale if it has an earlier run's rows in any order, or no newer date than a sound run. A cohort
+  with more outcomes than before needs no newer date. It is also stale if its ids have the very scores of the
+  run before, in which nothing was pending, though a table that only grows is sound. And it is stale if its
+  newest row is over two periods older than the run needs, or over eight days where the period is a day.
+"""
 
 import datetime as dt
 import math

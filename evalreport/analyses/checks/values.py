@@ -1,4 +1,17 @@
-"""Can the values be right? A change of units, a leak and a scorer that died each leave a mark on them."""
+"""Can the values be right? A change of units, a leak and a scorer that died each leave a mark on them.
+
+- The scale has changed if the outcome's mean size or base rate is five times the reference's or a fifth of
+  it, and is shown to be twice or half. It has also changed if grades run to another top, or if scores are no
+  longer probabilities.
+- Scores are flat in a period or slice with ten events if no skill is shown there, and the spread of the
+  log-odds is under a tenth of that elsewhere. For amounts it must also be small beside the outcomes' spread
+  there. The grades of a rating scale are exempt.
+- Scores are flat for a run of days if every output is the same, which chance would do under once in a million
+  times. Those days must hold 30 rows and 1% of all, or 5% for classes and grades. Days with 5% of the rows
+  are also flat if their probabilities have under a fifth of the spread within other days.
+- A leak is suspected if the headline metric has under a tenth of the baseline's error left, and the reference
+  had five times as much.
+"""
 
 import datetime as dt
 import math

@@ -1,4 +1,8 @@
-"""What a run stores so that a later one on the same rows can be paired with it, and that pairing."""
+"""What a run stores so that a later one on the same rows can be paired with it, and that pairing.
+
+Two runs have the same rows when their outcomes, signed by a hash and summed in the same buckets, have a
+cosine of 0.9, or of 0.99 where rows are known by their position alone.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,4 +1,17 @@
-"""A history's runs: their order, the one that a new run is held against, and how a run is stored."""
+"""A history's runs: their order, the one that a new run is held against, and how a run is stored.
+
+A run is known by its input's checksum, the columns that it scored and the options that change a measurement.
+A run with --as-of takes its place by that date, and replaces an earlier run of the same date.
+
+- Where the first date that passed is restated, the version that it replaces is the reference until another
+  run passes.
+- A date that failed a rule counts as failed until other predictions pass that rule. Later reports still say
+  that it was restated after a failure.
+- A version that was replaced becomes the current one again when it is rerun.
+- A run without outcomes is drawn with its PSI, and is never the reference for a metric.
+
+Only the runs that a new one is compared with are read whole, so that a long history stays quick.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,23 @@
-"""Is the model weak in rows that nobody thought to name?"""
+"""Is the model weak in rows that nobody thought to name?
+
+A segment is weak where the outcomes depart from what the same outputs come to over all the rows.
+
+1. The outputs are recalibrated over all rows, by a broken line. For several classes, or for predicted classes
+   alone, the outcome is whether the answer is right, given its confidence or else the answer itself.
+2. A rule is a condition on one column, or one on each of two. A condition is a value, a range, a blank, or
+   every number up to or over a cut.
+3. Each rule with 30 rows gets two score tests of the residuals: of their level, and of their slope along the
+   output. A fault must put the odds 1.25 times off, or be a bias of 0.22 of the residuals' standard
+   deviation.
+4. The tests are corrected for skew, and by Bonferroni's method for the number of rules. Single columns get a
+   fifth of the alpha, and so win over a pair that says no more. With clusters, the score must also be clear
+   of the clusters' own sums.
+5. The strongest segment's rows are set aside and the search is repeated, up to five times.
+
+A segment's excess loss is the squared error that a line through its own residuals would remove. "No weakness
+found" is said only if the search would have seen odds that are twice off, or a bias of 0.7 standard
+deviations, in a tenth of the rows.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Which threshold pays, given what a flag costs and what a positive caught is worth?"""
+"""Which threshold pays, given what a flag costs and what a positive caught is worth?
+
+A threshold that is chosen and valued on the same rows flatters itself, so its value is cross-fitted. Each of
+five folds is valued at the best of up to 2,000 thresholds for the other four. The folds are whole clusters if
+there are any. Otherwise the rows are dealt into folds at random, 20 times over with a fixed seed.
+"""
 
 import math
 from collections.abc import Iterator

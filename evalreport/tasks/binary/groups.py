@@ -1,4 +1,11 @@
-"""Does the operating threshold treat groups alike?"""
+"""Does the operating threshold treat groups alike?
+
+Each rate has Wilson's interval, and pairs of them are combined after Zou and Donner, with Bonferroni's
+correction. The finding also needs two groups to be clearly apart, after a further correction for the three
+rates and the number of columns. Where a number is cut into ranges, up to 100 whole numbers in them are also
+compared one by one, and such a value breaks a gate if its whole interval does. The share flagged counts
+pending rows too.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

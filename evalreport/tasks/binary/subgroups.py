@@ -1,4 +1,12 @@
-"""How a binary model can fall short in a slice, or drift over time."""
+"""How a binary model can fall short in a slice, or drift over time.
+
+A grade of a rating scale has its own test. It is weak if its odds are off by a quarter either way, and a
+two-sided exact binomial test shows the gap after Holm's correction over the grades. Jeffreys' p-value is only
+shown, because it would condemn a single default in a grade that expects next to none. Without probabilities,
+a grade is weak when its rate is clearly under that of the next safer grade. The ranking inside a grade is
+expected to be weak, and is reported only when it is worse than chance. "No weakness found" needs twice the
+predicted odds to be ruled out in grades that hold three quarters of the rows.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

@@ -1,4 +1,10 @@
-"""Which threshold reaches a precision, recall or specificity, also on new rows?"""
+"""Which threshold reaches a precision, recall or specificity, also on new rows?
+
+Recall and specificity get the exact binomial bound of an order statistic, at the lower end of the interval.
+Precision gets the same test in a fixed sequence, from about 100 flags downwards until one fails. With weights
+or clusters, the rows count as the independent trials that would give the same variance, so the tests are
+approximate.
+"""
 
 import math
 from bisect import bisect_left
