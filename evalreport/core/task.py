@@ -134,6 +134,7 @@ class Task:
     metrics: tuple[Metric, ...]
     headlines: tuple[str, ...]  # the metrics of telling outcomes apart, the best first
     rank_by: str | None = None  # the user's choice of a headline, which comes before those
+    baseline_is_a_rival: bool = False  # it is a forecast or a mark that the user gave, and not a mere guess
     fallbacks: tuple[str, ...] = ()  # what tells whether a model has skill, where its headline has no verdict
     histograms: Callable[[RunContext, bool], list[HistogramRequest]]
     baselines: Callable[[RunContext, OutcomeSummary], Job[Baselines]]
@@ -157,6 +158,8 @@ class Task:
     score_ends: Callable[[Result, Result], tuple[float, float]] | None = None
     # Why a run cannot be compared with an earlier one, if the task sees a reason.
     incomparable: Callable[[Result, Result], str | None] = lambda now, then: None
+    # The share of the rows that has each of many classes or tags, none of which should vanish.
+    outcome_shares: Callable[[Result], Mapping[str, float]] = lambda _: {}
     # How a run's scale differs from an earlier one's, for a task that has no outcome to show that.
     rescaled: Callable[[Result, Result], str | None] = lambda now, then: None
     # Whether a stored model has what the task's own sections need, besides its metrics.

@@ -19,6 +19,8 @@ from tests.support import (
     finding,
     first_screen,
     graded,
+    multiclass,
+    multilabel,
     regression,
     retrieval,
     sigmoid,
@@ -266,6 +268,42 @@ def test_a_slice_that_is_gone(values):
 @pytest.mark.parametrize("new_name", ["Alpha", "a"])
 def test_a_slice_under_a_new_name_is_not_gone(new_name):
     assert failed(after(binary(), binary(seed=1).replace({"region": {"A": new_name}}), by="region")) == []
+
+
+def test_one_surviving_row_does_not_hide_a_lost_slice():
+    review(month(1), 1, score="p", by="region")
+    table = month(2)
+    result = review(table.drop(table.index[table.region == "D"][1:]), 2, score="p", by="region")
+    assert "region “D”" in finding(result, "volume_dropped").text
+
+
+def test_a_class_that_is_gone():
+    review(multiclass(seed=1), 1)
+    result = review(multiclass(seed=2).query("y != 'bird'"), 2)
+    assert "the outcome “bird”" in finding(result, "volume_dropped").text
+
+
+def test_a_tag_that_is_gone():
+    options = {"label": "true_{class}", "score": "p_{class}"}
+    review(multilabel(seed=1), 1, **options)
+    result = review(multilabel(seed=2).drop(columns=["true_b", "p_b"]), 2, **options)
+    assert "the outcome “b”" in finding(result, "volume_dropped").text
+
+
+def test_old_scores_are_stale_though_some_outcomes_are_pending():
+    scores, rng = month(1)[["key", "p"]], np.random.default_rng(0)
+    for number in (1, 2):
+        outcomes = scores.assign(y=rng.random(len(scores)) < scores.p)[["key", "y"]].iloc[100:]
+        result = review(scores.assign(month=number), number, outcomes=outcomes, id="key")
+    assert failed(result) == ["stale_input"]
+
+
+@pytest.mark.parametrize("factors, expected", [((1, 0.01), ["scale_changed"]), ((0.01, 1), [])])
+def test_probabilities_that_shrink_have_another_scale_and_mended_ones_do_not(factors, expected):
+    for number, factor in enumerate(factors, 1):
+        table = month(number)
+        result = review(table.assign(p=factor * table.p), number, score="p")
+    assert failed(result) == expected
 
 
 # Are the rows new?

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from evalreport import Report, evaluate
-from tests.support import ROOT, answer, binary, blurred, codes, multiclass
+from tests.support import ROOT, answer, binary, blurred, codes, finding, forecast, multiclass, regression
 
 RULE = "roc_auc not worse than previous"
 
@@ -59,6 +59,62 @@ def test_one_sudden_drop_is_no_slow_decline():
     for seed in range(4):
         assert not codes(run(seed)) & {"slow_decline"}
     assert codes(run(4, blur=3)) & {"slow_decline", "ranking_dropped"} == {"ranking_dropped"}
+
+
+def in_units(month, unit, error=1.0):
+    table = regression(3000, month)
+    table = {"y": unit * (table.pred + error * (table.y - table.pred)), "pred": unit * table.pred}
+    return table, {"history": "runs", "as_of": f"2026-{month:02}-28"}
+
+
+def test_a_slow_decline_is_counted_from_a_change_of_units():
+    for month, (unit, error) in enumerate([(100, 1), (100, 1), (1, 1), (1, 1.08), (1, 1.16), (1, 1.25)], 1):
+        table, options = in_units(month, unit, error)
+        allow = ["scale_changed"] if month == 3 else []
+        result = evaluate(table, **options, allow=allow, gate="mae not worse than previous by 10%")
+    assert result.gates[0].status == "fail"
+
+
+def test_larger_units_are_no_slow_decline():
+    for month, unit in enumerate([1, 1, 100, 100, 100], 1):
+        table, options = in_units(month, unit)
+        result = evaluate(table, **options, allow=["scale_changed"] if month == 3 else [])
+    assert "slow_decline" not in codes(result)
+
+
+def test_a_model_that_joins_later_has_its_own_first_runs():
+    for seed, blur in enumerate([0, 0, 0, 0, 0.6, 0.9, 1.2, 1.5]):
+        table = blurred(binary(8000, seed), blur).rename(columns={"p": "old" if seed < 3 else "new"})
+        models = ["other", "old" if seed < 3 else "new"]
+        result = evaluate(table, score=models, history="runs")
+    assert finding(result, "slow_decline").model == "new"
+
+
+def test_where_no_run_has_passed_a_drop_is_not_forgotten():
+    gates = [f"{RULE} by 0.02", "roc_auc > 0.9"]
+    run(0, gate=gates)
+    run(1, blur=3, gate=gates)
+    assert run(2, blur=3, gate=gates[0]).gates[0].status == "fail"
+
+
+def test_a_slice_is_matched_with_its_earlier_self_whatever_its_case():
+    options = {
+        "score": "p",
+        "by": "region",
+        "history": "runs",
+        "gate": "roc_auc >= previous - 0.1 in every region",
+    }
+    evaluate(binary(6000, 1), **options)
+    table = binary(6000, 2).replace({"region": {"A": "a"}})
+    table.loc[table.region == "a", "p"] = np.roll(table.p[table.region == "a"], 1)
+    assert evaluate(table, **options).gates[0].status == "fail"
+
+
+def test_the_losses_of_other_quantiles_are_not_compared():
+    options = {"history": "runs", "gate": "pinball not worse than previous by 5%"}
+    evaluate(forecast(seed=1), quantile={0.1: "q10", 0.5: "q50", 0.9: "q90"}, **options)
+    result = evaluate(forecast(seed=2), quantile={0.05: "q10", 0.5: "q50", 0.95: "q90"}, **options)
+    assert result.gates[0].status == "undefined"
 
 
 @pytest.mark.parametrize("options", [{}, {"bins": 5}])

@@ -6,11 +6,12 @@
   end was cut off.
 - The volume has dropped if it is under two thirds of the usual, and the gap is over three times the root of
   the usual number. That number is the reference's, or that of the sound run before it if that is lower. It
-  has also dropped if a slice that should have had 30 rows has none, and no new value has taken its place.
+  has also dropped if a slice that should have had 30 rows has under 1% of them, and no new value has taken
+  its place. So too for classes or tags that had a twentieth of the rows between them.
 - The input is stale if it has an earlier run's rows in any order, or no newer date than a sound run. A cohort
   with more outcomes than before needs no newer date. It is also stale if its ids have the very scores of the
-  run before, in which nothing was pending, though a table that only grows is sound. And it is stale if its
-  newest row is over two periods older than the run needs, or over eight days where the period is a day.
+  run before, though a table that only grows is sound. And it is stale if its newest row is over two periods
+  older than the run needs, or over eight days where the period is a day.
 """
 
 import datetime as dt
@@ -30,6 +31,7 @@ from evalreport.result import Finding, Result, Slice, allowed, failed_checks, fa
 TRACE = 0.01  # the share of the rows that may be missing
 LEAST_VOLUME = 2 / 3
 ROWS_TO_MISS_A_SLICE = 30
+SHARE_TO_MISS_A_CLASS = 0.05
 
 
 def rows_missing(case: Case) -> Iterator[Finding | str]:
@@ -147,6 +149,7 @@ def volume_dropped(case: Case) -> Iterator[Finding | str]:
         yield text
     if case.result.data.rows:
         yield from _lost_slices(case, earlier[-1])
+        yield from _lost_outcomes(case, earlier[-1])
 
 
 def _runs_of_its_kind(case: Case) -> list[Result]:
@@ -175,17 +178,43 @@ def _lost_slices(case: Case, then: Result) -> Iterator[Finding]:
         if not isinstance(slicer, Slicer) or not slicer.knows_every_value:
             continue
         earlier = [piece for piece in then.models[0].slices if piece.column == slicer.column]
-        present = {value.casefold() for each in with_pooled([slicer]) for value, _ in each.names}
-        gone = [piece for piece in earlier if piece.kind == "value" and piece.value.casefold() not in present]
+        rows = _rows_by_value(case, slicer)
+        gone = [
+            piece
+            for piece in earlier
+            if piece.kind == "value" and rows.get(piece.value.casefold(), 0) <= TRACE * piece.rows * growth
+        ]
         lost = [piece for piece in gone if piece.rows * growth >= ROWS_TO_MISS_A_SLICE]
         expected = sum(piece.rows for piece in lost) * growth
         if lost and not _gave_way(case, earlier, gone, expected):
-            values = series([named(piece.value) for piece in lost])
-            text = (
-                f"No row has {slicer.column} {values}, where about {round(expected):,} were to be expected."
-            )
-            advice = "Check the step that writes the rows. If those have ended, add --allow volume_dropped."
-            yield fault("volume_dropped", text, advice)
+            yield _all_but_gone(slicer.column, [piece.value for piece in lost], expected)
+
+
+def _rows_by_value(case: Case, slicer: Slicer) -> dict[str, float]:
+    """A value that is pooled with others was not counted, so it is taken to have rows enough."""
+    rows = {value.casefold(): math.inf for each in with_pooled([slicer]) for value, _ in each.names}
+    own = (piece for piece in case.measurements.slices if piece.column == slicer.column)
+    return rows | {piece.value.casefold(): piece.measured.outcomes.observations for piece in own}
+
+
+def _lost_outcomes(case: Case, then: Result) -> Iterator[Finding]:
+    """A mean over the classes or tags rises when the hardest one is lost."""
+    now = case.result
+    shares = {name.casefold(): share for name, share in case.task.outcome_shares(now).items()}
+    lost = {
+        name: share * now.data.rows
+        for name, share in case.task.outcome_shares(then).items()
+        if share * now.data.rows >= ROWS_TO_MISS_A_SLICE and shares.get(name.casefold(), 0) <= TRACE * share
+    }
+    if sum(lost.values()) >= SHARE_TO_MISS_A_CLASS * now.data.rows:  # rare ones come and go
+        yield _all_but_gone("the outcome", list(lost), sum(lost.values()))
+
+
+def _all_but_gone(what: str, values: list[str], expected: float) -> Finding:
+    which = series([named(value) for value in values])
+    text = f"Few or no rows have {what} {which}, where about {round(expected):,} were to be expected."
+    advice = "Check the step that writes the rows. If those have ended, add --allow volume_dropped."
+    return fault("volume_dropped", text, advice)
 
 
 def _gave_way(case: Case, earlier: list[Slice], gone: list[Slice], expected_rows: float) -> bool:
@@ -227,8 +256,8 @@ def _signs(case: Case, earlier: list[Result]) -> Iterator[str]:
             yield f"These are the rows of the run as of {as_of(then)}."
     earlier = [run for run in earlier if not failed_checks(run)]  # or else a mended file would be stale
     for then in map(past.whole, earlier[-1:]):
-        pair = None if then.data.rows_pending else Pair.of_any(now, then)
-        if pair and pair.has_old_scores:
+        pair = Pair.of_any(now, then)
+        if pair and pair.has_old_scores(had_pending_rows=then.data.rows_pending > 0):
             yield f"The ids have the very scores that they had in the run as of {as_of(then)}."
     newest = now.data.newest
     for then in reversed(earlier) if newest else ():

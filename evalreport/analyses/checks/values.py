@@ -1,8 +1,8 @@
 """Can the values be right? A change of units, a leak and a scorer that died each leave a mark on them.
 
 - The scale has changed if the outcome's mean size or base rate is five times the reference's or a fifth of
-  it, and is shown to be twice or half. It has also changed if grades run to another top, or if scores are no
-  longer probabilities.
+  it, and is shown to be twice or half. It has also changed if grades run to another top, if scores are no
+  longer probabilities, or if probabilities have moved fivefold away from the outcomes.
 - Scores are flat in a period or slice with ten events if no skill is shown there, and the spread of the
   log-odds is under a tenth of that elsewhere. For amounts it must also be small beside the outcomes' spread
   there. The grades of a rating scale are exempt.
@@ -24,14 +24,14 @@ from evalreport.analyses.gates.judge import Case
 from evalreport.analyses.history.runs import counterpart
 from evalreport.analyses.rating_scales import grades
 from evalreport.analyses.slices import columns
-from evalreport.common.wording import counted, named, series
+from evalreport.common.wording import counted, named, percent, series
 from evalreport.core.inference import Mover, shortfall_left
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
 from evalreport.core.passes import Question, together
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Measured, Probe, RunContext
 from evalreport.reading.values import EPOCH
-from evalreport.result import Finding, Measure, Result, fault
+from evalreport.result import Finding, Measure, ModelResult, Result, fault
 from evalreport.stats.dependence import codes
 from evalreport.stats.merging import Keyed
 from evalreport.stats.rows import Array, View, dot
@@ -73,7 +73,19 @@ def _lost_probabilities(now: Result, then: Result) -> str | None:
         earlier = counterpart(model, now, then)
         if earlier and (earlier.score_kind, model.score_kind) == ("probability", "rank"):
             return f"the scores of {named(model.name)} are no longer probabilities"
+        if earlier and model.score_kind == "probability" and _has_left_its_outcomes(model, earlier):
+            mean, was = (percent(each.mean_predicted) for each in (model, earlier))
+            return f"the mean probability of {named(model.name)} went from {was} to {mean}"
     return None
+
+
+def _has_left_its_outcomes(model: ModelResult, earlier: ModelResult) -> bool:
+    """Whether the predictions moved fivefold away from the outcomes. A recalibration moves them closer."""
+    ratio, was = (each.metrics.get("observed_expected", Measure()).value for each in (model, earlier))
+    if not (ratio and was and model.mean_predicted and earlier.mean_predicted):
+        return False
+    moved = abs(math.log(model.mean_predicted / earlier.mean_predicted))
+    return moved >= math.log(TIMES_APART) and abs(math.log(ratio)) > abs(math.log(was))
 
 
 def _size_of_the_outcome(case: Case, run: Result) -> Mover | None:

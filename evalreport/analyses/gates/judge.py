@@ -261,11 +261,9 @@ def _on_slice(rule: Limit, case: Case, model: ModelResult, piece: Slice) -> Judg
 
 def _earlier_slice(case: Case, model: ModelResult, piece: Slice) -> Slice | None:
     earlier = counterpart(model, case.result, case.reference.run) if case.reference.run else None
-    same = (piece.column, piece.value, piece.kind)
-    return next(
-        (old for old in (earlier.slices if earlier else ()) if (old.column, old.value, old.kind) == same),
-        None,
-    )
+    same = (piece.column, piece.value.casefold(), piece.kind)
+    slices = earlier.slices if earlier else ()
+    return next((old for old in slices if (old.column, old.value.casefold(), old.kind) == same), None)
 
 
 def _pooled_values_that_break(
@@ -311,7 +309,12 @@ def _in_every_slice(rule: Limit, case: Case, model: ModelResult) -> Judgement:
     outcomes += _pooled_values_that_break(rule, case, model, column)
     unjudged = [name for name, outcome in outcomes if outcome.status == "undefined"]
     judged = [(name, outcome) for name, outcome in outcomes if outcome.status != "undefined"]
-    left_out = f"too few events or no value to judge {series(unjudged, MOST_NAMED)}"
+    lacking = (
+        "too few events, or no value then or now,"
+        if rule.anchor == "previous"
+        else "too few events or no value"
+    )
+    left_out = f"{lacking} to judge {series(unjudged, MOST_NAMED)}"
     if not judged:
         return Judgement("undefined", left_out)
     judged.sort(key=lambda pair: _room(rule, pair[1]))
@@ -368,7 +371,7 @@ def _gap(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> tuple
     if rule.anchor == "previous" and case.reference.run:
         return change(case.task, metric, model, result, case.reference.run), f"in {case.reference.name}"
     overall, level, measure = case.measurements.overall, result.run.level, model.metrics[metric.key]
-    index = [each.name for each in result.models].index(model.name)
+    index = case.measurements.context.index_of(model)
     found = overall.against_baseline[index].get(metric.key)
     if found is None:
         why = measure.reason or f"{metric.inline} gets no verdict against {case.task.words.baseline} here"

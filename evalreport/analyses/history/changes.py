@@ -9,6 +9,7 @@ import numpy as np
 from evalreport.analyses.history import trend
 from evalreport.analyses.history.pairing import Pair
 from evalreport.analyses.history.runs import (
+    FIRST_RUNS,
     Entry,
     Reference,
     as_of,
@@ -150,7 +151,7 @@ def since_the_start(
 ) -> Gap | None:
     """Against the very first run or the mean of the first few, whichever shows more of a decline."""
     gaps = [(run, change(task, metric, model, now, run, LEVEL)) for run in first_runs]
-    judged = [(run, gap) for run, gap in gaps if gap.gain]
+    judged = [(run, gap) for run, gap in gaps if gap.gain][:FIRST_RUNS]
     if not judged:
         return None
     candidates = [judged[0][1]]

@@ -159,13 +159,13 @@ class Pair:
         unevenness = float(((lost - lost.sum() * before / before.sum()) ** 2).sum())
         return are_clustered or _losses_explain(unevenness, lost)
 
-    @property
-    def has_old_scores(self) -> bool:
+    def has_old_scores(self, *, had_pending_rows: bool) -> bool:
         """Whether the ids that both runs have kept their very scores.
 
         The squared distance between two runs' sums of signs counts the rows that only one run has. A row
         whose score has changed counts twice more among the scores than among the ids. Windows that overlap
-        also keep their scores, but they keep their outcomes too, and bring new ids.
+        also keep their scores, but they keep their outcomes too, and bring new ids. After a run
+        with pending rows, the new ids may all be pending, so only new outcomes count then.
         """
         rows, count = self._sums(self.now, self.now.rows), len(self.starts)
         lost = self._sums(self.then, self.then.rows) - rows
@@ -177,7 +177,7 @@ class Pair:
             are_related = buckets.similarity(*scores) > math.tanh(4 / math.sqrt(count))  # by Fisher's z
             kept_scores = are_related and changed < 0.01 * rows.sum() + 3 * noise
             has_new_outcomes = noise < 0.06 * rows.sum() and self.similarity < buckets.similarity(*ids) - 0.3
-            has_no_new_ids = lost.min() >= 0 and _losses_explain(unshared, lost)
+            has_no_new_ids = not had_pending_rows and lost.min() >= 0 and _losses_explain(unshared, lost)
             if kept_scores and (has_new_outcomes or has_no_new_ids):
                 return True
         return False

@@ -19,7 +19,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, groupby, islice, takewhile
+from itertools import chain, groupby, takewhile
 from typing import NamedTuple
 
 from evalreport.common.errors import InputError, quoted
@@ -361,11 +361,31 @@ def _choose(now: Result, past: Past) -> Reference:
         role = "previous"
     if is_accepted(latest):
         return Reference(latest, "accepted", [], timeline, unusable, [])
-    # An acceptance is a new start, from which a slow decline is counted.
-    start = max((at for at, entry in enumerate(measured) if entry.acceptances), default=0)
-    since = (entry.run for entry in measured[start:] if not entry.is_failing)
-    earlier = filter(is_sound, takewhile(lambda run: run is not latest, since))
-    return Reference(latest, role, list(islice(earlier, FIRST_RUNS)), timeline, unusable, [])
+    start = max((at for at, entry in enumerate(measured) if _is_a_new_start(entry)), default=0)
+    since = list(takewhile(lambda entry: entry.run is not latest, measured[start:]))
+    if failed_gates(latest):  # then none has passed, and the first runs with sound data are all there is
+        earlier = [entry.run for entry in since if _has_sound_data(entry.run)]
+    else:
+        earlier = [entry.run for entry in since if not entry.is_failing and is_sound(entry.run)]
+    first_runs = [] if _has_a_new_scale(now) else _first_of_each_model(now, earlier)
+    return Reference(latest, role, first_runs, timeline, unusable, [])
+
+
+def _is_a_new_start(entry: Entry) -> bool:
+    """A slow decline is counted from the last acceptance, or from the last change of units."""
+    return bool(entry.acceptances) or _has_a_new_scale(entry.run)
+
+
+def _has_a_new_scale(run: Result) -> bool:
+    return any((check.code, check.status) == ("scale_changed", "allowed") for check in run.checks)
+
+
+def _first_of_each_model(now: Result, runs: list[Result]) -> list[Result]:
+    """A model that joined later, or took a new name, has first runs of its own."""
+    chosen = set[int]()
+    for model in now.models:
+        chosen.update([at for at, run in enumerate(runs) if counterpart(model, now, run)][:FIRST_RUNS])
+    return [runs[at] for at in sorted(chosen)]
 
 
 def counterpart(model: ModelResult, now: Result, then: Result) -> ModelResult | None:

@@ -115,6 +115,9 @@ TASK = ReviewedTask(
     ),
     root_causes=("reversed_scores",),
     expect=expect,
+    outcome_shares=lambda result: {
+        row.name: row.support / result.data.weight for row in CLASS_SCORES.of(result.models[0])
+    },
     arguments=arguments,
     row_loss=row_loss,
     analyses=(

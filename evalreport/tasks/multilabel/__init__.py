@@ -44,6 +44,7 @@ TASK = ReviewedTask(
     row_loss=row_loss,
     operating_threshold=lambda model: model.thresholds[0].threshold if model.thresholds else None,
     flagging_rule=flagging_rule,
+    outcome_shares=lambda result: {tag.name: tag.rate for tag in TAG_SCORES.of(result.models[0])},
     is_whole=lambda model: bool(TAG_SCORES.of(model)),
     analyses=(baseline.analysis(describe=metrics.describe, skill=skill), tags.ANALYSIS, calibration.ANALYSIS),
     leaves_out=NO_SCORE_TO_FOLLOW,

@@ -25,6 +25,7 @@ from evalreport.core.task import (
     TaskWords,
 )
 from evalreport.reading.layouts import ByOutcome
+from evalreport.result import Result
 from evalreport.stats import estimators
 from evalreport.stats.histogram import equal_bins
 from evalreport.tasks.regression import (
@@ -40,6 +41,7 @@ from evalreport.tasks.regression import (
 from evalreport.tasks.regression.calibration import RECALIBRATION, expect
 from evalreport.tasks.regression.errors import heavy_tails, showing, skill, too_good
 from evalreport.tasks.regression.metrics import BIAS, RMSE, guesses, histograms
+from evalreport.tasks.regression.quantiles import QUANTILE_SCORES
 
 # --- How a regression can fall short in a slice, or decay and drift over time.
 
@@ -103,6 +105,15 @@ RULES = Subgroups(
 
 # --- The question as a whole.
 
+
+def _incomparable(now: Result, then: Result) -> str | None:
+    """Rates and totals are different things, and so are the losses of different quantiles."""
+    if ("exposure" in now.run.options) != ("exposure" in then.run.options):
+        return "only one of the two runs has --exposure"
+    levels = [{row.level for row in QUANTILE_SCORES.of(run.models[0])} for run in (now, then)]
+    return "the two runs have different quantiles" if all(levels) and levels[0] != levels[1] else None
+
+
 TASK = ReviewedTask(
     name="regression",
     options=(*ON_ONE_OUTCOME, "baseline", "quantile", "exposure"),
@@ -122,7 +133,7 @@ TASK = ReviewedTask(
         gap_metric="bias",
     ),
     expect=expect,
-    incomparable=totals.incomparable,
+    incomparable=_incomparable,
     arguments=lambda context, view, kind: Arguments(view.y, view.score, perfect=view.y),
     row_loss=lambda _: RowLoss("absolute error", estimators.absolute_error),
     analyses=(

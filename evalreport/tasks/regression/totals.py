@@ -18,7 +18,7 @@ from evalreport.core.analysis import Analysis, ReviewedTask
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Metric
 from evalreport.core.page import Page, answer_from
 from evalreport.core.task import Measured, Parts, RowLoss, RunContext, Setup, Shortfall
-from evalreport.result import Amounts, Answer, Finding, ModelResult, Result
+from evalreport.result import Amounts, Answer, Finding, ModelResult
 from evalreport.stats import amounts
 from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import Term
@@ -96,13 +96,6 @@ def _with_ratios(task: ReviewedTask) -> ReviewedTask:
     )
     mean_outcome = replace(task.mean_outcome, gap_metric="observed_expected", is_judged_by_ratio=True)
     return replace(task, subgroups=subgroups, mean_outcome=mean_outcome)
-
-
-def incomparable(now: Result, then: Result) -> str | None:
-    """Rates and totals are different things."""
-    if ("exposure" in now.run.options) != ("exposure" in then.run.options):
-        return "only one of the two runs has --exposure"
-    return None
 
 
 def _row_loss(headline: Metric, *, has_exposure: bool) -> RowLoss:
