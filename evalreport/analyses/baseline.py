@@ -57,9 +57,10 @@ def also_in_hindsight(
 ) -> Iterator[Finding]:
     """A reference with another prevalence, such as a balanced sample, gives a baseline that all beat."""
     found = list(skill(context, overall, model))
-    chosen = context.task.headline(model.metrics)
-    if not _has_a_problem(found) and chosen != context.task.own_headline(model.metrics):
-        found += lacks_skill_on(chosen, context, overall, model)
+    chosen, own = context.task.headline(model.metrics), context.task.own_headline(model.metrics)
+    if not _has_a_problem(found) and chosen != own:
+        advice = f"Check that {chosen.inline} is what matters, and see how it does by {own.inline}."
+        found += [replace(each, next_step=advice) for each in lacks_skill_on(chosen, context, overall, model)]
     yield from found
     if not context.training_constants or _has_a_problem(found):
         return

@@ -153,11 +153,11 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         word, tone = "It depends on the slices", "mixed"
     elif tone == "good" and page.finding("loses_in_places", model):
         word, tone = "Yes, but not everywhere", "mixed"
-    elif tone == "good" and _others(page, model)["worse"]:
+    elif tone == "good" and by_direction(page, model)["worse"]:
         word, tone = "On some metrics", "mixed"
-    elif conclusion_of(main) == "same" and _others(page, model)["better"]:
+    elif conclusion_of(main) == "same" and by_direction(page, model)["better"]:
         word = "On some metrics"
-    elif conclusion_of(main) == "same" and _others(page, model)["worse"]:
+    elif conclusion_of(main) == "same" and by_direction(page, model)["worse"]:
         word = "No, worse on some metrics"
     question = f"Is {named(model.name)} better than {named(main.reference)}?"
     yield Answer(question, word, tone, sentence(_numbers(page, model)), measure=as_measure(main))
@@ -207,7 +207,7 @@ def _numbers(page: Page, model: ModelResult) -> str:
     return f"{said}; it wins on {counted(main.wins, words.unit, words.units)} and loses on {main.losses:,}"
 
 
-def _others(page: Page, model: ModelResult) -> dict[str, list[str]]:
+def by_direction(page: Page, model: ModelResult) -> dict[str, list[str]]:
     """The metrics on which it is better, and those on which it is worse."""
     own = against_the_reference(page, model)
     if page.task.metric(main_difference(page, model).metric).needs != "decisions":
@@ -224,7 +224,7 @@ def _others(page: Page, model: ModelResult) -> dict[str, list[str]]:
 def _disagreeing(page: Page, model: ModelResult) -> dict[str, list[str]]:
     """The metrics whose direction is not that of the main conclusion."""
     concluded = conclusion_of(main_difference(page, model))
-    others = _others(page, model)
+    others = by_direction(page, model)
     return {direction: names for direction, names in others.items() if names and direction != concluded}
 
 

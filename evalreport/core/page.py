@@ -79,7 +79,7 @@ def shown(metric: Metric, measure: Measure) -> Show:
 
 def sentences(*parts: tuple[str, object]) -> str:
     """The sentences whose conditions hold, as one text."""
-    return " ".join(sentence for sentence, applies in parts if applies)
+    return " ".join(sentence for sentence, applies in parts if applies and sentence)
 
 
 def size_of(rows: int, data: Data, words: TaskWords) -> str:
@@ -120,6 +120,7 @@ class Showing(NamedTuple):
     axis: str
     bars: Sequence[Bar]
     show: Show = wording.rough_percent
+    is_a_win: bool = True  # False if the model is of use for something else than this shows
 
 
 Row = Sequence[Cell | str]

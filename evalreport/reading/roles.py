@@ -289,7 +289,7 @@ class Roles:
             return ModelColumns(predicted, predicted=predicted)
         raise UnclearRoleError(
             "No column's name marks it as a model's output. Name it with --score, or with --prediction for a "
-            "predicted class or number, or a forecast's quantiles with --quantile. "
+            "predicted class or number, or a forecast's median with --quantile 0.5=COL. "
             f"The columns are {listed(self.survey.source.columns)}."
         )
 

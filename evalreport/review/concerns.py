@@ -35,7 +35,6 @@ class Concern:
 
 
 _RETRAIN = "It does worse than it did, so find the cause before relying on it."
-_THIN = ("The evidence is thin", "Confirm that on more {units} before relying on it.", None)
 # By a finding's code, and for some its section: the claim, the limit, and the chart that shows it.
 _WORDS: dict[str | tuple[str, str], tuple[str, str, str | None]] = {
     "miscalibrated": ("Its {numbers} are off", "Do not take its {numbers} at face value.", "calibration"),
@@ -44,7 +43,16 @@ _WORDS: dict[str | tuple[str, str], tuple[str, str, str | None]] = {
         "Do not rely on the ranges that it gives.",
         "quantiles",
     ),
-    "no_better_than_baseline": ("Its {numbers} mislead", "Do not take its {numbers} at face value.", None),
+    "no_better_than_baseline": (
+        "It fails by one measure",
+        "By one measure it does no better than {baseline}.",
+        None,
+    ),
+    ("no_better_than_baseline", "calibration"): (
+        "Its {numbers} mislead",
+        "Do not take its {numbers} at face value.",
+        None,
+    ),
     ("no_better_than_baseline", "quantiles"): (
         "Its ranges mislead",
         "Do not use the ranges that it gives.",
@@ -84,8 +92,12 @@ _WORDS: dict[str | tuple[str, str], tuple[str, str, str | None]] = {
     ),
     "possible_leak": ("It looks too good", "First make sure that it was not shown the answers.", None),
     "unjudged_results": ("Many results were not judged", "Its figures may be too low.", None),
-    "few_events": _THIN,
-    "few_clusters": _THIN,
+    "few_events": ("The evidence is thin", "Confirm that on more {units} before relying on it.", None),
+    "few_clusters": (
+        "The evidence is thin",
+        "Confirm that on more independent groups of {units} first.",
+        None,
+    ),
     "dependent_rows": (
         "The evidence is weaker than it looks",
         "The figures are less sure than they look.",
@@ -136,6 +148,7 @@ def _concern(page: Page, model: ModelResult, finding: Finding) -> Concern:
     words = {
         "numbers": _numbers(page, model),
         "units": page.task.words.units,
+        "baseline": page.task.words.baseline,
         "advice": f"{first.rstrip('.')}.",
     }
     next_step = rest if limit == "{advice}" else advice

@@ -41,6 +41,7 @@ from evalreport.result import (
 )
 from evalreport.review.concerns import Concern, concerns_of, for_a_director
 from evalreport.review.registry import analyses_for, page_of, task_of
+from evalreport.review.stance import shows_skill
 
 SECTIONS = ("summary", "findings")
 MOST_CARDS = 3
@@ -170,10 +171,11 @@ def _skill(page: Page, model: ModelResult) -> Iterator[Card]:
     showing, words = task_of(page.result).showing(page, model), page.task.words
     headline = model.metrics[page.task.own_headline(model.metrics).key]
     claim = Claim("How well it does")
-    if recommendation_in(page).stance == "do_not_use":
-        claim = Claim("It shows no skill", "bad", "✗")
-    elif headline.baseline is not None:
+    is_sound = shows_skill(page, model) and not page.finding("reversed_scores", model)
+    if is_sound and showing.is_a_win and headline.baseline is not None:
         claim = Claim(words.skill, "good", "✓")
+    elif not is_sound and recommendation_in(page).stance == "do_not_use":
+        claim = Claim(f"It does not beat {words.baseline}", "bad", "✗")
     if any(bar.value is not None and bar.model is not None for bar in showing.bars):
         yield Card(claim, _bars(showing), showing.sentence, section="metrics")
 

@@ -54,7 +54,7 @@ def conclude(opened: Opened, measurements: Measurements) -> Result:
         models=tuple(overall.models),
         run=_run(opened, measurements),
         own_metrics=tuple(function.described for function in context.own_functions),
-        headline=context.task.rank_by or context.task.own_headline(overall.models[0].metrics).key,
+        headline=context.task.rank_by or context.task.shared_headline(overall.models).key,
     )
     result = replace(result, run=replace(result.run, id=run_id(result)))
     for analysis in analyses_for(result):

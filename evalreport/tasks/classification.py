@@ -355,7 +355,8 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
         yield lacks_skill(context, metric, model)
     elif worse:
         text = f"The probabilities are worse than a constant guess: {beside_baseline(worse[0], model)}."
-        yield no_better(model, text, "Use the scores only to rank until they are recalibrated.")
+        advice = "Use the scores only to rank until they are recalibrated."
+        yield replace(no_better(model, text, advice), section="calibration")
 
 
 def _advice_on_direction(context: RunContext, model: ModelResult) -> str:

@@ -7,7 +7,18 @@ import pytest
 
 from evalreport import Evaluation, Report, evaluate
 from evalreport.report.document import Alerts, Questions
-from tests.support import KINDS, ROOT, TABLES, binary, blurred, first_screen, graded, regression, sigmoid
+from tests.support import (
+    KINDS,
+    ROOT,
+    TABLES,
+    binary,
+    blurred,
+    first_screen,
+    forecast,
+    graded,
+    regression,
+    sigmoid,
+)
 
 
 def summary(result):
@@ -117,6 +128,87 @@ def test_a_gap_inside_the_margin_is_not_behind():
     gap = -evaluate(models, score=["p", "close"]).comparisons[0].difference
     result = evaluate(models, score=["p", "close", "other"], margin=f"roc_auc={1.05 * gap}")
     assert [standing.tied_with_best for standing in result.leaderboard] == [True, True, False]
+
+
+def shifted(p, by):
+    return sigmoid(np.log(p / (1 - p)) + by)
+
+
+@pytest.mark.parametrize(
+    "by, options, obstacle",
+    [
+        (3.5, {"cost": 1, "value": 2}, "does not pay at the given costs"),
+        (-3.5, {"gate": "recall > 0.1"}, "did not pass a required limit"),
+    ],
+)
+def test_a_better_score_does_not_make_up_for_what_the_user_requires(by, options, obstacle):
+    table = binary(6000)
+    found = evaluate(table.assign(p=shifted(table.p, by)), score=["p", "other"], **options).recommendation
+    assert found.model == "other"
+    assert found.why.startswith(f"“p” has the best score, but it {obstacle}.")
+
+
+def test_a_model_that_lacks_the_ranking_metric_is_not_condemned_with_the_others():
+    table = binary().assign(points=lambda t: 900 * t.p, flat=0.3, noise=lambda t: np.roll(t.p, 1))
+    found = evaluate(table, score=["points", "flat", "noise"], rank_by="log_loss").recommendation
+    assert found.model == "points"
+    assert "There is no log-loss to compare for “points”." in found.why
+
+
+def test_scores_do_not_lose_to_their_own_cut_at_a_threshold_that_nobody_chose():
+    p = shifted(binary(6000).p, -3)
+    y = np.random.default_rng(1).random(6000) < p
+    found = evaluate((y * 1, {"rule": (p > 0.03) * 1, "p": p})).recommendation
+    assert "depends on the threshold" in found.why
+
+
+def test_a_model_that_wins_overall_and_loses_on_its_ranges_is_not_simply_better():
+    table = forecast(6000).assign(
+        rough=lambda t: t.q50 * np.exp(np.random.default_rng(1).normal(0, 0.15, 6000))
+    )
+    quantiles = ["0.1=q10", "0.9=q90", "0.1=low", "0.9=high"]
+    table = table.assign(low=table.q50 - 1, high=table.q50 + 1)
+    found = evaluate(table, prediction=["rough", "q50"], quantile=quantiles).recommendation
+    assert "though not by every measure" in found.why
+
+
+def test_true_quantiles_around_a_constant_median_are_of_use():
+    rng = np.random.default_rng(0)
+    spread = np.exp(0.8 * rng.normal(size=3000))
+    table = {"y": rng.normal(0, spread), "low": -1.2816 * spread, "mid": 0 * spread, "high": 1.2816 * spread}
+    result = evaluate(table, quantile={0.1: "low", 0.5: "mid", 0.9: "high"})
+    assert "Use it only for its ranges." in result.recommendation.text
+    assert questions(result).cards[0].claim.text == "How well it does"
+
+
+@pytest.mark.parametrize("passes, stance", [(54, "cannot_judge"), (34, "do_not_use"), (70, "use")])
+def test_coming_close_to_a_pass_mark_condemns_no_system(passes, stance):
+    result = evaluate({"new": np.arange(400) % 100 < passes}, grade="new", baseline=0.5)
+    assert result.recommendation.stance == stance
+
+
+def test_two_systems_that_fail_everything_get_no_clean_bill():
+    result = evaluate({"old": [0] * 200, "new": [0] * 200}, grade=["old", "new"])
+    assert result.recommendation.stance == "limited"
+
+
+@pytest.mark.parametrize(
+    "table, rank_by, stance, words",
+    [
+        (shuffled(5000), "f1", "do_not_use", "no better than a constant guess."),
+        (binary(6000).assign(p=lambda t: shifted(t.p, -6)), "accuracy", "limited", "can be used"),
+        (
+            binary().assign(p=lambda t: shifted(t.p, 4)),
+            "log_loss",
+            "do_not_use",
+            "constant guess by log-loss.",
+        ),
+    ],
+)
+def test_the_stance_under_a_chosen_headline(table, rank_by, stance, words):
+    found = evaluate(table, score="p", rank_by=rank_by).recommendation
+    assert found.stance == stance
+    assert words in found.text
 
 
 def test_a_failed_gate_comes_before_the_recommendation():

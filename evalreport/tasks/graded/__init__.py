@@ -302,6 +302,7 @@ TASK = ReviewedTask(
     suit=suit,
     metrics=(MEAN_GRADE,),
     headlines=("mean_grade",),
+    baseline_is_a_rival=True,
     histograms=lambda context, in_detail: [],
     baselines=no_baselines,
     mean_outcome=MeanOutcome(

@@ -14,7 +14,7 @@ from evalreport.core.page import Page, Showing, answer_from, description
 from evalreport.core.passes import Question
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table, text
-from evalreport.result import Answer, Finding, Histogram, ModelResult, Number, Part
+from evalreport.result import Answer, Finding, Histogram, Measure, ModelResult, Number, Part
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Array, View, dot
 from evalreport.tasks.regression.metrics import MAE, OUTCOME, R2, RMSE
@@ -121,6 +121,9 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
         text = f"The model is close for the typical row, but not right on average: {evidence}."
         advice = "Do not use it for totals. If it was meant for them, inspect the largest errors."
         yield Finding("suits_one_loss", "warning", text, advice, "metrics", model.name)
+    elif "better" not in (by_mae, by_rmse) and model.metrics.get("pinball", Measure()).verdict == "better":
+        text = f"The model's ranges beat the baseline's, but its point forecast does not: {evidence}."
+        yield Finding("suits_one_loss", "warning", text, "Use it only for its ranges.", "metrics", model.name)
     elif by_mae and "better" not in (by_mae, by_rmse):
         # Being worse on one of the two may be no fault, so the kinder verdict is told.
         yield lacks_skill(context, RMSE if (by_mae, by_rmse) == ("worse", "unclear") else MAE, model)
@@ -175,7 +178,8 @@ def showing(page: Page, model: ModelResult) -> Showing:
     column = page.options.get("baseline")
     rival = page.called(column) if isinstance(column, str) else "A constant guess"
     said = f"It misses by {own} {how}, where {page.task.words.baseline} misses by {guess}."
-    return Showing(said, "Size of the miss (less is better)", page.bars(metric.key, rival), amount)
+    bars, is_a_win = page.bars(metric.key, rival), model.metrics[metric.key].verdict == "better"
+    return Showing(said, "Size of the miss (less is better)", bars, amount, is_a_win)
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:

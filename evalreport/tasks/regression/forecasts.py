@@ -45,7 +45,7 @@ def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
     if isinstance(column, str):
         metrics = [replace(MAPE, verdict="always") if metric is MAPE else metric for metric in task.metrics]
         words = replace(task.words, baseline=f"the baseline {named(column)}", guide="forecast")
-        task = replace(task, metrics=(*metrics, RELATIVE_MAE), words=words)
+        task = replace(task, metrics=(*metrics, RELATIVE_MAE), words=words, baseline_is_a_rival=True)
     if not by_level:
         return task
     words = replace(task.words, guide="forecast")

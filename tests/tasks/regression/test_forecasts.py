@@ -115,7 +115,7 @@ def test_without_a_flag_the_flag_is_named():
     named = regression().rename(columns={"other": "last_week"})
     assert "add --baseline last_week" in " ".join(evaluate(named).data.notes)
     assert "add --baseline" not in " ".join(evaluate(named, baseline="last_week").data.notes)
-    with pytest.raises(InputError, match=r"quantiles with --quantile"):
+    with pytest.raises(InputError, match=r"median with --quantile 0.5"):
         evaluate(TABLE)
 
 

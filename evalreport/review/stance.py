@@ -1,0 +1,129 @@
+"""Whether one model can be used, and what limits it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evalreport.analyses.checks import faults_of
+from evalreport.core.inference import shortfall_left
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
+from evalreport.core.page import Page
+from evalreport.result import Finding, ModelResult, Stance, Verdict, failed_gates
+from evalreport.review.concerns import concerns_of
+
+EVENTS_TO_CONDEMN = 100
+# A model has no skill to speak of if, at the kind end of its interval, it leaves this much of the baseline's
+# shortfall. For ROC-AUC that is an interval which ends under 0.6.
+NEXT_TO_NO_SKILL = 0.8
+_UNKINDEST_FIRST: tuple[Verdict, ...] = ("worse", "unclear", "better")
+_IN_DOUBT = ("audit_not_random", "mixed_samples", "other_task")  # problems that put the figures in doubt
+_LIMITS_OF_ANSWERS = {
+    "costs": "At the given costs, acting on it does not pay.",
+    "targets": "It cannot be shown to meet the target.",
+    "history": "It does a little worse than it did.",
+}
+# From the least to the gravest. A better score makes up for none of them.
+OBSTACLES = {
+    "": "",
+    "targets": "cannot be shown to meet the target",
+    "costs": "does not pay at the given costs",
+    "gates": "did not pass a required limit",
+    "cannot_judge": "cannot be judged",
+    "do_not_use": "cannot be used",
+}
+
+
+def stance_on(page: Page, model: ModelResult) -> Stance:
+    """`use` needs a baseline that is beaten, and nothing that limits it."""
+    headline = model.metrics[page.task.deciding(model.metrics).key]
+    if doubt_about(page, model) or headline.value is None or not page.data.rows:
+        return "cannot_judge"
+    if page.finding("reversed_scores", model):
+        return "do_not_use"
+    if lacks_skill(page, model):
+        return "do_not_use" if _is_shown_useless(page, model) else "cannot_judge"
+    is_unjudged = headline.verdict is None and headline.baseline is not None
+    if is_unjudged or page.data.events < EVENTS_FOR_A_VERDICT:
+        return "cannot_judge"
+    return "limited" if is_held_back(page, model) or any(limits_of(page, model)) else "use"
+
+
+def obstacle_to(page: Page, model: ModelResult) -> str:
+    """The gravest of `OBSTACLES` that stands between a model and its use."""
+    answers = [answer for answer in page.result.answers if answer.model == model.name]
+    found = {answer.section for answer in answers if answer.tone == "bad"} | {stance_on(page, model)}
+    found |= {"gates"} if is_held_back(page, model) else set()
+    return next((obstacle for obstacle in reversed(OBSTACLES) if obstacle in found), "")
+
+
+def is_held_back(page: Page, model: ModelResult) -> bool:
+    """Whether a gate that binds this model did not pass."""
+    return any(gate.model in (None, model.name) for gate in failed_gates(page.result))
+
+
+def doubt_about(page: Page, model: ModelResult) -> Finding | None:
+    """The first finding that puts the figures themselves in doubt."""
+    own = [found for found in page.result.findings if found.model in (None, model.name)]
+    doubts = [found for found in own if found.code in _IN_DOUBT and found.severity == "problem"]
+    return next(iter([*faults_of(page.result), *doubts]), None)
+
+
+def _verdict(page: Page, model: ModelResult, metric: Metric) -> Verdict | None:
+    """Against the baseline. After a reference's constant, the rows' own must be beaten too."""
+    measure = model.metrics[metric.key]
+    verdicts = (measure.verdict, measure.hindsight_verdict if page.data.training_level else None)
+    return next((each for each in _UNKINDEST_FIRST if each in verdicts), None)
+
+
+def _fails_on(page: Page, model: ModelResult, metric: Metric) -> bool:
+    """A finding is needed too, since a model that aims at the mean may lose on MAE and still be sound."""
+    is_faulted = page.finding("no_better_than_baseline", model, "metrics") is not None
+    return is_faulted and _verdict(page, model, metric) != "better"
+
+
+def shows_skill(page: Page, model: ModelResult) -> bool:
+    """Whether it beats the baseline by the task's own measure, whatever --rank-by says."""
+    return not _fails_on(page, model, page.task.deciding(model.metrics))
+
+
+def loses(page: Page, model: ModelResult) -> bool:
+    """Whether it is shown to be worse than the baseline, by the metric that it is judged on."""
+    headline = page.headline(model)
+    metric = headline if _verdict(page, model, headline) else page.task.deciding(model.metrics)
+    is_chosen = metric.key == page.task.rank_by
+    return _verdict(page, model, metric) == "worse" and (is_chosen or _fails_on(page, model, metric))
+
+
+def lacks_skill(page: Page, model: ModelResult) -> bool:
+    """Whether it loses by the headline metric, or wins neither by that nor by the task's own."""
+    return loses(page, model) or (
+        not shows_skill(page, model) and _fails_on(page, model, page.headline(model))
+    )
+
+
+def _is_shown_useless(page: Page, model: ModelResult) -> bool:
+    """A rival forecast or a pass mark is no sign of chance, so coming close to one condemns no model."""
+    if loses(page, model) or page.task.baseline_is_a_rival:
+        return loses(page, model)
+    metric = replace(page.task, rank_by=None).followed(model.metrics)
+    measure = model.metrics[metric.key]
+    kindest = measure.high if metric.sign > 0 else measure.low
+    baseline = (
+        measure.hindsight_baseline
+        if metric.is_harder(measure.hindsight_baseline, measure.baseline)
+        else measure.baseline
+    )
+    left = shortfall_left(kindest, metric.perfect, baseline)
+    return page.data.events >= EVENTS_TO_CONDEMN and left > NEXT_TO_NO_SKILL
+
+
+def limits_of(page: Page, model: ModelResult) -> Iterator[str]:
+    """What it cannot be used for, the gravest first."""
+    concerns = concerns_of(page, model)
+    yield from (concern.limit for concern in concerns)
+    for answer in page.result.answers:
+        is_told = any(concern.section == answer.section for concern in concerns)
+        if answer.model == model.name and answer.tone == "bad" and not is_told:
+            yield from filter(None, [_LIMITS_OF_ANSWERS.get(str(answer.section))])
+    has_no_baseline = model.metrics[page.headline(model).key].baseline is None
+    if has_no_baseline and not any(gate.status == "pass" for gate in page.result.gates):
+        yield "Nothing here says how good is good enough, so judge the figure below."
