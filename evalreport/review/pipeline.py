@@ -229,6 +229,6 @@ def _warn_of_skipped_gates(result: Result, options: Options) -> None:
     skipped = {gate.rule: gate.reason for gate in abridged(result).gates if gate.status == "skipped"}
     for rule, reason in skipped.items():
         warning = f"Warning: the gate '{rule}' was skipped: {reason}."
-        if options.history:
+        if options.history and result.previous is None:
             warning += f" If this is not the first run, check --history: {full_name(options.history)}"
         logging.getLogger("evalreport").warning(for_terminal(warning))

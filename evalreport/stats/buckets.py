@@ -79,6 +79,16 @@ def similarity(first: Array, second: Array) -> float:
     return dot(first, second) / scale if scale else 0.0
 
 
+def overlap(first: Array, second: Array) -> float:
+    """Return about the share of the smaller run that the other also has, given their bucket sums.
+
+    It is the dot product over the smaller sum of squares. Unlike the cosine, it stays near 1 when a run only
+    gains rows, however large their outcomes are.
+    """
+    scale = min(dot(first, first), dot(second, second))
+    return dot(first, second) / scale if scale else 0.0
+
+
 def paired_noise(differences: Array, rows: Array) -> Noise:
     """Estimate the standard error of a difference between two runs, from its influence summed by bucket.
 

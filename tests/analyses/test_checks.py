@@ -290,6 +290,35 @@ def test_a_tag_that_is_gone():
     assert "the outcome “b”" in finding(result, "volume_dropped").text
 
 
+def test_a_class_under_a_new_name_is_not_gone():
+    review(multiclass(seed=1), 1)
+    assert failed(review(multiclass(seed=2, classes=("hen", "cat", "dog", "fish")), 2)) == []
+
+
+def test_a_slice_whose_outcomes_have_all_stopped_is_gone():
+    for number in (1, 2):
+        table = month(number)
+        outcomes = table[(table.region != "D") | (number == 1)][["key", "y"]]
+        result = review(table[["key", "p", "region"]], number, outcomes=outcomes, id="key", by="region")
+    assert failed(result) == ["volume_dropped"]
+
+
+def test_one_huge_new_outcome_does_not_make_a_growing_table_stale():
+    table = regression(3000).assign(key=range(3000))[["key", "y", "pred"]]
+    table.loc[2500, "y"] = 3000
+    review(table[:2000], 1, id="key")
+    assert status(review(table, 2, id="key"), "stale_input") == "pass"
+
+
+def test_the_probabilities_of_tags_can_shrink_too():
+    options, table = (
+        {"label": "true_{class}", "score": "p_{class}", "score_kind": "probability"},
+        multilabel(seed=2),
+    )
+    review(multilabel(seed=1), 1, **options)
+    assert failed(review(table.assign(**table.filter(regex="^p_") / 100), 2, **options)) == ["scale_changed"]
+
+
 def test_old_scores_are_stale_though_some_outcomes_are_pending():
     scores, rng = month(1)[["key", "p"]], np.random.default_rng(0)
     for number in (1, 2):

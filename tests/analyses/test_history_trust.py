@@ -75,11 +75,33 @@ def test_a_slow_decline_is_counted_from_a_change_of_units():
     assert result.gates[0].status == "fail"
 
 
-def test_larger_units_are_no_slow_decline():
-    for month, unit in enumerate([1, 1, 100, 100, 100], 1):
+@pytest.mark.parametrize("units", [(1, 100), (100, 1)])
+def test_errors_are_not_compared_across_a_change_of_units(units):
+    gates, statuses = ["mae not worse than previous by 5%", "no problems"], []
+    for month, unit in enumerate(np.repeat(units, [2, 3]), 1):
         table, options = in_units(month, unit)
-        result = evaluate(table, **options, allow=["scale_changed"] if month == 3 else [])
-    assert "slow_decline" not in codes(result)
+        result = evaluate(table, **options, gate=gates, allow=["scale_changed"] if month == 3 else [])
+        statuses.append([gate.status for gate in result.gates])
+    assert statuses[2:] == [["skipped", "pass"], ["pass", "pass"], ["pass", "pass"]]
+
+
+def sliding(**options):
+    table = binary(6000)
+    for blur in (0, 0.45, 0.65, 0.85):
+        yield evaluate(blurred(table, blur)[["y", "p"]], history="runs", gate=f"{RULE} by 0.02", **options)
+
+
+def test_restating_one_date_again_and_again_hides_no_slide():
+    *_, last = sliding(as_of="2026-01-31")
+    assert last.gates[0].status == "fail"
+
+
+def test_a_failed_run_with_a_new_scale_is_no_new_start():
+    runs, broken = sliding(), blurred(binary(6000), 5).assign(p=lambda t: t.p / 50)[["y", "p"]]
+    next(runs), next(runs)
+    evaluate(broken, history="runs", gate=f"{RULE} by 0.02", allow="scale_changed")
+    *_, last = runs
+    assert last.gates[0].status == "fail"
 
 
 def test_a_model_that_joins_later_has_its_own_first_runs():

@@ -25,7 +25,7 @@ from evalreport.analyses.history.pairing import Pair
 from evalreport.analyses.history.runs import as_of
 from evalreport.common.wording import count, counted, named, percent, series
 from evalreport.reading.dates import before
-from evalreport.reading.slicing import Slicer, with_pooled
+from evalreport.reading.slicing import Slicer
 from evalreport.result import Finding, Result, Slice, allowed, failed_checks, fault
 
 TRACE = 0.01  # the share of the rows that may be missing
@@ -192,22 +192,27 @@ def _lost_slices(case: Case, then: Result) -> Iterator[Finding]:
 
 def _rows_by_value(case: Case, slicer: Slicer) -> dict[str, float]:
     """A value that is pooled with others was not counted, so it is taken to have rows enough."""
-    rows = {value.casefold(): math.inf for each in with_pooled([slicer]) for value, _ in each.names}
+    rows = {value.casefold(): math.inf for value, _ in (slicer.pooled.names if slicer.pooled else ())}
     own = (piece for piece in case.measurements.slices if piece.column == slicer.column)
     return rows | {piece.value.casefold(): piece.measured.outcomes.observations for piece in own}
 
 
 def _lost_outcomes(case: Case, then: Result) -> Iterator[Finding]:
-    """A mean over the classes or tags rises when the hardest one is lost."""
-    now = case.result
-    shares = {name.casefold(): share for name, share in case.task.outcome_shares(now).items()}
+    """A mean over the classes or tags rises when the hardest one is lost. Rare ones come and go."""
+    shares, earlier = case.task.outcome_shares(case.result), case.task.outcome_shares(then)
+    shares, known = (
+        {name.casefold(): share for name, share in shares.items()},
+        set(map(str.casefold, earlier)),
+    )
+    rows = min(case.result.data.effective_rows, then.data.effective_rows)
     lost = {
-        name: share * now.data.rows
-        for name, share in case.task.outcome_shares(then).items()
-        if share * now.data.rows >= ROWS_TO_MISS_A_SLICE and shares.get(name.casefold(), 0) <= TRACE * share
+        name: share
+        for name, share in earlier.items()
+        if share * rows >= ROWS_TO_MISS_A_SLICE and shares.get(name.casefold(), 0) <= TRACE * share
     }
-    if sum(lost.values()) >= SHARE_TO_MISS_A_CLASS * now.data.rows:  # rare ones come and go
-        yield _all_but_gone("the outcome", list(lost), sum(lost.values()))
+    missing, new = sum(lost.values()), sum(share for name, share in shares.items() if name not in known)
+    if missing >= SHARE_TO_MISS_A_CLASS and new < missing / 2:
+        yield _all_but_gone("the outcome", list(lost), missing * case.result.data.rows)
 
 
 def _all_but_gone(what: str, values: list[str], expected: float) -> Finding:

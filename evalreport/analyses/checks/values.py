@@ -24,14 +24,14 @@ from evalreport.analyses.gates.judge import Case
 from evalreport.analyses.history.runs import counterpart
 from evalreport.analyses.rating_scales import grades
 from evalreport.analyses.slices import columns
-from evalreport.common.wording import counted, named, percent, series
+from evalreport.common.wording import amount, counted, named, series
 from evalreport.core.inference import Mover, shortfall_left
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
 from evalreport.core.passes import Question, together
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Measured, Probe, RunContext
 from evalreport.reading.values import EPOCH
-from evalreport.result import Finding, Measure, ModelResult, Result, fault
+from evalreport.result import Finding, Measure, Result, fault
 from evalreport.stats.dependence import codes
 from evalreport.stats.merging import Keyed
 from evalreport.stats.rows import Array, View, dot
@@ -68,24 +68,25 @@ def scale_changed(case: Case) -> Iterator[Finding | str]:
 
 
 def _lost_probabilities(now: Result, then: Result) -> str | None:
-    """Percentages in place of probabilities rank alike, but every threshold then means something else."""
-    for model in now.models if "score_kind" not in now.run.options else ():
+    """Probabilities that were multiplied or divided rank alike, but every threshold means something else."""
+    for model in now.models:
         earlier = counterpart(model, now, then)
-        if earlier and (earlier.score_kind, model.score_kind) == ("probability", "rank"):
+        if earlier is None or earlier.score_kind != "probability":
+            continue
+        if model.score_kind == "rank" and "score_kind" not in now.run.options:
             return f"the scores of {named(model.name)} are no longer probabilities"
-        if earlier and model.score_kind == "probability" and _has_left_its_outcomes(model, earlier):
-            mean, was = (percent(each.mean_predicted) for each in (model, earlier))
-            return f"the mean probability of {named(model.name)} went from {was} to {mean}"
+        mean, was, outcome = model.mean_predicted, earlier.mean_predicted, now.data.outcome.value
+        if not (model.score_kind == "probability" and mean and was and outcome):
+            continue
+        # A recalibration may move them as far, but it moves them towards the outcomes.
+        has_strayed = _times_apart(mean, outcome) > _times_apart(was, outcome)
+        if has_strayed and _times_apart(mean, was) >= TIMES_APART:
+            return f"the mean prediction of {named(model.name)} went from {amount(was)} to {amount(mean)}"
     return None
 
 
-def _has_left_its_outcomes(model: ModelResult, earlier: ModelResult) -> bool:
-    """Whether the predictions moved fivefold away from the outcomes. A recalibration moves them closer."""
-    ratio, was = (each.metrics.get("observed_expected", Measure()).value for each in (model, earlier))
-    if not (ratio and was and model.mean_predicted and earlier.mean_predicted):
-        return False
-    moved = abs(math.log(model.mean_predicted / earlier.mean_predicted))
-    return moved >= math.log(TIMES_APART) and abs(math.log(ratio)) > abs(math.log(was))
+def _times_apart(first: float, second: float) -> float:
+    return max(first / second, second / first)
 
 
 def _size_of_the_outcome(case: Case, run: Result) -> Mover | None:

@@ -16,7 +16,7 @@ from evalreport.analyses.gates.rules import (
     NoProblems,
     Rule,
 )
-from evalreport.analyses.history.changes import change, flags_alike, since_the_start, slow_decline
+from evalreport.analyses.history.changes import change, flags_alike, new_units, since_the_start, slow_decline
 from evalreport.analyses.history.runs import (
     Reference,
     counterpart,
@@ -137,6 +137,8 @@ def limit_on_model(rule: Limit, case: Case, model: ModelResult) -> Judgement:
         return Judgement("undefined", str(measure.reason))
     if rule.anchor == "previous" and then is None:
         return case.without_previous(observed)
+    if rule.anchor == "previous" and (why := new_units(case.task, metric, case.result)):
+        return Judgement("skipped", why, observed)
     if rule.anchor == "previous" and then and (why := case.task.incomparable(case.result, then)):
         return Judgement("undefined", why, observed)
     if rule.column:
@@ -261,9 +263,14 @@ def _on_slice(rule: Limit, case: Case, model: ModelResult, piece: Slice) -> Judg
 
 def _earlier_slice(case: Case, model: ModelResult, piece: Slice) -> Slice | None:
     earlier = counterpart(model, case.result, case.reference.run) if case.reference.run else None
-    same = (piece.column, piece.value.casefold(), piece.kind)
-    slices = earlier.slices if earlier else ()
-    return next((old for old in slices if (old.column, old.value.casefold(), old.kind) == same), None)
+    slices = [
+        old
+        for old in (earlier.slices if earlier else ())
+        if (old.column, old.kind) == (piece.column, piece.kind)
+    ]
+    # Short codes such as M and m may be two slices, so the very same spelling comes first.
+    by_value = {old.value.casefold(): old for old in slices} | {old.value: old for old in slices}
+    return by_value.get(piece.value) or by_value.get(piece.value.casefold())
 
 
 def _pooled_values_that_break(
@@ -342,6 +349,8 @@ def contest_on_model(rule: Contest, case: Case, model: ModelResult) -> Judgement
         return Judgement("undefined", str(measure.reason))
     if rule.anchor == "previous" and case.reference.run is None:
         return case.without_previous(measure.value)
+    if rule.anchor == "previous" and (why := new_units(case.task, metric, case.result)):
+        return Judgement("skipped", why, measure.value)
     gap, other = _gap(rule, case, metric, model)
     found = gap.difference
     if gap.gain is None or found.reference_value is None:

@@ -17,6 +17,7 @@ from evalreport.analyses.history.runs import (
     counterpart,
     date_of,
     find_reference,
+    has_a_new_scale,
     is_same_run,
 )
 from evalreport.analyses.periods import RANKING_DROP, RETRAIN, alpha
@@ -72,7 +73,11 @@ def change(
         return unjudged(found, f"in the earlier run {old.reason}")
     if not flags_alike(task, metric, model, now, then):
         return unjudged(replace(found, reference_value=None), _OTHER_THRESHOLD)
-    if why := task.incomparable(now, then) or _sums_other_rows(metric, now, then):
+    if (
+        why := task.incomparable(now, then)
+        or _sums_other_rows(metric, now, then)
+        or new_units(task, metric, now)
+    ):
         return unjudged(replace(found, reference_value=None), why)
     found = replace(found, difference=new.value - old.value)
     after, before = estimate(new, now), estimate(old, then)
@@ -89,6 +94,16 @@ def change(
     if min(now.data.events, then.data.events) < EVENTS_FOR_A_VERDICT:
         return unjudged(found, f"one of the runs has under {EVENTS_FOR_A_VERDICT} events")
     return Gap.of(metric, found, Sides(after, before), now.data.rows, level)
+
+
+def new_units(task: Task, metric: Metric, now: Result) -> str | None:
+    """Why the size of an error says nothing beside earlier ones, after a change of units that was allowed."""
+    follows_units = metric.in_units or (task.error_in_units and metric.sign < 0)
+    return (
+        "the units have changed, so this run is a new start"
+        if follows_units and has_a_new_scale(now)
+        else None
+    )
 
 
 def _sums_other_rows(metric: Metric, now: Result, then: Result) -> str | None:

@@ -126,6 +126,7 @@ class Pair:
     now: Pairing
     then: Pairing
     starts: Array
+    spread_ratio: float  # each run stores its outcomes in its own standard deviations
 
     @classmethod
     def of(cls, now: Result, then: Result) -> "Pair | None":
@@ -139,7 +140,8 @@ class Pair:
         if not (now.pairing and then.pairing and _is_whole(then.pairing)):
             return None
         starts = np.intersect1d(list(now.pairing.starts), list(then.pairing.starts))
-        return cls(now.pairing, then.pairing, starts) if len(starts) >= FEWEST_BUCKETS else None
+        spread_ratio = (now.data.outcome_sd or 1) / (then.data.outcome_sd or 1)
+        return cls(now.pairing, then.pairing, starts, spread_ratio) if len(starts) >= FEWEST_BUCKETS else None
 
     @property
     def similarity(self) -> float:
@@ -169,6 +171,7 @@ class Pair:
         """
         rows, count = self._sums(self.now, self.now.rows), len(self.starts)
         lost = self._sums(self.then, self.then.rows) - rows
+        new, old = (self._sums(each, each.outcomes) for each in (self.now, self.then))
         for model in self.now.scores.keys() & self.then.scores.keys():
             ids = [self._sums(each, each.ids) for each in (self.now, self.then)]
             scores = [self._sums(each, each.scores[model]) for each in (self.now, self.then)]
@@ -176,7 +179,8 @@ class Pair:
             changed, noise = (apart - unshared) / 2, unshared / math.sqrt(count)
             are_related = buckets.similarity(*scores) > math.tanh(4 / math.sqrt(count))  # by Fisher's z
             kept_scores = are_related and changed < 0.01 * rows.sum() + 3 * noise
-            has_new_outcomes = noise < 0.06 * rows.sum() and self.similarity < buckets.similarity(*ids) - 0.3
+            are_outcomes_gone = buckets.overlap(self.spread_ratio * new, old) < buckets.overlap(*ids) - 0.3
+            has_new_outcomes = noise < 0.06 * rows.sum() and are_outcomes_gone
             has_no_new_ids = not had_pending_rows and lost.min() >= 0 and _losses_explain(unshared, lost)
             if kept_scores and (has_new_outcomes or has_no_new_ids):
                 return True

@@ -365,18 +365,22 @@ def _choose(now: Result, past: Past) -> Reference:
     since = list(takewhile(lambda entry: entry.run is not latest, measured[start:]))
     if failed_gates(latest):  # then none has passed, and the first runs with sound data are all there is
         earlier = [entry.run for entry in since if _has_sound_data(entry.run)]
+    elif any(run is latest for run in replaced):  # one date was restated again and again
+        versions = takewhile(lambda run: run is not latest, replaced)
+        earlier = [run for run in versions if not failed_gates(run) and is_sound(run)]
     else:
         earlier = [entry.run for entry in since if not entry.is_failing and is_sound(entry.run)]
-    first_runs = [] if _has_a_new_scale(now) else _first_of_each_model(now, earlier)
+    first_runs = [] if has_a_new_scale(now) else _first_of_each_model(now, earlier)
     return Reference(latest, role, first_runs, timeline, unusable, [])
 
 
 def _is_a_new_start(entry: Entry) -> bool:
     """A slow decline is counted from the last acceptance, or from the last change of units."""
-    return bool(entry.acceptances) or _has_a_new_scale(entry.run)
+    return bool(entry.acceptances) or (has_a_new_scale(entry.run) and not entry.is_failing)
 
 
-def _has_a_new_scale(run: Result) -> bool:
+def has_a_new_scale(run: Result) -> bool:
+    """Whether the run changed its units, and --allow said that this was meant."""
     return any((check.code, check.status) == ("scale_changed", "allowed") for check in run.checks)
 
 
