@@ -77,6 +77,12 @@ def shown(metric: Metric, measure: Measure) -> Show:
     return lambda value: metric.show(value, extra)
 
 
+def harder_baseline(metric: Metric, measure: Measure) -> float | None:
+    """The baseline's score, or that of the rows' own constant if that is harder to beat."""
+    is_harder = metric.is_harder(measure.hindsight_baseline, measure.baseline)
+    return measure.hindsight_baseline if is_harder else measure.baseline
+
+
 def sentences(*parts: tuple[str, object]) -> str:
     """The sentences whose conditions hold, as one text."""
     return " ".join(sentence for sentence, applies in parts if applies and sentence)
@@ -128,13 +134,15 @@ MOST_IN_DETAIL = 3
 
 
 def _in_detail(result: Result) -> Sequence[ModelResult]:
-    """Of many models: the reference, the best of the others, and the next if it is tied with the best."""
+    """Of many models: the reference, the best of the others, and the recommended one or one tied with it."""
     if len(result.leaderboard) <= MOST_IN_DETAIL:
         return result.models
     reference, by_name = result.models[0], {model.name: model for model in result.models}
     first, second, *_ = (found for found in result.leaderboard if found.model != reference.name)
-    chosen = [first, second] if second.tied_with_best else [first]
-    return [reference, *(by_name[found.model] for found in chosen)]
+    names = [reference.name, first.model]
+    names += [result.recommendation.model] if result.recommendation else []
+    names += [second.model] if second.tied_with_best else []
+    return [by_name[name] for name in dict.fromkeys(names)][:MOST_IN_DETAIL]
 
 
 class Page:
@@ -319,13 +327,20 @@ class Page:
             return False
         return measure.hindsight_verdict not in (None, measure.verdict)
 
+    def baseline_to_beat(self, key: str, model: ModelResult) -> float | None:
+        """The harder of two, where a model must beat both a training constant and the rows' own."""
+        measure = model.metrics[key]
+        return (
+            harder_baseline(self.task.metric(key), measure) if self.data.training_level else measure.baseline
+        )
+
     def bars(self, key: str, baseline: str) -> list[Bar]:
         """Each detailed model's value of a metric, and the baseline's under this name."""
         bars = [
             Bar(self.label(model, "The model"), model.metrics[key].value, at)
             for at, model in enumerate(self.models)
         ]
-        return [*bars, Bar(baseline, self.models[0].metrics[key].baseline)]
+        return [*bars, Bar(baseline, self.baseline_to_beat(key, self.models[0]))]
 
     def of_the_others(self, table: Callable[["Page"], Table]) -> list[Table]:
         """A table again for the models that the sections do not detail, folded away."""

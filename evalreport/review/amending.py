@@ -3,12 +3,9 @@
 from dataclasses import replace
 from typing import get_args
 
-from evalreport.analyses.gates import rules
-from evalreport.analyses.gates.rules import NoProblems
+from evalreport.analyses.gates.rules import OWN_RULE, is_on_problems
 from evalreport.result import Finding, Gate, Result, Severity
 from evalreport.review.registry import recommendation_of
-
-OWN_RULE = "notebook check"  # the rule of a gate that a cell failed
 
 
 def with_finding(result: Result, finding: Finding) -> Result:
@@ -17,8 +14,7 @@ def with_finding(result: Result, finding: Finding) -> Result:
     findings = sorted([*result.findings, finding], key=lambda found: order.index(found.severity))
 
     def judged_again(gate: Gate) -> Gate:
-        is_on_problems = gate.rule != OWN_RULE and isinstance(rules.parse(gate.rule), NoProblems)
-        if finding.severity != "problem" or not is_on_problems or gate.status == "fail":
+        if finding.severity != "problem" or not is_on_problems(gate) or gate.status == "fail":
             return gate
         return replace(gate, status="fail", observed=1, target=0, reason=finding.text.removesuffix("."))
 

@@ -257,7 +257,8 @@ def _for_the_analyst(page: Page, model: ModelResult) -> Asked:
     measure = model.metrics[metric.key]
     show = shown(metric, measure)
     said = [f"{page.interval} {between(measure.low, measure.high, show)}"] if measure.low is not None else []
-    said += [f"the baseline has {show(measure.baseline)}"] if measure.baseline is not None else []
+    baseline = page.baseline_to_beat(metric.key, model)
+    said += [f"the baseline has {show(baseline)}"] if baseline is not None else []
     others = {
         other.name: other.metrics[metric.key].value for other in page.ranked if other.name != model.name
     }

@@ -1,14 +1,16 @@
 """Which model to use, for what, and for what not. It follows from the rest of the result."""
 
-from typing import get_args
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 from evalreport.analyses import comparison
 from evalreport.common.wording import named, sentence, series
 from evalreport.core.page import Page, sentences
-from evalreport.result import Difference, ModelResult, Recommendation, Stance
-from evalreport.review.concerns import concerns_of
+from evalreport.result import Difference, ModelResult, Recommendation
 from evalreport.review.stance import (
     OBSTACLES,
+    burden_of,
     doubt_about,
     is_held_back,
     lacks_skill,
@@ -24,17 +26,12 @@ MOST_LIMITS = 2
 
 def recommend(page: Page) -> Recommendation:
     """Take the models that are readiest for use and may be the best, and prefer the fewest faults."""
-    leaders = _leaders(page)
-    obstacles = {model.name: list(OBSTACLES).index(obstacle_to(page, model)) for model in page.models}
-    ready = [model for model in page.models if obstacles[model.name] == min(obstacles.values())]
+    leaders, models = _leaders(page), page.result.models
+    ready = _least(models, lambda model: list(OBSTACLES).index(obstacle_to(page, model)))
     contenders = [model for model in leaders if model in ready] or [page.best_of(ready)]
-    stances = {model.name: stance_on(page, model) for model in contenders}
-    stance = min(stances.values(), key=get_args(Stance).index)
-    alike = [model for model in contenders if stances[model.name] == stance]
-    alike = [
-        model for model in alike if not any(each.is_problem for each in concerns_of(page, model))
-    ] or alike
+    alike = _least(contenders, partial(burden_of, page))
     model = page.best_of(alike)
+    stance = stance_on(page, model)
     if stance in ("cannot_judge", "do_not_use"):
         said, why = _cannot_judge(page, model) if stance == "cannot_judge" else _do_not_use(page, model)
         return Recommendation(stance, model.name, said, why)
@@ -45,7 +42,7 @@ def recommend(page: Page) -> Recommendation:
     said = (
         f"Use {named(model.name)} to {purpose}." if page.several else f"The model can be used to {purpose}."
     )
-    if equals and len(page.result.models) == 2 and _faults(page, equals[0]) == _faults(page, model):
+    if equals and len(models) == 2 and set(limits_of(page, equals[0])) == set(limits_of(page, model)):
         said, limits = f"Either model can be used to {purpose}.", limits.replace(" its ", " their ")
     if is_held_back(page, model):
         who = named(model.name) if page.several else "the model"
@@ -62,8 +59,9 @@ def recommend(page: Page) -> Recommendation:
     return Recommendation(stance, model.name, f"{said} {limits}".strip(), why)
 
 
-def _faults(page: Page, model: ModelResult) -> set[str]:
-    return {found.code for concern in concerns_of(page, model) for found in concern.findings}
+def _least(models: Sequence[ModelResult], key: Callable[[ModelResult], Any]) -> list[ModelResult]:
+    keys = [key(model) for model in models]
+    return [model for model, own in zip(models, keys, strict=True) if own == min(keys)]
 
 
 def _merged(limits: list[str]) -> list[str]:
@@ -89,16 +87,16 @@ def _trails(gap: Difference | None) -> bool:
 
 def _leaders(page: Page) -> list[ModelResult]:
     """The models that are not shown to trail the best."""
-    best = page.best_of(page.models)
+    models, best = page.result.models, page.best_of(page.result.models)
     if page.result.leaderboard:
         tied = {standing.model for standing in page.result.leaderboard if standing.tied_with_best}
-    elif len(page.models) == 2 and _trails(comparison.main_difference(page, page.models[1])):
+    elif len(models) == 2 and page.data.rows and _trails(comparison.main_difference(page, models[1])):
         tied = {best.name}
     else:
-        return list(page.models)
-    return [
-        model for model in page.models if model.name in tied or _turns_on_a_threshold(page, model, best)
-    ] or [best]
+        return list(models)
+    return [model for model in models if model.name in tied or _turns_on_a_threshold(page, model, best)] or [
+        best
+    ]
 
 
 def _turns_on_a_threshold(page: Page, model: ModelResult, best: ModelResult) -> bool:
@@ -122,17 +120,25 @@ def _among_the_models(
     if any(_turns_on_a_threshold(page, other, page.best_of(leaders)) for other in leaders):
         return f"Not every model gives scores, so which is best depends on the threshold. {below}"
     rivals = [other for other in page.ranked if other is not model and _is_ranked(page, other)]
-    if len(leaders) == 1 and sum(each.tied_with_best for each in page.result.leaderboard) < 2:
+    if len(leaders) == 1:
         has_scores = any(page.headline(other) != page.ranking_metric for other in rivals)
         scope = "At the threshold in use" if has_scores else "Overall"
         beaten = series([named(other.name) for other in rivals], 3)
         return f"{scope}, it is clearly better than {beaten}{_but_on_some(page, model)}." if rivals else ""
     if not equals:
-        others = [named(other.name) for other in leaders if other is not model]
-        return f"It scores about as well as {series(others) or 'the next best'}, and has fewer faults."
+        others = [other for other in page.ranked if other in leaders and other is not model]
+        obstacles, said = (
+            {obstacle_to(page, other) for other in others},
+            series([named(each.name) for each in others], 3),
+        )
+        if len(others) == 1 and obstacles != {obstacle_to(page, model)}:
+            return f"It scores about as well as {said}, which {OBSTACLES[obstacles.pop()]}."
+        return f"It scores about as well as {said}, and has fewer faults."
     if len(page.result.models) == 2:
         return f"The two are too close to tell apart, so there is no evidence for switching. {below}"
-    return f"It is too close to {series([named(other.name) for other in equals])} to tell them apart. {below}"
+    return (
+        f"It is too close to {series([named(other.name) for other in equals], 3)} to tell them apart. {below}"
+    )
 
 
 def _but_on_some(page: Page, model: ModelResult) -> str:
@@ -171,10 +177,7 @@ def _cannot_judge(page: Page, model: ModelResult) -> tuple[str, str]:
         return f"{sentence(_subject(page))} cannot be judged, because {headline.reason}.", ""
     if page.task.baseline_is_a_rival and lacks_skill(page, model):
         who = "No model is" if page.several else "The model is not"
-        return (
-            f"{who} shown to beat {page.task.words.baseline}.",
-            f"Any gain is too small to show on these {units}.",
-        )
+        return f"{who} shown to beat {page.task.words.baseline}.", f"More {units} may settle it."
     said = f"There are too few {units} to tell whether {_subject(page)} can be used."
     return said, f"Test on more {units} before anything rests on it."
 

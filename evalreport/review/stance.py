@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import get_args
 
 from evalreport.analyses.checks import faults_of
+from evalreport.analyses.gates import rules
+from evalreport.analyses.gates.rules import is_on_problems
 from evalreport.core.inference import shortfall_left
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.core.page import Page
-from evalreport.result import Finding, ModelResult, Stance, Verdict, failed_gates
+from evalreport.core.page import Page, harder_baseline
+from evalreport.result import Answer, Finding, ModelResult, Stance, Verdict, failed_gates
 from evalreport.review.concerns import concerns_of
 
 EVENTS_TO_CONDEMN = 100
@@ -16,16 +19,17 @@ EVENTS_TO_CONDEMN = 100
 NEXT_TO_NO_SKILL = 0.8
 _UNKINDEST_FIRST: tuple[Verdict, ...] = ("worse", "unclear", "better")
 _IN_DOUBT = ("audit_not_random", "mixed_samples", "other_task")  # problems that put the figures in doubt
-_LIMITS_OF_ANSWERS = {
-    "costs": "At the given costs, acting on it does not pay.",
-    "targets": "It cannot be shown to meet the target.",
-    "history": "It does a little worse than it did.",
+_LIMITS_OF_ANSWERS = {  # by section and tone
+    ("costs", "bad"): "At the given costs, acting on it does not pay.",
+    ("costs", "unknown"): "At the given costs, acting on it is not shown to pay.",
+    ("targets", "bad"): "It cannot be shown to meet the target.",
+    ("history", "bad"): "It does a little worse than it did.",
 }
 # From the least to the gravest. A better score makes up for none of them.
 OBSTACLES = {
     "": "",
     "targets": "cannot be shown to meet the target",
-    "costs": "does not pay at the given costs",
+    "costs": "is not shown to pay at the given costs",
     "gates": "did not pass a required limit",
     "cannot_judge": "cannot be judged",
     "do_not_use": "cannot be used",
@@ -49,15 +53,31 @@ def stance_on(page: Page, model: ModelResult) -> Stance:
 
 def obstacle_to(page: Page, model: ModelResult) -> str:
     """The gravest of `OBSTACLES` that stands between a model and its use."""
-    answers = [answer for answer in page.result.answers if answer.model == model.name]
-    found = {answer.section for answer in answers if answer.tone == "bad"} | {stance_on(page, model)}
+    found = {answer.section for answer in _limiting_answers(page, model)} | {stance_on(page, model)}
     found |= {"gates"} if is_held_back(page, model) else set()
     return next((obstacle for obstacle in reversed(OBSTACLES) if obstacle in found), "")
 
 
+def _limiting_answers(page: Page, model: ModelResult) -> list[Answer]:
+    own = (answer for answer in page.result.answers if answer.model == model.name)
+    return [answer for answer in own if (answer.section, answer.tone) in _LIMITS_OF_ANSWERS]
+
+
+def burden_of(page: Page, model: ModelResult) -> tuple[int, bool, bool]:
+    """Orders models that score alike: by their stance, then by having a problem, then by missing an aim."""
+    has_a_problem = any(concern.is_problem for concern in concerns_of(page, model))
+    misses_an_aim = any(answer.tone == "bad" for answer in _limiting_answers(page, model))
+    return get_args(Stance).index(stance_on(page, model)), has_a_problem, misses_an_aim
+
+
 def is_held_back(page: Page, model: ModelResult) -> bool:
-    """Whether a gate that binds this model did not pass."""
-    return any(gate.model in (None, model.name) for gate in failed_gates(page.result))
+    """Whether a gate that binds this model did not pass. A rival's problem holds back only the rival."""
+    faulty = {found.model for found in page.result.findings if found.severity == "problem"}
+    is_innocent = bool(faulty) and faulty.isdisjoint({None, model.name})
+    return any(
+        gate.model in (None, model.name) and not (is_innocent and is_on_problems(gate))
+        for gate in failed_gates(page.result)
+    )
 
 
 def doubt_about(page: Page, model: ModelResult) -> Finding | None:
@@ -107,12 +127,7 @@ def _is_shown_useless(page: Page, model: ModelResult) -> bool:
     metric = replace(page.task, rank_by=None).followed(model.metrics)
     measure = model.metrics[metric.key]
     kindest = measure.high if metric.sign > 0 else measure.low
-    baseline = (
-        measure.hindsight_baseline
-        if metric.is_harder(measure.hindsight_baseline, measure.baseline)
-        else measure.baseline
-    )
-    left = shortfall_left(kindest, metric.perfect, baseline)
+    left = shortfall_left(kindest, metric.perfect, harder_baseline(metric, measure))
     return page.data.events >= EVENTS_TO_CONDEMN and left > NEXT_TO_NO_SKILL
 
 
@@ -120,10 +135,20 @@ def limits_of(page: Page, model: ModelResult) -> Iterator[str]:
     """What it cannot be used for, the gravest first."""
     concerns = concerns_of(page, model)
     yield from (concern.limit for concern in concerns)
-    for answer in page.result.answers:
-        is_told = any(concern.section == answer.section for concern in concerns)
-        if answer.model == model.name and answer.tone == "bad" and not is_told:
-            yield from filter(None, [_LIMITS_OF_ANSWERS.get(str(answer.section))])
-    has_no_baseline = model.metrics[page.headline(model).key].baseline is None
-    if has_no_baseline and not any(gate.status == "pass" for gate in page.result.gates):
+    for answer in _limiting_answers(page, model):
+        if not any(concern.section == answer.section for concern in concerns):
+            yield _LIMITS_OF_ANSWERS[str(answer.section), answer.tone]
+    errors = (model.metrics[metric.key] for metric in page.task.metrics if metric.in_units)
+    in_hindsight = {measure.hindsight_verdict for measure in errors} - {None}
+    if page.task.baseline_is_a_rival and in_hindsight and "better" not in in_hindsight:
+        yield "It is not shown to beat a constant guess, which would be simpler."
+    if model.metrics[page.headline(model).key].baseline is None and not _meets_a_bar(page, model):
         yield "Nothing here says how good is good enough, so judge the figure below."
+
+
+def _meets_a_bar(page: Page, model: ModelResult) -> bool:
+    """Whether it passed a gate on one of its own metrics, and not merely one on the data."""
+    passed = [
+        gate for gate in page.result.gates if gate.status == "pass" and gate.model in (None, model.name)
+    ]
+    return any(getattr(rules.parse(gate.rule), "metric", None) in model.metrics for gate in passed)

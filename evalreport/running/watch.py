@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from evalreport.analyses.gates.rules import OWN_RULE
 from evalreport.api import evaluate
 from evalreport.common.errors import GateError
 from evalreport.common.files import RECEIPT, Change, before_replacing, undo
@@ -18,7 +19,7 @@ from evalreport.common.stores import full_name
 from evalreport.common.wording import for_terminal
 from evalreport.result import Result
 from evalreport.review import unfinished
-from evalreport.review.amending import OWN_RULE, with_failed_gate
+from evalreport.review.amending import with_failed_gate
 from evalreport.review.evaluation import Evaluation
 from evalreport.review.report import Report
 from evalreport.running.injected import injected_options

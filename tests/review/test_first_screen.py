@@ -137,7 +137,7 @@ def shifted(p, by):
 @pytest.mark.parametrize(
     "by, options, obstacle",
     [
-        (3.5, {"cost": 1, "value": 2}, "does not pay at the given costs"),
+        (3.5, {"cost": 1, "value": 2}, "is not shown to pay at the given costs"),
         (-3.5, {"gate": "recall > 0.1"}, "did not pass a required limit"),
     ],
 )
@@ -146,6 +146,59 @@ def test_a_better_score_does_not_make_up_for_what_the_user_requires(by, options,
     found = evaluate(table.assign(p=shifted(table.p, by)), score=["p", "other"], **options).recommendation
     assert found.model == "other"
     assert found.why.startswith(f"“p” has the best score, but it {obstacle}.")
+
+
+@pytest.mark.parametrize("options", [{"cost": 1, "value": 2}, {"gate": "log_loss < 0.6"}])
+def test_the_recommended_model_may_be_any_of_many_and_is_then_detailed(options):
+    table = binary(6000)
+    table = table.assign(poor=blurred(table, 4).p, high=shifted(table.p, 3.5), higher=shifted(table.p, 4))
+    result = evaluate(
+        table.assign(fair=blurred(table, 0.6).p), score=["poor", "high", "higher", "fair"], **options
+    )
+    assert result.recommendation.model == "fair"
+    assert "fair" in Report(result).to_markdown("calibration")
+
+
+def test_a_rival_that_scores_as_well_and_failed_a_gate_is_named_for_that():
+    table = binary()
+    result = evaluate(
+        table.assign(other=blurred(table, 0.1).p), score=["p", "other"], gate="p: roc_auc > 0.9"
+    )
+    assert result.recommendation.why.startswith("It scores about as well as “p”, which did not pass")
+
+
+def test_a_rivals_problem_holds_back_only_the_rival():
+    result = evaluate(
+        binary().assign(other=lambda t: np.roll(t.p, 1)), score=["p", "other"], gate="no problems"
+    )
+    assert result.gates[0].status == "fail"
+    assert result.recommendation.text == "Use “p” to find positives."
+
+
+def test_two_models_without_outcomes():
+    scores = binary()[["p", "other"]]
+    assert evaluate(scores, score=["p", "other"], reference=scores).recommendation.stance == "cannot_judge"
+
+
+@pytest.mark.parametrize(
+    "gate, stance", [("rows > 9", "limited"), ("no problems", "limited"), ("mean_grade > 0.01", "use")]
+)
+def test_only_a_gate_on_the_grade_says_what_is_good_enough(gate, stance):
+    assert evaluate({"new": np.arange(1000) < 40}, grade="new", gate=gate).recommendation.stance == stance
+
+
+def test_the_card_shows_the_constant_that_condemns_the_model():
+    table = regression()
+    result = evaluate(table.assign(y=table.y + 20), prediction="pred", reference=table)
+    own, guess = questions(result).cards[0].chart.series
+    assert result.recommendation.stance == "do_not_use"
+    assert own.x > guess.x
+
+
+def test_a_constant_that_beats_a_wild_forecast_is_no_model_to_use_freely():
+    table = regression().assign(flat=50.0, wild=lambda t: 100 - t.pred)
+    found = evaluate(table, prediction="flat", baseline="wild").recommendation
+    assert "not shown to beat a constant guess" in found.text
 
 
 def test_a_model_that_lacks_the_ranking_metric_is_not_condemned_with_the_others():

@@ -11,6 +11,7 @@ from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.core.gaps import Amount, given_margins
 from evalreport.core.task import RunContext
 from evalreport.options import Options
+from evalreport.result import Gate
 
 DATA_MEASURES = ("rows", "dropped_share")
 PSI = "psi"
@@ -97,6 +98,14 @@ def parse(text: str) -> Rule:
         "'recall >= 0.6 in every region', 'roc_auc not worse than previous by 0.01', "
         "'new: mae within 2% of old', 'new: roc_auc better than old' or 'no problems'."
     )
+
+
+OWN_RULE = "notebook check"  # the rule of a gate that a cell failed
+
+
+def is_on_problems(gate: Gate) -> bool:
+    """Whether the gate's rule is `no problems`."""
+    return gate.rule != OWN_RULE and isinstance(parse(gate.rule), NoProblems)
 
 
 def _match(pattern: str, text: str) -> re.Match[str] | None:

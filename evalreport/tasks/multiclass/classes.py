@@ -142,9 +142,10 @@ def mistakes(model: ModelResult) -> list[Confused]:
 def showing(page: Page, model: ModelResult) -> Showing:
     """How often it is right, beside always giving the commonest class."""
     accuracy, commonest = model.metrics["accuracy"], named(largest_class(page.data))
+    guess = page.baseline_to_beat("accuracy", model)
     said = (
         f"It is right for {rough_percent(accuracy.value)} of the rows. "
-        f"Always answering {commonest} would be right for {rough_percent(accuracy.baseline)}."
+        f"Always answering {commonest} would be right for {rough_percent(guess)}."
     )
     return Showing(said, "Share of right answers", page.bars("accuracy", f"Always {commonest}"))
 

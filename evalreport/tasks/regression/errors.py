@@ -172,7 +172,8 @@ def showing(page: Page, model: ModelResult) -> Showing:
     """How far it misses, beside the baseline. A model that wins only on RMSE is shown by that."""
     metric = RMSE if model.metrics["rmse"].verdict == "better" != model.metrics["mae"].verdict else MAE
     own, guess = map(
-        page.money, metric.show_apart(model.metrics[metric.key].value, model.metrics[metric.key].baseline)
+        page.money,
+        metric.show_apart(model.metrics[metric.key].value, page.baseline_to_beat(metric.key, model)),
     )
     how = "on average" if metric is MAE else "when large misses count more"
     column = page.options.get("baseline")
