@@ -11,7 +11,7 @@ from evalreport.review import pipeline
 from evalreport.review.evaluation import Evaluation
 from evalreport.sources.formats.memory import IN_MEMORY
 from evalreport.sources.given import GivenTables, by_model, gather, is_path, is_several
-from evalreport.tasks.estimators import predictions_of
+from evalreport.tasks.estimators import own_threshold, predictions_of
 
 
 @takes_keywords_of(Options)
@@ -82,4 +82,6 @@ def from_estimator(model: object, X: Any, y: Any, **options: Any) -> Evaluation:
     last_step = model[-1] if hasattr(model, "steps") else model  # type: ignore[index]
     models = model if isinstance(model, Mapping) else {type(last_step).__name__: model}
     table, roles = predictions_of(models, X, y)
+    if "positive" in roles and not {"positive", "cost"} & options.keys():
+        roles |= own_threshold(models)
     return evaluate(table, **roles | options)

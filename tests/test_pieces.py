@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from sklearn.ensemble import RandomForestClassifier
+from scipy.sparse import csr_matrix
+from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, mean_absolute_error, roc_auc_score
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -202,3 +205,34 @@ def test_in_python_an_error_names_the_keyword(monkeypatch, options, message):
     monkeypatch.delenv(IN_THE_COMMAND)
     with pytest.raises(InputError, match=message):
         evaluate(binary(50), **options)
+
+
+@pytest.mark.parametrize(
+    "model", [LinearSVC(), FixedThresholdClassifier(LogisticRegression(), threshold=0.1)]
+)
+def test_an_estimator_is_judged_at_its_own_threshold(model):
+    table = binary(600)
+    X = table[["p", "w"]]
+    assert values(from_estimator(model.fit(X, table.y), X, table.y))["accuracy"] == model.score(X, table.y)
+
+
+def test_a_forest_that_never_saw_a_tag_does_not_give_it():
+    table = multilabel(300).assign(true_d=0)
+    X, Y = table.filter(regex="^p_"), table.filter(like="true_")
+    model = RandomForestClassifier(5, random_state=0).fit(X, Y)
+    assert values(from_estimator(model, X, Y))["subset_accuracy"] == pytest.approx(model.score(X, Y))
+
+
+def test_sparse_tags():
+    table = multilabel(300)
+    X, Y = table.filter(regex="^p_"), csr_matrix(table.filter(like="true_"))
+    model = OneVsRestClassifier(LinearSVC()).fit(X, Y)
+    assert values(from_estimator(model, X, Y))["subset_accuracy"] == pytest.approx(model.score(X, Y))
+    with pytest.raises(InputError, match="toarray"):
+        evaluate((Y, Y))
+
+
+def test_an_outlier_detector_is_no_regressor():
+    table = binary(200)
+    with pytest.raises(InputError, match="finds outliers"):
+        from_estimator(IsolationForest(n_estimators=5).fit(table[["p"]]), table[["p"]], table.y)

@@ -1,6 +1,7 @@
 """Fitted estimators as a table of predictions. They are known by their methods, so none is imported."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,16 @@ def predictions_of(models: Mapping[Any, Any], X: Any, y: ArrayLike) -> tuple[Mem
     for name, model in models.items():
         if not hasattr(model, "predict"):
             raise InputError(f"The model {quoted(name)} has no method predict. Pass a fitted estimator.")
+        if hasattr(model, "fit_predict") and not hasattr(model, "classes_"):
+            raise InputError(
+                f"The model {quoted(name)} finds outliers or clusters, and knows no outcome. "
+                "Pass its scores to evaluate, with low_is_positive=True if a low one marks an outlier."
+            )
     if len({repr(getattr(model, "classes_", None)) for model in models.values()}) != 1:
         raise InputError(
             f"The models {listed(models)} predict different things. Fit them on the same classes."
         )
-    classes = getattr(next(iter(models.values())), "classes_", None)
+    classes, y = getattr(next(iter(models.values())), "classes_", None), _dense(y)
     are_tags = classes is not None and np.ndim(y) == 2 and np.shape(y)[1] > 1
 
     table = MemoryReader(list(columns_of(X)) if is_frame(X) else [], IN_MEMORY)
@@ -37,6 +43,26 @@ def predictions_of(models: Mapping[Any, Any], X: Any, y: ArrayLike) -> tuple[Mem
     )
 
 
+def own_threshold(models: Mapping[Any, Any]) -> dict[str, float]:
+    """The option that makes the report flag the rows that the models predict, if one threshold does that."""
+    threshold, *others = set(map(_threshold_of, models.values()))
+    return {} if others or threshold is None else {"threshold": threshold}
+
+
+def _threshold_of(model: Any) -> float | None:
+    """A tuned threshold, or 0 for a margin. None for the usual one."""
+    if _gives_chances(model) and getattr(model, "response_method", "") == "decision_function":
+        return None  # it is tuned on another scale than the one that is reviewed
+    tuned = getattr(model, "best_threshold_", getattr(model, "threshold", None))
+    if isinstance(tuned, Real):
+        return float(tuned)
+    return 0.0 if hasattr(model, "decision_function") and not _gives_chances(model) else None
+
+
+def _dense(matrix: Any) -> Any:
+    return matrix.toarray() if hasattr(matrix, "toarray") else matrix
+
+
 def _gives_chances(model: Any) -> bool:
     return hasattr(model, "predict_proba")
 
@@ -44,9 +70,12 @@ def _gives_chances(model: Any) -> bool:
 def _output(model: Any, X: Any, *, are_tags: bool) -> ArrayLike:
     if _gives_chances(model):
         chances = model.predict_proba(X)
-        # A forest gives a matrix of two columns for each tag.
-        return np.column_stack([tag[:, -1] for tag in chances]) if isinstance(chances, list) else chances
+        if not isinstance(chances, list):
+            return chances
+        # A forest gives a matrix for each tag, with one column alone if it never saw both values.
+        tags = zip(chances, model.classes_, strict=True)
+        return np.column_stack([tag[:, -1] * bool(values[-1]) for tag, values in tags])
     if hasattr(model, "decision_function") and not are_tags and len(getattr(model, "classes_", ())) == 2:
         margin = model.decision_function(X)
         return np.column_stack([-margin, margin])
-    return model.predict(X)
+    return _dense(model.predict(X))

@@ -125,6 +125,8 @@ def _is_pandas_frame(table: TableLike) -> bool:
 
 
 def _common_length(columns: Sequence[ArrayLike]) -> int:
+    if any(hasattr(values, "toarray") for values in columns):
+        raise InputError("A sparse matrix cannot be read. Pass its .toarray().")
     if any(isinstance(values, str) or not isinstance(values, Sized) for values in columns):
         raise InputError("Each column of the predictions must be a list or array of values.")
     lengths = {len(values) for values in columns}
