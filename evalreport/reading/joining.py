@@ -34,7 +34,17 @@ from evalreport.reading.outcomes import find_label
 from evalreport.reading.planning import refuse_repeated_name, require_rows
 from evalreport.reading.values import TRUTH, Speller, number_readings, yes_no
 from evalreport.result import Finding
-from evalreport.sources.cells import MODELS, Batch, are_blank, are_rounded, first_text, text_at, translate
+from evalreport.sources.cells import (
+    MODELS,
+    Batch,
+    any_match,
+    are_blank,
+    are_rounded,
+    as_text,
+    first_text,
+    text_at,
+    translate,
+)
 from evalreport.sources.joins import (
     AT,
     OUTCOMES,
@@ -119,6 +129,7 @@ def read_inputs(
             )
         )
         keeps_unlisted = False not in [_keeps_unlisted(rule, outcome) for rule in rules[-1]]
+    _refuse_mixed_zones(tables)
     for source in sources:
         source.as_written = present_in(side_columns(options), source)
     return Inputs(tables, rules, outcome, keeps_unlisted, others, notes)
@@ -143,6 +154,19 @@ def _require_ids_in_both(predictions: Source, outcomes: Source, options: Options
             f"it has {listed(lacking.columns)}. If the id has "
             f"another name there, give --id {shlex.quote(f'{found[0] or other}={found[1] or other}')}."
         )
+
+
+def _refuse_mixed_zones(tables: Sequence[JoinInput]) -> None:
+    """A time with a zone is joined in UTC, and so would meet the wrong hour of a local time without one."""
+    ids = [[table.source.sample[name] for name in table.marker.ids] for table in tables]
+    for samples in zip(*ids, strict=False):
+        zones = {getattr(sample.type, "tz", None) for sample in samples} - {None, "UTC", "+00:00"}
+        others = [as_text(sample) for sample in samples if zones and not getattr(sample.type, "tz", None)]
+        if not all(any_match(texts, r"(Z|\+00(:?00)?)$") for texts in others):
+            raise InputError(
+                f"--id: one table's times are in the zone {zones.pop()}, and another's have no zone or are "
+                "text. Store them as times with a zone in both tables, or without one in both."
+            )
 
 
 def id_name(given: str, source: Source, *, of_outcomes: bool) -> str:

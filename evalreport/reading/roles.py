@@ -424,7 +424,7 @@ class Roles:
                 key.startswith(("[", "{")) for key in strangers[:1]
             )
         outcome = self._numbers(self.label)
-        if column.are_vectors or not outcome.whole:
+        if column.are_vectors or (strangers and not outcome.whole):
             return False
         if not strangers:
             return True

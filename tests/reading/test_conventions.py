@@ -203,3 +203,28 @@ def test_a_missing_label_or_score_drops_its_row_and_an_unused_blank_does_not(bla
 def test_doubt_is_refused_with_the_flag_that_settles_it(columns, message):
     with pytest.raises(InputError, match=message):
         from_csv(columns)
+
+
+def test_class_codes_with_a_decimal_point():
+    codes = ["250.01", "401.9", "428.0"]
+    result = evaluate({"y": codes * 40, "pred": codes * 30 + codes[::-1] * 10}, task="multiclass")
+    assert result.models[0].metrics["accuracy"].value == pytest.approx(5 / 6)
+
+
+def test_cells_that_are_merged_down_a_column():
+    table = binary(200).sort_values("region")
+    table.set_index(["region", "n"]).to_excel("merged.xlsx")
+    assert evaluate("merged.xlsx", score="p", where="region == A").data.rows == sum(table.region == "A")
+
+
+def test_tags_as_r_prints_them():
+    cells = {"y": ['c("a", "b")', "a", "character(0)", "b"] * 50, "pred": ["a", 'c("a", "b")', "b", "b"] * 50}
+    assert evaluate(cells, task="multilabel").models[0].metrics["f1_micro"].value == pytest.approx(2 / 3)
+
+
+def test_a_blank_is_not_given_the_best_grade_where_low_is_good():
+    rates = {"errors": [0.1, 0.3, None] * 20}
+    with pytest.raises(InputError, match="best grade"):
+        evaluate(rates, grade="errors", low_is_positive=True, absent_outcome="fail")
+    result = evaluate(rates, grade="errors", low_is_positive=True, absent_outcome="1")
+    assert result.models[0].metrics["mean_grade"].value == pytest.approx(1.4 / 3)

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from evalreport import evaluate
+from evalreport import InputError, evaluate
 from tests.reading.support import notes, refusal
 from tests.support import TABLES, assert_close, binary, codes, finding, values
 
@@ -241,3 +242,12 @@ def test_absent_outcomes_that_are_in_doubt():
     write(table[["key", "p"]], positives.key.mask(positives.p < 0.2, -positives.key))
     fault = finding(evaluate("scores.csv", **JOIN, absent_outcome=0), "rows_missing")
     assert f"{(positives.p < 0.2).mean():.1%}" in fault.text
+
+
+def test_a_time_with_a_zone_does_not_meet_a_local_time_without_one():
+    times = pd.date_range("2024-01-01", periods=200, freq="h", tz="Europe/Berlin")
+    forecasts = pd.DataFrame({"at": times, "forecast": np.arange(200.0)})
+    outcomes = pd.DataFrame({"at": times, "actual": np.arange(200) + 0.5})
+    assert evaluate(forecasts, outcomes=outcomes, id="at").models[0].metrics["mae"].value == 0.5
+    with pytest.raises(InputError, match="in the zone Europe/Berlin"):
+        evaluate(forecasts, outcomes=outcomes.assign(at=times.tz_localize(None)), id="at")

@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -144,13 +144,23 @@ def _read_sheets(path: Path, name: str, wanted: str | None) -> tuple[dict[str, G
         content = compacted.content if compacted else path.read_bytes()
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for title in _wanted_titles(book.sheet_names, wanted, name):
-            if rows := book.get_sheet_by_name(title).to_python(skip_empty_area=False):
+            sheet = book.get_sheet_by_name(title)
+            if rows := sheet.to_python(skip_empty_area=False):
                 grids[title] = [list(map(cell_text, row)) for row in rows]
+                _fill_down(grids[title], () if compacted else sheet.merged_cell_ranges or ())
     except (CalamineError, BadZipFile, zlib.error) as error:
         raise InputError(f"{name} is not a readable workbook ({error}). Save it again, or as CSV.") from None
     if compacted:
         return grids, compacted.row_numbers
     return grids, range(1, max(map(len, grids.values()), default=0) + 1)
+
+
+def _fill_down(grid: Grid, merged: Iterable[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """A cell that is merged down one column, as pandas writes an index, is the value of each of its rows."""
+    for (top, left), (bottom, right) in merged:
+        if left == right < len(grid[0]):
+            for row in grid[top + 1 : bottom + 1]:
+                row[left] = grid[top][left]
 
 
 def _wanted_titles(titles: list[str], wanted: str | None, name: str) -> list[str]:

@@ -145,6 +145,11 @@ def _absent_grade(options: Options) -> float:
             f"--absent-outcome is what a blank grade counts as, and {quoted(options.absent_outcome)} is no "
             "grade. Write fail, pass or a number."
         )
+    if options.low_is_positive and grade == 0 and not is_number(key):
+        raise InputError(
+            f"With --low-is-positive, {quoted(options.absent_outcome)} would give a blank the best grade, 0. "
+            "Give --absent-outcome as a number, such as 1 for a rate of errors."
+        )
     return grade
 
 

@@ -39,7 +39,7 @@ from evalreport.tasks.multilabel.metrics import TAGS
 # --- A row's tags in one cell: a real list, a printed one, or names with a sign between them.
 
 _QUOTED = re.compile("'([^']*)'|\"([^\"]*)\"")
-_PRINTED_LIST = re.compile(r"[\[{](.*)[\]}]|\((.*,.*|)\)|set\(\)", re.DOTALL)
+_PRINTED_LIST = re.compile(r"[\[{](.*)[\]}]|c?\((.*,.*|)\)|set\(\)|character\(0\)", re.DOTALL)
 _NO_TAGS = ("", "none")
 
 
