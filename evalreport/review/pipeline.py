@@ -144,6 +144,10 @@ def _run(opened: Opened, measurements: Measurements) -> Run:
         inputs.append(sorted(options.where))
     if options.window:  # and so are those of another date
         inputs.append(options.as_of)
+    if all(model.is_coarse for model in measurements.context.models) and not opened.source.checksum():
+        # A table without a file is known by its figures, and other rows may well give the same counts.
+        sums = (sums for own in measurements.overall.bucket_sums for sums in own.values())
+        inputs.append([(each.round(9) + 0.0).tolist() for each in sums])
     return Run(
         id="",
         created=created(),

@@ -528,3 +528,17 @@ def test_old_scores_are_stale_when_amounts_change_little_and_some_ids_have_left(
         table = pd.DataFrame({"key": range(1500), "p": usual, "y": usual * rng.uniform(0.9, 1.1, 1500)})
         result = evaluate(table[:size], label="y", prediction="p", id="key", as_of=as_of, history="runs")
     assert "stale_input" in [check.code for check in result.checks if check.status == "fail"]
+
+
+def test_a_slice_whose_rows_are_too_young_is_not_gone():
+    for number, day in ((1, "05"), (2, "27")):
+        table = month(number).assign(offer=lambda t, day=day: t.day.str.endswith(day))
+        result = review(table, number, score="p", by="offer", date="day", mature_after="5d")
+    assert failed(result) == []
+
+
+def test_a_stray_spelling_of_a_code_does_not_hide_its_rows():
+    review(month(1), 1, score="p", by="region")
+    table = month(2)
+    table.loc[:1, "region"] = "a"
+    assert failed(review(table, 2, score="p", by="region")) == []

@@ -233,3 +233,44 @@ def test_no_full_path_is_stored(tmp_path):
     run(0, output="r.json")
     stored = evaluate("0.csv", history=tmp_path / "runs", previous=tmp_path / "r.json").to_dict()
     assert tmp_path.name not in json.dumps(stored)
+
+
+def test_tables_in_memory_with_equal_counts_are_different_runs():
+    for seed, passes in enumerate([140, 180, 140]):
+        grades = np.random.default_rng(seed).permutation(200) < passes
+        evaluate({"id": np.arange(200), "new": grades}, grade="new", id="id", history="runs")
+    evaluate({"id": np.arange(200)[::-1], "new": grades[::-1]}, grade="new", id="id", history="runs")
+    assert len(files()) == 3
+
+
+@pytest.mark.parametrize("first_month", [1, 2])
+@pytest.mark.parametrize("error, status", [(1, "pass"), (4, "fail")])
+def test_restating_the_run_that_changed_the_units(first_month, error, status):
+    rule = "mae not worse than previous by 10%"
+    steps = [(first_month, 1, 1, []), (2, 100, 1, ["scale_changed"]), (2, 100, error, [])]
+    for seed, (month, unit, own_error, allow) in enumerate(steps):
+        table, _ = in_units(seed, unit, own_error)
+        result = evaluate(table, history="runs", as_of=f"2026-{month:02}-28", gate=rule, allow=allow)
+    assert result.gates[0].status == status
+
+
+def grades_up_to(top, seed, **options):
+    chances = (
+        [0.05, 0.1, 0.25, 0.35, 0.25] if top == 5 else [0.1, 0.2, 0.2, 0.2, 0.1, 0.1, 0.04, 0.02, 0.02, 0.02]
+    )
+    grades = 1 + np.random.default_rng(seed).choice(top, 400, p=chances)
+    gate = "mean_grade not worse than previous by 0.3"
+    return evaluate({"new": grades}, grade="new", history="runs", gate=gate, **options).gates[0].status
+
+
+def test_grades_on_a_longer_scale_are_seen_though_their_mean_stays_and_are_allowed_once():
+    grades_up_to(5, 0)
+    assert grades_up_to(10, 1) == "undefined"
+    assert grades_up_to(10, 2, allow="scale_changed") == "skipped"
+    assert grades_up_to(10, 3) == "pass"
+
+
+def test_the_ranges_of_a_number_are_held_against_the_earlier_runs():
+    options = {"score": "p", "by": "w", "history": "runs", "gate": "roc_auc > previous - 0.15 in every w"}
+    evaluate(binary(6000, 1), **options)
+    assert "it holds in 5 slices" in evaluate(binary(6000, 2), **options).gates[0].reason

@@ -16,6 +16,7 @@
 
 import datetime as dt
 import math
+from collections import Counter
 from collections.abc import Iterator
 
 from evalreport.analyses.evidence import losses
@@ -191,10 +192,13 @@ def _lost_slices(case: Case, then: Result) -> Iterator[Finding]:
 
 
 def _rows_by_value(case: Case, slicer: Slicer) -> dict[str, float]:
-    """A value that is pooled with others was not counted, so it is taken to have rows enough."""
-    rows = {value.casefold(): math.inf for value, _ in (slicer.pooled.names if slicer.pooled else ())}
-    own = (piece for piece in case.measurements.slices if piece.column == slicer.column)
-    return rows | {piece.value.casefold(): piece.measured.outcomes.observations for piece in own}
+    """The rows with an outcome. A value that was pooled, or whose rows are just too young, has enough."""
+    uncounted = [slicer.pooled] if "outcomes" in case.result.run.options else [slicer, slicer.pooled]
+    rows = Counter[str]()
+    for piece in case.measurements.slices:
+        if piece.column == slicer.column:
+            rows[piece.value.casefold()] += piece.measured.outcomes.observations
+    return {value.casefold(): math.inf for each in filter(None, uncounted) for value, _ in each.names} | rows
 
 
 def _lost_outcomes(case: Case, then: Result) -> Iterator[Finding]:
@@ -217,7 +221,9 @@ def _lost_outcomes(case: Case, then: Result) -> Iterator[Finding]:
 
 def _all_but_gone(what: str, values: list[str], expected: float) -> Finding:
     which = series([named(value) for value in values])
-    text = f"Few or no rows have {what} {which}, where about {round(expected):,} were to be expected."
+    text = (
+        f"Few or no reviewed rows have {what} {which}, where about {round(expected):,} were to be expected."
+    )
     advice = "Check the step that writes the rows. If those have ended, add --allow volume_dropped."
     return fault("volume_dropped", text, advice)
 

@@ -67,7 +67,7 @@ def conclusion(result: Result) -> str:
     if total == 1:
         return "The gate was skipped." if skipped else "The gate passed."
     if skipped:
-        return f"{counted(total - skipped, 'gate')} passed, and {skipped} had no earlier run to compare with."
+        return f"{counted(total - skipped, 'gate')} passed, and {skipped} had nothing to compare with."
     return f"All {total} gates passed."
 
 

@@ -137,7 +137,7 @@ def limit_on_model(rule: Limit, case: Case, model: ModelResult) -> Judgement:
         return Judgement("undefined", str(measure.reason))
     if rule.anchor == "previous" and then is None:
         return case.without_previous(observed)
-    if rule.anchor == "previous" and (why := new_units(case.task, metric, case.result)):
+    if rule.anchor == "previous" and (why := new_units(case.task, metric, case.result, case.reference.run)):
         return Judgement("skipped", why, observed)
     if rule.anchor == "previous" and then and (why := case.task.incomparable(case.result, then)):
         return Judgement("undefined", why, observed)
@@ -268,6 +268,9 @@ def _earlier_slice(case: Case, model: ModelResult, piece: Slice) -> Slice | None
         for old in (earlier.slices if earlier else ())
         if (old.column, old.kind) == (piece.column, piece.kind)
     ]
+    if piece.kind == "range":  # each run cuts its own, so the lowest fifth is held against the lowest
+        ranges = [own for own in model.slices if (own.column, own.kind) == (piece.column, piece.kind)]
+        return slices[ranges.index(piece)] if len(slices) == len(ranges) else None
     # Short codes such as M and m may be two slices, so the very same spelling comes first.
     by_value = {old.value.casefold(): old for old in slices} | {old.value: old for old in slices}
     return by_value.get(piece.value) or by_value.get(piece.value.casefold())
@@ -349,7 +352,7 @@ def contest_on_model(rule: Contest, case: Case, model: ModelResult) -> Judgement
         return Judgement("undefined", str(measure.reason))
     if rule.anchor == "previous" and case.reference.run is None:
         return case.without_previous(measure.value)
-    if rule.anchor == "previous" and (why := new_units(case.task, metric, case.result)):
+    if rule.anchor == "previous" and (why := new_units(case.task, metric, case.result, case.reference.run)):
         return Judgement("skipped", why, measure.value)
     gap, other = _gap(rule, case, metric, model)
     found = gap.difference
@@ -496,7 +499,10 @@ def _breaches(result: Result) -> Iterator[Finding]:
             what = "was broken" if limit.status == "fail" else "could not be checked"
             text = f"An amber limit {what}: {limit.reason.replace(' must be ', ' should be ')}."
             advice = "Find the cause before a required limit is broken."
-            yield Finding("limit_breached", "warning", text, advice, "gates", limit.model)
+            faulty = [found.model for found in result.findings if found.severity == "problem"]
+            owners = faulty if rules.is_on_problems(limit) and faulty and all(faulty) else [limit.model]
+            for owner in dict.fromkeys(owners):  # a rival's problem is no fault of a sound model
+                yield Finding("limit_breached", "warning", text, advice, "gates", owner)
 
 
 def _standing_failures(result: Result, case: Case) -> Iterator[Finding]:

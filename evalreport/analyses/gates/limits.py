@@ -19,8 +19,8 @@ _STATUSES = {
     (True, "undefined"): Cell("✗ Not checked", tone="bad"),
     (False, "fail"): Cell("! Amber", tone="care"),
     (False, "undefined"): Cell("? Not checked", tone="care"),
-    (True, "skipped"): Cell("? No earlier run", tone="care"),
-    (False, "skipped"): Cell("? No earlier run", tone="care"),
+    (True, "skipped"): Cell("? Not compared", tone="care"),
+    (False, "skipped"): Cell("? Not compared", tone="care"),
     (True, "pass"): Cell("✓ Within", tone="good"),
     (False, "pass"): Cell("✓ Within", tone="good"),
 }

@@ -76,7 +76,7 @@ def change(
     if (
         why := task.incomparable(now, then)
         or _sums_other_rows(metric, now, then)
-        or new_units(task, metric, now)
+        or new_units(task, metric, now, then)
     ):
         return unjudged(replace(found, reference_value=None), why)
     found = replace(found, difference=new.value - old.value)
@@ -96,14 +96,12 @@ def change(
     return Gap.of(metric, found, Sides(after, before), now.data.rows, level)
 
 
-def new_units(task: Task, metric: Metric, now: Result) -> str | None:
-    """Why the size of an error says nothing beside earlier ones, after a change of units that was allowed."""
-    follows_units = metric.in_units or (task.error_in_units and metric.sign < 0)
-    return (
-        "the units have changed, so this run is a new start"
-        if follows_units and has_a_new_scale(now)
-        else None
-    )
+def new_units(task: Task, metric: Metric, now: Result, then: Result | None) -> str | None:
+    """Why a figure says nothing beside an earlier one, after a change of units that was allowed."""
+    if then is None or not has_a_new_scale(now):
+        return None
+    follows_units = metric.in_units or (task.error_in_units and metric.sign < 0) or task.rescaled(now, then)
+    return "the units have changed, so this run is a new start" if follows_units else None
 
 
 def _sums_other_rows(metric: Metric, now: Result, then: Result) -> str | None:

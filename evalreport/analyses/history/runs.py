@@ -344,7 +344,11 @@ def _choose(now: Result, past: Past) -> Reference:
     replaced = [run for run in replaced if run.data.rows and _has_sound_data(run)]
     with_sound_data = [*replaced, *(entry.run for entry in measured if _has_sound_data(entry.run))]
     best_first = chain(
-        (run for run in reversed(timeline.replaced) if is_accepted(run) and is_sound(run)),
+        (
+            run
+            for run in reversed(timeline.replaced)
+            if (is_accepted(run) or _sets_new_units(run)) and is_sound(run)
+        ),
         filter(is_sound, reversed(passed)),
         # Otherwise restating a history's first date would let any model in unjudged.
         (run for run in reversed(replaced) if not failed_gates(run) and is_sound(run)),
@@ -370,13 +374,17 @@ def _choose(now: Result, past: Past) -> Reference:
         earlier = [run for run in versions if not failed_gates(run) and is_sound(run)]
     else:
         earlier = [entry.run for entry in since if not entry.is_failing and is_sound(entry.run)]
-    first_runs = [] if has_a_new_scale(now) else _first_of_each_model(now, earlier)
+    first_runs = [] if has_a_new_scale(now) or has_a_new_scale(latest) else _first_of_each_model(now, earlier)
     return Reference(latest, role, first_runs, timeline, unusable, [])
 
 
 def _is_a_new_start(entry: Entry) -> bool:
     """A slow decline is counted from the last acceptance, or from the last change of units."""
-    return bool(entry.acceptances) or (has_a_new_scale(entry.run) and not entry.is_failing)
+    return bool(entry.acceptances) or any(map(_sets_new_units, [*entry.replaced, entry.run]))
+
+
+def _sets_new_units(run: Result) -> bool:
+    return has_a_new_scale(run) and not failed_gates(run)
 
 
 def has_a_new_scale(run: Result) -> bool:

@@ -1,5 +1,6 @@
 """A grade on each item for each system, as in evaluations of language models. There is no outcome."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
@@ -150,14 +151,22 @@ _USUAL_TOPS = (1, 5, 10, 100)
 
 
 def rescaled(now: Result, then: Result) -> str | None:
-    """The highest grade belongs to another of the usual scales, and the mean has moved with it."""
+    """The highest grade belongs to another of the usual scales, and the rest have moved with it."""
     small, large = sorted((now, then), key=lambda run: run.data.grade_range[1])
     low_top, high_top = (run.data.grade_range[1] for run in (small, large))
     low_mean, high_mean = (run.models[0].metrics["mean_grade"].value or 0 for run in (small, large))
     is_another = bisect_left(_USUAL_TOPS, low_top) != bisect_left(_USUAL_TOPS, high_top)
-    if high_top > 0 and high_top >= (1.8 if is_another else 5) * low_top and high_mean >= 1.5 * low_mean:
+    # A worse model can keep the mean where it was. On a short scale no one wild grade widens the spread.
+    have_moved = high_mean >= 1.5 * low_mean or (
+        high_top <= 10 and _spread(large) >= 1.5 * _spread(small) > 0
+    )
+    if high_top > 0 and high_top >= (1.8 if is_another else 5) * low_top and have_moved:
         return f"the grades run up to {now.data.grade_range[1]:g}, against {then.data.grade_range[1]:g}"
     return None
+
+
+def _spread(run: Result) -> float:
+    return (run.models[0].metrics["mean_grade"].se or 0) * math.sqrt(run.data.effective_rows)
 
 
 def score_ends(now: Result, then: Result) -> tuple[float, float]:
