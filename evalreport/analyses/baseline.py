@@ -254,7 +254,7 @@ def _standing(listed: Sequence[Metric], page: Page, model: ModelResult) -> str:
     if not groups:
         return f"{page.subject(model)} gets no verdict: there is too little evidence."
     if list(groups) == ["better"]:
-        return f"{page.subject(model)} beats the baseline on every metric that gets a verdict."
+        return f"{page.subject(model)} beats the baseline on every metric in this table that gets a verdict."
     clauses = [f"{_STANDINGS[verdict]} {series(names, 5)}" for verdict, names in groups.items()]
     return f"{page.subject(model)} {'; it '.join(clauses)}."
 
@@ -264,7 +264,7 @@ def _lead(page: Page, listed: Sequence[Metric]) -> str:
         who = "Each model"
         if len(page.models) < len(page.result.models):  # the others may not beat it
             who = f"Each of {series([named(model.name) for model in page.models])}"
-        return f"{who} beats the baseline on every metric that gets a verdict."
+        return f"{who} beats the baseline on every metric in this table that gets a verdict."
     return page.each(partial(_standing, listed))
 
 

@@ -115,7 +115,8 @@ def _among_the_models(
 ) -> str:
     if model not in leaders:
         best = page.best_of(leaders)
-        return f"{named(best.name)} has the best score, but it {OBSTACLES[obstacle_to(page, best)]}."
+        obstacle = OBSTACLES[obstacle_to(page, best)]
+        return f"It is preferred to {named(best.name)}, which has the best score but {obstacle}."
     below = f"The figures below are for {named(model.name)}."
     if any(_turns_on_a_threshold(page, other, page.best_of(leaders)) for other in leaders):
         return f"Not every model gives scores, so which is best depends on the threshold. {below}"
@@ -135,6 +136,8 @@ def _among_the_models(
             return f"It scores about as well as {said}, which {OBSTACLES[obstacles.pop()]}."
         return f"It scores about as well as {said}, and has fewer faults."
     if len(page.result.models) == 2:
+        if comparison.conclusion_of(comparison.main_difference(page, page.models[1])) in ("better", "worse"):
+            return f"{named(model.name)} is slightly ahead, perhaps by too little to matter."
         return f"The two are too close to tell apart, so there is no evidence for switching. {below}"
     return (
         f"It is too close to {series([named(other.name) for other in equals], 3)} to tell them apart. {below}"

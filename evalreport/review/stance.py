@@ -10,7 +10,7 @@ from evalreport.analyses.gates.rules import is_on_problems
 from evalreport.core.inference import shortfall_left
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import Page, harder_baseline
-from evalreport.result import Answer, Finding, ModelResult, Stance, Verdict, failed_gates
+from evalreport.result import Answer, Finding, Measure, ModelResult, Stance, Verdict, failed_gates
 from evalreport.review.concerns import concerns_of
 
 EVENTS_TO_CONDEMN = 100
@@ -29,7 +29,7 @@ _LIMITS_OF_ANSWERS = {  # by section and tone
 OBSTACLES = {
     "": "",
     "targets": "cannot be shown to meet the target",
-    "costs": "is not shown to pay at the given costs",
+    "costs": "earns clearly less at the given costs",
     "gates": "did not pass a required limit",
     "cannot_judge": "cannot be judged",
     "do_not_use": "cannot be used",
@@ -53,9 +53,20 @@ def stance_on(page: Page, model: ModelResult) -> Stance:
 
 def obstacle_to(page: Page, model: ModelResult) -> str:
     """The gravest of `OBSTACLES` that stands between a model and its use."""
-    found = {answer.section for answer in _limiting_answers(page, model)} | {stance_on(page, model)}
+    missed = {answer.section for answer in _limiting_answers(page, model)}
+    found = {stance_on(page, model), *(missed & {"targets"})}
+    found |= {"costs"} if _is_outearned(page, model) else set()
     found |= {"gates"} if is_held_back(page, model) else set()
     return next((obstacle for obstacle in reversed(OBSTACLES) if obstacle in found), "")
+
+
+def _is_outearned(page: Page, model: ModelResult) -> bool:
+    """Whether the most that it may earn is under the least that a model which is shown to pay may earn."""
+    answers = [answer for answer in page.result.answers if answer.section == "costs"]
+    own = next((each.measure for each in answers if each.model == model.name and each.measure), Measure())
+    most = own.value if own.high is None else own.high
+    least = [each.measure.low for each in answers if each.measure and each.tone == "good"]
+    return most is not None and any(low is not None and low > most for low in least)
 
 
 def _limiting_answers(page: Page, model: ModelResult) -> list[Answer]:

@@ -137,7 +137,8 @@ def shifted(p, by):
 @pytest.mark.parametrize(
     "by, options, obstacle",
     [
-        (3.5, {"cost": 1, "value": 2}, "is not shown to pay at the given costs"),
+        (3.5, {"cost": 1, "value": 2}, "earns clearly less at the given costs"),
+        (-2.5, {"cost": 1, "value": 2}, "earns clearly less at the given costs"),
         (-3.5, {"gate": "recall > 0.1"}, "did not pass a required limit"),
     ],
 )
@@ -145,7 +146,7 @@ def test_a_better_score_does_not_make_up_for_what_the_user_requires(by, options,
     table = binary(6000)
     found = evaluate(table.assign(p=shifted(table.p, by)), score=["p", "other"], **options).recommendation
     assert found.model == "other"
-    assert found.why.startswith(f"“p” has the best score, but it {obstacle}.")
+    assert found.why.startswith(f"It is preferred to “p”, which has the best score but {obstacle}.")
 
 
 @pytest.mark.parametrize("options", [{"cost": 1, "value": 2}, {"gate": "log_loss < 0.6"}])
@@ -167,12 +168,26 @@ def test_a_rival_that_scores_as_well_and_failed_a_gate_is_named_for_that():
     assert result.recommendation.why.startswith("It scores about as well as “p”, which did not pass")
 
 
-def test_a_rivals_problem_holds_back_only_the_rival():
-    result = evaluate(
-        binary().assign(other=lambda t: np.roll(t.p, 1)), score=["p", "other"], gate="no problems"
-    )
-    assert result.gates[0].status == "fail"
+@pytest.mark.parametrize("limit", ["gate", "warn"])
+def test_a_rivals_problem_holds_back_only_the_rival(limit):
+    table = binary().assign(other=lambda t: np.roll(t.p, 1))
+    result = evaluate(table, score=["p", "other"], **{limit: "no problems"})
+    assert [gate.status for gate in (*result.gates, *result.warn)] == ["fail"]
     assert result.recommendation.text == "Use “p” to find positives."
+
+
+def test_weaker_ranks_that_probably_pay_do_not_displace_the_true_probabilities():
+    table = binary().assign(other=lambda t: 900 * t.other)
+    assert evaluate(table, score=["p", "other"], cost=1, value=30).recommendation.model == "p"
+
+
+def test_a_lead_that_is_clear_but_small_is_not_called_no_evidence():
+    table = binary(6000)
+    table["other"] = blurred(table, 0.35).p
+    gap = evaluate(table, score=["other", "p"]).comparisons[0].difference
+    result = evaluate(table, score=["other", "p"], margin=f"roc_auc={1.05 * gap}")
+    assert result.comparisons[0].conclusion == "better"
+    assert "“p” is slightly ahead" in result.recommendation.why
 
 
 def test_two_models_without_outcomes():

@@ -21,7 +21,7 @@ from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.task import ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, text
-from evalreport.result import Answer, Curve, ModelResult, Number, Part
+from evalreport.result import Answer, Curve, Measure, ModelResult, Number, Part
 from evalreport.stats.histogram import Binning, ScoreHistogram
 from evalreport.stats.merging import Additive
 from evalreport.stats.noise import GroupMeans
@@ -346,11 +346,12 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         assert decision.best_observed
         rule = sentence(_rule(page, model, decision.best_observed))
         evidence = f"{rule} gains about {_sum(page, decision.cross_fitted_value)}; {without}"
-        pays = (decision.cross_fitted_value or 0) > no_model
+        earned = Measure(decision.cross_fitted_value)
+        pays = (earned.value or 0) > no_model
         if pays and model.metrics["roc_auc"].verdict == "better":
-            yield Answer(QUESTION, "Probably", "mixed", evidence)
+            yield Answer(QUESTION, "Probably", "mixed", evidence, measure=earned)
         else:
-            yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
+            yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence, measure=earned)
         return
 
     rule, yes = "Acting on its flags", "Yes"
@@ -363,16 +364,16 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     evidence = f"{rule} gains {_sum(page, decision.net_value)} on these rows; {without}"
     if decision.by_row and decision.best_observed and decision.best_observed.net_value <= no_model:
         evidence += ", which no single threshold beats"
+    earned = Measure(decision.net_value, decision.low, decision.high)
+    answer = partial(Answer, QUESTION, evidence=evidence, measure=earned)
     if decision.gain_low is None or decision.gain_high is None or page.data.events < EVENTS_FOR_A_VERDICT:
-        yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
+        yield answer("Cannot tell yet", "unknown")
     elif decision.gain_low > 0:
-        yield Answer(QUESTION, yes, "good", evidence)
+        yield answer(yes, "good")
     elif decision.gain_high <= 0:
-        yield Answer(
-            QUESTION, "No" if decision.threshold is None else "Not at this threshold", "bad", evidence
-        )
+        yield answer("No" if decision.threshold is None else "Not at this threshold", "bad")
     else:
-        yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
+        yield answer("Cannot tell yet", "unknown")
 
 
 def _sum(page: Page, value: float | None) -> str:
