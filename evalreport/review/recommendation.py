@@ -8,6 +8,7 @@ from evalreport.analyses import comparison
 from evalreport.common.wording import named, sentence, series
 from evalreport.core.page import Page, sentences
 from evalreport.result import Difference, ModelResult, Recommendation
+from evalreport.review.concerns import concerns_of
 from evalreport.review.stance import (
     OBSTACLES,
     burden_of,
@@ -22,6 +23,7 @@ from evalreport.review.stance import (
 )
 
 MOST_LIMITS = 2
+_CLEAR = ("better", "worse")
 
 
 def recommend(page: Page) -> Recommendation:
@@ -42,7 +44,7 @@ def recommend(page: Page) -> Recommendation:
     said = (
         f"Use {named(model.name)} to {purpose}." if page.several else f"The model can be used to {purpose}."
     )
-    if equals and len(models) == 2 and set(limits_of(page, equals[0])) == set(limits_of(page, model)):
+    if _is_one_of_a_pair(page, model, equals):
         said, limits = f"Either model can be used to {purpose}.", limits.replace(" its ", " their ")
     if is_held_back(page, model):
         who = named(model.name) if page.several else "the model"
@@ -64,6 +66,15 @@ def _least(models: Sequence[ModelResult], key: Callable[[ModelResult], Any]) -> 
     return [model for model, own in zip(models, keys, strict=True) if own == min(keys)]
 
 
+def _is_one_of_a_pair(page: Page, model: ModelResult, equals: list[ModelResult]) -> bool:
+    """Whether there are just two models, which are equally good and have the same kinds of fault."""
+    faults = [
+        {found.code for concern in concerns_of(page, each) for found in concern.findings}
+        for each in (model, *equals)
+    ]
+    return len(page.result.models) == len(faults) == 2 and faults[0] == faults[1]
+
+
 def _merged(limits: list[str]) -> list[str]:
     """Two limits that differ only in whom they are for become one sentence."""
     endings: dict[str, list[str]] = {}
@@ -79,9 +90,7 @@ def _merged(limits: list[str]) -> list[str]:
 def _trails(gap: Difference | None) -> bool:
     """By enough to matter, and beyond chance."""
     return bool(
-        gap
-        and comparison.conclusion_of(gap) in ("better", "worse")
-        and abs(gap.difference or 0) > (gap.margin or 0)
+        gap and comparison.conclusion_of(gap) in _CLEAR and abs(gap.difference or 0) > (gap.margin or 0)
     )
 
 
@@ -128,20 +137,17 @@ def _among_the_models(
         return f"{scope}, it is clearly better than {beaten}{_but_on_some(page, model)}." if rivals else ""
     if not equals:
         others = [other for other in page.ranked if other in leaders and other is not model]
-        obstacles, said = (
-            {obstacle_to(page, other) for other in others},
-            series([named(each.name) for each in others], 3),
-        )
-        if len(others) == 1 and obstacles != {obstacle_to(page, model)}:
-            return f"It scores about as well as {said}, which {OBSTACLES[obstacles.pop()]}."
+        said, obstacle = series([named(other.name) for other in others], 3), obstacle_to(page, others[0])
+        if len(others) == 1 and obstacle != obstacle_to(page, model):
+            return f"It scores about as well as {said}, which {OBSTACLES[obstacle]}."
         return f"It scores about as well as {said}, and has fewer faults."
-    if len(page.result.models) == 2:
-        if comparison.conclusion_of(comparison.main_difference(page, page.models[1])) in ("better", "worse"):
-            return f"{named(model.name)} is slightly ahead, perhaps by too little to matter."
+    is_pair = len(page.result.models) == 2
+    if is_pair and comparison.conclusion_of(comparison.main_difference(page, page.models[1])) in _CLEAR:
+        return f"{named(model.name)} is slightly ahead, perhaps by too little to matter."
+    if _is_one_of_a_pair(page, model, equals):
         return f"The two are too close to tell apart, so there is no evidence for switching. {below}"
-    return (
-        f"It is too close to {series([named(other.name) for other in equals], 3)} to tell them apart. {below}"
-    )
+    said = series([named(other.name) for other in equals], 3)
+    return f"It is too close to {said} to tell them apart. {below}"
 
 
 def _but_on_some(page: Page, model: ModelResult) -> str:

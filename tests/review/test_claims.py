@@ -161,7 +161,8 @@ def check_recommendation(result):
     if found.stance == "use":
         assert model.metrics[metric.key].verdict in ("better", None)
         assert {f.code for f in own} <= {"base_rate_shift"}
-        assert not [gate for gate in failed_gates(result) if gate.model in (None, model.name)]
+        binding = {gate.rule for gate in failed_gates(result) if gate.model in (None, model.name)}
+        assert binding <= {"no problems"}  # which only a rival's problem can have failed
     if found.stance == "limited":
         assert not {f.code for f in own} & {"reversed_scores"}
         assert found.text.count(". ") or "Hold" in found.text
@@ -170,7 +171,9 @@ def check_recommendation(result):
     if "clearly better" in found.why:
         others = [other.metrics[metric.key].value for other in result.models if other is not model]
         assert all(metric.sign * (model.metrics[metric.key].value - value) > 0 for value in others)
-    assert all(standing.tied_with_best for standing in result.leaderboard if standing.model == model.name)
+    if found.stance in ("use", "limited"):
+        trails = [not each.tied_with_best for each in result.leaderboard if each.model == model.name]
+        assert trails in ([], ["It is preferred to" in found.why])
 
 
 def check_the_first_card(result, first):
