@@ -56,13 +56,9 @@ def conclude(result: Result, measurements: Measurements) -> Result:
 
 
 def _metric(result: Result, context: RunContext) -> Metric | None:
-    """The first that the most models have. None if there is nothing to rank."""
-
-    def models_with(key: str) -> int:
-        return sum(model.metrics[key].value is not None for model in result.models)
-
-    key = max(context.ranking_metrics, key=models_with)
-    if models_with(key):
+    """The result's headline. None if there is nothing to rank."""
+    key = str(result.headline)
+    if any(model.metrics[key].value is not None for model in result.models):
         return context.task.metric(key)
     if context.options.rank_by:
         why = result.models[0].metrics[key].reason

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evalreport.common import wording
+from evalreport.result import Measure
 from evalreport.stats.estimators import Estimator
 from evalreport.stats.intervals import Evidence, Interval
 from evalreport.stats.rows import Model
@@ -96,6 +97,11 @@ class Metric:
     def is_harder(self, score: float | None, other: float | None) -> bool:
         """Whether the first of two baselines' scores is the harder one to beat."""
         return score is not None and other is not None and self.sign * (score - other) > 0
+
+    def harder_baseline(self, measure: Measure) -> float | None:
+        """The baseline's score, or that of the rows' own constant if that is harder to beat."""
+        is_harder = self.is_harder(measure.hindsight_baseline, measure.baseline)
+        return measure.hindsight_baseline if is_harder else measure.baseline
 
     def has_evidence(self, outcomes: Outcomes) -> bool:
         """Whether there are enough events for a verdict."""

@@ -77,12 +77,6 @@ def shown(metric: Metric, measure: Measure) -> Show:
     return lambda value: metric.show(value, extra)
 
 
-def harder_baseline(metric: Metric, measure: Measure) -> float | None:
-    """The baseline's score, or that of the rows' own constant if that is harder to beat."""
-    is_harder = metric.is_harder(measure.hindsight_baseline, measure.baseline)
-    return measure.hindsight_baseline if is_harder else measure.baseline
-
-
 def sentences(*parts: tuple[str, object]) -> str:
     """The sentences whose conditions hold, as one text."""
     return " ".join(sentence for sentence, applies in parts if applies and sentence)
@@ -331,7 +325,7 @@ class Page:
         """The harder of two, where a model must beat both a training constant and the rows' own."""
         measure = model.metrics[key]
         return (
-            harder_baseline(self.task.metric(key), measure) if self.data.training_level else measure.baseline
+            self.task.metric(key).harder_baseline(measure) if self.data.training_level else measure.baseline
         )
 
     def bars(self, key: str, baseline: str) -> list[Bar]:

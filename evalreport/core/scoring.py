@@ -129,7 +129,7 @@ def pairs_to_compare(
 ) -> list[tuple[int, int]]:
     """Each model with its rivals and, on a headline metric, with the best. A subset has only the latter."""
     others = list(context.rivals) if extent == "all rows" else []
-    if extent != "sample" and metric.key in (*context.ranking_metrics, *context.task.headlines):
+    if extent != "sample" and metric.key in (context.task.rank_by, *context.task.headlines):
         others += [0, best_first(metric, values)[0]]
     models = range(len(context.models))
     return [(index, other) for other in dict.fromkeys(others) for index in models if index != other]

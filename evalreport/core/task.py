@@ -246,11 +246,6 @@ class RunContext:
         return self.alpha / 2
 
     @property
-    def ranking_metrics(self) -> tuple[str, ...]:
-        """The metrics that the models may be ranked by, the preferred one first."""
-        return (self.task.rank_by,) if self.task.rank_by else self.task.headlines
-
-    @property
     def has_lumpy_noise(self) -> bool:
         """Whether a subset's noise rests on a few clusters or outcomes, which may show too little of it."""
         return bool(self.options.cluster) or self.task.events_are_nonzero

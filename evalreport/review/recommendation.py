@@ -14,9 +14,9 @@ from evalreport.review.stance import (
     burden_of,
     doubt_about,
     is_held_back,
-    lacks_skill,
     limits_of,
     loses,
+    misses_the_baseline,
     obstacle_to,
     shows_skill,
     stance_on,
@@ -68,11 +68,11 @@ def _least(models: Sequence[ModelResult], key: Callable[[ModelResult], Any]) -> 
 
 def _is_one_of_a_pair(page: Page, model: ModelResult, equals: list[ModelResult]) -> bool:
     """Whether there are just two models, which are equally good and have the same kinds of fault."""
-    faults = [
-        {found.code for concern in concerns_of(page, each) for found in concern.findings}
-        for each in (model, *equals)
-    ]
-    return len(page.result.models) == len(faults) == 2 and faults[0] == faults[1]
+    return bool(equals) and len(page.result.models) == 2 and _faults(page, equals[0]) == _faults(page, model)
+
+
+def _faults(page: Page, model: ModelResult) -> set[str]:
+    return {found.code for concern in concerns_of(page, model) for found in concern.findings}
 
 
 def _merged(limits: list[str]) -> list[str]:
@@ -103,9 +103,8 @@ def _leaders(page: Page) -> list[ModelResult]:
         tied = {best.name}
     else:
         return list(models)
-    return [model for model in models if model.name in tied or _turns_on_a_threshold(page, model, best)] or [
-        best
-    ]
+    leaders = [model for model in models if model.name in tied or _turns_on_a_threshold(page, model, best)]
+    return leaders or [best]
 
 
 def _turns_on_a_threshold(page: Page, model: ModelResult, best: ModelResult) -> bool:
@@ -184,7 +183,7 @@ def _cannot_judge(page: Page, model: ModelResult) -> tuple[str, str]:
     headline = model.metrics[page.task.own_headline(model.metrics).key]
     if headline.value is None:
         return f"{sentence(_subject(page))} cannot be judged, because {headline.reason}.", ""
-    if page.task.baseline_is_a_rival and lacks_skill(page, model):
+    if page.task.baseline_is_a_rival and misses_the_baseline(page, model):
         who = "No model is" if page.several else "The model is not"
         return f"{who} shown to beat {page.task.words.baseline}.", f"More {units} may settle it."
     said = f"There are too few {units} to tell whether {_subject(page)} can be used."

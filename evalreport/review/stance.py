@@ -6,10 +6,9 @@ from typing import get_args
 
 from evalreport.analyses.checks import faults_of
 from evalreport.analyses.gates import rules
-from evalreport.analyses.gates.rules import is_on_problems
 from evalreport.core.inference import shortfall_left
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.core.page import Page, harder_baseline
+from evalreport.core.page import Page
 from evalreport.result import Answer, Finding, Measure, ModelResult, Stance, Verdict, failed_gates
 from evalreport.review.concerns import concerns_of
 
@@ -43,7 +42,7 @@ def stance_on(page: Page, model: ModelResult) -> Stance:
         return "cannot_judge"
     if page.finding("reversed_scores", model):
         return "do_not_use"
-    if lacks_skill(page, model):
+    if misses_the_baseline(page, model):
         return "do_not_use" if _is_shown_useless(page, model) else "cannot_judge"
     is_unjudged = headline.verdict is None and headline.baseline is not None
     if is_unjudged or page.data.events < EVENTS_FOR_A_VERDICT:
@@ -82,13 +81,11 @@ def burden_of(page: Page, model: ModelResult) -> tuple[int, bool, bool]:
 
 
 def is_held_back(page: Page, model: ModelResult) -> bool:
-    """Whether a gate that binds this model did not pass. A rival's problem holds back only the rival."""
-    faulty = {found.model for found in page.result.findings if found.severity == "problem"}
-    is_innocent = bool(faulty) and faulty.isdisjoint({None, model.name})
-    return any(
-        gate.model in (None, model.name) and not (is_innocent and is_on_problems(gate))
-        for gate in failed_gates(page.result)
-    )
+    """Whether a gate that binds this model did not pass."""
+    blamed = {
+        who for gate in failed_gates(page.result) for who in rules.blamed_for(gate, page.result.findings)
+    }
+    return bool(blamed & {None, model.name})
 
 
 def doubt_about(page: Page, model: ModelResult) -> Finding | None:
@@ -124,7 +121,7 @@ def loses(page: Page, model: ModelResult) -> bool:
     return _verdict(page, model, metric) == "worse" and (is_chosen or _fails_on(page, model, metric))
 
 
-def lacks_skill(page: Page, model: ModelResult) -> bool:
+def misses_the_baseline(page: Page, model: ModelResult) -> bool:
     """Whether it loses by the headline metric, or wins neither by that nor by the task's own."""
     return loses(page, model) or (
         not shows_skill(page, model) and _fails_on(page, model, page.headline(model))
@@ -138,7 +135,7 @@ def _is_shown_useless(page: Page, model: ModelResult) -> bool:
     metric = replace(page.task, rank_by=None).followed(model.metrics)
     measure = model.metrics[metric.key]
     kindest = measure.high if metric.sign > 0 else measure.low
-    left = shortfall_left(kindest, metric.perfect, harder_baseline(metric, measure))
+    left = shortfall_left(kindest, metric.perfect, metric.harder_baseline(measure))
     return page.data.events >= EVENTS_TO_CONDEMN and left > NEXT_TO_NO_SKILL
 
 

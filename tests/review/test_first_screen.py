@@ -176,6 +176,12 @@ def test_a_rivals_problem_holds_back_only_the_rival(limit):
     assert result.recommendation.text == "Use “p” to find positives."
 
 
+def test_an_amber_limit_on_one_model_is_not_charged_to_another():
+    table = binary().assign(p=lambda t: np.roll(t.p, 1), other=lambda t: np.roll(t.other, 2))
+    result = evaluate(table, score=["p", "other"], warn="p: no problems")
+    assert [found.model for found in result.findings if found.code == "limit_breached"] == ["p"]
+
+
 def test_weaker_ranks_that_probably_pay_do_not_displace_the_true_probabilities():
     table = binary().assign(other=lambda t: 900 * t.other)
     assert evaluate(table, score=["p", "other"], cost=1, value=30).recommendation.model == "p"

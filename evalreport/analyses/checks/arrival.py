@@ -203,11 +203,9 @@ def _rows_by_value(case: Case, slicer: Slicer) -> dict[str, float]:
 
 def _lost_outcomes(case: Case, then: Result) -> Iterator[Finding]:
     """A mean over the classes or tags rises when the hardest one is lost. Rare ones come and go."""
-    shares, earlier = case.task.outcome_shares(case.result), case.task.outcome_shares(then)
-    shares, known = (
-        {name.casefold(): share for name, share in shares.items()},
-        set(map(str.casefold, earlier)),
-    )
+    shares = {name.casefold(): share for name, share in case.task.outcome_shares(case.result).items()}
+    earlier = case.task.outcome_shares(then)
+    known = set(map(str.casefold, earlier))
     rows = min(case.result.data.effective_rows, then.data.effective_rows)
     lost = {
         name: share

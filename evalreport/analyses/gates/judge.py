@@ -104,6 +104,13 @@ class Case:
             return Judgement("undefined", "the pinned result failed a data check", observed)
         return Judgement("undefined", "there is nothing usable to compare", observed)
 
+    def uncompared(self, metric: Metric, observed: float) -> Judgement | None:
+        """For a rule on this metric's previous value, if there is none or it is in other units."""
+        if self.reference.run is None:
+            return self.without_previous(observed)
+        why = new_units(self.task, metric, self.result, self.reference.run)
+        return Judgement("skipped", why, observed) if why else None
+
 
 # --- Rules of the form METRIC OP TARGET.
 
@@ -135,16 +142,14 @@ def limit_on_model(rule: Limit, case: Case, model: ModelResult) -> Judgement:
     observed = getattr(measure, rule.end)
     if observed is None:
         return Judgement("undefined", str(measure.reason))
-    if rule.anchor == "previous" and then is None:
-        return case.without_previous(observed)
-    if rule.anchor == "previous" and (why := new_units(case.task, metric, case.result, case.reference.run)):
-        return Judgement("skipped", why, observed)
+    if rule.anchor == "previous" and (outcome := case.uncompared(metric, observed)):
+        return outcome
     if rule.anchor == "previous" and then and (why := case.task.incomparable(case.result, then)):
         return Judgement("undefined", why, observed)
     if rule.column:
         return _in_every_slice(rule, case, model)
-    if case.result.data.training_level and metric.is_harder(measure.hindsight_baseline, measure.baseline):
-        measure = replace(measure, baseline=measure.hindsight_baseline)
+    if case.result.data.training_level:
+        measure = replace(measure, baseline=metric.harder_baseline(measure))
     if rule.anchor != "previous":
         return _on_measure(rule, metric, measure, previous=None)
     change = next(c for c in case.result.changes if (c.model, c.metric) == (model.name, rule.metric))
@@ -350,10 +355,8 @@ def contest_on_model(rule: Contest, case: Case, model: ModelResult) -> Judgement
     metric, measure = case.task.metric(rule.metric), model.metrics[rule.metric]
     if measure.value is None:
         return Judgement("undefined", str(measure.reason))
-    if rule.anchor == "previous" and case.reference.run is None:
-        return case.without_previous(measure.value)
-    if rule.anchor == "previous" and (why := new_units(case.task, metric, case.result, case.reference.run)):
-        return Judgement("skipped", why, measure.value)
+    if rule.anchor == "previous" and (outcome := case.uncompared(metric, measure.value)):
+        return outcome
     gap, other = _gap(rule, case, metric, model)
     found = gap.difference
     if gap.gain is None or found.reference_value is None:
@@ -499,9 +502,7 @@ def _breaches(result: Result) -> Iterator[Finding]:
             what = "was broken" if limit.status == "fail" else "could not be checked"
             text = f"An amber limit {what}: {limit.reason.replace(' must be ', ' should be ')}."
             advice = "Find the cause before a required limit is broken."
-            faulty = [found.model for found in result.findings if found.severity == "problem"]
-            owners = faulty if rules.is_on_problems(limit) and faulty and all(faulty) else [limit.model]
-            for owner in dict.fromkeys(owners):  # a rival's problem is no fault of a sound model
+            for owner in rules.blamed_for(limit, result.findings):
                 yield Finding("limit_breached", "warning", text, advice, "gates", owner)
 
 

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -11,7 +11,7 @@ from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.core.gaps import Amount, given_margins
 from evalreport.core.task import RunContext
 from evalreport.options import Options
-from evalreport.result import Gate
+from evalreport.result import Finding, Gate
 
 DATA_MEASURES = ("rows", "dropped_share")
 PSI = "psi"
@@ -106,6 +106,13 @@ OWN_RULE = "notebook check"  # the rule of a gate that a cell failed
 def is_on_problems(gate: Gate) -> bool:
     """Whether the gate's rule is `no problems`."""
     return gate.rule != OWN_RULE and isinstance(parse(gate.rule), NoProblems)
+
+
+def blamed_for(gate: Gate, findings: Sequence[Finding]) -> list[str | None]:
+    """The models that broke a gate, or None for them all. A rival's problem is no fault of a sound model."""
+    faulty = list(dict.fromkeys(found.model for found in findings if found.severity == "problem"))
+    is_traced = gate.model is None and is_on_problems(gate) and faulty and None not in faulty
+    return faulty if is_traced else [gate.model]
 
 
 def _match(pattern: str, text: str) -> re.Match[str] | None:

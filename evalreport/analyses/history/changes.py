@@ -96,9 +96,9 @@ def change(
     return Gap.of(metric, found, Sides(after, before), now.data.rows, level)
 
 
-def new_units(task: Task, metric: Metric, now: Result, then: Result | None) -> str | None:
+def new_units(task: Task, metric: Metric, now: Result, then: Result) -> str | None:
     """Why a figure says nothing beside an earlier one, after a change of units that was allowed."""
-    if then is None or not has_a_new_scale(now):
+    if not has_a_new_scale(now):
         return None
     follows_units = metric.in_units or (task.error_in_units and metric.sign < 0) or task.rescaled(now, then)
     return "the units have changed, so this run is a new start" if follows_units else None

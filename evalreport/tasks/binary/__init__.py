@@ -26,7 +26,6 @@ from evalreport.tasks.binary.metrics import base_rate, constants, direction_of, 
 from evalreport.tasks.binary.ranking import at_random, featured_top, heavy_negatives, showing, volume
 from evalreport.tasks.binary.thresholds import prepare
 from evalreport.tasks.binary.top_lists import TOP
-from evalreport.tasks.classification import ACCURACY as ACCURACY
 from evalreport.tasks.classification import (
     accuracy_is_base_rate,
     arguments,

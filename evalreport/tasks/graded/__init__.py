@@ -41,13 +41,11 @@ from evalreport.reading.layouts import OwnLayout
 from evalreport.reading.outputs import OutputReader as OutputReader
 from evalreport.reading.planning import SidePlanner as SidePlanner
 from evalreport.reading.survey import Survey as Survey
-from evalreport.reading.values import TRUTH as TRUTH
 from evalreport.reading.values import folded as folded
 from evalreport.reading.values import is_number as is_number
 from evalreport.reading.values import spelling as spelling
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series
 from evalreport.result import Answer, Finding, Measure, ModelResult, Result
-from evalreport.sources.cells import MISSING as MISSING
 from evalreport.sources.cells import Batch as Batch
 from evalreport.sources.cells import as_text as as_text
 from evalreport.sources.cells import first_text as first_text

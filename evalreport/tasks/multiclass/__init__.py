@@ -14,7 +14,6 @@ from evalreport.reading.columns import read_classes
 from evalreport.reading.layouts import ByOutcome
 from evalreport.result import Finding, ModelResult
 from evalreport.tasks import weak_classes
-from evalreport.tasks.classification import ACCURACY as ACCURACY
 from evalreport.tasks.classification import (
     BALANCED_ACCURACY,
     accuracy_is_base_rate,
@@ -26,7 +25,6 @@ from evalreport.tasks.classification import (
     skill,
     too_good,
 )
-from evalreport.tasks.classification import MCC as MCC
 from evalreport.tasks.multiclass import classes, metrics
 from evalreport.tasks.multiclass.classes import CLASS_SCORES, showing
 from evalreport.tasks.multiclass.confidence import CALIBRATION, RECALIBRATION, WITHHOLDING, expect, prepare

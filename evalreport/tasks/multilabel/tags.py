@@ -97,14 +97,14 @@ def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
         yield _by_tag(scope, skill_metric(model))
 
 
+def _of_a_tag(metric: Metric, tag: int) -> Metric:
+    return replace(metric, estimate=partial(of_tag, metric.estimate, tag))
+
+
 def _by_tag(scope: ModelScope, skill: Metric) -> Question[Update]:
     context, index, summary, tags = scope.context, scope.index, scope.summary, range(len(scope.context.tags))
     estimates = {
-        (tag, metric.key): replace(metric, estimate=partial(of_tag, metric.estimate, tag)).estimate_on(
-            summary
-        )
-        for tag in tags
-        for metric in OF_A_TAG
+        (tag, each.key): _of_a_tag(each, tag).estimate_on(summary) for tag in tags for each in OF_A_TAG
     }
     weight, has_chances = summary.outcomes.total, scope.model.gives_probabilities
     rates = summary.means(has).clip(0, 1).tolist()

@@ -170,7 +170,8 @@ def within(model: ModelResult, share: float) -> str:
 
 def showing(page: Page, model: ModelResult) -> Showing:
     """How far it misses, beside the baseline. A model that wins only on RMSE is shown by that."""
-    metric = RMSE if model.metrics["rmse"].verdict == "better" != model.metrics["mae"].verdict else MAE
+    wins = [metric for metric in (MAE, RMSE) if model.metrics[metric.key].verdict == "better"]
+    metric = wins[0] if wins else MAE
     own, guess = map(
         page.money,
         metric.show_apart(model.metrics[metric.key].value, page.baseline_to_beat(metric.key, model)),
@@ -179,8 +180,8 @@ def showing(page: Page, model: ModelResult) -> Showing:
     column = page.options.get("baseline")
     rival = page.called(column) if isinstance(column, str) else "A constant guess"
     said = f"It misses by {own} {how}, where {page.task.words.baseline} misses by {guess}."
-    bars, is_a_win = page.bars(metric.key, rival), model.metrics[metric.key].verdict == "better"
-    return Showing(said, "Size of the miss (less is better)", bars, amount, is_a_win)
+    bars = page.bars(metric.key, rival)
+    return Showing(said, "Size of the miss (less is better)", bars, amount, is_a_win=bool(wins))
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
