@@ -4,10 +4,11 @@ A job is a generator. It yields a function from rows to a summary, and is sent t
 rows in its subset. It may ask as often as it needs, and returns its result.
 """
 
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice, starmap
 from pathlib import Path, PurePosixPath
 from typing import Any, Protocol, TypeVar
 
@@ -21,7 +22,7 @@ from evalreport.sources.cells import Batch
 from evalreport.sources.source import Source
 from evalreport.stats.buckets import MARK_BITS
 from evalreport.stats.histogram import by_score
-from evalreport.stats.merging import ROWS_WORTH_A_THREAD, in_parallel, total
+from evalreport.stats.merging import ROWS_WORTH_A_THREAD, in_parallel, in_processes, total
 from evalreport.stats.rows import Array, Output, Rows
 
 T = TypeVar("T")
@@ -163,6 +164,9 @@ def _limits(mount: Path, group: str, file: str) -> Iterator[int]:
 
 # --- Holds every row, and so is exact.
 
+SCORINGS_WORTH_A_PROCESS = 1_000  # models times subsets. Fewer take no longer than the processes do to start
+SUBSETS_SENT_AT_ONCE = 5  # they share one copy of the task, which is slow to send
+
 
 def free_bytes() -> int:
     """The memory that this process may still take."""
@@ -195,25 +199,45 @@ class MemoryEngine:
         return SummaryBudget()
 
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
-        """Each job's result. Subsets run each to its end, and large ones side by side."""
+        """Each job's result. Subsets run each to its end, and large ones in threads."""
+        each = in_parallel if self._has_large(jobs) else map
+        finished = each(lambda found: _finish(lambda: jobs[found[0]], *found), subsets(self.rows, jobs))
+        return _collected(finished, len(jobs))
 
-        def finish(found: tuple[Subset, Rows]) -> tuple[Subset, T]:
-            subset, rows = found
-            try:
-                summarise = next(jobs[subset])
-                while True:
-                    summarise = jobs[subset].send(summarise(rows))
-            except StopIteration as done:
-                return subset, done.value
+    def run_apart(self, starts: Mapping[Subset, Callable[[], Job[T]]]) -> dict[Subset, T]:
+        """The result of the job that each function starts. Many small subsets are shared among processes.
 
-        groupings = len({subset and subset[0] for subset in jobs})
-        each = in_parallel if len(self.rows) * groupings > ROWS_WORTH_A_THREAD * len(jobs) else map
-        results = {}
-        with progress.bar("Measuring", len(jobs), " subsets") as bar:
-            for subset, result in each(finish, subsets(self.rows, jobs)):
-                results[subset] = result
-                bar.update()
-        return results
+        Threads would only wait for each other, since small subsets keep the interpreter busy, not NumPy.
+        """
+        if self._has_large(starts) or len(starts) * len(self.rows.outputs) < SCORINGS_WORTH_A_PROCESS:
+            return self.run({subset: start() for subset, start in starts.items()})
+        work = ((starts[subset], subset, rows) for subset, rows in subsets(self.rows, starts))
+        lots = iter(lambda: list(islice(work, SUBSETS_SENT_AT_ONCE)), [])
+        finished = in_processes(lambda lot: list(starmap(_finish, lot)), lots)
+        return _collected(chain.from_iterable(finished), len(starts))
+
+    def _has_large(self, wanted: Collection[Subset]) -> bool:
+        groupings = len({subset and subset[0] for subset in wanted})
+        return len(self.rows) * groupings > ROWS_WORTH_A_THREAD * len(wanted)
+
+
+def _finish(start: Callable[[], Job[T]], subset: Subset, rows: Rows) -> tuple[Subset, T]:
+    job = start()
+    try:
+        summarise = next(job)
+        while True:
+            summarise = job.send(summarise(rows))
+    except StopIteration as done:
+        return subset, done.value
+
+
+def _collected(finished: Iterable[tuple[Subset, T]], expected: int) -> dict[Subset, T]:
+    results = {}
+    with progress.bar("Measuring", expected, " subsets") as bar:
+        for subset, result in finished:
+            results[subset] = result
+            bar.update()
+    return results
 
 
 def _joined(parts: list[Rows]) -> Rows:

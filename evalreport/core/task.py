@@ -281,6 +281,7 @@ T = TypeVar("T")
 class Probe(Generic[T]):
     """A question about a subset whose answer serves a conclusion, and is not itself stored."""
 
+    # A module's own function, since only that is the same object after a trip to another process.
     ask: Callable[[RunContext, Summaries, Extent], Question[T]]
     wanted: Callable[[Options, Extent], bool]
 
@@ -332,12 +333,12 @@ class Measured:
     against_baseline: list[dict[str, Difference]] = field(default_factory=list)  # by model and metric
     bucket_sums: list[dict[str, Array]] = field(default_factory=list)  # of influence, by model and metric
     constants: dict[str, Array] = field(default_factory=dict)  # what each baseline predicts
-    probes: dict[object, object] = field(default_factory=dict)
+    probes: dict[object, object] = field(default_factory=dict)  # by each one's `ask`
     complete: Completion = as_they_are
 
     def found(self, probe: Probe[T]) -> T | None:
         """What a probe found, if it was wanted here."""
-        return cast("T | None", self.probes.get(probe))
+        return cast("T | None", self.probes.get(probe.ask))
 
 
 PartScores = dict[int, Weighted]

@@ -15,7 +15,7 @@ from evalreport.core.passes import Question, on_completed, then, together
 from evalreport.core.resampling import with_own_metrics
 from evalreport.core.scoring import Scores, score
 from evalreport.core.task import Extent, Measured, ModelScope, RunContext
-from evalreport.engines import Engine, Job, Subset
+from evalreport.engines import Engine, Job, MemoryEngine, Subset
 from evalreport.reading.decoding import Ledger, RowDecoder
 from evalreport.reading.slicing import Grouping
 from evalreport.result import Measure, ModelResult
@@ -86,7 +86,7 @@ def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
     decoder, context = opened.decoder, replace(context, rivals=rivals(context))
     splits, reference = other_samples(opened, partial(_measure_sample, context))
     context = replace(context, training_constants=training_constants(context, reference))
-    measured = opened.engine.run(_jobs(context, opened))
+    measured = _measure_subsets(context, opened)
     if None not in measured and reference:
         own = own_sample(opened, None)
         ledger = ledger_of(own)
@@ -168,20 +168,23 @@ def _measure_sample(context: RunContext, engine: Engine) -> Measured | None:
     return measured if measured and measured.outcomes.total else None
 
 
-def _jobs(context: RunContext, opened: Opened) -> dict[Subset, Job[Measured]]:
+def _measure_subsets(context: RunContext, opened: Opened) -> dict[Subset, Measured]:
     def within_budget(subsets: int, *, in_detail: bool) -> RunContext:
         histograms = len(context.task.histograms(context, in_detail))
-        return replace(context, budget=opened.engine.budget(subsets, histograms))
+        return replace(context, budget=engine.budget(subsets, histograms))
 
-    groupings = opened.decoder.groupings
+    engine, groupings = opened.engine, opened.decoder.groupings
     whole = within_budget(1, in_detail=True)
     part = within_budget(sum(len(grouping.names) for grouping in groupings) or 1, in_detail=False)
-    jobs: dict[Subset, Job[Measured]] = {None: _measure_subset(whole, "all rows")}
+    starts: dict[Subset, Callable[[], Job[Measured]]] = {None: partial(_measure_subset, whole, "all rows")}
     for number, grouping in enumerate(groupings):
         extent: Extent = "period" if grouping is opened.decoder.calendar else "slice"
         for at in range(len(grouping.names)):
-            jobs[number, at] = _measure_subset(part, extent)
-    return jobs
+            starts[number, at] = partial(_measure_subset, part, extent)
+    # A user's function may hold what cannot be sent to another process, such as a connection.
+    if isinstance(engine, MemoryEngine) and not context.own_functions:
+        return engine.run_apart(starts)
+    return engine.run({subset: start() for subset, start in starts.items()})
 
 
 def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
@@ -208,7 +211,7 @@ def _measure_rows(context: RunContext, extent: Extent) -> Job[Measured]:
     models, analyses = [], analyses_of(context.task)
     for probe in dict.fromkeys(probe for analysis in analyses for probe in analysis.probes):
         if probe.wanted(context.options, extent):
-            questions.append(then(probe.ask(context, summaries, extent), partial(_found_by, probe)))
+            questions.append(then(probe.ask(context, summaries, extent), partial(_found_by, probe.ask)))
     for index, described in enumerate(context.models):
         scope = ModelScope(context, index, summaries, extent)
         model = ModelResult(described.name, described.kind, metrics={}, in_percent=described.in_percent)
@@ -257,8 +260,8 @@ def _with_scores(scores: Scores, measured: Measured) -> Measured:
     )
 
 
-def _found_by(probe: object, answer: object) -> Step:
-    return lambda measured: replace(measured, probes={**measured.probes, probe: answer})
+def _found_by(ask: object, answer: object) -> Step:
+    return lambda measured: replace(measured, probes={**measured.probes, ask: answer})
 
 
 def _for_model(index: int, update: Update) -> Step:

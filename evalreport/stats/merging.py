@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from functools import reduce
 from itertools import chain, islice
@@ -56,13 +56,36 @@ def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         yield from map(work, first)
         return
     with ThreadPoolExecutor(WORKERS) as pool:
-        pending: deque[Future[U]] = deque()
-        for item in chain(first, rest):
-            pending.append(pool.submit(work, item))
-            if len(pending) > WORKERS:
-                yield pending.popleft().result()
-        while pending:
+        yield from _in_order(pool, work, chain(first, rest), ahead=WORKERS)
+
+
+def in_processes(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """Like `in_parallel`, for work that keeps the interpreter busy. Starting the processes takes a second.
+
+    loky can send closures, and does not run the user's script again in each process.
+    """
+    from multiprocessing import current_process
+    from unittest.mock import patch
+
+    from loky import ProcessPoolExecutor
+
+    # A daemon, such as a task queue's worker, may start no process, and AWS Lambda has no locks for them.
+    if WORKERS == 1 or current_process().daemon or "AWS_LAMBDA_FUNCTION_NAME" in os.environ:
+        yield from map(work, items)
+        return
+    # Without a safe path, each process would run a random.py that lay in the working folder.
+    with patch.dict(os.environ, PYTHONSAFEPATH="1"), ProcessPoolExecutor(WORKERS) as pool:
+        yield from _in_order(pool, work, items, ahead=4 * WORKERS)
+
+
+def _in_order(pool: Executor, work: Callable[[T], U], items: Iterable[T], ahead: int) -> Iterator[U]:
+    pending: deque[Future[U]] = deque()
+    for item in items:
+        pending.append(pool.submit(work, item))
+        if len(pending) > ahead:
             yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 @dataclass(frozen=True)

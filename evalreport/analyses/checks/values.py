@@ -220,7 +220,7 @@ def _root_mean_square(values: Mapping[str, float], weights: Mapping[str, float])
     return math.sqrt(squares / (sum(weights.values()) or 1))
 
 
-def _days(context: RunContext) -> Question[list[Keyed]]:
+def _days(context: RunContext, *_: object) -> Question[list[Keyed]]:
     """For each model and day: the rows, and the powers of the outcome's code, the output, and its code."""
 
     def by_day(view: View) -> Keyed:
@@ -244,10 +244,7 @@ def _days(context: RunContext) -> Question[list[Keyed]]:
     return found
 
 
-DAYS = Probe(
-    lambda context, *_: _days(context),
-    wanted=lambda options, extent: extent == "all rows" and bool(options.date),
-)
+DAYS = Probe(_days, wanted=lambda options, extent: extent == "all rows" and bool(options.date))
 PROBES = (SPREADS, DAYS)
 
 
