@@ -178,9 +178,7 @@ def _roc_auc(summary: Summary) -> Estimate:
     value = sum(value for value, _ in parts) / len(parts)
     if len(parts) == 1:
         return Estimate(value, parts[0][1])
-    return Estimate(
-        value, lambda view: np.asarray(sum(influence(view) for _, influence in parts)) / len(parts)
-    )
+    return Estimate(value, lambda view: np.asarray(sum(own(view) for _, own in parts)) / len(parts))
 
 
 def gini(summary: Summary) -> Estimate:
@@ -329,7 +327,7 @@ def of_class(index: int, blend: float, if_empty: str) -> Estimator:
     return estimate
 
 
-def averaged(blend: float, how: Literal["micro", "macro", "weighted"]) -> Callable[[Summary], Estimate]:
+def averaged(blend: float, how: Literal["micro", "macro", "weighted"]) -> Estimator:
     """Make the estimator of precision, recall or F1 averaged over the classes, as in scikit-learn.
 
     The macro average is the plain mean over the classes that occur or are predicted, and the weighted one
@@ -383,10 +381,7 @@ def mcc(summary: Summary) -> Estimate:
 
     Gorodkin (2004), Comparing two K-category assignments by a K-category correlation coefficient.
     """
-    weight = summary.outcomes.total
-    right, actual, predicted = (sums / weight for sums in _sums(summary))
-    if np.count_nonzero(actual) < 2:
-        raise Undefined(ONE_CLASS)
+    right, actual, predicted = _shares(summary)
     if np.count_nonzero(predicted) < 2:
         raise Undefined("only one class is ever predicted")
     spread_actual, spread_predicted = 1 - dot(actual, actual), 1 - dot(predicted, predicted)
@@ -409,10 +404,7 @@ def kappa(summary: Summary) -> Estimate:
 
     Cohen (1960), A coefficient of agreement for nominal scales.
     """
-    weight = summary.outcomes.total
-    right, actual, predicted = (sums / weight for sums in _sums(summary))
-    if np.count_nonzero(actual) < 2:
-        raise Undefined(ONE_CLASS)
+    right, actual, predicted = _shares(summary)
     room = 1 - dot(actual, predicted)
     value = 1 - (1 - float(right.sum())) / room
     by_right = np.full(len(right), 1 / room)
@@ -420,9 +412,17 @@ def kappa(summary: Summary) -> Estimate:
     return _of_shares(summary, value, by_right, by_actual, by_predicted)
 
 
+def _shares(summary: Summary) -> list[Array]:
+    """Return R, A and P as shares of W, where at least two classes occur."""
+    shares = [sums / summary.outcomes.total for sums in _sums(summary)]
+    if np.count_nonzero(shares[1]) < 2:
+        raise Undefined(ONE_CLASS)
+    return shares
+
+
 def _of_shares(summary: Summary, value: float, *derivatives: Array) -> Estimate:
     """Make the estimate of a function of R, A and P as shares of W, given its derivatives by those shares."""
     weight, (by_right, by_actual, by_predicted) = summary.outcomes.total, derivatives
     centre = sum(map(dot, derivatives, _sums(summary))) / weight
     influence = _influence(by_right / weight, (by_actual - centre) / weight, by_predicted / weight)
-    return Estimate(min(1.0, value), influence, accuracy(summary).trials)
+    return Estimate(min(1.0, value), influence, summary.outcomes.effective_rows)

@@ -105,13 +105,11 @@ class ScoreHistogram:
 
         Rows of zero weight are left out. Without `hit` all rows are negative, which is enough for quantiles.
         """
-        if mass is not None and not mass.all():
-            kept = mass > 0
-            score, mass = score[kept], mass[kept]
-            if hit is not None:
-                hit = hit[kept]
         if hit is None:
             hit = np.zeros(len(score), bool)
+        if mass is not None and not mass.all():
+            kept = mass > 0
+            score, hit, mass = score[kept], hit[kept], mass[kept]
         if mass is None:
             score, hit = by_score(score, hit)
             return cls(score, score, hit, ~hit, binning)._pooled()
@@ -312,15 +310,9 @@ def refined(histogram: ScoreHistogram, cuts: Array) -> Binning:
     assert histogram.binning is not None
     pairs, precision, share = _errors_by_bin(histogram)
     # Splitting a bin k ways divides its error by k, so bins are best shared out by the error's root.
-    needs = [
-        np.sqrt(pairs),
-        np.sqrt(precision),
-        share,
-        (histogram.positive + histogram.negative) / histogram.weight,
-    ]
-    need = sum(
-        part / part.sum() * worth for part, worth in zip(needs, (3, 3, 2, 1), strict=True) if part.any()
-    )
+    weight = (histogram.positive + histogram.negative) / histogram.weight
+    needs = [(np.sqrt(pairs), 3), (np.sqrt(precision), 3), (share, 2), (weight, 1)]
+    need = sum(part / part.sum() * worth for part, worth in needs if part.any())
     reached = np.append(0, np.cumsum(need))
     steps = np.linspace(0, reached[-1], histogram.binning.most_bins, endpoint=False)
     index = np.searchsorted(reached, steps, "right") - 1

@@ -157,8 +157,13 @@ def correlation(given: Evidence) -> Range:
     A correlation is not a proportion. The rescaling only borrows limits that stay in range and lean away
     from its ends.
     """
+    return _as_a_share(mean_of_rates, given)
+
+
+def _as_a_share(interval: Interval, given: Evidence) -> Range:
+    """Apply an interval for values from 0 to 1 to a value that runs from -1 to 1."""
     noise = replace(given.noise, se=given.noise.se / 2)
-    low, high = mean_of_rates(replace(given, value=(given.value + 1) / 2, noise=noise))
+    low, high = interval(replace(given, value=(given.value + 1) / 2, noise=noise))
     return 2 * low - 1, 2 * high - 1
 
 
@@ -223,9 +228,7 @@ def roc_auc(given: Evidence) -> Range:
 
 def gini(given: Evidence) -> Range:
     """Return the interval of ROC-AUC, mapped by Gini = 2·ROC-AUC - 1."""
-    noise = replace(given.noise, se=given.noise.se / 2)
-    low, high = roc_auc(replace(given, value=(given.value + 1) / 2, noise=noise))
-    return 2 * low - 1, 2 * high - 1
+    return _as_a_share(roc_auc, given)
 
 
 def ks(given: Evidence) -> Range:
@@ -381,16 +384,11 @@ def gap(rates: Sequence[Rate]) -> Rate:
     >>> [round(each, 3) for each in gap([Rate(0.5, 0.47, 0.53), Rate(0.3, 0.26, 0.34)])]
     [0.2, 0.15, 0.25]
     """
-    pairs = [
-        Rate(
-            a.value - b.value,
-            a.value - b.value - math.hypot(a.value - a.low, b.high - b.value),
-            a.value - b.value + math.hypot(a.high - a.value, b.value - b.low),
-        )
-        for a, b in permutations(rates, 2)
-    ]
-    values, lows, highs = zip(*pairs, strict=True)
-    return Rate(max(values), max(*lows, 0.0), min(max(highs), 1.0))
+    pairs = list(permutations(rates, 2))
+    value = max(a.value - b.value for a, b in pairs)
+    low = max(a.value - b.value - math.hypot(a.value - a.low, b.high - b.value) for a, b in pairs)
+    high = max(a.value - b.value + math.hypot(a.high - a.value, b.value - b.low) for a, b in pairs)
+    return Rate(value, max(low, 0.0), min(high, 1.0))
 
 
 def ratio(rates: Sequence[Rate]) -> Rate:

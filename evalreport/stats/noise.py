@@ -9,11 +9,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, combinations
-from typing import NamedTuple
 
 import numpy as np
 
-from evalreport.stats.merging import Keyed, add, sums_by_group
+from evalreport.stats.merging import Additive, Keyed, add, sums_by_group
 from evalreport.stats.rows import Array, Rows, dot
 from evalreport.stats.summary import safe_divide
 
@@ -147,24 +146,19 @@ def with_pairs(influences: Sequence[Array]) -> Iterator[tuple[Hashable, Array]]:
     yield from (((i, j), influences[i] + influences[j]) for i, j in combinations(range(len(influences)), 2))
 
 
-class GroupSums(NamedTuple):
-    """Sums in each group, over rows with weight w and value x."""
-
-    observations: Array
-    informative: Array  # the observations whose weight is not zero
-    w: Array
-    wx: Array
-    w2: Array
-    w2x: Array
-    w2x2: Array
-    cubic: Array | None  # w³ times 1, x, x² and x³, kept only for the skew
-
-
 @dataclass(frozen=True)
-class GroupMeans:
-    """The weighted mean of one quantity in each of several groups, with its noise."""
+class GroupMeans(Additive):
+    """The weighted mean of one quantity in each of several groups, with its noise.
 
-    sums: GroupSums
+    Each field is a sum in each group, over rows with weight w and value x.
+    """
+
+    observations: Array  # the rows, with their counts
+    informative: Array  # the observations whose weight is not zero
+    weight: Array  # w
+    totals: Array  # wx
+    squares: list[Array]  # w² times 1, x and x²
+    cubes: list[Array] | None  # w³ times 1, x, x² and x³, kept only for the skew
     by_cluster: Keyed | None  # w and wx, for each cluster in each group
 
     @classmethod
@@ -176,7 +170,7 @@ class GroupMeans:
         wx = rows.weighted(values)
         w2x = wx if rows.weight is None else wx * rows.weight
         w2x2 = w2x * values
-        cubic = by_cluster = None
+        cubes = by_cluster = None
         if rows.cluster is not None:
             keys = rows.cluster.astype(np.int64) * groups + group.astype(np.int64)
             by_cluster = Keyed.of(keys, [rows.mass, wx], most_cells)
@@ -184,37 +178,10 @@ class GroupMeans:
             columns = [rows.squared_weight, w2x, w2x2, w2x2 * values]
             if rows.weight is not None:
                 columns = [rows.weight * column for column in columns]
-            cubic = np.array([summed(column) for column in columns])
-        sums = GroupSums(
-            observations=summed(rows.count),
-            informative=summed(rows.informative),
-            w=summed(rows.mass),
-            wx=summed(wx),
-            w2=summed(rows.squared_weight),
-            w2x=summed(w2x),
-            w2x2=summed(w2x2),
-            cubic=cubic,
-        )
-        return cls(sums, by_cluster)
-
-    def __add__(self, other: "GroupMeans") -> "GroupMeans":
-        sums = GroupSums._make(map(add, self.sums, other.sums))
-        return GroupMeans(sums, add(self.by_cluster, other.by_cluster))
-
-    @property
-    def observations(self) -> Array:
-        """Return the rows in each group, with their counts."""
-        return self.sums.observations
-
-    @property
-    def weight(self) -> Array:
-        """Return the weight of each group."""
-        return self.sums.w
-
-    @property
-    def totals(self) -> Array:
-        """Return the weighted sum of the quantity in each group."""
-        return self.sums.wx
+            cubes = list(map(summed, columns))
+        observations, informative, weight, totals = map(summed, (rows.count, rows.informative, rows.mass, wx))
+        squares = list(map(summed, (rows.squared_weight, w2x, w2x2)))
+        return cls(observations, informative, weight, totals, squares, cubes, by_cluster)
 
     @property
     def means(self) -> Array:
@@ -224,7 +191,7 @@ class GroupMeans:
     @property
     def trials(self) -> Array:
         """Return Kish's effective sample size in each group, as `Outcomes.effective` defines it."""
-        return safe_divide(self.weight**2, self.sums.w2)
+        return safe_divide(self.weight**2, self.squares[0])
 
     def noises(self) -> list[Noise]:
         """Estimate the standard error of each group's weighted mean m, by the sandwich estimator.
@@ -234,14 +201,15 @@ class GroupMeans:
         For G clusters in the group, se² = G/(G-1)·Σu²/W² on G-1 degrees of freedom, where u sums w(x - m)
         over a cluster. The skewness is kept between -1 and 1, and is 0 if no cubes were summed.
         """
-        sums, means, groups = self.sums, self.means, len(self.weight)
+        means, groups = self.means, len(self.weight)
         cubes: Array = np.zeros(groups)
         if self.by_cluster is None:
-            units = sums.informative
+            units = self.informative
             correction = np.ones(groups)
-            squares = np.maximum(sums.w2x2 - 2 * means * sums.w2x + means**2 * sums.w2, 0)
-            if sums.cubic is not None:
-                w3, w3x, w3x2, w3x3 = sums.cubic
+            w2, w2x, w2x2 = self.squares
+            squares = np.maximum(w2x2 - 2 * means * w2x + means**2 * w2, 0)
+            if self.cubes:
+                w3, w3x, w3x2, w3x3 = self.cubes
                 cubes = w3x3 - 3 * means * w3x2 + 3 * means**2 * w3x - means**3 * w3
             # Uneven weights leave fewer degrees of freedom, as heavy tails do.
             kurtosis = safe_divide(np.full(groups, 2.0), self.trials) + safe_divide(np.ones(groups), units)

@@ -1,5 +1,6 @@
 """ROC-AUC, average precision and KS of one class against the rest, with each row's influence."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -155,6 +156,4 @@ class Ranking:
 
 def _unbiased(rows: float) -> float:
     """Return the root of Bessel's correction, √(n/(n-1)), or 1 for a single row."""
-    if rows <= 1:
-        return 1.0
-    return float(np.sqrt(rows / (rows - 1)))
+    return math.sqrt(rows / (rows - 1)) if rows > 1 else 1.0

@@ -76,8 +76,8 @@ class Outcomes(Additive):
 
     @property
     def usual_weights(self) -> list[float]:
-        """Return each class's typical row weight, Σw²/Σw, which is the weighted mean of its weights."""
-        return list((self.squared_weight / self.weight).tolist())
+        """Return each class's typical row weight, Σw²/Σw, the weighted mean of its weights, or else 0."""
+        return list(safe_divide(self.squared_weight, self.weight).tolist())
 
     @property
     def effective(self) -> Array:
