@@ -27,20 +27,9 @@ from evalreport.stats.merging import Additive
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import safe_divide
-from evalreport.tasks.binary.metrics import (
-    COST_FACTORS,
-    cut,
-    direction_of,
-    has_other_units,
-    in_the_file,
-    net_value,
-)
-from evalreport.tasks.binary.thresholds import (
-    implied_threshold,
-    probability_curves,
-    threshold_curves,
-    useful_range,
-)
+from evalreport.tasks.binary import thresholds
+from evalreport.tasks.binary.metrics import COST_FACTORS, cut, direction_of, net_value, score_note
+from evalreport.tasks.binary.thresholds import implied_threshold, probability_curves, threshold_curves
 from evalreport.tasks.classification import share, threshold_over
 
 
@@ -125,12 +114,10 @@ def cross_fitted_value(gains: Array, counts: Array) -> float:
 
 def prices(context: RunContext, view: View) -> tuple[Array, Array]:
     """Each row's cost and value."""
-    given = ((view.rows.cost, context.options.cost), (view.rows.value, context.options.value))
-    cost, value = (
-        np.broadcast_to(np.asarray(number if own is None else own, float), len(view.y))
-        for own, number in given
-    )
-    return cost, value
+    cost = context.options.cost if view.rows.cost is None else view.rows.cost
+    value = context.options.value if view.rows.value is None else view.rows.value
+    shape = len(view.y)
+    return np.broadcast_to(np.asarray(cost, float), shape), np.broadcast_to(np.asarray(value, float), shape)
 
 
 def _flagged(context: RunContext, view: View, cost_factor: float) -> Array:
@@ -151,7 +138,9 @@ class CostSums(Additive):
     net: GroupMeans
     gain: GroupMeans  # over the same rule with the base rate for every probability
     flagged: float
-    prices: Array  # the summed cost, the value of the negatives and of the positives, and that caught
+    cost: float
+    value: Array  # of the negatives and of the positives
+    caught: float  # the value of the positives that are flagged
     priced: Array  # the weight of the negatives and of the positives that have a value
     others: Array  # the weight flagged and its net: at the operating threshold, and with each other cost
     gains: Array  # by fold, step between the cuts, and outcome
@@ -164,14 +153,10 @@ class CostSums(Additive):
         rows, outcome, everyone = view.rows, view.y.astype(np.intp), np.zeros(len(view.y), np.intp)
         cost, value = prices(context, view)
         flagged, worth = _flagged(context, view, 1), value * outcome - cost
-
-        def total(values: Array) -> float:
-            return float(rows.total(values))
-
-        rules = [
-            (view.predicted, 1.0),
-            *((_flagged(context, view, factor), factor) for factor in COST_FACTORS),
-        ]
+        without_a_model = (base_rate * value > cost) * worth
+        rules = [(view.predicted, 1.0)]
+        rules += [(_flagged(context, view, factor), factor) for factor in COST_FACTORS]
+        others = [[rows.total(own), rows.total(own * (value * outcome - by * cost))] for own, by in rules]
         step = np.searchsorted(cuts, view.score) if len(cuts) else 0
         cell, cells = step * 2 + outcome, (len(cuts) + 1) * 2
         # Clusters must stay whole, so they are dealt into folds now. Other rows are dealt afterwards.
@@ -179,26 +164,17 @@ class CostSums(Additive):
         by_score = None
         if len(cuts) and context.options.price_columns:
             binning = Binning(context.budget.bins) if context.budget.bins else None
-            by_score = ScoreHistogram.of(
-                view.score, worth > 0, rows.weighted(np.abs(worth) + 1e-300), binning
-            )
+            stakes = rows.weighted(np.abs(worth) + 1e-300)
+            by_score = ScoreHistogram.of(view.score, worth > 0, stakes, binning)
         return cls(
             net=context.means(everyone, flagged * worth, rows, 1, with_skew=True),
-            gain=context.means(
-                everyone, flagged * worth - (base_rate * value > cost) * worth, rows, 1, with_skew=True
-            ),
-            flagged=total(flagged),
-            prices=np.array(
-                [
-                    total(cost),
-                    *np.bincount(outcome, rows.weighted(value), 2),
-                    total(flagged * value * outcome),
-                ]
-            ),
+            gain=context.means(everyone, flagged * worth - without_a_model, rows, 1, with_skew=True),
+            flagged=float(rows.total(flagged)),
+            cost=float(rows.total(cost)),
+            value=np.bincount(outcome, rows.weighted(value), 2),
+            caught=float(rows.total(flagged * value * outcome)),
             priced=np.bincount(outcome, rows.weighted(value > 0), 2),
-            others=np.array(
-                [[total(own), total(own * (value * outcome - factor * cost))] for own, factor in rules]
-            ),
+            others=np.array(others),
             gains=np.bincount(fold * cells + cell, rows.weighted(worth), folds * cells).reshape(folds, -1, 2),
             counts=np.bincount(cell, rows.informative, cells).reshape(-1, 2) * 1.0,
             by_score=by_score,
@@ -228,14 +204,6 @@ def _decision(scope: ModelScope, sums: CostSums, curve: Curve | None) -> Decisio
     decision = _by_the_rule(scope, sums)
     if curve is None:
         return replace(decision, reason="predicted classes leave no threshold to choose")
-    if not scope.model.gives_probabilities:
-        reason = "costs imply a threshold only for probabilities"
-        blank = Decision(
-            decision.cost, decision.value, None, None, None, None, None, decision.net_value_flag_all
-        )
-        decision = replace(
-            blank, reason=reason, by_row=decision.by_row, net_value_no_model=decision.net_value_no_model
-        )
     flagged, net = sums.others[0].tolist()
     return replace(
         decision,
@@ -249,9 +217,7 @@ def _decision(scope: ModelScope, sums: CostSums, curve: Curve | None) -> Decisio
 def _refuse_a_value_known_afterwards(scope: ModelScope, sums: CostSums) -> None:
     """A rule that reads an amount lost would flag just the positives, and seem to earn a fortune."""
     column, weights = scope.context.options.price_columns.get("value"), scope.summary.outcomes.weight
-    of_negatives, of_positives = (
-        share(part, whole) or 0 for part, whole in zip(sums.priced, weights, strict=True)
-    )
+    of_negatives, of_positives = safe_divide(sums.priced, weights).clip(max=1)
     if column and of_negatives < of_positives / 10:
         raise InputError(
             f"--value {quoted(column)} is 0 or blank for the negatives, so it gives the outcome away. "
@@ -260,23 +226,27 @@ def _refuse_a_value_known_afterwards(scope: ModelScope, sums: CostSums) -> None:
 
 
 def _by_the_rule(scope: ModelScope, sums: CostSums) -> Decision:
+    """What the rule that costs imply earns. Scores that only rank have no such rule."""
     context, outcomes = scope.context, scope.summary.outcomes
-    all_costs, of_negatives, of_positives, caught = sums.prices.tolist()
-    constant = context.options.constant_prices
-    cost, value = constant or (all_costs / outcomes.total, (of_negatives + of_positives) / outcomes.total)
-    flag_all = (
-        value * float(outcomes.weight[1]) - cost * outcomes.total if constant else of_positives - all_costs
-    )
+    of_negatives, of_positives = sums.value.tolist()
+    if constant := context.options.constant_prices:
+        cost, value = constant
+        flag_all = value * float(outcomes.weight[1]) - cost * outcomes.total
+    else:
+        cost, value = sums.cost / outcomes.total, (of_negatives + of_positives) / outcomes.total
+        flag_all = of_positives - sums.cost
+    no_model = float(sums.net.totals[0] - sums.gain.totals[0])
+    blank = Decision(cost, value, None, None, None, None, None, flag_all)
+    blank = replace(blank, by_row=constant is None, net_value_no_model=no_model)
+    if scope.has_histogram(1) and not scope.model.gives_probabilities:
+        return replace(blank, reason="costs imply a threshold only for probabilities")
 
     def in_total(per_row: Number) -> Number:
         return None if per_row is None else per_row * outcomes.total
 
     def threshold(at_cost: float) -> Number:
-        return (
-            implied_threshold(context, at_cost, value)
-            if constant and scope.model.gives_probabilities
-            else None
-        )
+        is_implied = constant and scope.model.gives_probabilities
+        return implied_threshold(context, at_cost, value) if is_implied else None
 
     others = [
         Choice(cost * factor, threshold(cost * factor), flagged / outcomes.total, net)
@@ -284,22 +254,18 @@ def _by_the_rule(scope: ModelScope, sums: CostSums) -> Decision:
     ]
     (net,) = group_measures(sums.net, context.level, are_rates=False)
     (gain,) = group_measures(sums.gain, context.level, are_rates=False)
-    return Decision(
-        cost,
-        value,
-        threshold(cost),
+    return replace(
+        blank,
+        threshold=threshold(cost),
         flagged_share=sums.flagged / outcomes.total,
         net_value=float(sums.net.totals[0]),
         low=in_total(net.low),
         high=in_total(net.high),
-        net_value_flag_all=flag_all,
         gain_low=in_total(gain.low),
         gain_high=in_total(gain.high),
         other_costs=tuple(others) if scope.model.gives_probabilities else (),
         reason=net.reason,
-        value_recall=share(caught, of_positives),
-        by_row=constant is None,
-        net_value_no_model=float(sums.net.totals[0] - sums.gain.totals[0]),
+        value_recall=share(sums.caught, of_positives),
     )
 
 
@@ -333,8 +299,7 @@ QUESTION = "Does acting on it pay?"
 def searched_rule(page: Page, model: ModelResult) -> Choice | None:
     """The best rule observed, where cost over value cannot be trusted as the threshold."""
     is_doubtful = model.score_kind == "rank" or page.finding("miscalibrated", model)
-    decision = DECISION.of(model)
-    return decision.best_observed if is_doubtful and decision else None
+    return DECISION.present_in(model).best_observed if is_doubtful else None
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -382,8 +347,7 @@ def _sum(page: Page, value: float | None) -> str:
 
 def lead(page: Page, model: ModelResult) -> str:
     """What the implied threshold earns, and the searched one where that is in doubt."""
-    decision, said = DECISION.of(model), []
-    assert decision
+    decision, said = DECISION.present_in(model), []
     doubt = "The scores are not probabilities, so costs imply no threshold"
     if decision.net_value is not None:
         doubt, how = "That rule assumes calibration, which fails here", "Acting on the predicted classes"
@@ -391,10 +355,8 @@ def lead(page: Page, model: ModelResult) -> str:
             how = f"Costs imply a threshold of {cut(model, decision.threshold)}, which"
         elif model.curve:
             how = "Acting wherever probability times value is over the cost"
-        said.append(
-            f"{how} flags {percent(decision.flagged_share)} of "
-            f"rows and nets {_sum(page, decision.net_value)}."
-        )
+        nets = _sum(page, decision.net_value)
+        said.append(f"{how} flags {percent(decision.flagged_share)} of rows and nets {nets}.")
         if decision.by_row:
             said.append(f"It catches {percent(decision.value_recall)} of the positives' value.")
     if best := searched_rule(page, model):
@@ -419,8 +381,7 @@ def build_section(page: Page) -> Section:
     """What each rule earns, and net value across thresholds."""
     decision = DECISION.present_in(page.models[0])
     assumed = (
-        f"Assumed: each flag costs {_price(page, 'cost')}, "
-        f"each right flag is worth {_price(page, 'value')}, "
+        f"Assumed: each flag costs {_price(page, 'cost')}, each right flag is worth {_price(page, 'value')}, "
         "a missed positive costs nothing further, and there is capacity for every flag. "
         "Values are totals over these rows."
     )
@@ -446,17 +407,10 @@ def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
     cost = decision.cost
 
     def row(name: str, choice: Choice, note: str = "") -> Row:
-        threshold = Cell("" if choice.threshold is None else plain(choice.threshold))
-        if choice.threshold is not None and has_other_units(model):
-            threshold = Cell(threshold.text, labelled("score", plain(in_the_file(model, choice.threshold))))
-        flags = count(choice.flagged_share * page.data.weight)
-        return [
-            name,
-            threshold,
-            percent(choice.flagged_share),
-            flags,
-            Cell(_sum(page, choice.net_value), note),
-        ]
+        at = choice.threshold
+        threshold = Cell("") if at is None else Cell(plain(at), score_note(model, at))
+        flags, net = count(choice.flagged_share * page.data.weight), Cell(_sum(page, choice.net_value), note)
+        return [name, threshold, percent(choice.flagged_share), flags, net]
 
     if decision.net_value is not None:
         own = Choice(cost, decision.threshold, decision.flagged_share or 0, decision.net_value)
@@ -467,19 +421,11 @@ def _rows(page: Page, model: ModelResult) -> Iterator[Row]:
     if decision.operating and decision.operating.threshold != decision.threshold:
         yield row("The operating threshold", decision.operating)
     if best := decision.best_observed if decision.by_row else searched_rule(page, model):
-        yield row(
-            "Best single threshold" if decision.by_row else "Best observed",
-            best,
-            labelled("cross-fitted", _sum(page, decision.cross_fitted_value)),
-        )
+        name = "Best single threshold" if decision.by_row else "Best observed"
+        yield row(name, best, labelled("cross-fitted", _sum(page, decision.cross_fitted_value)))
     if decision.by_row:
-        yield [
-            "No model: flag where base rate × value > cost",
-            "",
-            "",
-            "",
-            _sum(page, decision.net_value_no_model),
-        ]
+        no_model = _sum(page, decision.net_value_no_model)
+        yield ["No model: flag where base rate × value > cost", "", "", "", no_model]
     yield row("Flag all", Choice(cost, None, flagged_share=1, net_value=decision.net_value_flag_all))
     yield row("Flag none", Choice(cost, None, flagged_share=0, net_value=0))
     for choice in decision.other_costs:
@@ -495,7 +441,7 @@ def _chart(page: Page, decision: Decision) -> Chart:
     if probability_curves(page):
         drawn_curves, direction = probability_curves(page), direction_of(page)
         implied = 0 if decision.threshold is None else direction.mirrored(decision.threshold)
-        start, end = direction.up_to(max(useful_range(page), implied * 1.05))
+        start, end = direction.up_to(max(thresholds.useful_range(page), implied * 1.05))
     lines, marks = [], []
     for drawn in drawn_curves:
         points = [(threshold, tp, fp) for threshold, tp, fp in drawn.points() if start <= threshold <= end]
@@ -507,16 +453,13 @@ def _chart(page: Page, decision: Decision) -> Chart:
             nets = [net for threshold, net in own.net_by_threshold if threshold in across]
         lines.append(Series(across, nets, page.label(drawn.model, "Model"), model=drawn.number))
         if own.by_row and own.net_value is not None:
-            marks.append(
-                Series([across[0], across[-1]], [own.net_value] * 2, model=drawn.number, style="dashed")
-            )
+            span = [across[0], across[-1]]
+            marks.append(Series(span, [own.net_value] * 2, model=drawn.number, style="dashed"))
         else:
             marks.append(Series([own.threshold], [own.net_value], model=drawn.number, style="dots"))
 
-    flag_all, values = (
-        decision.net_value_flag_all,
-        [net or 0 for line in lines + marks * decision.by_row for net in line.y],
-    )
+    flag_all = decision.net_value_flag_all
+    values = [net or 0 for line in lines + marks * decision.by_row for net in line.y]
     top = max(*values, flag_all, 0)
     bottom = max(min(*values, flag_all, 0), -top) if top else min(values)
     margin = (top - bottom) * 0.08 or 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalreport.common.wording import percent, plain, series
+from evalreport.common.wording import labelled, percent, plain, series
 from evalreport.core.metric import NOT_NEGATIVE, UNBOUNDED, Metric
 from evalreport.core.page import Page
 from evalreport.core.passes import Question
@@ -265,13 +265,11 @@ def describe(page: Page) -> str:
     else:
         predicts = f"this file's own rate of {page.positive}, {percent(page.rate)}, which is hindsight"
     said = f"The baseline always predicts {predicts}. {describe_majority(page)}"
-    thresholds = [(model, page.task.operating_threshold(model)) for model in page.models]
-    cuts = list(
-        dict.fromkeys(cut(model, threshold) for model, threshold in thresholds if threshold is not None)
-    )
+    thresholds = [(model, model.thresholds[0].threshold) for model in page.models]
+    cuts = [cut(model, threshold) for model, threshold in thresholds if threshold is not None]
     if cuts:
-        over = direction_of(page).over
-        said += f" From accuracy down, a row is flagged {over} a threshold of {series(cuts)}."
+        over, distinct = direction_of(page).over, list(dict.fromkeys(cuts))
+        said += f" From accuracy down, a row is flagged {over} a threshold of {series(distinct)}."
     return said
 
 
@@ -310,8 +308,11 @@ def has_other_units(model: ModelResult) -> bool:
 def cut(model: ModelResult, threshold: float, written: str = "") -> str:
     """A threshold for a sentence, with the number to apply to the file if that is another."""
     written = written or plain(threshold)
-    return (
-        f"{written} (a score of {plain(in_the_file(model, threshold))})"
-        if has_other_units(model)
-        else written
-    )
+    if has_other_units(model):
+        return f"{written} (a score of {plain(in_the_file(model, threshold))})"
+    return written
+
+
+def score_note(model: ModelResult, threshold: float) -> str:
+    """The note under a threshold in a table: the number to apply to the file, if that is another."""
+    return labelled("score", plain(in_the_file(model, threshold))) if has_other_units(model) else ""

@@ -13,21 +13,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalreport.common.wording import counted, decimal, labelled, percent, plain, sentence
-from evalreport.core.analysis import Analysis, Measurements
+from evalreport.common.wording import counted, decimal, percent, plain, sentence
+from evalreport.core.analysis import Analysis, Update
 from evalreport.core.page import Page, Row
-from evalreport.core.passes import Question
-from evalreport.core.summaries import Summaries
-from evalreport.core.task import Extent, Probe, RunContext
+from evalreport.core.passes import Question, side_by_side
+from evalreport.core.task import ModelScope, RunContext
 from evalreport.report.document import Cell, Section
-from evalreport.result import Answer, ModelResult, Number, Part, Result
+from evalreport.result import Answer, ModelResult, Number, Part
 from evalreport.stats import intervals
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, Model, View
 from evalreport.stats.summary import Outcomes
-from evalreport.tasks.binary.metrics import cut, direction_of, has_other_units, in_the_file
-from evalreport.tasks.classification import share, threshold_over
+from evalreport.tasks.binary.metrics import cut, direction_of, score_note
+from evalreport.tasks.classification import ROC_AUC, share, threshold_over
 
 
 @dataclass(frozen=True)
@@ -120,28 +119,33 @@ class ThresholdSearch:
 
 # --- Each target's threshold, allowing for weights, clusters and repeated rows.
 
-Searches = dict[tuple[int, str], ThresholdSearch]  # by model and rule
 _COUNTED = {"precision": "flagged row", "recall": "positive", "specificity": "negative"}
 
 
-def _searches(context: RunContext, summaries: Summaries, extent: Extent) -> Question[Searches]:
+def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
+    """Ask for each target's threshold on all rows."""
+    if scope.in_detail and scope.context.options.target:
+        yield _targets(scope)
+
+
+def _targets(scope: ModelScope) -> Question[Update]:
+    rules = dict.fromkeys(scope.context.options.target)
+    targets = yield from side_by_side([_search(scope, rule) for rule in rules])
+    return lambda model: TARGETS.into(model, tuple(targets))
+
+
+def _search(scope: ModelScope, rule: str) -> Question[Target]:
     """How noisy a rate is gets measured at the threshold that independent rows would allow."""
-    searches: Searches = {}
-    for index, summary in enumerate(summaries.models):
-        for rule in context.options.target if summary.rankings else ():
-            rate, _, target = rule.partition(" >= ")
-            searches[index, rule] = ThresholdSearch(
-                rate, float(target), summary.histograms[1], summary.outcomes, context.alpha / 2
-            )
-    if not (context.options.weight or context.options.time or context.options.cluster):
-        return searches
-    firsts = {key: search.first_flagged() for key, search in searches.items()}
-    cuts = {key: (searches[key].rate, searches[key].histogram.low[at]) for key, at in firsts.items() if at}
-    found = yield lambda views: {key: _rate(context, views[key[0]], *cut) for key, cut in cuts.items()}
-    return searches | {key: _inflated(searches[key], means) for key, means in found.items()}
-
-
-SEARCHES = Probe(_searches, wanted=lambda options, extent: bool(options.target) and extent == "all rows")
+    context, index, summary, options = scope.context, scope.index, scope.summary, scope.context.options
+    if not summary.rankings:
+        return Target(rule, attainable=False, reason=str(ROC_AUC.estimate_on(summary)))
+    rate, _, target = rule.partition(" >= ")
+    search = ThresholdSearch(rate, float(target), summary.histograms[1], summary.outcomes, context.alpha / 2)
+    if (options.weight or options.time or options.cluster) and (first := search.first_flagged()):
+        lowest_flagged = search.histogram.low[first]
+        found = yield lambda views: _rate(context, views[index], rate, lowest_flagged)
+        search = _inflated(search, found)
+    return _target(rule, search, scope.model)
 
 
 def _rate(context: RunContext, view: View, rate: str, lowest_flagged: float) -> GroupMeans:
@@ -161,20 +165,6 @@ def _inflated(search: ThresholdSearch, found: GroupMeans) -> ThresholdSearch:
         trials *= (intervals.critical(level) / intervals.critical(level, noise.units - 1)) ** 2
     assumed = float(found.weight[1]) * search.trials_per_weight(rate)
     return replace(search, inflation=max(assumed / trials, 1.0))
-
-
-def conclude(result: Result, measurements: Measurements) -> Result:
-    """Give each model a row for each target."""
-    context, searches, models = measurements.context, measurements.overall.found(SEARCHES) or {}, []
-    for index, model in enumerate(result.models):
-        targets = []
-        for rule in dict.fromkeys(context.options.target):
-            if search := searches.get((index, rule)):
-                targets.append(_target(rule, search, context.models[index]))
-            else:
-                targets.append(Target(rule, attainable=False, reason=model.metrics["roc_auc"].reason))
-        models.append(TARGETS.into(model, tuple(targets)))
-    return replace(result, models=tuple(models))
 
 
 def _target(rule: str, search: ThresholdSearch, model: Model) -> Target:
@@ -273,29 +263,20 @@ def _rows(model: ModelResult) -> Iterator[Row]:
     for target in TARGETS.of(model):
         if target.attainable:
             rates = (target.flagged_share, target.precision, target.recall, target.specificity)
-            own = (
-                labelled("score", plain(in_the_file(model, target.threshold or 0)))
-                if has_other_units(model)
-                else ""
-            )
-            threshold = Cell(_threshold(target), own, values={"": target.threshold or 0})
+            at = target.threshold or 0
+            threshold = Cell(_threshold(target), score_note(model, at), values={"": at})
             yield [sentence(_aim(target)), threshold, *map(decimal, rates)]
         else:
-            yield [
-                Cell(sentence(_aim(target)), sentence(str(target.reason))),
-                Cell("None", tone="bad"),
-                *[""] * 4,
-            ]
+            aim = Cell(sentence(_aim(target)), sentence(str(target.reason)))
+            yield [aim, Cell("None", tone="bad"), "", "", "", ""]
 
 
 def build_section(page: Page) -> Section:
     """Each target's threshold, and what it does on these rows."""
     note = (
         "A threshold that just meets a target on these rows misses it on new ones half the time. "
-        "Each of these "
-        f"has room to spare, so that with {page.result.run.level * 100:g}% confidence the rate holds over "
-        "many "
-        "rows like these. Each target is met on its own. "
+        f"Each of these has room to spare, so that with {page.result.run.level * 100:g}% confidence the rate "
+        "holds over many rows like these. Each target is met on its own. "
         "Give a threshold as --threshold to review the model there."
     )
     header = ["Target", "Threshold", "Flagged", "Precision", "Recall", "Specificity"]
@@ -307,9 +288,8 @@ def build_section(page: Page) -> Section:
 
 ANALYSIS = Analysis(
     name="targets",
-    probes=(SEARCHES,),
+    ask=ask,
     applies=lambda result: "target" in result.run.options,
-    conclude=conclude,
     answers=answers,
     section=build_section,
 )

@@ -15,8 +15,7 @@ from evalreport.core.task import ModelScope, RunContext
 from evalreport.result import Finding, Number, Part, Result
 from evalreport.sources.cells import LISTED_IN_ALL_PERIODS
 from evalreport.stats import intervals
-from evalreport.stats.histogram import ScoreHistogram
-from evalreport.stats.merging import Additive, Keyed
+from evalreport.stats.merging import Keyed
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View, dot
 from evalreport.stats.summary import safe_divide
@@ -56,9 +55,8 @@ class _Leaders:
         order = np.lexsort((-self.score, self.period))
         period, score = self.period[order], self.score[order]
         starts = np.flatnonzero(np.append(True, (period[1:] != period[:-1]) | (score[1:] != score[:-1])))
-        pooled = _Leaders(
-            self.volume, period[starts], score[starts], np.add.reduceat(self.weight[order], starts)
-        )
+        weight = np.add.reduceat(self.weight[order], starts)
+        pooled = _Leaders(self.volume, period[starts], score[starts], weight)
         kept = pooled.weight_ahead() < self.volume * (1 - 1e-12)
         return _Leaders(self.volume, pooled.period[kept], pooled.score[kept], pooled.weight[kept])
 
@@ -68,19 +66,16 @@ class _Leaders:
         return np.asarray(before - before[np.searchsorted(self.period, self.period)])
 
     def __add__(self, other: "_Leaders") -> "_Leaders":
-        parts = zip(
-            (self.period, self.score, self.weight), (other.period, other.score, other.weight), strict=True
-        )
-        return _Leaders(self.volume, *map(np.concatenate, parts)).trimmed()
+        period, score = np.append(self.period, other.period), np.append(self.score, other.score)
+        return _Leaders(self.volume, period, score, np.append(self.weight, other.weight)).trimmed()
 
     def boundaries(self, periods: int) -> tuple[Array, Array]:
         """Each period's lowest listed score, and the share of its rows that fit. The last is for no date."""
         lowest, fitting = np.full(periods + 1, np.inf), np.zeros(periods + 1)
         last = np.flatnonzero(np.diff(self.period, append=periods))
         lowest[self.period[last]] = self.score[last]
-        fitting[self.period[last]] = safe_divide(self.volume - self.weight_ahead(), self.weight)[last].clip(
-            0, 1
-        )
+        room = self.volume - self.weight_ahead()
+        fitting[self.period[last]] = safe_divide(room, self.weight)[last].clip(0, 1)
         return lowest, fitting
 
 
@@ -96,13 +91,10 @@ def top_of_each_period(scope: ModelScope, asked: str) -> Question[Top]:
     number, _, unit = asked.partition("/")
     volume = float(number)
     periods = int(calendar.periods_of(np.array([calendar.last_day - calendar.first_day + 1]), unit)[0]) + 1
-    if (
-        context.budget.bins
-        and min(volume * periods, scope.summary.outcomes.observations) > LISTED_IN_ALL_PERIODS
-    ):
+    most_listed = min(volume * periods, scope.summary.outcomes.observations)
+    if context.budget.bins and most_listed > LISTED_IN_ALL_PERIODS:
         raise InputError(
-            f"--top {asked} lists over {LISTED_IN_ALL_PERIODS:,} rows in all, "
-            "more than this engine keeps. "
+            f"--top {asked} lists over {LISTED_IN_ALL_PERIODS:,} rows in all, more than this engine keeps. "
             "Review a shorter time, or use --engine memory."
         )
 
@@ -153,52 +145,11 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         f"{counted(rivals, 'pending row')}, so the real lists differ."
     )
     advice = "Review days whose outcomes are complete, with --where or --mature-after."
-    return replace(
-        result, findings=(*result.findings, Finding("rows_pending", "warning", text, advice, "ranking"))
-    )
+    finding = Finding("rows_pending", "warning", text, advice, "ranking")
+    return replace(result, findings=(*result.findings, finding))
 
 
 DEFAULT_TOP = ("1%", "5%", "10%", "20%")
-
-
-@dataclass(frozen=True)
-class _List:
-    """The highest scores up to a volume."""
-
-    asked: str
-    volume: float
-    lowest_score: float
-    rate_at_the_boundary: float
-
-    @classmethod
-    def of(cls, asked: str, histogram: ScoreHistogram, *, whole_rows: bool) -> "_List":
-        if asked.endswith("%"):
-            volume = float(asked[:-1]) / 100 * histogram.weight
-            volume = max(math.floor(volume + 0.5), 1) if whole_rows else volume
-        else:
-            volume = min(float(asked), histogram.weight)
-        inner, outer = 0.75 * volume, min(1.25 * volume, histogram.weight)
-        rate = (histogram.top(outer)[0] - histogram.top(inner)[0]) / (outer - inner)
-        _, boundary = histogram.top(volume)
-        return cls(asked, volume, float(histogram.low[boundary]), rate)
-
-
-@dataclass(frozen=True)
-class _Sums(Additive):
-    listed: GroupMeans
-    # Clusters that score high or low together also move the boundary, and the precision with it.
-    shifting: GroupMeans | None
-
-    @classmethod
-    def of(cls, context: RunContext, view: View, top: _List) -> "_Sums":
-        on_list, everyone = view.score >= top.lowest_score, np.zeros(len(view.y), np.int8)
-        rows = view.rows.take(np.flatnonzero(on_list))
-        listed = context.means(everyone[: len(rows)], rows.y, rows, 1)
-        if rows.cluster is None:
-            return cls(listed, None)
-        return cls(
-            listed, context.means(everyone, on_list * (view.y - top.rate_at_the_boundary), view.rows, 1)
-        )
 
 
 def top_lists(scope: ModelScope) -> Iterator[Question[Update]]:
@@ -212,25 +163,43 @@ def _appended(top: Top) -> Update:
     return lambda model: TOP.into(model, (*TOP.of(model), top))
 
 
+def _volume(asked: str, weight: float, *, whole_rows: bool) -> float:
+    if not asked.endswith("%"):
+        return min(float(asked), weight)
+    volume = float(asked[:-1]) / 100 * weight
+    return max(math.floor(volume + 0.5), 1) if whole_rows else volume
+
+
 def _top_of_all_rows(scope: ModelScope, asked: str) -> Question[Top]:
+    """The histogram gives the figures, and a pass over the list gives their noise."""
     context, index, histogram = scope.context, scope.index, scope.histogram(1)
-    top = _List.of(asked, histogram, whole_rows=not context.options.is_weighted)
-    sums = yield lambda views: _Sums.of(context, views[index], top)
-    return _row(context, histogram, top, sums)
+    volume = _volume(asked, histogram.weight, whole_rows=not context.options.is_weighted)
+    hits, boundary = histogram.top(volume)
+    lowest_score = float(histogram.low[boundary])
+    inner, outer = 0.75 * volume, min(1.25 * volume, histogram.weight)
+    rate_at_the_boundary = (histogram.top(outer)[0] - histogram.top(inner)[0]) / (outer - inner)
 
+    def summarise(views: list[View]) -> tuple[GroupMeans, GroupMeans | None]:
+        view = views[index]
+        on_list, everyone = view.score >= lowest_score, np.zeros(len(view.y), np.int8)
+        rows = view.rows.take(np.flatnonzero(on_list))
+        listed = context.means(everyone[: len(rows)], rows.y, rows, 1)
+        if rows.cluster is None:
+            return listed, None
+        # Clusters that score high or low together also move the boundary, and the precision with it.
+        return listed, context.means(everyone, on_list * (view.y - rate_at_the_boundary), view.rows, 1)
 
-def _row(context: RunContext, histogram: ScoreHistogram, top: _List, sums: _Sums) -> Top:
-    hits, _ = histogram.top(top.volume)
-    precision, positives = min(hits / top.volume, 1.0), float(histogram.tp[0])
-    noise, rate = sums.listed.noises()[0], float(sums.listed.means[0])
+    listed, shifting = yield summarise
+    precision, positives = min(hits / volume, 1.0), float(histogram.tp[0])
+    noise, rate = listed.noises()[0], float(listed.means[0])
     error = noise.se
-    if sums.shifting and noise.se > 1e-12:
-        error = max(error, sums.shifting.noises()[0].se * histogram.weight / top.volume)
-    trials = min(sums.listed.trials[0], rate * (1 - rate) / error**2 if error > 1e-12 else noise.units)
+    if shifting and noise.se > 1e-12:
+        error = max(error, shifting.noises()[0].se * histogram.weight / volume)
+    trials = min(listed.trials[0], rate * (1 - rate) / error**2 if error > 1e-12 else noise.units)
     # The rows at or above the boundary are more than the volume when the boundary is a tie.
-    trials = float(trials * min(1, top.volume / sums.listed.weight[0]))
+    trials = float(trials * min(1, volume / listed.weight[0]))
     low, high = intervals.wilson(precision, trials, intervals.Evidence(precision, noise, context.level).z)
-    row = Top(top.asked, top.volume, precision, max(low, 0.0), min(high, 1.0), recall=None, lift=None)
+    row = Top(asked, volume, precision, max(low, 0.0), min(high, 1.0), share(hits, positives), lift=None)
     if not positives:
         return replace(row, reason="no row is positive")
-    return replace(row, recall=min(hits / positives, 1.0), lift=precision * histogram.weight / positives)
+    return replace(row, lift=precision * histogram.weight / positives)
