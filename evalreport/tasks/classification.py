@@ -65,9 +65,8 @@ def constant(context: RunContext, outcomes: Outcomes, chances: Array, threshold:
     view = View.constant(rows, model, chances)
     summary = ModelSums.of(context, view).summary(context, model, outcomes)
     if chances.ndim == 0:  # the chance of the positive class
-        summary = replace(
-            summary, histograms={1: ScoreHistogram.of(view.score, rows.y == 1, rows.mass, None)}
-        )
+        histogram = ScoreHistogram.of(view.score, rows.y == 1, rows.mass, None)
+        summary = replace(summary, histograms={1: histogram})
     return Baseline(summary, chances)
 
 
@@ -106,8 +105,7 @@ def require_probabilities(thresholds: Sequence[float]) -> None:
     for threshold in thresholds:
         if not 0 <= threshold <= 1:
             raise InputError(
-                f"--threshold {threshold:g} is not a probability. "
-                "Give a number from 0 to 1, such as 0.2, "
+                f"--threshold {threshold:g} is not a probability. Give a number from 0 to 1, such as 0.2, "
                 "or declare every score a rank with --score-kind rank."
             )
 
@@ -154,10 +152,8 @@ MOST_EXACT_POINTS = 200
 
 def candidates(scope: ModelScope, histogram: ScoreHistogram, exact: Sequence[float]) -> list[float]:
     """The `exact` thresholds, and then enough others to draw a smooth line."""
-    return [
-        *exact,
-        *(threshold_over(histogram, end, scope.model) for end in sorted(_bins_to_draw(histogram))),
-    ]
+    others = [threshold_over(histogram, end, scope.model) for end in sorted(_bins_to_draw(histogram))]
+    return [*exact, *others]
 
 
 def _bins_to_draw(histogram: ScoreHistogram) -> set[int]:
@@ -232,18 +228,14 @@ def can_be_drawn(page: Page) -> bool:
 
 def notes(page: Page) -> Iterator[Text]:
     """Where pooling cannot protect every row, the page says so."""
-    if page.data.rows < SMALL_FILE and any(model.curve for model in page.models):
+    curves = [(model.curve, model.thresholds) for model in page.models if model.curve]
+    if curves and page.data.rows < SMALL_FILE:
         yield text(
             f"This file is too small to pool {FEWEST_ROWS_A_STEP} rows behind every figure. The tables are "
             "exact and can give a single row's outcome away, so share this report as you would the data.",
             "small",
         )
-    elif any(
-        row.threshold not in model.curve.threshold
-        for model in page.models
-        if model.curve
-        for row in model.thresholds
-    ):
+    elif any(row.threshold not in curve.threshold for curve, table in curves for row in table):
         yield text(
             f"A threshold in the table sets fewer than {FEWEST_ROWS_A_STEP} rows apart, so its exact counts "
             "can give their outcomes away. The curves pool those rows with their neighbours.",
@@ -409,8 +401,7 @@ def clipped_probabilities(context: RunContext, overall: Measured, model: ModelRe
     """Log-loss then depends on where it was clipped."""
     if rows := CLIPPED_ROWS.of(model):
         text = (
-            f"In {counted(rows, 'row')} the model gave "
-            "what happened a probability under 1e-15. "
+            f"In {counted(rows, 'row')} the model gave what happened a probability under 1e-15. "
             "Log-loss was clipped there, so it understates the loss."
         )
         advice = (
@@ -447,18 +438,10 @@ def of_scores(scope: ModelScope) -> CalibrationTarget:
 
 def of_answers(scope: ModelScope) -> CalibrationTarget:
     """Are the answers right as often as equally confident ones are, or else as the same answers are?"""
+    target = partial(CalibrationTarget, kind="right answers", happened=_correct)
     if scope.model.kind in ("probability", "confidence"):
-        return CalibrationTarget(
-            kind="right answers",
-            position=_log_odds_of_confidence,
-            edges=_EDGES,
-            happened=_correct,
-            predicted=_confidence,
-        )
-    edges = np.arange(len(scope.context.classes) - 1) + 0.5
-    return CalibrationTarget(
-        kind="right answers", position=_answer, edges=edges, is_ordered=False, happened=_correct
-    )
+        return target(position=_log_odds_of_confidence, edges=_EDGES, predicted=_confidence)
+    return target(position=_answer, edges=np.arange(len(scope.context.classes) - 1) + 0.5, is_ordered=False)
 
 
 def _bounded_logit(probability: Array) -> Array:
@@ -524,8 +507,7 @@ def _classes_over_the_truth(view: View) -> Array:
 def _misordered(histogram: ScoreHistogram, view: View) -> Array:
     """The row's own part in what ROC-AUC lacks. A tie counts half."""
     at = np.searchsorted(histogram.high, view.score).clip(max=len(histogram) - 1)
-    negatives_over = (histogram.fp[at] + histogram.fp[at + 1]) / 2 / (histogram.fp[0] or 1)
-    positives_under = (histogram.tp[0] - (histogram.tp[at] + histogram.tp[at + 1]) / 2) / (
-        histogram.tp[0] or 1
-    )
+    tp, fp = histogram.tp, histogram.fp
+    negatives_over = (fp[at] + fp[at + 1]) / 2 / (fp[0] or 1)
+    positives_under = (tp[0] - (tp[at] + tp[at + 1]) / 2) / (tp[0] or 1)
     return np.asarray(np.where(view.y == 1, negatives_over, positives_under))

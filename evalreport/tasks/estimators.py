@@ -38,9 +38,9 @@ def predictions_of(models: Mapping[Any, Any], X: Any, y: ArrayLike) -> tuple[Mem
         return table, roles | scores | {"task": "multilabel", "classes": list(getattr(y, "columns", ()))}
     if any(np.ndim(output) == 2 for output in outputs.values()):
         roles["classes"] = list(classes)
-    return table, roles | (
-        {"task": "multiclass"} if len(classes) > 2 else {"task": "binary", "positive": classes[1]}
-    )
+    if len(classes) > 2:
+        return table, roles | {"task": "multiclass"}
+    return table, roles | {"task": "binary", "positive": classes[1]}
 
 
 def own_threshold(models: Mapping[Any, Any]) -> dict[str, float]:

@@ -83,9 +83,8 @@ def _missed(context: RunContext, summary: Summary, index: int) -> Question[list[
         if found.value is not None and found.high is not None and found.high < FOUND_SELDOM:
             better = _better_column(context, [lead[at] for lead in leads])
             is_ranked = (ranks[at].low or 0) > 0.5 + 1e-9
-            missed.append(
-                MissedClass(classes[suspects[at]], int(rows[suspects[at]]), found.value, is_ranked, better)
-            )
+            suspect = suspects[at]
+            missed.append(MissedClass(classes[suspect], int(rows[suspect]), found.value, is_ranked, better))
     return sorted(missed, key=lambda each: (not each.is_broken, each.recall))
 
 

@@ -3,13 +3,14 @@
 from functools import partial
 
 from evalreport.analyses import baseline
-from evalreport.common.wording import UNDEFINED, decimal, percent, plain, rough_percent
+from evalreport.common.wording import UNDEFINED, decimal, percent, plain
+from evalreport.common.wording import rough_percent as rough_percent
 from evalreport.core.analysis import ON_ONE_OUTCOME, Analysis, ReviewedTask
 from evalreport.core.page import GuideReading, Page
 from evalreport.core.task import MeanOutcome, TaskWords
 from evalreport.reading.layouts import ByOutcome
 from evalreport.result import ModelResult
-from evalreport.tasks import weak_classes
+from evalreport.tasks import classification, weak_classes
 from evalreport.tasks.binary import (
     calibration,
     censoring,
@@ -21,21 +22,11 @@ from evalreport.tasks.binary import (
     subgroups,
     targets,
 )
-from evalreport.tasks.binary.calibration import RECALIBRATION, expect
-from evalreport.tasks.binary.metrics import base_rate, constants, direction_of, net_benefit
-from evalreport.tasks.binary.ranking import at_random, featured_top, heavy_negatives, showing, volume
+from evalreport.tasks.binary.metrics import direction_of, net_benefit
+from evalreport.tasks.binary.ranking import at_random, featured_top, volume
 from evalreport.tasks.binary.thresholds import prepare
 from evalreport.tasks.binary.top_lists import TOP
-from evalreport.tasks.classification import (
-    accuracy_is_base_rate,
-    arguments,
-    clipped_probabilities,
-    flagging_rule,
-    high_auc_on_few_events,
-    row_loss,
-    skill,
-    too_good,
-)
+from evalreport.tasks.classification import clipped_probabilities, high_auc_on_few_events, too_good
 
 # --- The figures besides metrics that the guide to binary metrics points to.
 
@@ -45,11 +36,8 @@ def top(page: Page, model: ModelResult) -> GuideReading:
     if not TOP.of(model):
         return GuideReading("Precision in the top rows", UNDEFINED, decimal(page.rate))
     featured = featured_top(page, model)
-    return GuideReading(
-        f"Precision in the {volume(page, featured)}",
-        decimal(featured.precision),
-        decimal(at_random(page, featured)),
-    )
+    name = f"Precision in the {volume(page, featured)}"
+    return GuideReading(name, decimal(featured.precision), decimal(at_random(page, featured)))
 
 
 def net_benefit_at_the_threshold(page: Page, model: ModelResult) -> GuideReading:
@@ -65,7 +53,7 @@ def net_benefit_at_the_threshold(page: Page, model: ModelResult) -> GuideReading
 # --- The question as a whole.
 
 _ADVICE_ON_ACCURACY = "Judge by the ranking and by what a threshold catches."
-_CAVEATS = (too_good, clipped_probabilities, high_auc_on_few_events, heavy_negatives)
+_CAVEATS = (too_good, clipped_probabilities, high_auc_on_few_events, ranking.heavy_negatives)
 
 TASK = ReviewedTask(
     name="binary",
@@ -94,34 +82,34 @@ TASK = ReviewedTask(
     headlines=("roc_auc", "balanced_accuracy"),
     fallbacks=("accuracy",),
     histograms=ranking.histograms,
-    baselines=constants,
+    baselines=metrics.constants,
     mean_outcome=MeanOutcome(
         noun="base rate",
         subject="rate of {}",
         show=percent,
-        measure=base_rate,
+        measure=metrics.base_rate,
         happened=lambda view: view.y,
         residuals=(calibration.residual,),
         gap_metric="observed_expected",
     ),
     operating_threshold=lambda model: model.thresholds[0].threshold,
     incomparable=censoring.incomparable,
-    flagging_rule=flagging_rule,
+    flagging_rule=classification.flagging_rule,
     differences=metrics.other_direction,
     is_whole=lambda model: bool(model.thresholds),
     root_causes=("reversed_scores",),
-    expect=expect,
-    arguments=arguments,
-    row_loss=row_loss,
+    expect=calibration.expect,
+    arguments=classification.arguments,
+    row_loss=classification.row_loss,
     analyses=(
         baseline.analysis(
             describe=metrics.describe,
-            skill=skill,
-            checks=(partial(accuracy_is_base_rate, _ADVICE_ON_ACCURACY),),
+            skill=classification.skill,
+            checks=(partial(classification.accuracy_is_base_rate, _ADVICE_ON_ACCURACY),),
         ),
         ranking.ANALYSIS,
         calibration.CALIBRATION,
-        RECALIBRATION,
+        calibration.RECALIBRATION,
         explorer.THRESHOLDS,
         weak_classes.ANALYSIS,
         targets.ANALYSIS,
@@ -130,10 +118,8 @@ TASK = ReviewedTask(
         Analysis(name="caveats", checks=_CAVEATS),
     ),
     subgroups=subgroups.RULES,
-    outcome_phrase=lambda page: (
-        f"{rough_percent(page.rate)} are positives ({page.data.label} is {page.positive})"
-    ),
-    showing=showing,
+    outcome_phrase=censoring.outcome_phrase,
+    showing=ranking.showing,
     guide_readings={"top": top, "net_benefit": net_benefit_at_the_threshold},
     words=TaskWords(
         purpose="find positives",
@@ -141,8 +127,7 @@ TASK = ReviewedTask(
         intervals=(
             "ROC-AUC has DeLong's interval and average precision a like one, both on the logit scale and "
             "widened when events are few. That of KS allows for picking the best threshold. "
-            "Rates have Wilson's interval; "
-            "losses have Hall's correction for skew."
+            "Rates have Wilson's interval; losses have Hall's correction for skew."
         ),
     ),
 )

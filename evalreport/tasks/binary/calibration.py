@@ -7,17 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalreport.analyses import calibration, recalibration
-from evalreport.analyses.calibration import (
-    HARMLESS,
-    SMOOTH_CURVE,
-    TOLERABLE,
-    CalibrationRules,
-    SmoothPoint,
-    averages,
-    departs,
-    lies_within,
-    rate_bins,
-)
+from evalreport.analyses.calibration import SMOOTH_CURVE, SmoothPoint, departs, lies_within
 from evalreport.analyses.recalibration import CORRECTION, NEVER_ZERO, Formula, Recalibration, Trial, written
 from evalreport.common.wording import decimal, percent
 from evalreport.core.analysis import Update
@@ -72,7 +62,7 @@ def _brier_parts(summary: Summary) -> BrierParts:
 def _ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
     if scope.in_detail and scope.model.gives_probabilities:
         yield count_clipped_rows(scope.index)
-        yield rate_bins(
+        yield calibration.rate_bins(
             scope,
             scope.histogram(1),
             order=lambda view: view.score,
@@ -113,12 +103,10 @@ def _smooth_curve(scope: ModelScope) -> Question[Update]:
 
 def _faults(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[str]:
     seen, predicted = overall.outcome.value or 0, model.mean_predicted or 0
-    if departs(context, model.metrics["observed_expected"], 1, HARMLESS):
+    if departs(context, model.metrics["observed_expected"], 1, calibration.HARMLESS):
         side = "low" if seen > predicted else "high"
-        yield (
-            f"run too {side}: they average {percent(predicted)}, "
-            f"and {percent(seen)} of the rows were positives"
-        )
+        against = f"they average {percent(predicted)}, and {percent(seen)} of the rows were positives"
+        yield f"run too {side}: {against}"
     if departs(context, model.metrics["calibration_slope"], 1, harmless=(0.8, 1.25)):
         slope = model.metrics["calibration_slope"].value or 0
         yield f"are {_slope_in_words(slope)}"
@@ -127,23 +115,19 @@ def _faults(context: RunContext, overall: Measured, model: ModelResult) -> Itera
 def _slope_in_words(slope: float) -> str:
     if slope > 1:
         return "too timid: the high ones should be higher, and the low ones lower"
-    return (
-        "too extreme: the high ones should be lower, and the low ones higher" if slope > 0 else "in reverse"
-    )
+    if slope > 0:
+        return "too extreme: the high ones should be lower, and the low ones higher"
+    return "in reverse"
 
 
 def _advice(context: RunContext, model: ModelResult) -> str | None:
     ratio = model.metrics["observed_expected"]
-    if not departs(context, ratio, 1, TOLERABLE):
+    if not departs(context, ratio, 1, calibration.TOLERABLE):
         return None
+    advice = "Have them recalibrated on recent rows."
     if (ratio.value or 0) > 1 and not context.options.is_weighted:
-        return (
-            "Have them recalibrated on recent rows. "
-            "If the negatives were sampled, add --negative-rate instead."
-        )
-    return (
-        "Have them recalibrated on recent rows. Class weights or resampling in training are a likely cause."
-    )
+        return f"{advice} If the negatives were sampled, add --negative-rate instead."
+    return f"{advice} Class weights or resampling in training are a likely cause."
 
 
 def _rules_out_a_large_fault(page: Page, model: ModelResult) -> bool:
@@ -156,7 +140,7 @@ def _slope(model: ModelResult) -> str:
     return "" if slope is None else f"; slope {decimal(slope)}"
 
 
-_RULES = CalibrationRules(
+_RULES = calibration.CalibrationRules(
     faults=_faults,
     advice=_advice,
     rules_out_a_large_fault=_rules_out_a_large_fault,
@@ -165,7 +149,7 @@ _RULES = CalibrationRules(
     question="Can its stated chances be taken at face value?",
     no="Not as they are",
     absent="There are none",
-    averages=averages,
+    averages=calibration.averages,
     evidence_of_fault=_slope,
     predicted_axis="Predicted probability",
     observed_axis="Observed rate",
@@ -209,9 +193,8 @@ class _LogisticLines:
 
     def stored(self, found: Recalibration, coefficients: Array, loss: Measure) -> Recalibration:
         slope = float(coefficients[1]) / self.standard.scale
-        return replace(
-            found, intercept=float(coefficients[0]) - slope * self.standard.centre, slope=slope, log_loss=loss
-        )
+        intercept = float(coefficients[0]) - slope * self.standard.centre
+        return replace(found, intercept=intercept, slope=slope, log_loss=loss)
 
 
 def _formula(page: Page, model: ModelResult) -> Formula:
@@ -251,9 +234,8 @@ def expect(outlook: Outlook, base_rate: Measure) -> Expected:
     positives = Measure(value, low, high, se)
     rarer = min(rate.value or 0, 1 - (rate.value or 0))
     has_evidence = rarer * outlook.pending_size.effective_rows >= EVENTS_FOR_A_VERDICT
-    return Expected(
-        outlook.pending_size.rows, positives=positives, roc_auc=_roc_auc(outlook) if has_evidence else None
-    )
+    roc_auc = _roc_auc(outlook) if has_evidence else None
+    return Expected(outlook.pending_size.rows, positives=positives, roc_auc=roc_auc)
 
 
 def _roc_auc(outlook: Outlook) -> Measure | None:

@@ -213,18 +213,15 @@ def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
         intervals=f"{task.words.intervals} The weights for censoring are taken as known.",
         without_weight="too few rows were followed up to the horizon",
     )
-    return replace(
-        task,
-        learn_completion=_learn_weights,
-        analyses=(*task.analyses, ANALYSIS),
-        outcome_phrase=_outcome_phrase,
-        words=words,
-    )
+    return replace(task, learn_completion=_learn_weights, analyses=(*task.analyses, ANALYSIS), words=words)
 
 
-def _outcome_phrase(page: Page) -> str:
-    by_then = f"{page.called(page.options['time'])} = {plain(page.options['horizon'])}"
-    return f"{rough_percent(page.rate)} are positives ({page.data.label} is {page.positive} by {by_then})"
+def outcome_phrase(page: Page) -> str:
+    """The base rate, and what makes a row positive."""
+    positive = f"{page.data.label} is {page.positive}"
+    if "horizon" in page.options:
+        positive += f" by {page.called(page.options['time'])} = {plain(page.options['horizon'])}"
+    return f"{rough_percent(page.rate)} are positives ({positive})"
 
 
 def incomparable(now: Result, then: Result) -> str | None:

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
+from evalreport.core.analysis import Analysis
 from evalreport.core.page import Page
-from evalreport.report.document import Explorer, Figures, Section
+from evalreport.report.document import Explorer, Section
 from evalreport.result import Curve, ModelResult
 from evalreport.tasks.binary import thresholds
 from evalreport.tasks.binary.costs import DECISION
 from evalreport.tasks.binary.metrics import direction_of
 from evalreport.tasks.binary.targets import TARGETS
-from evalreport.tasks.binary.thresholds import threshold_curves
+from evalreport.tasks.binary.thresholds import answers, derive, threshold_curves
 
 
 def _with_recommended(page: Page, model: ModelResult, curve: Curve) -> Curve:
@@ -20,10 +21,8 @@ def _with_recommended(page: Page, model: ModelResult, curve: Curve) -> Curve:
     }
     for target in TARGETS.of(model):
         if target.threshold is not None and target.recall is not None and target.specificity is not None:
-            points[target.threshold] = (
-                target.recall * curve.positives,
-                (1 - target.specificity) * curve.negatives,
-            )
+            false_alarms = (1 - target.specificity) * curve.negatives
+            points[target.threshold] = target.recall * curve.positives, false_alarms
     if (decision := DECISION.of(model)) and not decision.by_row:
         for rule in (decision, decision.best_observed):
             if rule and rule.threshold is not None and rule.net_value is not None:
@@ -42,34 +41,28 @@ def _explorer(page: Page) -> Explorer:
     if isinstance(cost, str) or isinstance(value, str):  # a column gives each row a price of its own
         cost = value = None
     complete = [_with_recommended(page, model, curve) for _, model, curve in curves]
-    scale = "scores" if any(model.score_kind == "rank" for model in models) else "probabilities"
+    has_ranks = any(model.score_kind == "rank" for model in models)
     return Explorer(
         names=[model.name for _, model, _ in curves],
         curves=complete,
-        starts=[
-            _nearest(curve, model.thresholds[0].threshold or 0)
-            for model, curve in zip(models, complete, strict=True)
-        ],
+        starts=list(map(_start, models, complete)),
         cost=cost,
         value=value,
-        flagged_side=f"{scale} {direction_of(page).over}",
+        flagged_side=f"{'scores' if has_ranks else 'probabilities'} {direction_of(page).over}",
         opens_on=models.index(page.best_of(models)),
-        share_a_scale=all(model.score_kind != "rank" for model in models),
+        share_a_scale=not has_ranks,
     )
 
 
-def _nearest(curve: Curve, threshold: float) -> int:
-    """Pooling may have left the threshold itself off the curve."""
-    distances = [abs(point - threshold) for point in curve.threshold]
+def _start(model: ModelResult, curve: Curve) -> int:
+    """The point nearest to the operating threshold, which pooling may have left off the curve."""
+    distances = [abs(point - (model.thresholds[0].threshold or 0)) for point in curve.threshold]
     return distances.index(min(distances))
 
 
 def build_section(page: Page) -> Section:
     """The section "Thresholds", with the explorer between its tables and its charts."""
-    section = thresholds.build_section(page)
-    charts = [block for block in section.blocks if isinstance(block, Figures)]
-    tables = [block for block in section.blocks if not isinstance(block, Figures)]
-    return replace(section, blocks=[*tables, _explorer(page), *charts]) if threshold_curves(page) else section
+    return thresholds.build_section(page, _explorer)
 
 
-THRESHOLDS = replace(thresholds.ANALYSIS, section=build_section)
+THRESHOLDS = Analysis(name="thresholds", derive=derive, answers=answers, section=build_section)

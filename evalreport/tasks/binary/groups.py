@@ -103,13 +103,15 @@ _ADVICE = (
 )
 
 
-def _rates(context: RunContext, summaries: Summaries, extent: Extent) -> Question[list[list[RateSums]]]:
+def _numbered(context: RunContext, rows: Rows) -> list[tuple[Array, int]]:
+    """For each column, the number of each row's group, and how many groups there are."""
     sizes = [len(grouping.names) for grouping in with_pooled(context.protected)]
+    return list(zip(rows.protected, sizes, strict=True))
 
+
+def _rates(context: RunContext, summaries: Summaries, extent: Extent) -> Question[list[list[RateSums]]]:
     def of_model(view: View) -> list[RateSums]:
-        return [
-            RateSums.of(context, view, *column) for column in zip(view.rows.protected, sizes, strict=True)
-        ]
+        return [RateSums.of(context, view, group, size) for group, size in _numbered(context, view.rows)]
 
     return one_pass(lambda views: list(map(of_model, views)))
 
@@ -165,9 +167,8 @@ class _Column:
             measure = self.disparity(key, alpha)
             if measure.value is not None:
                 in_order = sorted(self.rates[rate], key=lambda name: self.rates[rate][name].value)
-                found[key] = replace(
-                    measure, reason=f"{self.name} {named(in_order[0])} and {named(in_order[-1])}"
-                )
+                pair = f"{self.name} {named(in_order[0])} and {named(in_order[-1])}"
+                found[key] = replace(measure, reason=pair)
         return found
 
 
@@ -176,11 +177,7 @@ def _group(name: str, rows: int, own: Mapping[str, Observed], predicted: float |
     return Group(
         name,
         rows,
-        flagged_share=values["flagged_share"],
-        recall=values.get("recall"),
-        false_positive_rate=values.get("false_positive_rate"),
-        precision=values.get("precision"),
-        observed_rate=values.get("observed_rate"),
+        **values,
         mean_predicted=None if predicted is None else float(predicted),
         intervals={key: found.at(level)[1:] for key, found in own.items()},
         reason=None if len(own) == 5 else "it has no positives, no negatives or no flags among its outcomes",
@@ -193,12 +190,10 @@ def _with_pending_rows(measurements: Measurements, known: list[list[RateSums]]) 
         return known
     engine = measurements.own.scored_rows()
     context = replace(measurements.context, budget=engine.budget(1, 1))
-    sizes = [len(grouping.names) for grouping in with_pooled(context.protected)]
 
     def flagged(rows: Rows) -> list[list[GroupMeans]]:
-        columns = list(zip(rows.protected, sizes, strict=True))
         return [
-            [context.means(group, view.predicted, rows, size) for group, size in columns]
+            [context.means(group, view.predicted, rows, size) for group, size in _numbered(context, rows)]
             for view in context.views(rows)
         ]
 
@@ -286,10 +281,8 @@ def _ratio(model: ModelResult) -> str:
     ratio = found.selection_ratio
     if ratio.value is None:
         return sentence(str(ratio.reason))
-    return (
-        f"Selection ratio {decimal(ratio.value)} ({between(ratio.low, ratio.high, decimal)}) by "
-        f"{found.column}"
-    )
+    interval = between(ratio.low, ratio.high, decimal)
+    return f"Selection ratio {decimal(ratio.value)} ({interval}) by {found.column}"
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -324,9 +317,8 @@ def _gaps(page: Page) -> Table:
             yield [found.column, *(cell_of(gap, decimal) for gap in gaps)]
 
     note = (
-        "The ratio is the lowest share flagged over the highest, "
-        "and a gap is the highest rate less the lowest. "
-        f"Each {page.interval} allows for picking those two groups."
+        "The ratio is the lowest share flagged over the highest, and a gap is the highest rate less the "
+        f"lowest. Each {page.interval} allows for picking those two groups."
     )
     header = ["Column", "Selection ratio", "Recall gap", "False positive gap"]
     return page.by_model("How far apart the groups are", header, "lnnn", rows, note)
@@ -341,20 +333,15 @@ def _table(page: Page, at: int) -> Table:
 
     def rows(model: ModelResult) -> Iterator[Row]:
         for group in model.fairness[at].groups:
-            yield [
-                group.value,
-                count(group.rows),
-                *(cell(group, key) for key in _RATES),
-                decimal(group.mean_predicted),
-            ]
+            rates = [cell(group, key) for key in _RATES]
+            yield [group.value, count(group.rows), *rates, decimal(group.mean_predicted)]
 
     name = page.models[0].fairness[at].column
     note = f"Under each rate is its {page.interval}. A calibrated model predicts each group's base rate."
     if page.data.rows_pending:
         note += " The rows and the share flagged include pending rows."
-    return page.by_model(
-        f"The groups of {name}", [name, "Rows", *_RATES.values(), "Predicted"], "l" + "n" * 7, rows, note
-    )
+    header = [name, "Rows", *_RATES.values(), "Predicted"]
+    return page.by_model(f"The groups of {name}", header, "l" + "n" * 7, rows, note)
 
 
 def _chart(page: Page, at: int) -> Chart:

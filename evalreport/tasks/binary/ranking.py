@@ -1,22 +1,13 @@
 """Does the model put the positives first?"""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from evalreport.analyses.baseline import reference_table
-from evalreport.common.wording import (
-    Numeral,
-    amount,
-    count,
-    decimal,
-    named,
-    percent,
-    plain,
-    rough_percent,
-    sentence,
-)
+from evalreport.common import wording
+from evalreport.common.wording import Numeral, count, decimal, named, percent, plain, rough_percent, sentence
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import verdict
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
@@ -38,6 +29,7 @@ from evalreport.tasks.classification import can_be_drawn, cuts
 
 # --- The curves of a ranking, and the scores by outcome.
 
+_Coordinate = Callable[[Threshold], float | None]
 _SHARE = (0.0, 1.0)
 _RECALL = Axis("Positives found (recall)", percent=True, limits=_SHARE)
 _CHANCE = Series([0, 0.6, 1], [0, 0.6, 1], style="dashed", tags=["", "chance", ""], tags_below=True)
@@ -53,12 +45,11 @@ def _recalls(drawn: ModelCurve) -> list[float]:
     return [tp / drawn.curve.positives for tp, _ in _counts(drawn)]
 
 
-def _marked(model: ModelResult) -> list[Threshold]:
-    return [row for row in model.thresholds if row.precision is not None]
-
-
-def _tags(page: Page, model: ModelResult) -> list[str]:
-    return [] if len(threshold_curves(page)) > 1 else [plain(row.threshold) for row in _marked(model)]
+def _dots(page: Page, drawn: ModelCurve, x: _Coordinate, y: _Coordinate) -> Series:
+    """The thresholds of the table that flag any row. Those of a lone curve are tagged."""
+    marked = [row for row in drawn.model.thresholds if row.precision is not None]
+    tags = [] if len(threshold_curves(page)) > 1 else [plain(row.threshold) for row in marked]
+    return Series(list(map(x, marked)), list(map(y, marked)), model=drawn.number, style="dots", tags=tags)
 
 
 def roc(page: Page) -> Chart:
@@ -68,16 +59,8 @@ def roc(page: Page) -> Chart:
         index, model, curve = drawn
         false_positive_rates = [fp / curve.negatives for _, fp in _counts(drawn)]
         lines.append(Series(false_positive_rates, _recalls(drawn), page.label(model), model=index))
-        dots.append(
-            Series(
-                [1 - (row.specificity or 0) for row in _marked(model)],
-                [row.recall for row in _marked(model)],
-                model=index,
-                style="dots",
-                tags=_tags(page, model),
-                tags_below=True,
-            )
-        )
+        marks = _dots(page, drawn, x=lambda row: 1 - (row.specificity or 0), y=lambda row: row.recall)
+        dots.append(replace(marks, tags_below=True))
     return Chart(
         "ROC curve",
         "Higher and further left is better. Dots mark the thresholds in the threshold table.",
@@ -97,15 +80,7 @@ def precision_and_recall(page: Page) -> Chart:
         recalls = [tp / curve.positives for tp, _ in flagged]
         precisions = [tp / (tp + fp) for tp, fp in flagged]
         lines.append(Series([0, *recalls], [precisions[0], *precisions], page.label(model), index, "steps"))
-        dots.append(
-            Series(
-                [row.recall for row in _marked(model)],
-                [row.precision for row in _marked(model)],
-                model=index,
-                style="dots",
-                tags=_tags(page, model),
-            )
-        )
+        dots.append(_dots(page, drawn, x=lambda row: row.recall, y=lambda row: row.precision))
     base = Series([0, 0.02, 1], [page.rate] * 3, style="dashed", tags=["", "base rate", ""])
     best = max(y or 0 for series in (*lines, *dots) for y in series.y)
     return Chart(
@@ -171,9 +146,8 @@ def heavy_negatives(context: RunContext, overall: Measured, model: ModelResult) 
     is_widened = measure.high - measure.low > 3 * critical(context.level) * measure.se
     if negative > HEAVY_NEGATIVES * positive and is_widened:
         text = (
-            f"One negative row weighs as much as {negative / positive:,.0f} positives, "
-            "so a few of them decide "
-            "the top of the list. Average precision tends to run high, and its interval was widened."
+            f"One negative row weighs as much as {negative / positive:,.0f} positives, so a few of them "
+            "decide the top of the list. Average precision tends to run high, and its interval was widened."
         )
         advice = "Keep more of the negatives, above all those that score high."
         yield Finding("heavy_negatives", "note", text, advice, "metrics", model.name)
@@ -239,9 +213,8 @@ def _edges(model: Model, histogram: ScoreHistogram) -> list[float]:
     if high > 0.5 or not high:
         high = 1.0
     even = np.linspace(0.0, high, STEPS + 1)
-    lowest, median = model.probability(
-        np.array([histogram.quantile(0.005), histogram.quantile(0.5)])
-    ).tolist()
+    quantiles = np.array([histogram.quantile(0.005), histogram.quantile(0.5)])
+    lowest, median = model.probability(quantiles).tolist()
     if lowest > 0 and median < even[1]:  # even steps would put most rows in one bar
         return list(np.geomspace(max(lowest, high * 1e-6), high, STEPS + 1).tolist())
     return list(even.tolist())
@@ -354,7 +327,7 @@ def _top(page: Page) -> Table:
                 decimal(top.precision),
                 between(top.low, top.high, decimal),
                 decimal(top.recall),
-                Numeral.of(f"{amount(top.lift)}×", {"": top.lift}),
+                Numeral.of(f"{wording.amount(top.lift)}×", {"": top.lift}),
             ]
 
     header = ["Volume", page.size_header, "Precision", page.interval, "Recall", "Lift"]

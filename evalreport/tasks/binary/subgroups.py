@@ -19,8 +19,6 @@ from evalreport.core.inference import Mover
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Metric
 from evalreport.core.task import GradeTest, Measured, Parts, Shortfall, Subgroups
 from evalreport.stats.intervals import critical
-from evalreport.stats.rows import Array
-from evalreport.stats.summary import Outcomes, safe_divide
 from evalreport.tasks.binary.metrics import OBSERVED_EXPECTED
 from evalreport.tasks.classification import of_scores
 
@@ -65,15 +63,10 @@ def _against_the_probabilities(parts: Parts) -> Iterator[GradeTest]:
 def _trials(parts: Parts, part: Measured, predicted: float) -> float:
     """How many independent, unweighted rows would vary as this grade does, were its prediction right."""
     # A grade's few positives say little about how heavy its next one would be.
-    own, usual = _row_weights(part.outcomes), _row_weights(parts.overall.outcomes)
+    own, usual = part.outcomes.usual_weights, parts.overall.outcomes.usual_weights
     negative, positive = np.where(part.outcomes.informative < EVENTS_TO_TRUST, np.maximum(own, usual), own)
     row_weight = (1 - predicted) * (positive or negative) + predicted * (negative or positive)
     return float(part.outcomes.total / row_weight / parts.variance_factor / _design_effect(parts, part))
-
-
-def _row_weights(outcomes: Outcomes) -> Array:
-    """What a row of each class weighs, as far as noise is concerned."""
-    return safe_divide(outcomes.squared_weight, outcomes.weight)
 
 
 def _design_effect(parts: Parts, part: Measured) -> float:
@@ -126,9 +119,8 @@ def _events_that_never_came(parts: Parts) -> Iterator[Shortfall]:
         rare, promised = (seen.value, predicted) if seen.value < 0.5 else (1 - seen.value, 1 - predicted)
         if promised > 3 * rare and promised * part.outcomes.effective.sum() >= 2 * EVENTS_FOR_A_VERDICT:
             evidence = f"{percent(seen.value)} positive where {percent(predicted)} was predicted"
-            yield Shortfall(
-                at, OBSERVED_EXPECTED, (seen - Mover(predicted)).p_value, matters=True, evidence=evidence
-            )
+            p_value = (seen - Mover(predicted)).p_value
+            yield Shortfall(at, OBSERVED_EXPECTED, p_value, matters=True, evidence=evidence)
 
 
 RULES = Subgroups(

@@ -1,14 +1,13 @@
 """What happens when the rows above a threshold are acted on?"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from evalreport.analyses.baseline import reference_table
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import count, decimal, named, percent, plain, rough_percent
-from evalreport.core.analysis import Analysis
 from evalreport.core.first_pass import first_count, refine
 from evalreport.core.page import Page, Row, description
 from evalreport.core.summaries import HistogramRequest
@@ -19,6 +18,7 @@ from evalreport.result import Answer, Curve, ModelResult, Threshold
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Model
 from evalreport.stats.summary import Summary
+from evalreport.tasks import classification
 from evalreport.tasks.binary.metrics import (
     COST_FACTORS,
     break_even,
@@ -29,15 +29,7 @@ from evalreport.tasks.binary.metrics import (
     in_the_file,
     net_benefit,
 )
-from evalreport.tasks.classification import (
-    HUNDREDTHS,
-    can_be_drawn,
-    notes,
-    require_a_scale,
-    require_probabilities,
-    share,
-    threshold_over,
-)
+from evalreport.tasks.classification import HUNDREDTHS, can_be_drawn, notes, share, threshold_over
 
 # --- Charts across thresholds.
 
@@ -143,9 +135,9 @@ def prepare(context: RunContext, engine: Engine) -> RunContext:
         raise InputError(
             f"--baseline is the training positive rate, between 0 and 1, not {options.baseline:g}."
         )
-    require_a_scale(options, context.models, lambda model: model.kind != "label", "scores")
+    classification.require_a_scale(options, context.models, lambda model: model.kind != "label", "scores")
     if any(model.gives_probabilities for model in context.models):
-        require_probabilities(options.threshold)
+        classification.require_probabilities(options.threshold)
     implied = [break_even(*options.constant_prices)] if options.constant_prices else []
     defaults = map(direction_for(options).mirrored, [*implied, *DEFAULT_THRESHOLDS])
     usual = tuple(dict.fromkeys(options.threshold or defaults))
@@ -306,13 +298,14 @@ def _catch(page: Page, row: Threshold) -> str:
 # --- The section "Thresholds".
 
 
-def build_section(page: Page) -> Section:
+def build_section(page: Page, explorer: Callable[[Page], Block]) -> Section:
     """The tables, and for scores, the slider and the charts."""
     blocks: list[Block] = [_table(page), *page.of_the_others(_table), *notes(page), _confusion(page)]
     blocks += reference_table(page, "MCC and kappa", ["mcc", "kappa"])
     lead = page.each(_lead)
     if threshold_curves(page):
         lead += " The threshold is a business choice, not a property of the model."
+        blocks.append(explorer(page))
         if figures := list(_charts(page)):
             blocks.append(Figures(figures))
     return Section("thresholds", "Thresholds", lead, blocks)
@@ -328,11 +321,8 @@ def _table(page: Page) -> Table:
                 threshold = Cell(plain(row.threshold), "in use" if row is model.thresholds[0] else "")
             rates = map(decimal, (row.flagged_share, row.precision, row.recall, row.specificity, row.f1))
             counts = map(count, (row.tp, row.fp, row.fn, row.tn))
-            own = (
-                [plain(None if row.threshold is None else in_the_file(model, row.threshold))]
-                if in_units
-                else []
-            )
+            score = None if row.threshold is None else in_the_file(model, row.threshold)
+            own = [plain(score)] if in_units else []
             yield [threshold, *own, *rates, *counts]
 
     header = ["Threshold", "Flagged", "Precision", "Recall", "Specificity", "F1", "TP", "FP", "FN", "TN"]
@@ -366,9 +356,8 @@ def _confusion(page: Page) -> Table:
         caption += " at the first threshold"
     elif threshold is not None:
         caption += f" at {plain(threshold)}"
-    return page.by_model(
-        caption, ["Actual", "Flagged", "Not flagged"], "lnn", rows, is_reference=page.several
-    )
+    header = ["Actual", "Flagged", "Not flagged"]
+    return page.by_model(caption, header, "lnn", rows, is_reference=page.several)
 
 
 def _charts(page: Page) -> Iterator[Chart]:
@@ -379,8 +368,3 @@ def _charts(page: Page) -> Iterator[Chart]:
     yield from (trade_off(page, drawn) for drawn in curves if drawn.model is best and any(drawn.curve.tp))
     if probability_curves(page):
         yield decision_curve(page)
-
-
-# --- The question as a whole.
-
-ANALYSIS = Analysis(name="thresholds", derive=derive, answers=answers, section=build_section)
