@@ -9,54 +9,24 @@ from functools import partial
 import numpy as np
 
 from evalreport.analyses.baseline import available, lacks_skill_on, measure_table, undefined_metrics
-from evalreport.analyses.baseline import lacks_skill as lacks_skill
-from evalreport.common import names as names
-from evalreport.common.errors import InputError as InputError
-from evalreport.common.errors import listed as listed
-from evalreport.common.errors import quoted as quoted
+from evalreport.common import names
 from evalreport.common.wording import amount, counted, percent, rough_percent, sentence
-from evalreport.common.wording import named as named
-from evalreport.common.wording import series as series
 from evalreport.core import contrasts, subgroup_tables
 from evalreport.core.analysis import NO_SCORE_TO_FOLLOW, Analysis, ReviewedTask
 from evalreport.core.metric import UNBOUNDED, Metric
 from evalreport.core.page import Page, Show, Showing, answer_from, between, description
 from evalreport.core.passes import Question
-from evalreport.core.summaries import Baselines, OutcomeSummary, Summaries
-from evalreport.core.task import (
-    MeanOutcome,
-    Measured,
-    ModelScope,
-    RowLoss,
-    RunContext,
-    Setup,
-    Subgroups,
-    TaskWords,
-)
-from evalreport.engines import Job
-from evalreport.options import Options as Options
-from evalreport.reading.decoding import Predictions as Predictions
-from evalreport.reading.decoding import Truth as Truth
+from evalreport.core.summaries import Baselines as Baselines
+from evalreport.core.summaries import OutcomeSummary as OutcomeSummary
+from evalreport.core.summaries import Summaries
+from evalreport.core.task import MeanOutcome, Measured, RowLoss, RunContext, Setup, Subgroups, TaskWords
+from evalreport.engines import Job as Job
 from evalreport.reading.layouts import OwnLayout
-from evalreport.reading.outputs import OutputReader as OutputReader
-from evalreport.reading.planning import SidePlanner as SidePlanner
-from evalreport.reading.survey import Survey as Survey
-from evalreport.reading.values import folded as folded
-from evalreport.reading.values import is_number as is_number
-from evalreport.reading.values import spelling as spelling
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series
 from evalreport.result import Answer, Finding, Measure, ModelResult, Result
-from evalreport.sources.cells import Batch as Batch
-from evalreport.sources.cells import as_text as as_text
-from evalreport.sources.cells import first_text as first_text
-from evalreport.sources.cells import rows_in as rows_in
-from evalreport.sources.cells import translate as translate
-from evalreport.sources.joins import JoinedSource as JoinedSource
-from evalreport.sources.source import Source as Source
 from evalreport.stats import estimators, intervals
 from evalreport.stats.rows import Array, View
-from evalreport.stats.rows import Model as Model
-from evalreport.stats.rows import Output as Output
+from evalreport.tasks.classification import without_a_pass
 from evalreport.tasks.graded import attempts, audit
 from evalreport.tasks.graded.reading import advice, read
 
@@ -107,7 +77,7 @@ def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
     baseline = setup.options.get("baseline")
     metric = replace(metric, baseline=None if isinstance(baseline, str) else baseline)
     best = highest if metric.sign > 0 else lowest
-    task = replace(task, metrics=(metric,), row_loss=partial(row_loss, best))
+    task = replace(task, metrics=(metric,), row_loss=lambda _: RowLoss("shortfall", partial(shortfall, best)))
     ids, cluster = setup.options.get("id", ()), str(setup.options.get("cluster"))
     if "k" in setup.options or all(names.lookup(name, ids) for name in cluster.split(" and ")):
         task = replace(task, words=replace(task.words, unit="attempt", units="attempts"))
@@ -126,21 +96,15 @@ _WITH_AN_AUDIT = (
 )
 
 
-def no_baselines(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
-    """Nothing can be guessed without outcomes. --baseline is a known score."""
-    yield from ()
-    return {}
-
-
 def no_outcome(context: RunContext, summaries: Summaries) -> Question[Measure]:
     """There is no mean outcome apart from the grades."""
     yield from ()
     return Measure(reason="graded items have no outcome")
 
 
-def row_loss(best: float, scope: ModelScope) -> RowLoss:
+def shortfall(best: float, view: View) -> Array:
     """How far each grade is from the best one that any item got."""
-    return RowLoss("shortfall", lambda view: np.abs(best - view.score))
+    return np.asarray(np.abs(best - view.score))
 
 
 # --- When two runs' mean grades cannot be compared. No outcome vouches for the scale.
@@ -155,9 +119,8 @@ def rescaled(now: Result, then: Result) -> str | None:
     low_mean, high_mean = (run.models[0].metrics["mean_grade"].value or 0 for run in (small, large))
     is_another = bisect_left(_USUAL_TOPS, low_top) != bisect_left(_USUAL_TOPS, high_top)
     # A worse model can keep the mean where it was. On a short scale no one wild grade widens the spread.
-    have_moved = high_mean >= 1.5 * low_mean or (
-        high_top <= 10 and _spread(large) >= 1.5 * _spread(small) > 0
-    )
+    is_wider = high_top <= 10 and _spread(large) >= 1.5 * _spread(small) > 0
+    have_moved = high_mean >= 1.5 * low_mean or is_wider
     if high_top > 0 and high_top >= (1.8 if is_another else 5) * low_top and have_moved:
         return f"the grades run up to {now.data.grade_range[1]:g}, against {then.data.grade_range[1]:g}"
     return None
@@ -210,11 +173,9 @@ def _show(page: Page) -> Show:
 def scale(page: Page) -> str:
     """Describe the scale of the grades, for the line under the title."""
     lowest, highest = page.data.grade_range
-    return (
-        "pass or fail"
-        if _are_passes(page)
-        else f"grades from {round(lowest, 3):,g} to {round(highest, 3):,g}"
-    )
+    if _are_passes(page):
+        return "pass or fail"
+    return f"grades from {round(lowest, 3):,g} to {round(highest, 3):,g}"
 
 
 def conclusion(page: Page, model: ModelResult) -> str:
@@ -311,7 +272,7 @@ TASK = ReviewedTask(
     headlines=("mean_grade",),
     baseline_is_a_rival=True,
     histograms=lambda context, in_detail: [],
-    baselines=no_baselines,
+    baselines=lambda context, outcome: without_a_pass({}),  # nothing can be guessed without outcomes
     mean_outcome=MeanOutcome(
         noun="outcome", subject="outcome", show=amount, measure=no_outcome, residuals=(grade,)
     ),
@@ -319,7 +280,7 @@ TASK = ReviewedTask(
     incomparable=incomparable,
     differences=differences,
     score_ends=score_ends,
-    row_loss=partial(row_loss, 1.0),
+    row_loss=lambda _: RowLoss("shortfall", partial(shortfall, 1.0)),
     analyses=(Analysis(name="metrics", checks=(skill,), answers=answers, section=build_section),),
     leaves_out=NO_SCORE_TO_FOLLOW,
     subgroups=Subgroups(

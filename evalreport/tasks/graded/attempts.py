@@ -133,9 +133,8 @@ class _PassAt:
     def __call__(self, summary: Summary) -> Estimate:
         if summary.sums[self.has_too_few]:
             raise Undefined(f"some items have under {self.k} attempts with a grade")
-        ratio = estimators.ratio_of(self.share_of_the_chance, _share_of_its_item, "there are no items")(
-            summary
-        )
+        over_items = estimators.ratio_of(self.share_of_the_chance, _share_of_its_item, "there are no items")
+        ratio = over_items(summary)
         return replace(ratio, value=min(ratio.value, 1.0), trials=summary.outcomes.effective_rows)
 
 

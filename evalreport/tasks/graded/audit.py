@@ -9,9 +9,9 @@ import numpy as np
 from evalreport.common.wording import counted, percent
 from evalreport.core.analysis import Analysis
 from evalreport.core.inference import Mover
-from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, UNBOUNDED, Metric
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, NOT_NEGATIVE, UNBOUNDED, Metric
 from evalreport.core.page import Page, description
-from evalreport.core.passes import Question
+from evalreport.core.passes import Question, one_pass
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Measured, Probe, RunContext
 from evalreport.result import Answer, Finding, ModelResult
@@ -112,7 +112,7 @@ _GAP = Metric(
     estimate=estimators.ratio_of(_gap, _is_audited, "no item was audited"),
     terms=(_gap, _is_audited),
     interval=intervals.hall,
-    limits=(0.0, math.inf),
+    limits=NOT_NEGATIVE,
     best="low",
     baseline=None,
 )
@@ -154,10 +154,10 @@ GAP_THAT_MATTERS = 0.2  # of the standard deviation of the judge's grades
 
 
 def _judge_by_audit(context: RunContext, summaries: Summaries, extent: Extent) -> Question[list[GroupMeans]]:
-    found: list[GroupMeans] = yield lambda views: [
-        context.means(_is_audited(view), view.score, view.rows, 2) for view in views
-    ]
-    return found
+    def summarise(views: list[View]) -> list[GroupMeans]:
+        return [context.means(_is_audited(view), view.score, view.rows, 2) for view in views]
+
+    return one_pass(summarise)
 
 
 JUDGE_BY_AUDIT = Probe(_judge_by_audit, wanted=lambda _, extent: extent == "all rows")
@@ -168,10 +168,8 @@ def audit_is_unsound(context: RunContext, overall: Measured, model: ModelResult)
     means = (overall.found(JUDGE_BY_AUDIT) or [])[context.index_of(model)]
     audited, judge = means.observations[1], model.metrics["judge_grade"]
     if audited < EVENTS_TO_TRUST:
-        outcome = (
-            "the mean cannot be corrected" if audited < EVENTS_FOR_A_VERDICT else "the interval is rough"
-        )
-        text = f"The audit has only {counted(audited, 'item')}, so {outcome}."
+        so = "the mean cannot be corrected" if audited < EVENTS_FOR_A_VERDICT else "the interval is rough"
+        text = f"The audit has only {counted(audited, 'item')}, so {so}."
         advice = f"Audit at least {EVENTS_TO_TRUST} items, drawn at random."
         yield Finding("few_events", "warning", text, advice, "metrics", model.name)
     if not (judge.se and means.trials.all() and audited >= EVENTS_FOR_A_VERDICT):
@@ -179,10 +177,8 @@ def audit_is_unsound(context: RunContext, overall: Measured, model: ModelResult)
     # Were the audit random, both parts would vary as all the items do, however alike the audited ones are.
     spread = judge.se * math.sqrt(overall.outcomes.effective_rows)
     error, (others, chosen) = spread * math.sqrt((1 / means.trials).sum()), means.means.tolist()
-    if (
-        Mover(chosen - others, error, error).p_value < ALPHA
-        and abs(chosen - others) > GAP_THAT_MATTERS * spread
-    ):
+    gap = Mover(chosen - others, error, error)
+    if gap.p_value < ALPHA and abs(gap.value) > GAP_THAT_MATTERS * spread:
         show = context.task.metric("judge_grade").show
         text = (
             f"The audited items were not drawn at random: the judge gives them {show(chosen)} on average, "

@@ -24,37 +24,16 @@ from evalreport.stats.rows import Array, Model, Output
 from evalreport.tasks.graded import attempts
 
 _PASSES = ("pass", "passed", "correct", "right", "success", "ok", "c", "✓", "✔", "✅")
-
-
 _FAILS = ("fail", "failed", "incorrect", "wrong", "failure", "i", "✗", "✘", "❌")
-
-
 _GRADES = {word: float(truth) for word, truth in TRUTH.items() if word != "-1"}
-
-
 _GRADES |= dict.fromkeys(_PASSES, 1.0) | dict.fromkeys(_FAILS, 0.0) | dict.fromkeys(MISSING, math.nan)
-
-
 _LETTERS = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0}  # Inspect's correct, partial, incorrect and no answer
 _ERRORS = frozenset(["error", "err", "timeout", "exception", "crash"])  # blanks, with --absent-outcome
+
+# Words in the names of columns.
 _GRADE_WORDS = ("grade", "pass", "passed", "correct", "success", "resolved", "match", "acc", "em")
-
-
+_LOSSES = ("wer", "cer", "error", "errors", "loss", "latency", "cost", "toxicity", "perplexity", "distance")
 _UNITS = ("rate", "score", "ms", "s", "seconds", "usd", "eur")
-
-
-_LOSS_WORDS = (
-    "wer",
-    "cer",
-    "error",
-    "errors",
-    "loss",
-    "latency",
-    "cost",
-    "toxicity",
-    "perplexity",
-    "distance",
-)
 
 
 def _key(text: str) -> str:
@@ -102,7 +81,7 @@ def read(planner: SidePlanner) -> Predictions:
     columns, notes = _columns_by_system(source, options)
     audits, absent = _audits(source, options, columns), _absent_grade(options)
     survey = planner.survey_with([*columns.values(), *audits.values()])
-    outputs, ends = [], list[float]()
+    outputs, ends = list[OutputReader](), list[float]()
     for system, name in columns.items():
         reader, own_ends, own_notes = _reader(survey, system, name, absent)
         if system in audits:
@@ -112,26 +91,19 @@ def read(planner: SidePlanner) -> Predictions:
         outputs.append(reader)
         ends += own_ends
         notes += own_notes
-    if not options.low_is_positive:
-        if not options.task:
-            _refuse_losses(columns.values())
-        if any(each.model.kind == "grade" for each in outputs):
-            notes.append("A higher grade is taken to be the better one (--low-is-positive reverses this).")
     are_passes = all(each.model.kind == "pass" for each in outputs)
+    if not (options.low_is_positive or options.task):
+        _refuse_losses(columns.values())
+    if not (options.low_is_positive or are_passes):
+        notes.append("A higher grade is taken to be the better one (--low-is-positive reverses this).")
     if are_passes and options.baseline is not None and not 0 <= options.baseline <= 1:
         raise InputError(
             f"A pass rate is from 0 to 1, so there cannot be a baseline of {options.baseline:g}. "
             "Write it as a share."
         )
     item, item_notes = attempts.find_item(planner, are_passes=are_passes)
-    return Predictions(
-        list(outputs),
-        [*notes, *item_notes],
-        [],
-        read_truth=_NoOutcome(),
-        grade_range=(min(ends), max(ends)),
-        item=item,
-    )
+    scale = (min(ends), max(ends))
+    return Predictions(outputs, notes + item_notes, [], read_truth=_NoOutcome(), grade_range=scale, item=item)
 
 
 def _absent_grade(options: Options) -> float:
@@ -224,11 +196,9 @@ def _reader(
 def advice(source: Source) -> str:
     """An evaluation harness's log has targets and answers too, but it is the grades that count."""
     found = _likely_grades(source)
-    return (
-        f"If {quoted(found[0])} holds each item's grade, add --grade {shlex.quote(found[0])}."
-        if found
-        else ""
-    )
+    if not found:
+        return ""
+    return f"If {quoted(found[0])} holds each item's grade, add --grade {shlex.quote(found[0])}."
 
 
 def _likely_grades(source: Source) -> list[str]:
@@ -248,7 +218,7 @@ def _refuse_losses(columns: Iterable[str]) -> None:
     """Taken the wrong way round, every verdict would be the opposite of the truth."""
     for name in map(names.unowned, columns):
         words = [word for word in names.words(name) if word not in _UNITS]
-        if words and words[-1] in _LOSS_WORDS and words[0] not in ("no", "without"):
+        if words and words[-1] in _LOSSES and words[0] not in ("no", "without"):
             raise InputError(
                 f"{quoted(name)} sounds best when it is low. If it is, add --low-is-positive. "
                 "If high is best, say so with --task graded."
