@@ -13,18 +13,8 @@ from evalreport.core.task import MeanOutcome, Measured, Parts, RunContext, Short
 from evalreport.reading.columns import read_classes
 from evalreport.reading.layouts import ByOutcome
 from evalreport.result import Finding, ModelResult
-from evalreport.tasks import weak_classes
-from evalreport.tasks.classification import (
-    BALANCED_ACCURACY,
-    accuracy_is_base_rate,
-    arguments,
-    clipped_probabilities,
-    high_auc_on_few_events,
-    of_answers,
-    row_loss,
-    skill,
-    too_good,
-)
+from evalreport.tasks import classification, weak_classes
+from evalreport.tasks.classification import BALANCED_ACCURACY, accuracy_is_base_rate, clipped_probabilities
 from evalreport.tasks.multiclass import classes, metrics
 from evalreport.tasks.multiclass.classes import CLASS_SCORES, showing
 from evalreport.tasks.multiclass.confidence import CALIBRATION, RECALIBRATION, WITHHOLDING, expect, prepare
@@ -38,7 +28,7 @@ SUSPICIOUS_ACCURACY = 0.98
 def _too_good(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """With many classes most pairs are easy, so an ordinary model can have a ROC-AUC near 1."""
     if (model.metrics["accuracy"].value or 0) >= SUSPICIOUS_ACCURACY:
-        yield from too_good(context, overall, model)
+        yield from classification.too_good(context, overall, model)
 
 
 def never_predicted(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
@@ -62,7 +52,7 @@ def narrow_intervals(context: RunContext, overall: Measured, model: ModelResult)
         )
         yield from rough_intervals(overall, model, text)
     else:
-        yield from high_auc_on_few_events(context, overall, model)
+        yield from classification.high_auc_on_few_events(context, overall, model)
 
 
 # --- How a multiclass model can fall short in a slice.
@@ -81,7 +71,7 @@ RULES = Subgroups(
     skill="ranking",
     decay="The ranking decayed",
     slice_tests=_slice_tests,
-    calibration_target=of_answers,
+    calibration_target=classification.of_answers,
 )
 
 
@@ -116,12 +106,12 @@ TASK = ReviewedTask(
     outcome_shares=lambda result: {
         row.name: row.support / result.data.weight for row in CLASS_SCORES.of(result.models[0])
     },
-    arguments=arguments,
-    row_loss=row_loss,
+    arguments=classification.arguments,
+    row_loss=classification.row_loss,
     analyses=(
         baseline.analysis(
             describe=metrics.describe,
-            skill=skill,
+            skill=classification.skill,
             checks=(partial(accuracy_is_base_rate, "Judge class by class."),),
         ),
         classes.ANALYSIS,

@@ -14,7 +14,7 @@ from evalreport.core.scoring import group_measures
 from evalreport.core.task import ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Table, text
 from evalreport.result import Answer, Measure, ModelResult, Number, Part, largest_class
-from evalreport.stats.merging import Additive, Keyed
+from evalreport.stats.merging import Keyed
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import View
 
@@ -49,27 +49,17 @@ CONFUSION = Part[tuple[Confused, ...]]("confusion", ())
 # --- Each class's precision, recall and F1, and the confusion matrix.
 
 
-@dataclass(frozen=True)
-class _Sums(Additive):
+def _right_answers(context: RunContext, view: View) -> list[GroupMeans]:
     """The share of right answers by predicted class, by actual class, and by either."""
-
-    precision: GroupMeans
-    recall: GroupMeans
-    jaccard: GroupMeans
-    cells: Keyed
-
-    @classmethod
-    def of(cls, context: RunContext, view: View) -> "_Sums":
-        classes, rows = len(context.classes), replace(view.rows, outputs=())
-        # A wrong answer counts against two classes' Jaccard index, from which F1 follows.
-        twice = np.append(np.arange(len(rows)), np.flatnonzero(~view.correct))
-        involved = np.append(view.y, view.predicted[~view.correct])
-        return cls(
-            precision=context.means(view.predicted, view.correct, rows, classes),
-            recall=context.means(view.y, view.correct, rows, classes),
-            jaccard=context.means(involved, view.correct[twice], rows.take(twice), classes),
-            cells=Keyed.of(view.y.astype(np.int64) * classes + view.predicted, [rows.mass]),
-        )
+    classes, rows = len(context.classes), replace(view.rows, outputs=())
+    # A wrong answer counts against two classes' Jaccard index, from which F1 follows.
+    twice = np.append(np.arange(len(rows)), np.flatnonzero(~view.correct))
+    involved = np.append(view.y, view.predicted[~view.correct])
+    return [
+        context.means(view.predicted, view.correct, rows, classes),
+        context.means(view.y, view.correct, rows, classes),
+        context.means(involved, view.correct[twice], rows.take(twice), classes),
+    ]
 
 
 def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
@@ -79,38 +69,39 @@ def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
 
 
 def _per_class(context: RunContext, index: int) -> Question[Update]:
-    sums: _Sums = yield lambda views: _Sums.of(context, views[index])
     names, confusion = context.classes, []
-    for key, rows in zip(sums.cells.keys.tolist(), sums.cells.sums[0].tolist(), strict=True):
+
+    def summarise(views: list[View]) -> tuple[list[GroupMeans], Keyed]:
+        view = views[index]
+        cell = view.y.astype(np.int64) * len(names) + view.predicted
+        return _right_answers(context, view), Keyed.of(cell, [view.rows.mass])
+
+    shares, cells = yield summarise
+    for key, rows in zip(cells.keys.tolist(), cells.sums[0].tolist(), strict=True):
         actual, predicted = divmod(key, len(names))
         if rows:
             confusion.append(Confused(names[actual], names[predicted], rows))
-    table = tuple(_table(context, sums))
+    table = tuple(_table(context, shares))
     return lambda model: CONFUSION.into(CLASS_SCORES.into(model, table), tuple(confusion))
 
 
-def _table(context: RunContext, sums: _Sums) -> Iterator[ClassScores]:
-    precisions = group_measures(sums.precision, context.level, are_rates=True)
-    recalls = group_measures(sums.recall, context.level, are_rates=True)
-    jaccards = group_measures(sums.jaccard, context.level, are_rates=True)
+def _table(context: RunContext, shares: list[GroupMeans]) -> Iterator[ClassScores]:
+    by_predicted, by_actual, _ = shares
+    measures = [group_measures(each, context.level, are_rates=True) for each in shares]
     for at, name in enumerate(context.classes):
-        scores = {"precision": precisions[at], "recall": recalls[at], "f1": _f1(jaccards[at])}
-        support, predicted = float(sums.recall.weight[at]), float(sums.precision.weight[at])
+        precision, recall, jaccard = (each[at] for each in measures)
+        scores = {"precision": precision, "recall": recall, "f1": _f1(jaccard)}
+        values = {key: each.value for key, each in scores.items()}
+        intervals: dict[str, tuple[Number, ...]] = {
+            key: (each.low, each.high) for key, each in scores.items()
+        }
+        support, predicted = float(by_actual.weight[at]), float(by_predicted.weight[at])
         reason = None
         if not support:
             reason = "the class has no rows"
         elif not predicted:
             reason = "the class is never predicted"
-        yield ClassScores(
-            name,
-            support,
-            predicted,
-            precision=scores["precision"].value,
-            recall=scores["recall"].value,
-            f1=scores["f1"].value,
-            intervals={key: (measure.low, measure.high) for key, measure in scores.items()},
-            reason=reason,
-        )
+        yield ClassScores(name, support, predicted, **values, intervals=intervals, reason=reason)
 
 
 def _f1(jaccard: Measure) -> Measure:
@@ -183,27 +174,22 @@ def why_averages_disagree(page: Page, model: ModelResult) -> str | None:
     macro, micro = model.metrics["f1_macro"].value or 0, model.metrics["f1_micro"].value or 0
     if abs(macro - micro) < AVERAGES_DISAGREE_BY:
         return None
-    seen, pulls = [row for row in CLASS_SCORES.of(model) if row.f1 is not None], {}
-    for row in seen:
-        # Micro F1 weighs a class by its actual and predicted rows, so these parts sum to the whole gap.
+    seen = [row for row in CLASS_SCORES.of(model) if row.f1 is not None]
+
+    def pull(row: ClassScores) -> float:
+        """Micro F1 weighs a class by its actual and predicted rows, so these parts sum to the whole gap."""
         extra_weight = 1 / len(seen) - (row.support + row.predicted) / (2 * page.data.weight)
-        pulls[row.name] = ((row.f1 or 0) - micro) * extra_weight / (macro - micro)
-    strongest_first = sorted(pulls, key=lambda name: -pulls[name])
-    by_name = {row.name: row for row in seen}
+        return ((row.f1 or 0) - micro) * extra_weight / (macro - micro)
+
+    strongest_first = sorted(seen, key=pull, reverse=True)
     causes = [
-        _cause(page, by_name[name]) for name in strongest_first if pulls[name] >= max(pulls.values()) / 3
+        f"{named(row.name)} (F1 {decimal(row.f1)} on {percent(row.support / page.data.weight)} of the rows)"
+        for row in strongest_first
+        if pull(row) >= pull(strongest_first[0]) / 3
     ]
     return (
-        f"The averages disagree (macro F1 {decimal(macro)}, "
-        f"micro {decimal(micro)}) because macro counts each "
-        f"class equally, and micro each row. "
-        f"The gap comes mostly from {series(causes)}."
-    )
-
-
-def _cause(page: Page, row: ClassScores) -> str:
-    return (
-        f"{named(row.name)} (F1 {decimal(row.f1)} on {percent(row.support / page.data.weight)} of the rows)"
+        f"The averages disagree (macro F1 {decimal(macro)}, micro {decimal(micro)}) because macro counts "
+        f"each class equally, and micro each row. The gap comes mostly from {series(causes)}."
     )
 
 
@@ -277,9 +263,8 @@ def _averages(page: Page) -> Table:
             scores = [cell_of(model.metrics[f"{key}_{how}"], decimal, with_baseline=True) for key in _SCORES]
             yield [Cell(how.title(), f"counts {counts}"), *scores]
 
-    return page.by_model(
-        "Three ways to average", ["Average", "Precision", "Recall", "F1"], "lnnn", rows, is_reference=True
-    )
+    header = ["Average", "Precision", "Recall", "F1"]
+    return page.by_model("Three ways to average", header, "lnnn", rows, is_reference=True)
 
 
 def _matrix(page: Page, model: ModelResult) -> Table:
@@ -299,9 +284,8 @@ def _matrix(page: Page, model: ModelResult) -> Table:
     note = (
         f"Rows are the actual class and columns the predicted one{by}. Darker cells hold more of their row."
     )
-    return Table(
-        page.titled(model, "Confusion matrix"), ["Actual", *columns], "l" + "n" * len(names), rows, note
-    )
+    caption = page.titled(model, "Confusion matrix")
+    return Table(caption, ["Actual", *columns], "l" + "n" * len(names), rows, note)
 
 
 def _confusions(page: Page) -> Table:

@@ -23,13 +23,6 @@ from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import EPSILON, Array, View
 from evalreport.stats.summary import Undefined
 from evalreport.tasks import classification
-from evalreport.tasks.classification import (
-    can_be_drawn,
-    count_clipped_rows,
-    require_a_scale,
-    require_probabilities,
-    share,
-)
 from evalreport.tasks.multiclass.metrics import exact_thresholds, has_confidence
 
 
@@ -40,7 +33,7 @@ def _ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
     if not scope.in_detail:
         return
     if scope.model.gives_probabilities:
-        yield count_clipped_rows(scope.index)
+        yield classification.count_clipped_rows(scope.index)
     yield rate_bins(
         scope,
         scope.histogram("confidence"),
@@ -136,10 +129,9 @@ def _formula(page: Page, model: ModelResult) -> Formula:
     temperature = written(fit.temperature)
     power = f"POWER(p + {NEVER_ZERO}, 1 / {temperature})"
     return Formula(
-        f"The temperature is {temperature}, and it changes no answer. In Python, "
-        "p holds the probabilities with a "
-        "column for each class. In SQL, the table has a row for each id and class. To logits, "
-        "apply a softmax first.",
+        f"The temperature is {temperature}, and it changes no answer. In Python, p holds the probabilities "
+        "with a column for each class. In SQL, the table has a row for each id and class. "
+        "To logits, apply a softmax first.",
         python=(
             "import numpy as np\n\ndef corrected(p):\n"
             f"    powers = (np.asarray(p) + {NEVER_ZERO}) ** (1 / {temperature})\n"
@@ -168,8 +160,8 @@ DEFAULT_THRESHOLDS = (0.5, 0.7, 0.8, 0.9, 0.95)
 def prepare(context: RunContext, engine: Engine) -> RunContext:
     """Settle the confidences of each model's table."""
     options = context.options
-    require_a_scale(options, context.models, has_confidence, "probabilities")
-    require_probabilities(options.threshold)
+    classification.require_a_scale(options, context.models, has_confidence, "probabilities")
+    classification.require_probabilities(options.threshold)
     usual = tuple(dict.fromkeys(options.threshold or DEFAULT_THRESHOLDS))
     return replace(context, thresholds=[usual if has_confidence(model) else () for model in context.models])
 
@@ -183,10 +175,8 @@ def derive(scope: ModelScope, model: ModelResult) -> ModelResult:
         right, wrong = histogram.above(scope.model.cut(threshold))
         kept = right + wrong
         reason = "only tp (right answers kept), fp and accuracy apply" if kept else "no answer is kept"
-        accuracy = share(right, kept)
-        table.append(
-            Threshold(threshold, kept / histogram.weight, accuracy, tp=right, fp=wrong, reason=reason)
-        )
+        share, accuracy = kept / histogram.weight, classification.share(right, kept)
+        table.append(Threshold(threshold, share, accuracy, tp=right, fp=wrong, reason=reason))
     return replace(model, thresholds=tuple(table))
 
 
@@ -237,11 +227,10 @@ def build_section(page: Page) -> Section:
     """The table by confidence, and accuracy against the share kept."""
     models = [model for model in page.models if model.thresholds]
     if not models:
-        return Section(
-            "thresholds", TITLE, "This needs a confidence or probabilities, and the input has neither."
-        )
+        lack = "This needs a confidence or probabilities, and the input has neither."
+        return Section("thresholds", TITLE, lack)
     blocks: list[Block] = [_table(page), *page.of_the_others(_table), *classification.notes(page)]
-    if can_be_drawn(page):
+    if classification.can_be_drawn(page):
         blocks.append(Figures([_chart(page)]))
     return Section("thresholds", TITLE, page.each(lead, models), blocks)
 
@@ -249,13 +238,8 @@ def build_section(page: Page) -> Section:
 def _table(page: Page) -> Table:
     def rows(model: ModelResult) -> Iterator[list[str]]:
         for row in model.thresholds:
-            yield [
-                plain(row.threshold),
-                decimal(row.flagged_share),
-                decimal(row.accuracy),
-                count(row.tp),
-                count(row.fp),
-            ]
+            shares = [decimal(row.flagged_share), decimal(row.accuracy)]
+            yield [plain(row.threshold), *shares, count(row.tp), count(row.fp)]
 
     header = ["Confidence over", "Share kept", "Accuracy", "Right", "Wrong"]
     return page.by_model("Answers kept above each confidence", header, "lnnnn", rows)

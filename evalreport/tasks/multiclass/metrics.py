@@ -16,21 +16,8 @@ from evalreport.engines import Job
 from evalreport.stats import estimators, intervals
 from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, averaged
 from evalreport.stats.rows import Array, Model, View
-from evalreport.tasks.classification import (
-    ACCURACY,
-    BALANCED_ACCURACY,
-    BRIER,
-    HUNDREDTHS,
-    KAPPA,
-    LOG_LOSS,
-    MCC,
-    ROC_AUC,
-    constant,
-    cuts,
-    describe_majority,
-    score_of,
-    without_a_pass,
-)
+from evalreport.tasks import classification
+from evalreport.tasks.classification import ACCURACY, BALANCED_ACCURACY, BRIER, KAPPA, LOG_LOSS, MCC, ROC_AUC
 
 
 def _averages(key: str, name: str, blend: float) -> list[Metric]:
@@ -76,11 +63,11 @@ METRICS = (
 def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
     """The most likely class under the shares is also the majority."""
     outcomes = outcome.outcomes
-    shares = constant(context, outcomes, outcomes.weight / outcomes.total)
+    shares = classification.constant(context, outcomes, outcomes.weight / outcomes.total)
     baselines = {"mean": shares, "majority": shares}
     if outcome.given:
-        baselines["given mean"] = constant(context, outcomes, outcome.given["mean"])
-    return without_a_pass(baselines)
+        baselines["given mean"] = classification.constant(context, outcomes, outcome.given["mean"])
+    return classification.without_a_pass(baselines)
 
 
 def describe(page: Page) -> str:
@@ -89,7 +76,7 @@ def describe(page: Page) -> str:
         predicts = f"the class shares of {page.data.reference}"
     else:
         predicts = "this file's own class shares, which is hindsight"
-    return f"The baseline always predicts {predicts}. {describe_majority(page)}"
+    return f"The baseline always predicts {predicts}. {classification.describe_majority(page)}"
 
 
 # --- The histograms of a multiclass model: each class against the rest, and confidence by being right.
@@ -102,7 +89,7 @@ def has_confidence(model: Model) -> bool:
 
 def exact_thresholds(context: RunContext, index: int) -> list[float]:
     """List the confidences at which counts must be exact: the table's, and every hundredth."""
-    return [*context.thresholds[index], *HUNDREDTHS]
+    return [*context.thresholds[index], *classification.HUNDREDTHS]
 
 
 def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
@@ -112,20 +99,19 @@ def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
         if model.gives_probabilities or model.kind == "rank":
             requests += [_against_the_rest(index, target) for target in range(len(context.classes))]
         if in_detail and has_confidence(model):
-            requests.append(
-                HistogramRequest(
-                    key=(index, "confidence"),
-                    score=lambda view: view.confidence,
-                    hit=lambda view: view.correct,
-                    cuts=cuts(model, exact_thresholds(context, index)),
-                    gives_quantiles=True,
-                )
+            confidence = HistogramRequest(
+                key=(index, "confidence"),
+                score=lambda view: view.confidence,
+                hit=lambda view: view.correct,
+                cuts=classification.cuts(model, exact_thresholds(context, index)),
+                gives_quantiles=True,
             )
+            requests.append(confidence)
     return requests
 
 
 def _against_the_rest(index: int, target: int) -> HistogramRequest:
-    score, hit = partial(score_of, target), partial(_is_class, target)
+    score, hit = partial(classification.score_of, target), partial(_is_class, target)
     return HistogramRequest(key=(index, target), score=score, hit=hit, gives_roc_auc=True)
 
 
@@ -171,7 +157,6 @@ def accuracy_at(k: int) -> Metric:
 
 def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
     """Add one for each --k that leaves a class out."""
-    given = setup.options.get("k", [])
-    cutoffs = [k for k in dict.fromkeys(given or [DEFAULT_K]) if k < setup.classes]
+    cutoffs = [k for k in dict.fromkeys(setup.options.get("k") or [DEFAULT_K]) if k < setup.classes]
     after = [metric.key for metric in task.metrics].index("accuracy") + 1
     return replace(task, metrics=(*task.metrics[:after], *map(accuracy_at, cutoffs), *task.metrics[after:]))
