@@ -9,8 +9,6 @@ from evalreport.core.task import MeanOutcome, Subgroups, TaskWords
 from evalreport.reading.layouts import OwnLayout
 from evalreport.tasks.classification import flagging_rule
 from evalreport.tasks.multilabel import calibration, metrics, reading, tags
-from evalreport.tasks.multilabel.metrics import arguments, constants, histograms, row_loss, wrong_share
-from evalreport.tasks.multilabel.reading import has_tag_matrix
 from evalreport.tasks.multilabel.tags import TAG_SCORES, showing, skill
 
 TASK = ReviewedTask(
@@ -26,22 +24,22 @@ TASK = ReviewedTask(
         "score_kind",
         "threshold",
     ),
-    layout=OwnLayout(reading.read, has_tag_matrix, reading.advice, further_width=10),
+    layout=OwnLayout(reading.read, reading.has_tag_matrix, reading.advice, further_width=10),
     metrics=metrics.METRICS,
     headlines=("roc_auc_macro", "balanced_accuracy_macro"),
-    histograms=histograms,
-    baselines=constants,
+    histograms=metrics.histograms,
+    baselines=metrics.constants,
     mean_outcome=MeanOutcome(
         noun="number of tags",
         subject="number of tags on a row",
         show=amount,
         measure=mean_outcome,
-        residuals=(wrong_share,),
+        residuals=(metrics.wrong_share,),
         predicted_label="Tags predicted",
         observed_label="Tags observed",
     ),
-    arguments=arguments,
-    row_loss=row_loss,
+    arguments=metrics.arguments,
+    row_loss=metrics.row_loss,
     operating_threshold=lambda model: model.thresholds[0].threshold if model.thresholds else None,
     flagging_rule=flagging_rule,
     outcome_shares=lambda result: {tag.name: tag.rate for tag in TAG_SCORES.of(result.models[0])},

@@ -20,8 +20,9 @@ from evalreport.stats import intervals
 from evalreport.stats.intervals import Evidence
 from evalreport.stats.noise import InfluenceMoments
 from evalreport.stats.rows import Array, View
+from evalreport.stats.summary import safe_divide
 from evalreport.tasks.multilabel.metrics import has
-from evalreport.tasks.multilabel.tags import TAG_SCORES, listing
+from evalreport.tasks.multilabel.tags import TAG_SCORES, Tag, listing
 
 # --- Bins over the probabilities of all tags together. The row is still what is sampled.
 
@@ -54,37 +55,34 @@ def _bins(scope: ModelScope) -> Question[Update]:
         return np.array([*sums, np.einsum("i,ij->j", repeats, cells)])
 
     weight, true, predicted, answers = yield add_up
-    filled = np.flatnonzero(weight).tolist()
+    filled, rates = np.flatnonzero(weight).tolist(), safe_divide(true, weight)
 
     def vary(views: list[View]) -> InfluenceMoments:
         view = views[index]
         cells, hits = by_bin(view, None), by_bin(view, has(view))
-        influences = (
-            (at, (hits[:, at] - true[at] / weight[at] * cells[:, at]) / weight[at]) for at in filled
-        )
+        influences = ((at, (hits[:, at] - rates[at] * cells[:, at]) / weight[at]) for at in filled)
         return InfluenceMoments.of(influences, view.rows, context.budget.cluster_sums)
 
     moments = yield vary
     outcomes, table = scope.summary.outcomes, []
     for at in filled:
-        rate, mean = min(float(true[at] / weight[at]), 1.0), float(predicted[at] / weight[at])
+        rate, mean = min(float(rates[at]), 1.0), float(predicted[at] / weight[at])
         noise, trials = moments.noise(at), float(weight[at]) / outcomes.total * outcomes.effective_rows
         low, high = intervals.rate(Evidence(rate, noise, context.level, trials))
         is_off = answers[at] >= EVENTS_FOR_A_VERDICT
         is_off = is_off and rate_is_off(rate, mean, trials, noise, context.alpha / TESTS / len(filled))
-        table.append(
-            Bin(int(answers[at]), mean, rate, max(min(low, rate), 0), min(max(high, rate), 1), bool(is_off))
-        )
+        low, high = max(min(low, rate), 0), min(max(high, rate), 1)
+        table.append(Bin(int(answers[at]), mean, rate, low, high, bool(is_off)))
     return lambda model: replace(model, calibration=tuple(table))
+
+
+def _tags_that_are_off(model: ModelResult) -> list[Tag]:
+    return [tag for tag in TAG_SCORES.of(model) if tag.off]
 
 
 def faults(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[str]:
     """Name the tags whose probabilities are off on average, the furthest first."""
-    tags = sorted(
-        (tag for tag in TAG_SCORES.of(model) if tag.off),
-        key=lambda tag: -abs(tag.rate - (tag.mean_predicted or 0)),
-    )
-    if tags:
+    if tags := sorted(_tags_that_are_off(model), key=lambda tag: -abs(tag.rate - (tag.mean_predicted or 0))):
         predicted, seen = percent(tags[0].mean_predicted), percent(tags[0].rate)
         evidence = f"it predicts {named(tags[0].name)} on {predicted} of the rows, and {seen} have it"
         yield f"are off for {listing(tags)}: {evidence}"
@@ -101,7 +99,7 @@ def averages(page: Page, model: ModelResult) -> str:
 
 def where_it_is_off(model: ModelResult) -> str:
     """Faults can cancel in the averages, so the evidence names the tags, or else the bins."""
-    if tags := [tag for tag in TAG_SCORES.of(model) if tag.off]:
+    if tags := _tags_that_are_off(model):
         return f". Off for {listing(tags)}"
     bins = bins_that_are_off(model, "bin")
     return f". Runs {bins}" if bins else ""
@@ -109,18 +107,13 @@ def where_it_is_off(model: ModelResult) -> str:
 
 def by_tag(page: Page) -> Chart:
     """Chart each tag's mean probability against its rate."""
-    dots = [
-        Series(
-            [tag.mean_predicted for tag in TAG_SCORES.of(model)],
-            [tag.rate for tag in TAG_SCORES.of(model)],
-            page.label(model),
-            model=index,
-            style="dots",
-            tags=[tag.name if tag.off else "" for tag in TAG_SCORES.of(model)],
-        )
-        for index, model in enumerate(page.models)
-        if model.calibration
-    ]
+    dots = []
+    for index, model in enumerate(page.models):
+        if model.calibration:
+            tags = TAG_SCORES.of(model)
+            predicted, observed = [tag.mean_predicted for tag in tags], [tag.rate for tag in tags]
+            names = [tag.name if tag.off else "" for tag in tags]
+            dots.append(Series(predicted, observed, page.label(model), model=index, style="dots", tags=names))
     highest = max(value or 0 for series in dots for value in (*series.x, *series.y))
     caption = "A dot for each tag. Those that are clearly off are named."
     limits = (0, min(1.15 * highest, 1) or 1)

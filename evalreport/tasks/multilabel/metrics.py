@@ -173,10 +173,8 @@ def macro(estimator: Estimator, noise: float) -> Estimator:
                 parts[tag] = of_tag(estimator, tag, summary)
         if not parts:
             raise Undefined("no tag is on some rows and not on others")
-        values, shares = (
-            np.array([part.value for part in parts.values()]),
-            np.full(len(parts), 1 / len(parts)),
-        )
+        values = np.array([part.value for part in parts.values()])
+        shares = np.full(len(parts), 1 / len(parts))
         rows = safe_divide(summary.sums[has] ** 2, summary.sums[has_weighted_twice])[list(parts)]
         return Estimate(
             float(values.mean()),
@@ -228,9 +226,7 @@ def mean_over_tags(blend: float, *, by_support: bool) -> Estimator:
             by_actual += (scores - value) / actual.sum()
 
         def influence(view: View) -> Array:
-            parts = zip(
-                (view.once(hits), has(view), view.predicted), (by_hit, by_actual, by_given), strict=True
-            )
+            parts = [(view.once(hits), by_hit), (has(view), by_actual), (view.predicted, by_given)]
             return np.asarray(sum(np.einsum("ij,j->i", marks, effect) for marks, effect in parts))
 
         rows = base / summary.outcomes.total * summary.outcomes.effective_rows
@@ -250,37 +246,30 @@ def _error_of_few_flags(precisions: Array, rows: Array, shares: Array) -> float:
     return math.sqrt(dot(shares**2, smoothed * (1 - smoothed) * missing))
 
 
-ROC_AUC = Metric(
+_average_over_tags = partial(Metric, terms=TERMS, interval=intervals.mean_of_rates, in_comparisons=True)
+
+ROC_AUC = _average_over_tags(
     key="roc_auc_macro",
     name="Macro ROC-AUC",
     meaning="How often a row with a tag scores over one without it, on average over the tags.",
     needs="scores",
     estimate=macro(estimators.roc_auc, noise=0.6),
-    terms=TERMS,
-    interval=intervals.mean_of_rates,
     baseline=0.5,
-    in_comparisons=True,
 )
-AVERAGE_PRECISION = Metric(
+AVERAGE_PRECISION = _average_over_tags(
     key="average_precision_macro",
     name="Macro average precision",
     meaning="The area under each tag's precision-recall curve, on average. A constant gets the tag's rate.",
     needs="scores",
     estimate=macro(estimators.average_precision, noise=1),
-    terms=TERMS,
-    interval=intervals.mean_of_rates,
-    in_comparisons=True,
 )
-BALANCED_ACCURACY = Metric(
+BALANCED_ACCURACY = _average_over_tags(
     key="balanced_accuracy_macro",
     name="Macro balanced accuracy",
     meaning="The mean of each tag's recall and specificity, on average over the tags.",
     needs="decisions",
     estimate=macro(balanced_accuracy, noise=0.5),
-    terms=TERMS,
-    interval=intervals.mean_of_rates,
     baseline=0.5,
-    in_comparisons=True,
 )
 HAMMING_LOSS = Metric(
     key="hamming_loss",
@@ -314,14 +303,12 @@ def _averages(key: str, name: str, blend: float) -> list[Metric]:
         "weighted": (mean_over_tags(blend, by_support=True), f"Mean {name}, each tag counting by its rows."),
     }
     return [
-        Metric(
+        _average_over_tags(
             key=f"{key}_{how}",
             name=f"{how.title()} {name}",
             meaning=meaning,
             needs="decisions",
             estimate=estimate,
-            terms=TERMS,
-            interval=intervals.mean_of_rates,
             baseline="likeliest tags" if (key, how) == ("f1", "micro") else "every tag",
             verdict="never" if key == "recall" else "always",  # giving every tag finds them all
             in_main_table=how == "micro" or (key, how) == ("f1", "macro"),

@@ -74,13 +74,10 @@ class Splitter:
         parts = _entries(text, listed[1] or listed[2] or "") if listed else text.split(self.separator)
         return [part.strip() for part in parts if part.strip()]
 
-    def count_tags(self, column: str, batch: Batch) -> dict[str, int]:
-        """How many different cells have each tag, as it is written."""
-        counts: dict[str, int] = {}
-        for text in distinct(batch[column])[0].to_pylist():
-            for tag in self(text) or ():
-                counts[tag] = counts.get(tag, 0) + 1
-        return counts
+    def tags_in(self, column: str, batch: Batch) -> dict[str, None]:
+        """The tags of a column as they are written, in the order in which they first appear."""
+        texts = distinct(batch[column])[0].to_pylist()
+        return dict.fromkeys(tag for text in texts for tag in self(text) or ())
 
 
 def is_printed_list(text: str) -> bool:
@@ -155,9 +152,8 @@ def candidates(source: Source, is_named_so: Callable[[str], bool], taken: Collec
         joints = list(re.finditer(r"(?<=.)[_ .:-]+(?=.)", name))
         starts = [name[: joint.end()] for joint in joints if names.is_plain(name[: joint.end()])]
         ends = [name[joint.start() :] for joint in joints if names.is_plain(name[joint.start() :])]
-        patterns += [NamePattern(before=start) for start in starts[-1:]] or [
-            NamePattern(after=end) for end in ends[:1]
-        ]
+        if starts or ends:
+            patterns.append(NamePattern(before=starts[-1]) if starts else NamePattern(after=ends[0]))
     shared = [each for each, times in Counter(patterns).items() if times > 1 and is_named_so("".join(each))]
     return list(map(str, shared)) or names.plainest(list(filter(is_named_so, free)))
 
@@ -181,17 +177,14 @@ def is_truth(name: str) -> bool:
     return names.is_outcome(name) or names.words(name) == ("tags",)
 
 
-def _label(source: Source, options: Options) -> str | None:
-    found = [options.label] if options.label else candidates(source, is_truth, taken=())
-    return found[0] if len(found) == 1 else None
-
-
 def has_tag_matrix(tables: Tables, options: Options) -> bool:
     """--label is a pattern, or holds vectors of 0 and 1 that are not one class each."""
     source = tables.sources[0]
     if options.label and _is_pattern(source, options.label):
         return True
-    name = names.lookup(_label(source, options) or PLACEHOLDER, source.columns) if source.sample else None
+    labels = [options.label] if options.label else candidates(source, is_truth, taken=())
+    label = labels[0] if len(labels) == 1 else PLACEHOLDER
+    name = names.lookup(label, source.columns) if source.sample else None
     if name is None:
         return False
     matrix = _vectors_in(source, name)
@@ -252,9 +245,8 @@ class Numbers:
 
     def __call__(self, batch: Batch) -> Array:
         """The matrix."""
-        values = np.column_stack(
-            [parse_numbers(batch[name], mark).values for name, mark in self.marks.items()]
-        )
+        parts = [parse_numbers(batch[name], mark).values for name, mark in self.marks.items()]
+        values = np.column_stack(parts)
         if values.shape[1] < len(self.order):  # a batch in which every vector is missing
             return np.full((len(values), len(self.order)), np.nan)
         return values[:, self.order]
@@ -316,9 +308,8 @@ class ModelTags(OutputReader):
     @property
     def columns(self) -> list[str]:
         """Those to read."""
-        return [
-            name for matrix in (self.score_matrix, self.given_matrix) if matrix for name in matrix.columns
-        ]
+        matrices = filter(None, [self.score_matrix, self.given_matrix])
+        return [name for matrix in matrices for name in matrix.columns]
 
     def __call__(self, batch: Batch) -> tuple[Output, Array]:
         """The output, and which rows have one."""
@@ -347,14 +338,23 @@ def _is_no_answer(text: str) -> bool:
     return key_of(text) == "-1" or key_of(text) not in (*TRUTH, *MISSING)
 
 
+_ASK_TRUTH = "Name the true tags with --label: a column that lists them, or a pattern such as 'true_{class}'."
+_ASK_OUTPUT = "Name the model's output with --score, as in 'p_{class}', or its tags with --prediction."
+
+
 class _Plan:
     def __init__(self, planner: SidePlanner) -> None:
         self.source, self.options, self.notes = planner.source, planner.options, list[str]()
         self.taken = [*planner.side.values(), *planner.features, *planner.ids]
-        self.truth = self._holder(self.options.label or self._inferred_truth(), "--label")
-        scores = [self._holder(text, "--score") for text in self.options.score]
-        given = [self._holder(text, "--prediction") for text in self.options.prediction]
-        outputs = [*scores, *given] or self._inferred_outputs()
+        label = self.options.label or self._inferred(is_truth, "the true tags are", _ASK_TRUTH)
+        self.truth = holder_of(self.source, label, "--label", self.taken)
+        self.taken += self.truth.columns
+        scores = [self._output(text, "--score") for text in self.options.score]
+        given = [self._output(text, "--prediction") for text in self.options.prediction]
+        if not (scores or given):
+            inferred = self._inferred(names.is_output, "the model's output is", _ASK_OUTPUT)
+            scores = [self._output(inferred, "--score")]
+        outputs = [*scores, *given]
         self.holders = [self.truth, *outputs]
         self.cells = [holder.name for holder in self.holders if holder.form == "cells"]
         self.source.as_written = [*self.source.as_written, *self.cells]
@@ -374,9 +374,7 @@ class _Plan:
         truth = TrueTags(self.truth.name, self._answers(self.truth))
         outputs = [self._reader(scores, given) for scores, given in self.models]
         if self.cells:
-            self.notes.append(
-                f"In {series([named(name) for name in self.cells])}, an empty cell has no tags."
-            )
+            self.notes.append(f"In {series(list(map(named, self.cells)))}, an empty cell has no tags.")
         if self.split.separator == " ":
             self.notes.append(
                 "Spaces were taken to part the tags. If a tag has a space in it, write | between them."
@@ -385,35 +383,21 @@ class _Plan:
 
     # Which columns
 
-    def _holder(self, text: str, flag: str) -> Holder:
+    def _output(self, text: str, flag: str) -> Holder:
         holder = holder_of(self.source, text, flag, self.taken)
-        if flag == "--label":
-            self.taken += holder.columns
-        elif set(holder.columns) & set(self.truth.columns):
+        if set(holder.columns) & set(self.truth.columns):
             raise InputError(
                 f"{quoted(text)} cannot be both the outcome and a model's output. Check --label."
             )
         return holder
 
-    def _inferred_truth(self) -> str:
-        found = candidates(self.source, is_truth, self.taken)
+    def _inferred(self, is_named_so: Callable[[str], bool], what_is: str, request: str) -> str:
+        """The one pattern or column whose name gives it a role."""
+        found = candidates(self.source, is_named_so, self.taken)
         if len(found) != 1:
-            raise InputError(
-                "Name the true tags with --label: a column that lists them, or a pattern such as "
-                f"'true_{{class}}'. The columns are {listed(self.source.columns)}."
-            )
-        self.notes.append(f"Inferred from the file: the true tags are in {named(found[0])}.")
+            raise InputError(f"{request} The columns are {listed(self.source.columns)}.")
+        self.notes.append(f"Inferred from the file: {what_is} in {named(found[0])}.")
         return found[0]
-
-    def _inferred_outputs(self) -> list[Holder]:
-        found = candidates(self.source, names.is_output, self.taken)
-        if len(found) != 1:
-            raise InputError(
-                "Name the model's output with --score, as in 'p_{class}', or its tags with --prediction. "
-                f"The columns are {listed(self.source.columns)}."
-            )
-        self.notes.append(f"Inferred from the file: the model's output is in {named(found[0])}.")
-        return [self._holder(found[0], "--score")]
 
     # Which tags
 
@@ -446,13 +430,13 @@ class _Plan:
         for holder in self.holders:
             if self.truth.by_tag and holder.by_tag and holder is not self.truth:
                 continue  # a further column, such as p_value, has no truth to be held against
-            counts = dict.fromkeys(holder.by_tag, 1)
+            tags = list(holder.by_tag)
             if holder.form == "cells":
-                counts = self.source.fold([holder.name], partial(self.split.count_tags, holder.name)) or {}
-                self._refuse_scores(holder, list(counts))
-                if holder is self.truth and not counts:
+                tags = list(self.source.fold([holder.name], partial(self.split.tags_in, holder.name)) or ())
+                self._refuse_scores(holder, tags)
+                if holder is self.truth and not tags:
                     raise InputError(f"No row has a tag in {quoted(holder.name)}. Check --label.")
-            for tag in sorted(counts):
+            for tag in sorted(tags):
                 found.setdefault(key_of(tag), tag)
         return found
 

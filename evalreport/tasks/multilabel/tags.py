@@ -4,13 +4,14 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from evalreport.analyses.baseline import lacks_skill, possible_leak
+from evalreport.analyses.baseline import lacks_skill_on, possible_leak
 from evalreport.analyses.calibration import TESTS, rate_is_off
 from evalreport.common.wording import (
     Numeral,
     count,
     counted,
     decimal,
+    inline,
     named,
     percent,
     plain,
@@ -20,16 +21,16 @@ from evalreport.common.wording import (
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import Mover, holm, verdict
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Metric
-from evalreport.core.page import Bar, Page, Row, Showing, answer_from, by_name, cell_of, sentences
+from evalreport.core.page import Bar, Page, Row, Showing, answer_from, by_name, cell_of
 from evalreport.core.passes import Question
 from evalreport.core.scoring import NO_INTERVAL
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table
-from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part, Threshold
+from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part, Severity, Threshold
 from evalreport.stats import estimators, intervals
 from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, of_class
 from evalreport.stats.histogram import ScoreHistogram
-from evalreport.stats.intervals import Evidence
+from evalreport.stats.intervals import Evidence, Interval
 from evalreport.stats.noise import InfluenceMoments, Noise
 from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import Estimate, Outcomes
@@ -56,14 +57,14 @@ TAG_SCORES = Part[tuple[Tag, ...]]("tags", ())
 
 # --- Each tag's scores with their intervals, whether its probabilities are off, and its best threshold.
 
-_PRECISION = Metric(
-    key="precision",
-    name="Precision",
-    meaning="",
-    needs="decisions",
-    estimate=of_class(1, PRECISION_BLEND, "the tag is never given"),
-    interval=intervals.rate,
-)
+
+def _rate(name: str, blend: float, if_empty: str, interval: Interval = intervals.rate) -> Metric:
+    estimate = of_class(1, blend, if_empty)
+    return Metric(
+        key=name.lower(), name=name, meaning="", needs="decisions", estimate=estimate, interval=interval
+    )
+
+
 OF_A_TAG = (
     ROC_AUC,
     replace(
@@ -74,15 +75,9 @@ OF_A_TAG = (
         interval=intervals.average_precision,
     ),
     BALANCED_ACCURACY,
-    _PRECISION,
-    replace(_PRECISION, key="recall", name="Recall", estimate=of_class(1, RECALL_BLEND, "no row has it")),
-    replace(
-        _PRECISION,
-        key="f1",
-        name="F1",
-        estimate=of_class(1, F1_BLEND, "no row has it"),
-        interval=intervals.f1,
-    ),
+    _rate("Precision", PRECISION_BLEND, "the tag is never given"),
+    _rate("Recall", RECALL_BLEND, "no row has it"),
+    _rate("F1", F1_BLEND, "no row has it", intervals.f1),
 )
 
 
@@ -132,24 +127,19 @@ def _by_tag(scope: ModelScope, skill: Metric) -> Question[Update]:
             if isinstance(found, str):
                 measures[metric.key] = Measure(reason=found)
             else:
-                measures[metric.key] = _measure(
-                    metric, found, moments.noise((tag, metric.key)), outcomes, context.level
-                )
+                noise = moments.noise((tag, metric.key))
+                measures[metric.key] = _measure(metric, found, noise, outcomes, context.level)
         row = Tag(name, int(outcomes.informative[1]), rate, measures)
         if predicted is not None:
             mean, alpha = float(predicted[tag]) / weight, context.alpha / TESTS / len(tags)
-            trials = summary.outcomes.effective_rows
-            row = replace(
-                row,
-                mean_predicted=mean,
-                off=rate_is_off(rate, mean, trials, moments.noise((tag, "rate")), alpha),
-            )
+            trials, noise = summary.outcomes.effective_rows, moments.noise((tag, "rate"))
+            row = replace(row, mean_predicted=mean, off=rate_is_off(rate, mean, trials, noise, alpha))
         if scope.has_histogram(tag) and outcomes.events >= EVENTS_TO_TRUST:
             threshold, f1 = _best_threshold(scope.histogram(tag))
             row = replace(row, best_threshold=threshold, best_f1=f1)
         table.append(row)
-    table = _with_losses_corrected(table, skill, context.level, context.finding_alpha)
-    return lambda model: replace(TAG_SCORES.into(model, tuple(table)), thresholds=tuple(_operating(scope)))
+    corrected = tuple(_with_losses_corrected(table, skill.key, context))
+    return lambda model: replace(TAG_SCORES.into(model, corrected), thresholds=tuple(_operating(scope)))
 
 
 def _operating(scope: ModelScope) -> Iterator[Threshold]:
@@ -175,16 +165,14 @@ def _measure(metric: Metric, found: Estimate, noise: Noise, outcomes: Outcomes, 
     return Measure(value, low, high, noise.se, baseline, judged)
 
 
-def _with_losses_corrected(table: list[Tag], skill: Metric, level: float, alpha: float) -> list[Tag]:
+def _with_losses_corrected(table: list[Tag], key: str, context: RunContext) -> Iterator[Tag]:
     """Among many tags some fall under chance by luck, so that verdict must survive Holm's correction."""
-    estimates = [Mover.of(tag.metrics[skill.key], level) for tag in table]
-    are_clear = holm([(found - Mover(0.5)).p_value if found else 1.0 for found in estimates], alpha)
-    return [
-        replace(tag, metrics=tag.metrics | {skill.key: replace(tag.metrics[skill.key], verdict="unclear")})
-        if tag.metrics[skill.key].verdict == "worse" and not is_clear
-        else tag
-        for tag, is_clear in zip(table, are_clear, strict=True)
-    ]
+    estimates = [Mover.of(tag.metrics[key], context.level) for tag in table]
+    p_values = [(found - Mover(0.5)).p_value if found else 1.0 for found in estimates]
+    for tag, is_clear in zip(table, holm(p_values, context.finding_alpha), strict=True):
+        if tag.metrics[key].verdict == "worse" and not is_clear:
+            tag = replace(tag, metrics=tag.metrics | {key: replace(tag.metrics[key], verdict="unclear")})
+        yield tag
 
 
 def _best_threshold(histogram: ScoreHistogram) -> tuple[float | None, float | None]:
@@ -213,20 +201,15 @@ def listing(tags: Sequence[Tag]) -> str:
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Report a mean over the tags that is no better than chance, or too good to be true."""
     metric = context.task.own_headline(model.metrics)
-    if model.metrics[metric.key].verdict in ("worse", "unclear"):
-        yield lacks_skill(context, metric, model)
+    yield from lacks_skill_on(metric, context, overall, model)
     yield from possible_leak(metric, overall, model)
 
 
 def weak(model: ModelResult) -> list[Tag]:
     """The tags on which the model is shown to have little or no skill, the worst first."""
     key = skill_metric(model).key
-    found = [
-        tag
-        for tag in TAG_SCORES.of(model)
-        if tag.metrics[key].verdict in ("worse", "unclear")
-        and (tag.metrics[key].high or 0) < SKILL_WORTH_HAVING
-    ]
+    unproven = [tag for tag in TAG_SCORES.of(model) if tag.metrics[key].verdict in ("worse", "unclear")]
+    found = [tag for tag in unproven if (tag.metrics[key].high or 0) < SKILL_WORTH_HAVING]
     return sorted(found, key=lambda tag: tag.metrics[key].value or 0)
 
 
@@ -243,32 +226,25 @@ def weak_tags(context: RunContext, overall: Measured, model: ModelResult) -> Ite
         f"Do not rely on it for the tag{'s' * (len(tags) > 1)} {listing(tags)}. "
         "Check the columns, and that there were enough rows to learn from."
     )
+    text = f"The model is not shown to beat chance on {listing(tags)}: {evidence}."
     if worst.verdict == "worse":
         backwards = [tag for tag in tags if tag.metrics[metric.key].verdict == "worse"]
         text = f"The model is worse than chance on {listing(backwards)}: {evidence}."
-        yield Finding("weak_tag", "problem", text, advice, "tags", model.name, evidence)
-    else:
-        text = f"The model is not shown to beat chance on {listing(tags)}: {evidence}."
-        is_guessed = any((tag.metrics[metric.key].high or 0) < NEXT_TO_NO_SKILL for tag in tags)
-        yield Finding(
-            "weak_tag", "problem" if is_guessed else "warning", text, advice, "tags", model.name, evidence
-        )
+    # A tag that is worse than chance is under this mark too.
+    is_guessed = any((tag.metrics[metric.key].high or 0) < NEXT_TO_NO_SKILL for tag in tags)
+    severity: Severity = "problem" if is_guessed else "warning"
+    yield Finding("weak_tag", severity, text, advice, "tags", model.name, evidence)
 
 
 def never_given(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """A rare tag's probability may never pass a threshold that suits the common ones."""
-    tags = [
-        tag
-        for tag in TAG_SCORES.of(model)
-        if tag.rows >= EVENTS_FOR_A_VERDICT and tag.metrics["precision"].value is None
-    ]
+    common = [tag for tag in TAG_SCORES.of(model) if tag.rows >= EVENTS_FOR_A_VERDICT]
+    tags = [tag for tag in common if tag.metrics["precision"].value is None]
     if not tags:
         return
     text, advice = f"The model never gives {listing(tags)}.", "Check that it was trained on those tags."
     if model.thresholds:
-        text = (
-            f"At the threshold {plain(model.thresholds[0].threshold)} the model never gives {listing(tags)}."
-        )
+        text = f"At the threshold {plain(model.thresholds[0].threshold)} {inline(text)}"
         advice = "Give each tag a threshold of its own, from the table of tags."
     yield Finding("never_predicted", "warning", text, advice, "tags", model.name)
 
@@ -330,13 +306,12 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 
 def would_gain(model: ModelResult) -> list[Tag]:
     """The tags whose F1 at their own threshold is past the interval of the present one, and by enough."""
-    return [
-        tag
-        for tag in learnt_tags(model)
-        if tag.best_threshold is not None
-        and (tag.best_f1 or 0)
-        > max(tag.metrics["f1"].high or 0, (tag.metrics["f1"].value or 0) + GAIN_THAT_MATTERS)
-    ]
+
+    def gains(tag: Tag) -> bool:
+        now = tag.metrics["f1"]
+        return (tag.best_f1 or 0) > max(now.high or 0, (now.value or 0) + GAIN_THAT_MATTERS)
+
+    return [tag for tag in learnt_tags(model) if tag.best_threshold is not None and gains(tag)]
 
 
 def lead(page: Page, model: ModelResult) -> str:
@@ -369,33 +344,25 @@ def build_section(page: Page) -> Section:
 
 def _shown(page: Page) -> list[int]:
     """The commonest tags first. Any weak one is among them."""
-    tags, weak_ones = (
-        TAG_SCORES.of(page.models[0]),
-        {tag.name for model in page.models for tag in weak(model)},
-    )
+    tags = TAG_SCORES.of(page.models[0])
+    weak_ones = {tag.name for model in page.models for tag in weak(model)}
     chosen = sorted(range(len(tags)), key=lambda at: (tags[at].name not in weak_ones, -tags[at].rate))
     return sorted(chosen[:MOST_TAGS], key=lambda at: -tags[at].rate)
 
 
 def _scores(page: Page, model: ModelResult, shown: list[int]) -> Table:
     left_out = ("roc_auc", "average_precision") if model.score_kind == "label" else ("balanced_accuracy",)
-    metrics, weak_ones = [metric for metric in OF_A_TAG if metric.key not in left_out], weak(model)
-    rows: list[Row] = [
-        [
-            Cell(tag.name, "Weak" if tag in weak_ones else "", "bad" if tag in weak_ones else ""),
-            Cell(count(tag.rows), Numeral.of(percent(tag.rate), {"share": tag.rate})),
-            *(cell_of(tag.metrics[m.key], decimal, with_baseline=m.key in _WITH_A_BASELINE) for m in metrics),
-        ]
-        for tag in (TAG_SCORES.of(model)[at] for at in shown)
-    ]
-    note = sentences(
-        (f"Under each value is its {page.interval}. A tag's baseline gives it to every row.", True),
-        (
-            f"These are {len(shown)} of {len(TAG_SCORES.of(model)):,} tags; the result JSON has all.",
-            len(shown) < len(TAG_SCORES.of(model)),
-        ),
-    )
-    header = ["Tag", "Rows", *(metric.name for metric in metrics)]
+    names = {metric.key: metric.name for metric in OF_A_TAG if metric.key not in left_out}
+    tags, weak_ones, rows = TAG_SCORES.of(model), weak(model), []
+    for tag in (tags[at] for at in shown):
+        name = Cell(tag.name, "Weak", "bad") if tag in weak_ones else Cell(tag.name)
+        size = Cell(count(tag.rows), Numeral.of(percent(tag.rate), {"share": tag.rate}))
+        scores = [cell_of(tag.metrics[key], decimal, with_baseline=key in _WITH_A_BASELINE) for key in names]
+        rows.append([name, size, *scores])
+    note = f"Under each value is its {page.interval}. A tag's baseline gives it to every row."
+    if len(shown) < len(tags):
+        note += f" These are {len(shown)} of {len(tags):,} tags; the result JSON has all."
+    header = ["Tag", "Rows", *names.values()]
     return Table(page.titled(model, "Each tag"), header, "l" + "n" * (len(header) - 1), rows, note)
 
 
@@ -404,21 +371,19 @@ def _with_a_threshold(model: ModelResult) -> list[Tag]:
 
 
 def _thresholds(page: Page, shown: list[int]) -> Table:
-    def row(tag: Tag) -> Row:
-        threshold = "every row" if tag.best_threshold is None else plain(tag.best_threshold)
-        return [tag.name, threshold, decimal(tag.best_f1), decimal(tag.metrics["f1"].value)]
-
     def rows(model: ModelResult) -> Iterator[Row]:
         listed = _with_a_threshold(model)
-        return (row(TAG_SCORES.of(model)[at]) for at in shown if TAG_SCORES.of(model)[at] in listed)
+        for tag in (TAG_SCORES.of(model)[at] for at in shown):
+            if tag in listed:
+                threshold = "every row" if tag.best_threshold is None else plain(tag.best_threshold)
+                yield [tag.name, threshold, decimal(tag.best_f1), decimal(tag.metrics["f1"].value)]
 
     note = (
         "Give a tag where its score is over the threshold. Each was chosen for the highest F1 on these rows, "
         f"so expect a little less on new ones. A tag needs {EVENTS_TO_TRUST} rows, and to beat chance."
     )
-    return page.by_model(
-        "A threshold for each tag", ["Tag", "Threshold", "F1 there", "F1 now"], "lnnn", rows, note
-    )
+    header = ["Tag", "Threshold", "F1 there", "F1 now"]
+    return page.by_model("A threshold for each tag", header, "lnnn", rows, note)
 
 
 def _chart(page: Page, shown: list[int]) -> Chart:
