@@ -28,20 +28,8 @@ from evalreport.reading.layouts import ByOutcome
 from evalreport.result import Result
 from evalreport.stats import estimators
 from evalreport.stats.histogram import equal_bins
-from evalreport.tasks.regression import (
-    calibration,
-    errors,
-    forecasts,
-    lift,
-    metrics,
-    quantiles,
-    reading,
-    totals,
-)
-from evalreport.tasks.regression.calibration import RECALIBRATION, expect
-from evalreport.tasks.regression.errors import heavy_tails, showing, skill, too_good
-from evalreport.tasks.regression.metrics import BIAS, RMSE, guesses, histograms
-from evalreport.tasks.regression.quantiles import QUANTILE_SCORES
+from evalreport.tasks.regression import calibration, errors, forecasts, lift, metrics, quantiles, totals
+from evalreport.tasks.regression.reading import read, settle
 
 # --- How a regression can fall short in a slice, or decay and drift over time.
 
@@ -49,7 +37,7 @@ from evalreport.tasks.regression.quantiles import QUANTILE_SCORES
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
     yield from contrasts.against_the_rest(parts, headline)
     # MAE rewards the median and RMSE the mean, and a model may aim at either.
-    yield from contrasts.against_a_constant(parts, [headline, RMSE])
+    yield from contrasts.against_a_constant(parts, [headline, metrics.RMSE])
 
 
 def _scatter(index: int, periods: list[Measured]) -> float:
@@ -67,15 +55,12 @@ def _scatter_grew(index: int, earlier: list[Measured], later: list[Measured]) ->
 
 def _drift(parts: Parts, names: list[str]) -> str | None:
     size = 0.1 * (parts.overall.outcome_sd or 0)
-    change = contrasts.lasting_change(
-        parts.testable(BIAS), lambda now, before: abs(now) > abs(before) + size, parts.context.finding_alpha
-    )
+    biases, alpha = parts.testable(metrics.BIAS), parts.context.finding_alpha
+    change = contrasts.lasting_change(biases, lambda now, before: abs(now) > abs(before) + size, alpha)
     if not change:
         return None
-    return (
-        f"bias averages {amount(change.after)} from {names[change.first]} on, "
-        f"and {amount(change.before)} before"
-    )
+    after, before = amount(change.after), amount(change.before)
+    return f"bias averages {after} from {names[change.first]} on, and {before} before"
 
 
 def _calibration_target(scope: ModelScope) -> CalibrationTarget:
@@ -110,7 +95,7 @@ def _incomparable(now: Result, then: Result) -> str | None:
     """Rates and totals are different things, and so are the losses of different quantiles."""
     if ("exposure" in now.run.options) != ("exposure" in then.run.options):
         return "only one of the two runs has --exposure"
-    levels = [{row.level for row in QUANTILE_SCORES.of(run.models[0])} for run in (now, then)]
+    levels = [{row.level for row in quantiles.QUANTILE_SCORES.of(run.models[0])} for run in (now, then)]
     return "the two runs have different quantiles" if all(levels) and levels[0] != levels[1] else None
 
 
@@ -118,12 +103,12 @@ TASK = ReviewedTask(
     name="regression",
     options=(*ON_ONE_OUTCOME, "baseline", "quantile", "exposure"),
     implied_by=("quantile", "exposure"),
-    layout=ByOutcome("amounts", reading.read, reading.settle),
+    layout=ByOutcome("amounts", read, settle),
     suit=lambda task, setup: totals.suit(forecasts.suit(task, setup), setup),
     metrics=metrics.METRICS,
     headlines=("mae",),
-    histograms=histograms,
-    baselines=guesses,
+    histograms=metrics.histograms,
+    baselines=metrics.guesses,
     mean_outcome=MeanOutcome(
         noun="mean outcome",
         subject="mean outcome",
@@ -132,23 +117,23 @@ TASK = ReviewedTask(
         residuals=(estimators.error,),
         gap_metric="bias",
     ),
-    expect=expect,
+    expect=calibration.expect,
     incomparable=_incomparable,
     arguments=lambda context, view, kind: Arguments(view.y, view.score, perfect=view.y),
     row_loss=lambda _: RowLoss("absolute error", estimators.absolute_error),
     analyses=(
-        baseline.analysis(describe=metrics.describe, skill=skill),
+        baseline.analysis(describe=metrics.describe, skill=errors.skill),
         replace(lift.ANALYSIS, derive=None, ask=None),  # `totals` turns it on
         errors.ANALYSIS,
         forecasts.ANALYSIS,
         quantiles.ANALYSIS,
         calibration.CALIBRATION,
-        RECALIBRATION,
-        Analysis(name="caveats", checks=(too_good, heavy_tails)),
+        calibration.RECALIBRATION,
+        Analysis(name="caveats", checks=(errors.too_good, errors.heavy_tails)),
     ),
     subgroups=RULES,
     outcome_phrase=lambda page: f"mean {page.data.label} {amount(page.data.outcome.value)}",
-    showing=showing,
+    showing=errors.showing,
     words=TaskWords(
         purpose="predict “{label}”",
         skill="It comes closer than a simple guess",

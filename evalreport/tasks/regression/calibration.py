@@ -7,16 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalreport.analyses import calibration, recalibration
-from evalreport.analyses.calibration import (
-    HARMLESS,
-    TOLERABLE,
-    CalibrationRules,
-    amount_bins,
-    averages,
-    bins_that_are_off,
-    departs,
-    lies_within,
-)
+from evalreport.analyses.calibration import HARMLESS, TOLERABLE, CalibrationRules, departs, lies_within
 from evalreport.analyses.recalibration import CORRECTION, Formula, Recalibration, Trial, written
 from evalreport.common.wording import amount
 from evalreport.core.analysis import Update
@@ -27,7 +18,6 @@ from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.result import Measure, ModelResult
 from evalreport.stats import amounts, estimators
 from evalreport.stats.histogram import ScoreHistogram
-from evalreport.stats.recalibration import ScoreSketch
 from evalreport.stats.rows import Array, Output, View, dot
 from evalreport.stats.summary import Undefined
 
@@ -38,9 +28,8 @@ def _derive(scope: ModelScope, model: ModelResult) -> ModelResult:
 
 def _ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
     if scope.in_detail:
-        yield amount_bins(
-            scope, scope.histogram("prediction"), residual=lambda view: -view.once(estimators.error)
-        )
+        histogram = scope.histogram("prediction")
+        yield calibration.amount_bins(scope, histogram, residual=lambda view: -view.once(estimators.error))
 
 
 def _faults(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[str]:
@@ -64,13 +53,12 @@ def _advice(context: RunContext, model: ModelResult) -> str | None:
 
 def _rules_out_a_large_fault(page: Page, model: ModelResult) -> bool:
     size, ratio = 0.2 * (page.data.outcome_sd or 0), model.metrics.get("observed_expected", Measure())
-    return lies_within(model.metrics["bias"], -size, size) and (
-        ratio.value is None or lies_within(ratio, 0.8, 1.25)
-    )
+    total_is_near = ratio.value is None or lies_within(ratio, 0.8, 1.25)
+    return lies_within(model.metrics["bias"], -size, size) and total_is_near
 
 
 def _where_it_is_off(model: ModelResult) -> str:
-    off = bins_that_are_off(model)
+    off = calibration.bins_that_are_off(model)
     return f". Runs {off}" if off else ""
 
 
@@ -82,7 +70,7 @@ _RULES = CalibrationRules(
     subject="predictions",
     noun="predictions",
     question="Do its predictions add up to the right total?",
-    averages=averages,
+    averages=calibration.averages,
     evidence_of_fault=_where_it_is_off,
     predicted_axis="Mean prediction",
     observed_axis="Mean outcome",
@@ -126,9 +114,8 @@ class _Lines:
         features = (self.rmse, (view.score - self.centre) * (self.rmse / self.scale))
         shift = coefficients[0] * features[0] + coefficients[1] * features[1]
         error = view.once(estimators.error) - shift
-        return Trial(
-            view.score - shift, error**2, -2 * error, np.full(len(error), 2.0), features, np.abs(error)
-        )
+        curvature = np.full(len(error), 2.0)
+        return Trial(view.score - shift, error**2, -2 * error, curvature, features, np.abs(error))
 
     def moved(self, coefficients: Array, step: Array) -> Array:
         return np.asarray(coefficients + step)
@@ -221,9 +208,6 @@ def expect(outlook: Outlook, _: Measure) -> Expected:
     if bias.value is None or bias.se is None:
         raise Undefined("the bias has no interval")
     size_ratio = outlook.known_size.effective_rows / outlook.pending_size.effective_rows
-    mean = outlook.around(_mean(outlook.pending) - bias.value, bias.se * math.sqrt(1 + size_ratio))
+    predicted = dot(outlook.pending.weight, outlook.pending.score) / float(outlook.pending.weight.sum())
+    mean = outlook.around(predicted - bias.value, bias.se * math.sqrt(1 + size_ratio))
     return Expected(outlook.pending_size.rows, mean_outcome=mean)
-
-
-def _mean(sketch: ScoreSketch) -> float:
-    return dot(sketch.weight, sketch.score) / float(sketch.weight.sum())

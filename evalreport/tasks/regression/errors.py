@@ -1,6 +1,6 @@
 """How large are the errors, and where do they fall?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -172,10 +172,8 @@ def showing(page: Page, model: ModelResult) -> Showing:
     """How far it misses, beside the baseline. A model that wins only on RMSE is shown by that."""
     wins = [metric for metric in (MAE, RMSE) if model.metrics[metric.key].verdict == "better"]
     metric = wins[0] if wins else MAE
-    own, guess = map(
-        page.money,
-        metric.show_apart(model.metrics[metric.key].value, page.baseline_to_beat(metric.key, model)),
-    )
+    scores = model.metrics[metric.key].value, page.baseline_to_beat(metric.key, model)
+    own, guess = map(page.money, metric.show_apart(*scores))
     how = "on average" if metric is MAE else "when large misses count more"
     column = page.options.get("baseline")
     rival = page.called(column) if isinstance(column, str) else "A constant guess"
@@ -186,21 +184,16 @@ def showing(page: Page, model: ModelResult) -> Showing:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it beat a constant, also on large misses, and how far off is it?"""
-    questions = {
-        "mae": f"Does it beat {page.task.words.baseline}?",
-        "rmse": "Does it win when large misses count more?",
-    }
+    question, evidence = f"Does it beat {page.task.words.baseline}?", page.evidence("mae", model)
     if aims_at(model) is RMSE:
-        yield Answer(
-            questions["mae"], "On average, but not for the typical row", "mixed", page.evidence("mae", model)
-        )
+        yield Answer(question, "On average, but not for the typical row", "mixed", evidence)
     else:
-        yield answer_from(questions["mae"], model.metrics["mae"], page.evidence("mae", model))
-    yield answer_from(questions["rmse"], model.metrics["rmse"], page.evidence("rmse", model))
+        yield answer_from(question, model.metrics["mae"], evidence)
+    question = "Does it win when large misses count more?"
+    yield answer_from(question, model.metrics["rmse"], page.evidence("rmse", model))
+    said = f"90% within {within(model, 0.9)}"
     evidence = f"Half are within {within(model, 0.5)}, and 99% within {within(model, 0.99)}"
-    yield description(
-        "How far off are its predictions?", f"90% within {within(model, 0.9)}", evidence, chart="residuals"
-    )
+    yield description("How far off are its predictions?", said, evidence, chart="residuals")
 
 
 def lead(page: Page, model: ModelResult) -> str:
@@ -213,9 +206,9 @@ def lead(page: Page, model: ModelResult) -> str:
 
 def build_section(page: Page) -> Section:
     """The error quantiles, and two density charts for each model."""
-    charts, warnings = [], []
+    charts, warnings = list[Chart](), []
     for index, model in enumerate(page.models):
-        charts += [_observed(page, index, model), _residuals(page, index, model)]
+        charts += _densities(page, index, model)
         if finding := page.finding("few_rows_dominate", model):
             warnings.append(page.about(model, finding.text))
     blocks: list[Block] = [Figures(charts), _quantiles(page)]
@@ -229,64 +222,28 @@ def _quantiles(page: Page) -> Table:
     shares = [quantile.share for quantile in ERROR_QUANTILES.of(page.models[0])]
     rows = [[model.name, *(within(model, share) for share in shares)] for model in page.models]
     header = ["Model", *(f"{share:.0%} within" for share in shares)]
-    return Table(
-        "Error quantiles", header, "l" + "n" * len(shares), rows, "Absolute errors, in the outcome's units."
-    )
+    note = "Absolute errors, in the outcome's units."
+    return Table("Error quantiles", header, "l" + "n" * len(shares), rows, note)
 
 
-def _observed(page: Page, index: int, model: ModelResult) -> Chart:
-    grid = model.histograms["observed"]
-    caption = _caption(page, grid, "Perfect predictions lie on the dashed line.")
-    ideal = (grid.edges[0], grid.edges[-1])
-    return _density(
-        f"observed:{model.name}",
-        page.titled(model, "Observed against predicted"),
-        caption,
-        "Observed",
-        grid,
-        ideal,
-        index,
-    )
+def _densities(page: Page, index: int, model: ModelResult) -> Iterator[Chart]:
+    """The outcome against the prediction, and then the residual."""
+    observed, residual = model.histograms["observed"], model.histograms["residual"]
+    across = (observed.edges[0], observed.edges[-1])
 
+    def chart(name: str, title: str, up: str, grid: Histogram, ideal: Sequence[float], hint: str) -> Chart:
+        caption = f"Darker cells hold more rows. {hint}"
+        outside = 1 - sum(map(sum, grid.counts)) / page.data.weight
+        if outside > 1e-9:
+            caption += f" {percent(outside)} of rows lie outside the frame."
+        x, y = Axis("Predicted", limits=across), Axis(up, limits=(grid.y_edges[0], grid.y_edges[-1]))
+        series = [Series(across, ideal, style="dashed"), Series([], [], model=index)]  # for its colour
+        return Chart(page.titled(model, title), caption, x, y, series, grid, name=f"{name}:{model.name}")
 
-def _residuals(page: Page, index: int, model: ModelResult) -> Chart:
-    grid = model.histograms["residual"]
-    caption = _caption(page, grid, "A fan or a bend means that errors depend on the prediction.")
-    return _density(
-        f"residuals:{model.name}",
-        page.titled(model, "Residuals"),
-        caption,
-        "Observed minus predicted",
-        grid,
-        (0, 0),
-        index,
-    )
-
-
-def _caption(page: Page, grid: Histogram, how_to_read: str) -> str:
-    caption = f"Darker cells hold more rows. {how_to_read}"
-    outside = 1 - sum(map(sum, grid.counts)) / page.data.weight
-    if outside > 1e-9:
-        caption += f" {percent(outside)} of rows lie outside the frame."
-    return caption
-
-
-def _density(
-    name: str, title: str, caption: str, up: str, grid: Histogram, ideal: tuple[float, float], index: int
-) -> Chart:
-    across = (grid.edges[0], grid.edges[-1])
-    return Chart(
-        title,
-        caption,
-        x=Axis("Predicted", limits=across),
-        y=Axis(up, limits=(grid.y_edges[0], grid.y_edges[-1])),
-        series=[
-            Series(across, ideal, style="dashed"),
-            Series([], [], model=index),
-        ],  # the last gives the colour
-        density=grid,
-        name=name,
-    )
+    hint = "Perfect predictions lie on the dashed line."
+    yield chart("observed", "Observed against predicted", "Observed", observed, across, hint)
+    hint = "A fan or a bend means that errors depend on the prediction."
+    yield chart("residuals", "Residuals", "Observed minus predicted", residual, (0, 0), hint)
 
 
 # --- The question as a whole.

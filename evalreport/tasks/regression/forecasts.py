@@ -20,8 +20,7 @@ from evalreport.result import Answer, AnswerTone, Finding, Measure, ModelResult,
 from evalreport.stats import estimators
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import View
-from evalreport.tasks.regression import calibration
-from evalreport.tasks.regression.calibration import RECALIBRATION
+from evalreport.tasks.regression.calibration import CALIBRATION, RECALIBRATION
 from evalreport.tasks.regression.metrics import MAE, MAPE, RELATIVE_MAE
 from evalreport.tasks.regression.quantiles import pinball
 from evalreport.tasks.regression.reading import HORIZON, MOST_STEPS, columns_by_level
@@ -53,9 +52,8 @@ def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
     points = setup.options.get("prediction") or setup.options.get("score")
     if 0.5 in by_level and points in (None, by_level[0.5]):
         # A median of skewed outcomes is meant to miss their mean, so its bias is no fault.
-        of_the_mean = (calibration.CALIBRATION, RECALIBRATION)
-        kept = [analysis for analysis in task.analyses if analysis not in of_the_mean]
-        return replace(task, analyses=(*kept, Analysis(name="mean", derive=calibration.CALIBRATION.derive)))
+        kept = [analysis for analysis in task.analyses if analysis not in (CALIBRATION, RECALIBRATION)]
+        return replace(task, analyses=(*kept, Analysis(name="mean", derive=CALIBRATION.derive)))
     return task
 
 
@@ -79,10 +77,8 @@ def _by_step(scope: ModelScope) -> Question[Update]:
         view = views[index]
         if HORIZON not in view.rows.extras:
             return None
-        step, errors = (
-            np.nan_to_num(view.rows.extras[HORIZON], nan=_UNKNOWN),
-            view.once(estimators.absolute_error),
-        )
+        step = np.nan_to_num(view.rows.extras[HORIZON], nan=_UNKNOWN)
+        errors = view.once(estimators.absolute_error)
         both = (errors, errors - of_baseline(view))
         return [context.means(step, values, view.rows, _UNKNOWN + 1, with_skew=True) for values in both]
 
@@ -192,15 +188,12 @@ def _rows(model: ModelResult) -> Iterator[Row]:
 def _chart(page: Page) -> Chart:
     first = HORIZONS.of(page.models[0])
     steps = [step.horizon for step in first]
-    lines = []
+    lines = [Series(steps, [step.mae.baseline for step in first], "Baseline", style="dashed")]
     for index, model in enumerate(page.models):
         line = in_order([step.mae for step in HORIZONS.of(model)], page.label(model, "This model"), index)
         lines.append(replace(line, x=steps))
-    baseline = Series(steps, [step.mae.baseline for step in first], "Baseline", style="dashed")
     caption = f"With its {page.interval}. Lower is better."
-    return Chart(
-        "MAE by horizon", caption, Axis("Steps ahead"), Axis("MAE"), [baseline, *lines], name="horizons"
-    )
+    return Chart("MAE by horizon", caption, Axis("Steps ahead"), Axis("MAE"), lines, name="horizons")
 
 
 # --- How far ahead is the forecast of any use?

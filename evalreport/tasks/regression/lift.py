@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.summaries import HistogramRequest
 from evalreport.core.task import ModelScope
-from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series
+from evalreport.report.document import Axis, Chart, Figures, Section, Series
 from evalreport.result import Answer, Measure, ModelResult, Part
 from evalreport.stats.merging import bins_of
 from evalreport.stats.noise import GroupMeans
@@ -85,21 +84,13 @@ def _double_lift(scope: ModelScope) -> Question[Update]:
 
     def summarise(views: list[View]) -> list[GroupMeans]:
         view = views[index]
-        means = partial(context.means, bins_of(_share_of_both(view), edges[:-1]), rows=view.rows)
-        return [
-            means(values, groups=len(edges), with_skew=True)
-            for values in (views[0].score, view.score, view.y)
-        ]
+        group, columns = bins_of(_share_of_both(view), edges[:-1]), (views[0].score, view.score, view.y)
+        return [context.means(group, values, view.rows, len(edges), with_skew=True) for values in columns]
 
     reference, predicted, observed = yield summarise
-    bins = map(
-        LiftBin,
-        observed.observations.astype(int).tolist(),
-        reference.means.tolist(),
-        predicted.means.tolist(),
-        group_measures(observed, context.level, are_rates=False),
-    )
-    table = tuple(bins)
+    rows = observed.observations.astype(int).tolist()
+    outcomes = group_measures(observed, context.level, are_rates=False)
+    table = tuple(map(LiftBin, rows, reference.means.tolist(), predicted.means.tolist(), outcomes))
     return lambda model: DOUBLE_LIFT.into(model, table)
 
 
@@ -119,28 +110,27 @@ def _weight(page: Page) -> str:
     return "exposure" if "exposure" in page.options else page.size_header.lower()
 
 
+def _curve(model: ModelResult) -> tuple[list[float], list[float]]:
+    points = LORENZ.of(model)
+    return [point.weight_share for point in points], [point.outcome_share for point in points]
+
+
 def _held(model: ModelResult) -> float | None:
-    if not LORENZ.of(model):
-        return None
-    weight, outcome = np.array([(point.weight_share, point.outcome_share) for point in LORENZ.of(model)]).T
-    return 1 - float(np.interp(1 - TOP_SHARE, weight, outcome))
+    """The share of the outcome that lies in the fifth with the highest predictions."""
+    return 1 - float(np.interp(1 - TOP_SHARE, *_curve(model))) if LORENZ.of(model) else None
 
 
 def _lead(page: Page, model: ModelResult) -> str:
-    said = (
-        f"The fifth of the {_weight(page)} with the highest "
-        f"predictions holds {percent(_held(model))} of the total."
-    )
-    return page.about(model, said)
+    fifth = f"The fifth of the {_weight(page)} with the highest predictions"
+    return page.about(model, f"{fifth} holds {percent(_held(model))} of the total.")
 
 
 def showing(page: Page, model: ModelResult) -> Showing:
     """How much of the total lies where it predicts the most."""
+    weighed = ", by exposure," if "exposure" in page.options else ""
     said = (
-        "The fifth of the rows for which it predicts the "
-        f"most{', by exposure,' * ('exposure' in page.options)} "
-        f"has {rough_percent(_held(model))} of all {named(page.data.label)}. "
-        "A fifth picked at random has 20%."
+        f"The fifth of the rows for which it predicts the most{weighed} has {rough_percent(_held(model))} "
+        f"of all {named(page.data.label)}. A fifth picked at random has 20%."
     )
     bars = [Bar(page.label(each, "The model"), _held(each), at) for at, each in enumerate(page.models)]
     return Showing(said, "Share in the highest fifth", [*bars, Bar("At random", TOP_SHARE)])
@@ -151,22 +141,13 @@ def build_section(page: Page) -> Section | None:
     models = [model for model in page.models if LORENZ.of(model)]
     if not models:
         return None
-    charts = [_lorenz_chart(page)]
-    charts += [
-        _lift_chart(page, at) for at, model in enumerate(page.models) if len(DOUBLE_LIFT.of(model)) > 1
-    ]
-    blocks: list[Block] = [Figures(charts)]
-    return Section("lift", "Lift", page.each(_lead, models), blocks)
+    lifts = [_lift_chart(page, at) for at, model in enumerate(page.models) if len(DOUBLE_LIFT.of(model)) > 1]
+    return Section("lift", "Lift", page.each(_lead, models), [Figures([_lorenz_chart(page), *lifts])])
 
 
 def _lorenz_chart(page: Page) -> Chart:
     lines = [
-        Series(
-            [point.weight_share for point in LORENZ.of(model)],
-            [point.outcome_share for point in LORENZ.of(model)],
-            page.label(model),
-            model=index,
-        )
+        Series(*_curve(model), page.label(model), model=index)
         for index, model in enumerate(page.models)
         if LORENZ.of(model)
     ]

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from evalreport.common.wording import amount, named, plain
 from evalreport.core.first_pass import score_guesses
 from evalreport.core.metric import NOT_NEGATIVE, UNBOUNDED, Metric
-from evalreport.core.page import Page, sentences
+from evalreport.core.page import Page
 from evalreport.core.summaries import Baselines, HistogramRequest, Key, OutcomeSummary
 from evalreport.core.task import RunContext
 from evalreport.engines import Job
@@ -17,47 +18,39 @@ from evalreport.stats.rows import Array, Model, Output, Rows, View
 from evalreport.stats.summary import Estimate, Summary, Term, Undefined
 from evalreport.tasks.regression.reading import BASELINE, levels_of
 
-MAE = Metric(
+# Declares a metric that is 0 at best and has no upper limit.
+loss = partial(Metric, needs="numbers", interval=intervals.hall, limits=NOT_NEGATIVE, best="low")
+
+MAE = loss(
     key="mae",
     name="MAE",
     also="mean absolute error",
     meaning="The average miss, in the outcome's units.",
-    needs="numbers",
     estimate=estimators.mean_of(estimators.absolute_error),
     terms=(estimators.absolute_error,),
-    interval=intervals.hall,
-    limits=NOT_NEGATIVE,
     in_units=True,
-    best="low",
     baseline="median",
     in_comparisons=True,
 )
-RMSE = Metric(
+RMSE = loss(
     key="rmse",
     name="RMSE",
     also="root mean squared error",
     meaning="The typical miss when large misses count for more, in the outcome's units.",
-    needs="numbers",
     estimate=estimators.rmse,
     terms=(estimators.squared_error,),
     interval=intervals.root,
-    limits=NOT_NEGATIVE,
     in_units=True,
-    best="low",
     in_comparisons=True,
 )
-MSE = Metric(
+MSE = loss(
     key="mse",
     name="MSE",
     also="mean squared error",
     meaning="The square of RMSE.",
-    needs="numbers",
     estimate=estimators.mean_of(estimators.squared_error),
     terms=(estimators.squared_error,),
-    interval=intervals.hall,
-    limits=NOT_NEGATIVE,
     in_units=True,
-    best="low",
     judged_as="rmse",
 )
 R2 = Metric(
@@ -111,44 +104,32 @@ def baseline_error(view: View) -> Array:
     return np.asarray(np.abs(view.rows.extras[BASELINE] - view.y))
 
 
-WAPE = Metric(
+WAPE = loss(
     key="wape",
     name="WAPE",
     also="weighted absolute percentage error",
     meaning="All the misses together, as a share of all the outcomes.",
-    needs="numbers",
     estimate=estimators.ratio_of(estimators.absolute_error, _size, "every outcome is zero"),
     terms=(estimators.absolute_error, _size),
-    interval=intervals.hall,
-    limits=NOT_NEGATIVE,
-    best="low",
     baseline="median",
     judged_as="mae",
 )
-MAPE = Metric(
+MAPE = loss(
     key="mape",
     name="MAPE",
     also="mean absolute percentage error",
     meaning="The average miss as a share of its own outcome. It favours predictions that run low.",
-    needs="numbers",
     estimate=_mape,
     terms=(_percentage_error, _is_zero),
-    interval=intervals.hall,
-    limits=NOT_NEGATIVE,
-    best="low",
     baseline="median",
     verdict="never",  # the median is not the constant that it favours
 )
-RELATIVE_MAE = Metric(
+RELATIVE_MAE = loss(
     key="relative_mae",
     name="Relative MAE",
     meaning="MAE over the baseline's on the same rows. Under 1, the model is the better.",
-    needs="numbers",
     estimate=estimators.ratio_of(estimators.absolute_error, baseline_error, "the baseline never misses"),
     terms=(estimators.absolute_error, baseline_error),
-    interval=intervals.hall,
-    limits=NOT_NEGATIVE,
-    best="low",
     baseline=1.0,
     judged_as="mae",
 )
@@ -156,16 +137,12 @@ RELATIVE_MAE = Metric(
 
 def _deviance(name: str, term: Term, meaning: str, *further_faults: Term) -> Metric:
     faults = (amounts.is_negative, *further_faults, amounts.predicts_nothing)
-    return Metric(
+    return loss(
         key=f"{name.lower()}_deviance",
         name=f"{name} deviance",
         meaning=meaning,
-        needs="numbers",
         estimate=amounts.unless(estimators.mean_of(term), *faults),
         terms=(term, *faults),
-        interval=intervals.hall,
-        limits=NOT_NEGATIVE,
-        best="low",
         relative_margin=0.001,  # most of a deviance is chance, which no model can remove
         in_main_table=False,
     )
@@ -215,31 +192,17 @@ LEFT_BY_BASELINE: Key = (0, "outcome less baseline")
 
 def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
     """The outcome's, for its median, and Gini's. On all rows also each model's predictions and errors."""
-    requests = [HistogramRequest(key=OUTCOME, score=lambda view: view.y, gives_quantiles=True)]
+    models = range(len(context.models))
+    terms: dict[Key, Term] = {OUTCOME: lambda view: view.y}
     if context.options.quantile and isinstance(context.options.baseline, str):
-        requests.append(
-            HistogramRequest(
-                key=LEFT_BY_BASELINE,
-                score=lambda view: view.y - view.rows.extras[BASELINE],
-                gives_quantiles=True,
-            )
-        )
-    if any(
-        metric.key == "gini" and not metric.unsuited and not metric.is_own for metric in context.task.metrics
-    ):
-        requests += [
-            HistogramRequest(key=(index, 1), score=amounts.prediction, amount=amounts.outcome)
-            for index in range(len(context.models))
-        ]
-    if not in_detail:
-        return requests
-    for index in range(len(context.models)):
-        requests += [
-            HistogramRequest(key=(index, "prediction"), score=lambda view: view.score, gives_quantiles=True),
-            HistogramRequest(
-                key=(index, "error"), score=lambda view: np.abs(view.score - view.y), gives_quantiles=True
-            ),
-        ]
+        terms[LEFT_BY_BASELINE] = lambda view: view.y - view.rows.extras[BASELINE]
+    if in_detail:
+        for index in models:
+            terms |= {(index, "prediction"): amounts.prediction, (index, "error"): estimators.absolute_error}
+    requests = [HistogramRequest(key=key, score=term, gives_quantiles=True) for key, term in terms.items()]
+    if any(each.key == "gini" and not (each.unsuited or each.is_own) for each in context.task.metrics):
+        lorenz = partial(HistogramRequest, score=amounts.prediction, amount=amounts.outcome)
+        requests += [lorenz(key=(index, 1)) for index in models]
     return requests
 
 
@@ -287,13 +250,13 @@ def guesses(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
 
 def describe(page: Page) -> str:
     """What the baseline predicts."""
-    given, has_quantiles = page.options.get("baseline"), "quantile" in page.options
+    given = page.options.get("baseline")
     if isinstance(given, str):
-        return sentences(
-            (f"The baseline is the column {named(given)}.", True),
-            ("Its quantiles add those of its own errors on these rows.", has_quantiles),
-        )
-    return sentences((_constant(page), True), ("Its quantiles are those of these outcomes.", has_quantiles))
+        said = f"The baseline is the column {named(given)}."
+        quantiles = "add those of its own errors on these rows"
+    else:
+        said, quantiles = _constant(page), "are those of these outcomes"
+    return f"{said} Its quantiles {quantiles}." if "quantile" in page.options else said
 
 
 def _constant(page: Page) -> str:

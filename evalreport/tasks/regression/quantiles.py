@@ -9,16 +9,17 @@ from evalreport.analyses.baseline import beside_baseline, no_better
 from evalreport.common.wording import amount, percent, plain, rough_percent, sentence, series
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import Mover
-from evalreport.core.metric import EVENTS_FOR_A_VERDICT, NOT_NEGATIVE, Metric
-from evalreport.core.page import Page, Row, answer_from, between
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
+from evalreport.core.page import Page, Row, answer_from, between, in_order
 from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.report.document import Axis, Cell, Chart, Figures, Section, Series
 from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part
-from evalreport.stats import estimators, intervals
+from evalreport.stats import estimators
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View
+from evalreport.tasks.regression.metrics import loss
 from evalreport.tasks.regression.reading import levels_of
 
 
@@ -35,9 +36,8 @@ class Quantile:
 
 
 QUANTILE_SCORES = Part[tuple[Quantile, ...]]("quantiles", ())
-CROSSING_SHARE = Part[Number](
-    "crossing_share", None
-)  # of the rows, in which a higher level has a lower quantile
+# The share of the rows in which a higher level has a lower quantile.
+CROSSING_SHARE = Part[Number]("crossing_share", None)
 
 
 # --- The pinball loss (Koenker and Bassett, 1978), and the share of the outcomes under each quantile.
@@ -64,18 +64,14 @@ class _MeanLoss:
 def pinball(levels: Sequence[float]) -> Metric:
     """The mean over these levels."""
     term = _MeanLoss(tuple(levels))
-    return Metric(
+    return loss(
         key="pinball",
         name="Pinball loss",
         also="quantile loss",
         meaning="The cost of the quantiles' misses, which is least when each is right for its level.",
-        needs="numbers",
         estimate=estimators.mean_of(term),
         terms=(term,),
-        interval=intervals.hall,
-        limits=NOT_NEGATIVE,
         in_units=True,
-        best="low",
         baseline="median",
         in_comparisons=True,
     )
@@ -108,16 +104,14 @@ def _by_level(scope: ModelScope) -> Question[Update]:
     at_or_under, under, losses, crossing = yield summarise
     weight, table = scope.summary.outcomes.total, []
     for at, level in enumerate(levels):
-        most, least = (
-            group_measures(side[at], context.level, are_rates=True)[0] for side in (at_or_under, under)
-        )
+        (most,) = group_measures(at_or_under[at], context.level, are_rates=True)
+        (least,) = group_measures(under[at], context.level, are_rates=True)
         assert most.value is not None
         # Outcomes that equal the quantile, as counts do, may be taken to lie on either side of it.
         is_off = _misses(context, most, level, side=-1) or _misses(context, least, level, side=1)
         table.append(Quantile(level, float(losses[at]) / weight, most.value, most.low, most.high, is_off))
-    return lambda model: CROSSING_SHARE.into(
-        QUANTILE_SCORES.into(model, tuple(table)), float(crossing) / weight
-    )
+    crossing_share = float(crossing) / weight
+    return lambda model: CROSSING_SHARE.into(QUANTILE_SCORES.into(model, tuple(table)), crossing_share)
 
 
 def _misses(context: RunContext, share: Measure, level: float, side: int) -> bool:
@@ -186,14 +180,9 @@ def is_pinned_down(model: ModelResult) -> bool:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Do they beat the baseline's, and do they hold?"""
-    yield answer_from(
-        "Are its quantiles better than the baseline's?",
-        model.metrics["pinball"],
-        page.evidence("pinball", model),
-    )
-    furthest = coverage(
-        max(QUANTILE_SCORES.of(model), key=lambda found: abs(found.share_below - found.level))
-    )
+    question = "Are its quantiles better than the baseline's?"
+    yield answer_from(question, model.metrics["pinball"], page.evidence("pinball", model))
+    furthest = coverage(max(QUANTILE_SCORES.of(model), key=lambda each: abs(each.share_below - each.level)))
     if finding := page.finding("miscalibrated", model, "quantiles"):
         yield Answer(QUESTION, "No", "bad", sentence(str(finding.evidence)), chart="quantiles")
     elif is_pinned_down(model):
@@ -226,29 +215,17 @@ def _lead(page: Page, model: ModelResult) -> str:
 
 def _rows(model: ModelResult) -> Iterator[Row]:
     for found in QUANTILE_SCORES.of(model):
-        gap = "Runs high" if found.share_below > found.level else "Runs low"
-        yield [
-            plain(found.level),
-            percent(found.share_below),
-            between(found.low, found.high, percent),
-            amount(found.pinball),
-            Cell(gap if found.off else "", tone="care" if found.off else ""),
-        ]
+        gap = Cell("Runs high" if found.share_below > found.level else "Runs low", tone="care")
+        share = [percent(found.share_below), between(found.low, found.high, percent)]
+        yield [plain(found.level), *share, amount(found.pinball), gap if found.off else Cell("")]
 
 
 def _coverage(page: Page) -> Chart:
-    dots = [
-        Series(
-            [found.level for found in QUANTILE_SCORES.of(model)],
-            [found.share_below for found in QUANTILE_SCORES.of(model)],
-            page.label(model),
-            model=index,
-            style="linked",
-            low=[found.low for found in QUANTILE_SCORES.of(model)],
-            high=[found.high for found in QUANTILE_SCORES.of(model)],
-        )
-        for index, model in enumerate(page.models)
-    ]
+    dots = []
+    for index, model in enumerate(page.models):
+        quantiles = QUANTILE_SCORES.of(model)
+        shares = [Measure(each.share_below, each.low, each.high) for each in quantiles]
+        dots.append(replace(in_order(shares, page.label(model), index), x=[each.level for each in quantiles]))
     return Chart(
         "Coverage",
         "Quantiles that hold lie on the dashed line. A flatter line means that they are too close together.",

@@ -1,7 +1,7 @@
 """Reads amounts, their exposure, and what a forecast adds: a baseline's column, quantiles and a horizon."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -101,26 +101,27 @@ def read(columns: Columns) -> Predictions:
             "Give its levels, as for 80% "
             f"with --quantile {shlex.quote(f'0.1={lower[0]}')} --quantile {shlex.quote(f'0.9={upper[0]}')}."
         )
-    kind = _kind_of_amounts(columns, [name for reader in outputs for name, _ in reader.scores], extras)
-    if EXPOSURE not in extras:
-        return Predictions(outputs, notes, classes=[], extras=extras, amounts=kind)
-    exposure = named(extras[EXPOSURE].column)
-    notes.append(
-        f"Every figure is of the outcome for one unit of {exposure}, with that as each row's weight."
-    )
-    return Predictions(outputs, notes, [], extras=extras, amounts=kind, restate=_for_one_unit)
+    predicted = [model.columns[0] for model in columns.models]
+    if BASELINE in extras:
+        predicted.append(extras[BASELINE].column)
+    kind = _kind_of_amounts(roles, predicted)
+    restate = None
+    if EXPOSURE in extras:
+        exposure, restate = named(extras[EXPOSURE].column), _for_one_unit
+        notes.append(
+            f"Every figure is of the outcome for one unit of {exposure}, with that as each row's weight."
+        )
+    return Predictions(outputs, notes, classes=[], extras=extras, amounts=kind, restate=restate)
 
 
-def _kind_of_amounts(columns: Columns, predicted: Sequence[str], extras: Mapping[str, Extra]) -> Amounts:
-    survey, options = columns.roles.survey, columns.roles.options
-    outcome = survey[columns.roles.label].numbers
-    lowest = [survey[name].numbers.low for name in predicted]
-    if options.baseline is not None:
-        is_number = isinstance(options.baseline, float)
-        lowest.append(float(options.baseline) if is_number else survey[extras[BASELINE].column].numbers.low)
+def _kind_of_amounts(roles: Roles, predicted: Sequence[str]) -> Amounts:
+    outcome = roles.survey[roles.label].numbers
+    lowest = [roles.survey[name].numbers.low for name in predicted]
+    if isinstance(roles.options.baseline, float):
+        lowest.append(roles.options.baseline)
     return Amounts(
         never_negative=bool(outcome.low >= 0),
-        mostly_zero=bool(outcome.low <= 0 <= outcome.high) and _is_mostly_zero(columns.roles),
+        mostly_zero=bool(outcome.low <= 0 <= outcome.high) and _is_mostly_zero(roles),
         whole=bool(outcome.whole),
         predictions_positive=bool(min(lowest) > 0),
     )

@@ -52,24 +52,21 @@ def _headline(kind: Amounts) -> Metric:
 def _for_totals(task: ReviewedTask, kind: Amounts, *, has_exposure: bool) -> ReviewedTask:
     headline = _headline(kind)
     in_front = {headline.key: 0, "gini": 1}
-    in_tables = dict.fromkeys(in_front, True) | dict.fromkeys(_OF_THE_MEDIAN, False)
-    listed = [
-        replace(metric, in_main_table=in_tables[metric.key], in_comparisons=in_tables[metric.key])
-        if metric.key in in_tables
-        else metric
-        for metric in sorted(task.metrics, key=lambda metric: in_front.get(metric.key, len(in_front)))
-    ]
-    corrections = (
-        calibration.RECALIBRATION if headline is metrics.RMSE else calibration.RECALIBRATION_BY_A_POWER
-    )
+    listed = []
+    for metric in sorted(task.metrics, key=lambda metric: in_front.get(metric.key, len(in_front))):
+        if metric.key in (*in_front, *_OF_THE_MEDIAN):
+            is_shown = metric.key in in_front
+            metric = replace(metric, in_main_table=is_shown, in_comparisons=is_shown)
+        listed.append(metric)
     replaced = {
         "metrics": replace(baseline.analysis(describe=_describe, skill=_skill), answers=_answers),
         "lift": lift.ANALYSIS,
         "errors": replace(errors.ANALYSIS, answers=None),
         "horizons": replace(forecasts.ANALYSIS, checks=(), answers=None),  # which go by MAE
-        "recalibration": corrections,
         "caveats": Analysis(name="caveats", checks=(errors.too_good, _few_events)),
     }
+    if headline is not metrics.RMSE:
+        replaced["recalibration"] = calibration.RECALIBRATION_BY_A_POWER
     task = replace(
         task,
         metrics=tuple(listed),
@@ -79,7 +76,6 @@ def _for_totals(task: ReviewedTask, kind: Amounts, *, has_exposure: bool) -> Rev
         row_loss=lambda _: _row_loss(headline, has_exposure=has_exposure),
         subgroups=replace(task.subgroups, events="the rows whose outcome is not 0"),
         outcome_phrase=_outcome_phrase,
-        showing=lift.showing if kind.never_negative else task.showing,
         words=replace(task.words, guide="totals", skill="It tells high from low"),
     )
     return _with_ratios(task) if kind.never_negative else task
@@ -95,7 +91,7 @@ def _with_ratios(task: ReviewedTask) -> ReviewedTask:
         drift=contrasts.ratio_drift,
     )
     mean_outcome = replace(task.mean_outcome, gap_metric="observed_expected", is_judged_by_ratio=True)
-    return replace(task, subgroups=subgroups, mean_outcome=mean_outcome)
+    return replace(task, subgroups=subgroups, mean_outcome=mean_outcome, showing=lift.showing)
 
 
 def _row_loss(headline: Metric, *, has_exposure: bool) -> RowLoss:
@@ -119,11 +115,8 @@ def _few_events(context: RunContext, overall: Measured, model: ModelResult) -> I
     """The rows may be many, while the evidence lies in the few whose outcome is not 0."""
     events = overall.outcomes.events
     if model.name == context.models[0].name and events < EVENTS_TO_TRUST <= overall.outcomes.effective_rows:
-        what = (
-            "some verdicts are withheld"
-            if events < EVENTS_FOR_A_VERDICT
-            else "the intervals may be too narrow"
-        )
+        is_judged = events >= EVENTS_FOR_A_VERDICT
+        what = "the intervals may be too narrow" if is_judged else "some verdicts are withheld"
         text = f"The outcome is other than 0 in only {counted(events, 'row')}, so {what}."
         advice = f"Check that the outcomes are all there, and gather at least {EVENTS_TO_TRUST} such rows."
         yield Finding("few_events", "warning", text, advice, "metrics")
@@ -160,18 +153,14 @@ def _outcomes_that_never_came(parts: Parts) -> Iterator[Shortfall]:
 
 def _outcome_phrase(page: Page) -> str:
     said = f"{page.data.label} {amount(page.data.outcome.value)}"
-    return (
-        f"{said} for each unit of {page.called(page.options['exposure'])}"
-        if "exposure" in page.options
-        else f"mean {said}"
-    )
+    if "exposure" in page.options:
+        return f"{said} for each unit of {page.called(page.options['exposure'])}"
+    return f"mean {said}"
 
 
 def _answers(page: Page, model: ModelResult) -> Iterator[Answer]:
-    key = page.task.own_headline(model.metrics).key
-    yield answer_from(
-        f"Does it beat {page.task.words.baseline}?", model.metrics[key], page.evidence(key, model)
-    )
+    question, key = f"Does it beat {page.task.words.baseline}?", page.task.own_headline(model.metrics).key
+    yield answer_from(question, model.metrics[key], page.evidence(key, model))
 
 
 def _describe(page: Page) -> str:
