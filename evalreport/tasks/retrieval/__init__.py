@@ -8,14 +8,12 @@ from evalreport.core.scoring import mean_outcome
 from evalreport.core.task import MeanOutcome, Subgroups, TaskWords
 from evalreport.reading.layouts import OwnLayout
 from evalreport.tasks.retrieval import cutoffs, metrics, reading
-from evalreport.tasks.retrieval.cutoffs import incomparable, showing, skill
-from evalreport.tasks.retrieval.reading import by_query, is_trec_run
 
 TASK = ReviewedTask(
     name="retrieval",
     options=("query", "k", "label", "score", "outcomes", "model_column", "low_is_positive"),
     implied_by=("query",),
-    layout=OwnLayout(reading.read, is_trec_run, further_width=25, regroup=by_query),
+    layout=OwnLayout(reading.read, reading.is_trec_run, further_width=25, regroup=reading.by_query),
     suit=metrics.suit,
     metrics=metrics.metrics_at([metrics.DEFAULT_K]),
     headlines=(f"ndcg_at_{metrics.DEFAULT_K}",),
@@ -32,15 +30,15 @@ TASK = ReviewedTask(
     ),
     output=metrics.Field("top"),
     variation=metrics.spread_of_scores,
-    incomparable=incomparable,
+    incomparable=cutoffs.incomparable,
     row_loss=metrics.row_loss,
-    analyses=(baseline.analysis(describe=metrics.describe, skill=skill), cutoffs.ANALYSIS),
+    analyses=(baseline.analysis(describe=metrics.describe, skill=cutoffs.skill), cutoffs.ANALYSIS),
     leaves_out=NO_SCORE_TO_FOLLOW,
     subgroups=Subgroups(
         shown=(), skill="ranking", decay="The ranking got worse", slice_tests=contrasts.against_both
     ),
     outcome_phrase=lambda page: f"{amount(page.data.outcome.value)} relevant items for each on average",
-    showing=showing,
+    showing=cutoffs.showing,
     words=TaskWords(
         purpose="put search results in order",
         skill="It puts relevant results first",

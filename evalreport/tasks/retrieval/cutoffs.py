@@ -10,21 +10,15 @@ from evalreport.analyses.checks.arrival import TRACE
 from evalreport.common.wording import counted, decimal, labelled, named, percent, rough_percent
 from evalreport.core.analysis import Analysis, Measurements, Update
 from evalreport.core.page import Page, Row, Showing, answer_from, description
-from evalreport.core.passes import Question
+from evalreport.core.passes import Question, one_pass
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Measured, ModelScope, Probe, RunContext
 from evalreport.report.document import Axis, Cell, Chart, Figures, Section, Series
 from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part, Result, fault
 from evalreport.stats.merging import Additive, MinMax
 from evalreport.stats.rows import Array, View
-from evalreport.tasks.retrieval.metrics import (
-    BY_CHANCE,
-    CANDIDATES,
-    NAMES,
-    curve_cutoffs,
-    first_cutoff,
-    given_cutoffs,
-)
+from evalreport.tasks.retrieval import metrics
+from evalreport.tasks.retrieval.metrics import BY_CHANCE, CANDIDATES, NAMES, first_cutoff
 
 
 @dataclass(frozen=True)
@@ -44,35 +38,32 @@ CUTOFF_SCORES = Part[tuple[Cutoff, ...]]("cutoffs", ())
 
 @dataclass(frozen=True)
 class Depths(Additive):
-    """Counts at the first cut-off. A list has one for each system."""
+    """One system's counts at the first cut-off. The first two are the same for every system."""
 
     results: int
     deeper: int  # queries with more candidates than the cut-off
-    unanswered: list[int]
-    flat: list[int]  # queries whose results all have one score
-    judged: list[float]
-    tied: list[float]  # of those
+    unanswered: int
+    flat: int  # queries whose results all have one score
+    judged: float
+    tied: float  # of those
 
-
-def _depths(context: RunContext, summaries: Summaries, extent: Extent) -> Question[Depths]:
-    k = first_cutoff(context.options.k)
-
-    def summarise(views: list[View]) -> Depths:
-        candidates = views[0].rows.extras[CANDIDATES]
-        return Depths(
-            int(candidates.sum()),
-            int((candidates > k).sum()),
-            [int((view.score["returned"] == 0).sum()) for view in views],
-            [int(view.score["flat"].sum()) for view in views],
-            [
-                float((view.score["returned"].clip(max=k) - view.score[f"unjudged_at_{k}"]).sum())
-                for view in views
-            ],
-            [float(view.score[f"tied_at_{k}"].sum()) for view in views],
+    @classmethod
+    def of(cls, view: View, k: int) -> "Depths":
+        """Count them on these queries."""
+        own, candidates = view.score, view.rows.extras[CANDIDATES]
+        return cls(
+            results=int(candidates.sum()),
+            deeper=int((candidates > k).sum()),
+            unanswered=int((own["returned"] == 0).sum()),
+            flat=int(own["flat"].sum()),
+            judged=float((own["returned"].clip(max=k) - own[f"unjudged_at_{k}"]).sum()),
+            tied=float(own[f"tied_at_{k}"].sum()),
         )
 
-    found: Depths = yield summarise
-    return found
+
+def _depths(context: RunContext, summaries: Summaries, extent: Extent) -> Question[list[Depths]]:
+    k = first_cutoff(context.options.k)
+    return one_pass(lambda views: [Depths.of(view, k) for view in views])
 
 
 DEPTHS = Probe(_depths, wanted=lambda _, extent: extent == "all rows")
@@ -80,8 +71,7 @@ DEPTHS = Probe(_depths, wanted=lambda _, extent: extent == "all rows")
 
 def with_queries(result: Result, measurements: Measurements) -> Result:
     """What was measured as rows are the queries. The rows of the input are their results."""
-    depths = measurements.overall.found(DEPTHS)
-    assert depths
+    depths, *_ = measurements.overall.found(DEPTHS) or []
     return replace(result, data=replace(result.data, queries=result.data.rows, rows=depths.results or 1))
 
 
@@ -92,32 +82,30 @@ def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
 
 
 def _curves(scope: ModelScope) -> Question[Update]:
-    index, cutoffs = scope.index, curve_cutoffs(scope.context.options.k)
-    fields = [f"{key}_at_{k}" for k in cutoffs for key in NAMES]
+    index, given = scope.index, scope.context.options.k
+    cutoffs = metrics.curve_cutoffs(given)
 
-    def summarise(views: list[View]) -> tuple[dict[str, Array], dict[str, Array], dict[int, Array], MinMax]:
-        rows, own = views[index].rows, views[index].score
-        return (
-            {name: rows.total(own[name]) for name in fields},
-            {name: rows.total(rows.extras[BY_CHANCE][name]) for name in fields},
-            {
-                k: rows.total(np.column_stack([own[f"unjudged_at_{k}"], np.minimum(own["returned"], k)]))
-                for k in cutoffs
-            },
-            MinMax.of(rows.extras[CANDIDATES] * 1.0),
-        )
+    def sums_at(k: int, view: View) -> dict[str, Array]:
+        """Each metric's sum beside that of a random order, and the unjudged results beside those shown."""
+        own, by_chance, total = view.score, view.rows.extras[BY_CHANCE], view.rows.total
+        sums = {key: np.array([total(each[f"{key}_at_{k}"]) for each in (own, by_chance)]) for key in NAMES}
+        sums["unjudged"] = total(np.column_stack([own[f"unjudged_at_{k}"], np.minimum(own["returned"], k)]))
+        return sums
 
-    sums, by_chance, unjudged_and_shown, depth = yield summarise
-    weight, table = scope.summary.outcomes.total, []
+    def summarise(views: list[View]) -> tuple[dict[int, dict[str, Array]], MinMax]:
+        view = views[index]
+        return {k: sums_at(k, view) for k in cutoffs}, MinMax.of(view.rows.extras[CANDIDATES] * 1.0)
+
+    sums, depth = yield summarise
     # Past the longest list nothing more is found.
-    last = min((k for k in cutoffs if k >= depth.high), default=cutoffs[-1])
+    last, table = min((k for k in cutoffs if k >= depth.high), default=cutoffs[-1]), []
     for k in cutoffs:
-        if k <= last or k in given_cutoffs(scope.context.options.k):
+        if k <= last or k in metrics.given_cutoffs(given):
             means = {}
             for key in NAMES:
-                name = f"{key}_at_{k}"
-                means[key] = Measure(float(sums[name]) / weight, baseline=float(by_chance[name]) / weight)
-            unjudged, shown = unjudged_and_shown[k].tolist()
+                value, baseline = (sums[k][key] / scope.summary.outcomes.total).tolist()
+                means[key] = Measure(value, baseline=baseline)
+            unjudged, shown = sums[k]["unjudged"].tolist()
             table.append(Cutoff(k, means, unjudged / shown if shown else None))
     return lambda model: CUTOFF_SCORES.into(model, tuple(table))
 
@@ -133,15 +121,13 @@ def main_cutoff(model: ModelResult, given: Sequence[int]) -> Cutoff:
     return next(cutoff for cutoff in CUTOFF_SCORES.of(model) if cutoff.k == first_cutoff(given))
 
 
-def _depths_of_model(overall: Measured, model: ModelResult) -> tuple[Depths, int]:
-    depths = overall.found(DEPTHS)
-    assert depths
-    return depths, [each.name for each in overall.models].index(model.name)
+def _depths_of(context: RunContext, overall: Measured, model: ModelResult) -> Depths:
+    return (overall.found(DEPTHS) or [])[context.index_of(model)]
 
 
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """A shuffle of a short list gets the credit for choosing its items, so it tests only their order."""
-    metric, (depths, _) = context.task.own_headline(model.metrics), _depths_of_model(overall, model)
+    metric = context.task.own_headline(model.metrics)
     verdict = model.metrics[metric.key].verdict
     if verdict == "better":
         yield from possible_leak(metric, overall, model)
@@ -150,30 +136,24 @@ def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterato
         yield replace(lacks_skill(context, metric, model), next_step=f"Do not act on it. {advice}")
     elif verdict == "unclear":
         finding = lacks_skill(context, metric, model)
-        if depths.deeper < overall.outcomes.observations / 2:
-            advice = (
-                "These lists are so short that only their order is tested. Give longer ones, or a lower --k."
-            )
-            finding = replace(finding, next_step=advice)
+        if _depths_of(context, overall, model).deeper < overall.outcomes.observations / 2:
+            why = "These lists are so short that only their order is tested."
+            finding = replace(finding, next_step=f"{why} Give longer ones, or a lower --k.")
         yield finding
 
 
 def unanswered(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """They count, so that a system cannot gain by failing on hard queries."""
-    depths, index = _depths_of_model(overall, model)
-    if queries := depths.unanswered[index]:
-        text = (
-            f"{counted(queries, 'judged query', 'judged queries')} of {overall.outcomes.observations:,} "
-            "got no results, and so scored 0."
-        )
-        advice = "Find out why. If the judgements are for more queries than were run, keep only those."
+    missing, queries = _depths_of(context, overall, model).unanswered, overall.outcomes.observations
+    advice = "Find out why. If the judgements are for more queries than were run, keep only those."
+    if missing:
+        some = counted(missing, "judged query", "judged queries")
+        text = f"{some} of {queries:,} got no results, and so scored 0."
         yield Finding("unanswered_queries", "warning", text, advice, "cutoffs", model.name)
-        if queries > TRACE * overall.outcomes.observations:
-            share = percent(queries / overall.outcomes.observations)
-            advice = f"{advice} If that is expected, add --allow rows_missing."
-            yield fault(
-                "rows_missing", f"There are no results for {share} of the queries.", advice, model.name
-            )
+    if missing > TRACE * queries:
+        text = f"There are no results for {percent(missing / queries)} of the queries."
+        advice += " If that is expected, add --allow rows_missing."
+        yield fault("rows_missing", text, advice, model.name)
 
 
 def unjudged(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
@@ -194,14 +174,14 @@ def unjudged(context: RunContext, overall: Measured, model: ModelResult) -> Iter
 
 def tied(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Where scores tie, the rule for ties does the ranking."""
-    depths, index = _depths_of_model(overall, model)
-    if 2 * depths.flat[index] > overall.outcomes.observations:
-        queries = counted(depths.flat[index], "query", "queries")
+    depths = _depths_of(context, overall, model)
+    if 2 * depths.flat > overall.outcomes.observations:
+        queries = counted(depths.flat, "query", "queries")
         text = f"All the results have one score in {queries}, so nothing is ranked."
         yield Finding("flat_scores", "problem", text, "Check the scores.", "cutoffs", model.name)
-    elif depths.tied[index] > TIED_THAT_MATTERS * depths.judged[index]:
+    elif depths.tied > TIED_THAT_MATTERS * depths.judged:
         text = (
-            f"{percent(depths.tied[index] / depths.judged[index])} of the judged results near the top "
+            f"{percent(depths.tied / depths.judged)} of the judged results near the top "
             "tie with another, so the rule for ties, and not the system, set their places."
         )
         advice = "Write the scores with more digits, or give the places that users saw."
@@ -210,8 +190,8 @@ def tied(context: RunContext, overall: Measured, model: ModelResult) -> Iterator
 
 def short_lists(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """A log of what was shown cannot tell of what was missed."""
-    depths, index = _depths_of_model(overall, model)
-    if not (depths.deeper or index or context.options.outcomes):
+    is_first = context.index_of(model) == 0
+    if is_first and not (_depths_of(context, overall, model).deeper or context.options.outcomes):
         text = (
             f"No query has over {first_cutoff(context.options.k)} results, "
             "so a relevant item that was missed is not in this table. Recall, nDCG and MAP may run high."
@@ -234,14 +214,6 @@ def _main(page: Page, model: ModelResult) -> Cutoff:
     return main_cutoff(model, page.options.get("k", []))
 
 
-def _ranks_nothing(page: Page, model: ModelResult) -> str | None:
-    """The one problem that this section raises is that all the results of a query have one score."""
-    for finding in page.result.findings:
-        if finding.section == "cutoffs" and finding.severity == "problem" and finding.model == model.name:
-            return finding.text
-    return None
-
-
 def showing(page: Page, model: ModelResult) -> Showing:
     """How many of its first results are relevant."""
     k = _main(page, model).k
@@ -257,20 +229,23 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it rank well, does it find what is there, and is that known?"""
     key, main = page.task.own_headline(model.metrics).key, _main(page, model)
     question = "Does it beat a random order?"
-    if flat := _ranks_nothing(page, model):
-        yield Answer(question, "No", "bad", flat.rstrip("."))
-        return
+    for finding in page.findings("cutoffs", model):
+        if finding.severity == "problem":  # the only one is that all the results of a query have one score
+            yield Answer(question, "No", "bad", finding.text.rstrip("."))
+            return
     yield answer_from(question, model.metrics[key], page.evidence(key, model), chart="ndcg")
-    for question, name, of in (
-        (f"How often is a relevant item in the first {main.k}?", "success", "queries"),
-        (f"How many of the relevant items are in the first {main.k}?", "recall", "them"),
-    ):
+
+    def described(question: str, name: str, of: str) -> Answer:
         found = model.metrics[f"{name}_at_{main.k}"]
         evidence = f"In a random order it would be {rough_percent(found.baseline)}"
-        if name == "recall" and page.finding("short_lists"):
-            yield Answer(question, "Cannot tell", "unknown", "The table may lack the items that were missed")
-            continue
-        yield description(question, f"{rough_percent(found.value)} of {of}", evidence, found, chart=name)
+        return description(question, f"{rough_percent(found.value)} of {of}", evidence, found, chart=name)
+
+    yield described(f"How often is a relevant item in the first {main.k}?", "success", "queries")
+    question = f"How many of the relevant items are in the first {main.k}?"
+    if page.finding("short_lists"):
+        yield Answer(question, "Cannot tell", "unknown", "The table may lack the items that were missed")
+    else:
+        yield described(question, "recall", "them")
     question, share = "Were its results judged?", main.unjudged_share or 0
     evidence = f"{percent(1 - share)} of the first {main.k} were; the rest count as not relevant"
     if share >= UNJUDGED_THAT_MATTERS:
@@ -302,9 +277,8 @@ _CAPTIONS = {
 def build_section(page: Page) -> Section:
     """A curve over k for each metric, and their table."""
     note = "The baseline is a random order. A result that nobody judged counts as not relevant."
-    table = page.by_model(
-        "At each cut-off", ["k", *NAMES.values(), "Not judged"], "lnnnnn", _rows, note, is_reference=True
-    )
+    header = ["k", *NAMES.values(), "Not judged"]
+    table = page.by_model("At each cut-off", header, "lnnnnn", _rows, note, is_reference=True)
     charts = Figures([_curve(page, key) for key in NAMES])
     return Section("cutoffs", "Down the list", page.each(lead), [charts, table])
 
@@ -325,10 +299,8 @@ def _curve(page: Page, key: str) -> Chart:
     for index, model in enumerate(page.models):
         values = [at.metrics[key].value for at in CUTOFF_SCORES.of(model)]
         series.append(Series(steps, values, page.label(model, "This system"), model=index, style="linked"))
-    across = Axis("k", names=[f"{at.k:,}" for at in cutoffs])
-    return Chart(
-        f"{NAMES[key]} at k", _CAPTIONS[key], across, Axis(NAMES[key], limits=(0, 1.02)), series, name=key
-    )
+    across, up = Axis("k", names=[f"{at.k:,}" for at in cutoffs]), Axis(NAMES[key], limits=(0, 1.02))
+    return Chart(f"{NAMES[key]} at k", _CAPTIONS[key], across, up, series, name=key)
 
 
 # --- The question as a whole.

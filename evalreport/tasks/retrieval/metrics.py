@@ -59,7 +59,7 @@ def curve_cutoffs(given: Sequence[int]) -> list[int]:
     return sorted({1, 3, 5, 10, 20, 50, 100, *given})
 
 
-def _mean_over_queries(key: str, name: str, meaning: str, also: str = "") -> Metric:
+def _mean(key: str, name: str, meaning: str, also: str = "") -> Metric:
     is_yes_or_no = key.startswith("success")
     return Metric(
         key=key,
@@ -78,22 +78,17 @@ def _mean_over_queries(key: str, name: str, meaning: str, also: str = "") -> Met
 def metrics_at(cutoffs: Sequence[int]) -> tuple[Metric, ...]:
     """List the metrics in the report's order."""
     at_cutoffs = [
-        _mean_over_queries(f"{key}_at_{k}", f"{name}@{k}", _MEANINGS[key].format(k=k))
+        _mean(f"{key}_at_{k}", f"{name}@{k}", _MEANINGS[key].format(k=k))
         for k in cutoffs
         for key, name in NAMES.items()
     ]
     return (
         *at_cutoffs,
-        _mean_over_queries(
+        _mean(
             "map", "MAP", "The precision down to each relevant item, on average.", "mean average precision"
         ),
-        _mean_over_queries(
-            "mrr", "MRR", "One over the place of the first relevant item.", "mean reciprocal rank"
-        ),
-        *(
-            _mean_over_queries(f"mrr_at_{k}", f"MRR@{k}", f"MRR, where a place past {k} counts as 0.")
-            for k in cutoffs
-        ),
+        _mean("mrr", "MRR", "One over the place of the first relevant item.", "mean reciprocal rank"),
+        *(_mean(f"mrr_at_{k}", f"MRR@{k}", f"MRR, where a place past {k} counts as 0.") for k in cutoffs),
     )
 
 
@@ -148,10 +143,8 @@ class Judgements:
 
     def places_by(self, key: Array) -> Array:
         """Each item's place from 1 among those of its query, with the lowest key first."""
-        places = np.empty(len(key))
-        places[np.lexsort((key, self.query))] = (
-            np.arange(len(key)) - np.searchsorted(self.query, self.query) + 1
-        )
+        order, places = np.lexsort((key, self.query)), np.empty(len(key))
+        places[order] = np.arange(len(key)) - np.searchsorted(self.query, self.query) + 1
         return places
 
     def dcg(self, rank: Array, k: int) -> Array:
@@ -181,23 +174,19 @@ def _records(fields: Mapping[str, Array]) -> Array:
     return np.asarray(np.rec.fromarrays(list(fields.values()), dtype=[(name, float) for name in fields]))
 
 
-def as_ranked(
-    judged: Judgements,
-    rank: Array,
-    is_tied: Array,
-    returned: Array,
-    of_the_list: Mapping[str, Array],
-    cutoffs: Sequence[int],
-) -> Array:
-    """A record for each query. An item that the system did not return has the rank 0."""
-    rank = np.where(rank > 0, rank, np.inf)
+def as_ranked(judged: Judgements, lists: Mapping[str, Array], cutoffs: Sequence[int]) -> Array:
+    """A record for each query, from one system's lists.
+
+    Those have `ranks` and `ties` for each item, and `returned`, `flat` and `top` for each query. An item that
+    the system did not return has the rank 0.
+    """
+    rank, returned = np.where(lists["ranks"] > 0, lists["ranks"], np.inf), lists["returned"]
     relevant_rank = np.where(judged.is_relevant, rank, np.inf)
     hits_so_far = judged.places_by(relevant_rank)
     fields = {
         "map": safe_divide(judged.by_query(hits_so_far / relevant_rank), judged.relevant),
         "mrr": judged.by_query((hits_so_far == 1) / relevant_rank),
-        "returned": returned,
-        **of_the_list,
+        **{name: lists[name] for name in ("returned", "flat", "top")},
     }
     for k in cutoffs:
         hits = judged.by_query(relevant_rank <= k)
@@ -208,7 +197,7 @@ def as_ranked(
             f"success_at_{k}": hits > 0,
             f"mrr_at_{k}": judged.by_query((hits_so_far == 1) * (relevant_rank <= k) / relevant_rank),
             f"unjudged_at_{k}": np.minimum(returned, k) - judged.by_query((rank <= k) & judged.is_judged),
-            f"tied_at_{k}": judged.by_query((rank <= k) & (is_tied == 1) & judged.is_judged),
+            f"tied_at_{k}": judged.by_query((rank <= k) & (lists["ties"] == 1) & judged.is_judged),
         }
     return _records(fields)
 

@@ -12,17 +12,10 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import counted, named, series
 from evalreport.options import Options
+from evalreport.reading import joining
 from evalreport.reading.decoding import Predictions, Truth
 from evalreport.reading.filters import Filter, Rules, notes_on, nothing_kept
-from evalreport.reading.joining import (
-    LeftOut,
-    id_name,
-    ids_in,
-    present_in,
-    shared_out,
-    side_columns,
-    with_models,
-)
+from evalreport.reading.joining import LeftOut, side_columns
 from evalreport.reading.layouts import Tables
 from evalreport.reading.other_kinds import QUERY_WORDS, refuse_splits
 from evalreport.reading.outputs import OutputReader
@@ -34,14 +27,8 @@ from evalreport.sources.formats import trec
 from evalreport.sources.joins import Joiner, JoinInput, Marker, Side, joint_checksum, number_from, sides_of
 from evalreport.sources.source import Renamed, Source
 from evalreport.stats.rows import Array, Model, Output
-from evalreport.tasks.retrieval.metrics import (
-    BY_CHANCE,
-    CANDIDATES,
-    Judgements,
-    as_ranked,
-    curve_cutoffs,
-    in_random_order,
-)
+from evalreport.tasks.retrieval import metrics
+from evalreport.tasks.retrieval.metrics import BY_CHANCE, CANDIDATES, Judgements, curve_cutoffs
 
 # --- Which column of a table is the query, the item, the relevance and each system's score.
 
@@ -103,10 +90,8 @@ def _relevance(source: Source, options: Options, taken: Collection[str], *, is_a
 
 
 def _scores(source: Source, options: Options, taken: Collection[str], *, has_one: bool) -> list[str]:
-    given = (
-        [name for name in options.score if names.lookup(name, source.columns)] if has_one else options.score
-    )
-    if options.score and len(given) != 1 and has_one:
+    given = [name for name in options.score if not has_one or names.lookup(name, source.columns)]
+    if has_one and options.score and len(given) != 1:
         raise InputError(f"--score must name one column of {source.name}: {listed(source.columns)}.")
     if given:
         return [names.require(name, source.columns, "--score") for name in given]
@@ -129,7 +114,7 @@ def roles_in(tables: Tables, options: Options) -> list[QueryColumns]:
             raise InputError("Give the run first, and the judgements with --outcomes QRELS.")
         if (_has_form(source, trec.RUN) or _has_form(source, trec.RANKS)) and not tables.outcomes:
             raise InputError(f"{source.name} is a TREC run. Give its judgements with --outcomes QRELS.")
-        ids = [id_name(name, source, of_outcomes=source is tables.outcomes) for name in options.id]
+        ids = [joining.id_name(name, source, of_outcomes=source is tables.outcomes) for name in options.id]
         query, items = _keys(source, replace(options, id=ids), is_joined=is_joined)
         relevance, is_apart = None, source is tables.outcomes
         if is_apart or not tables.outcomes:
@@ -178,7 +163,7 @@ def stage(tables: Tables, options: Options, joiner: Joiner) -> tuple[list[Part],
     for source in tables.sources:
         require_rows(source)
     all_roles, parts, notes = roles_in(tables, options), [], []
-    all_rules = shared_out(tables.sources, None, options)
+    all_rules = joining.shared_out(tables.sources, None, options)
     files = [*tables.predictions, ""]
     for source, roles, rules, file in zip(tables.sources, all_roles, all_rules, files, strict=False):
         if error := nothing_kept(source, rules):
@@ -199,12 +184,9 @@ def stage(tables: Tables, options: Options, joiner: Joiner) -> tuple[list[Part],
 
 def _blank_scores(part: Part, joiner: Joiner) -> Iterator[str]:
     for at, system in enumerate(part.systems):
-        rows = f"{part.rows} AND n{at} IS NULL"
-        if blanks := number_from(joiner, f"SELECT count(*) FROM {rows}"):
-            yield (
-                f"{named(system)} has no score in {counted(blanks, 'row')}, "
-                "taken as items that it did not return."
-            )
+        if blanks := number_from(joiner, f"SELECT count(*) FROM {part.rows} AND n{at} IS NULL"):
+            rows = counted(blanks, "row")
+            yield f"{named(system)} has no score in {rows}, taken as items that it did not return."
 
 
 def _sides(
@@ -215,20 +197,19 @@ def _sides(
     joiner: Joiner,
     notes: list[str],
 ) -> list[Side]:
-    ids = ids_in(source, replace(options, id=[roles.query, *roles.items]))
-    described = present_in(side_columns(options), source)
+    ids = joining.ids_in(source, replace(options, id=[roles.query, *roles.items]))
+    described = joining.present_in(side_columns(options), source)
     source.as_written = [*ids, *described]
     marker = Marker(ids, Rules(rules), numbers=list(_readers(source, roles, options, notes)))
     if options.model_column and roles.scores:
-        marker, _ = with_models(marker, source, rules, options)
+        marker, _ = joining.with_models(marker, source, rules, options)
         source.as_written = [*ids, *described]
-    table = JoinInput(
-        source, marker, marker.models, compared=[*roles.measured, *described], keeps_others=False
-    )
+    compared = [*roles.measured, *described]
+    table = JoinInput(source, marker, marker.models, compared, keeps_others=False)
     if roles.items:
         return sides_of(table, joiner)
     staged = joiner.stage(source, table.columns, marker)
-    (blank,) = joiner.fetch(f"SELECT count(*) FROM {staged} WHERE kept AND k0 IS NULL")[0].to_pylist()
+    blank = number_from(joiner, f"SELECT count(*) FROM {staged} WHERE kept AND k0 IS NULL")
     return [Side(table, None, staged, ids=0, blank=blank)]
 
 
@@ -353,7 +334,7 @@ class _Relevance:
     def __call__(self, batch: Batch) -> Truth:
         judged, candidates = _judgements(batch), to_numpy(batch[_CANDIDATES])
         is_candidate = np.logical_or.reduce([_entries(batch[name]) > 0 for name in self.columns[2:]])
-        by_chance = in_random_order(judged, is_candidate, candidates, self.cutoffs)
+        by_chance = metrics.in_random_order(judged, is_candidate, candidates, self.cutoffs)
         extras = {BY_CHANCE: by_chance, CANDIDATES: candidates}
         return Truth(judged.relevant, np.ones(judged.queries, bool), extras)
 
@@ -369,15 +350,10 @@ class _Results(OutputReader):
         return [names.owned(name, self.model.name) for name in _OF_A_SYSTEM]
 
     def __call__(self, batch: Batch) -> tuple[Output, Array]:
-        ranks, ties, returned, flat, top = (batch[name] for name in self.columns)
-        scores = as_ranked(
-            _judgements(batch),
-            _entries(ranks),
-            _entries(ties),
-            to_numpy(returned),
-            {"flat": to_numpy(flat), "top": to_numpy(top)},
-            self.cutoffs,
-        )
+        cells = {name: batch[names.owned(name, self.model.name)] for name in _OF_A_SYSTEM}
+        cells |= {name: cells[name].flatten() for name in ("ranks", "ties")}
+        lists = {name: to_numpy(column) for name, column in cells.items()}
+        scores = metrics.as_ranked(_judgements(batch), lists, self.cutoffs)
         return Output(scores), np.ones(rows_in(batch), bool)
 
 
@@ -386,11 +362,9 @@ def read(planner: SidePlanner) -> Predictions:
     queries, cutoffs = planner.source, curve_cutoffs(planner.options.k)
     assert isinstance(queries, Queries)
     planner.survey_with([])
-    outputs: list[OutputReader] = [
-        _Results(Model(name, "results"), cutoffs=cutoffs) for name in queries.systems
-    ]
+    outputs = [_Results(Model(name, "results"), cutoffs=cutoffs) for name in queries.systems]
     truth = _Relevance(queries.relevance, queries.systems, cutoffs)
-    return Predictions(outputs, notes=[], classes=[], read_truth=truth, ids=[queries.query])
+    return Predictions(list(outputs), notes=[], classes=[], read_truth=truth, ids=[queries.query])
 
 
 def by_query(tables: Tables, options: Options, joiner: Joiner) -> tuple[Source, LeftOut]:
@@ -527,12 +501,7 @@ def _descriptions(parts: Sequence[Part], options: Options, joiner: Joiner) -> It
         names.require(name, columns, "For a query's slice, weight or date") for name in wanted
     )
     for at, name in enumerate(found):
-        cells = " UNION ALL ".join(
-            f"SELECT k0, nullif(trim(CAST({_dated_in_utc(part, name, stored[name], joiner)} "
-            f"AS STRING)), '') AS cell FROM {part.rows}"
-            for part in parts
-            if name in (stored := _stored_names(part))
-        )
+        cells = " UNION ALL ".join(filter(None, (_cells_of(name, part, joiner) for part in parts)))
         if not cells:
             raise InputError(f"{quoted(name)} does not describe a query. Choose another column.")
         values = joiner.store(f"SELECT k0, min(cell) AS one, max(cell) AS other FROM ({cells}) u GROUP BY k0")
@@ -544,13 +513,18 @@ def _descriptions(parts: Sequence[Part], options: Options, joiner: Joiner) -> It
         yield name, f"SELECT k0, one AS d{at} FROM {values}"
 
 
-def _dated_in_utc(part: Part, name: str, stored: str, joiner: Joiner) -> str:
-    has_a_zone = stored != "k0" and getattr(part.side.table.source.sample[name].type, "tz", None)
-    return joiner.in_utc(stored) if has_a_zone else stored
-
-
-def _stored_names(part: Part) -> Mapping[str, str]:
-    return {name: f"c{at}" for at, name in enumerate(part.side.table.columns)} | {part.roles.query: "k0"}
+def _cells_of(name: str, part: Part, joiner: Joiner) -> str | None:
+    """A statement that gives each row's query and its text in a column, if the part has that column."""
+    table = part.side.table
+    if name == part.roles.query:
+        stored = "k0"
+    elif name in table.columns:
+        stored = f"c{table.columns.index(name)}"
+        if getattr(table.source.sample[name].type, "tz", None):
+            stored = joiner.in_utc(stored)
+    else:
+        return None
+    return f"SELECT k0, nullif(trim(CAST({stored} AS STRING)), '') AS cell FROM {part.rows}"
 
 
 def _kept_and_not(parts: Sequence[Part], joiner: Joiner) -> tuple[int, int]:
