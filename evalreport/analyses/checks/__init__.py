@@ -108,19 +108,15 @@ def _without_a_winner(result: Result) -> Result:
 def summary(result: Result) -> str:
     """How the checks came out, in a sentence or two."""
     statuses = [check.status for check in result.checks]
-    if "fail" in statuses:
-        return (
-            f"The data failed {counted(statuses.count('fail'), 'check')}, so the figures cannot be relied on."
-        )
+    if failed := statuses.count("fail"):
+        return f"The data failed {counted(failed, 'check')}, so the figures cannot be relied on."
     parts = [f"passed {counted(statuses.count('pass'), 'check')}"] if "pass" in statuses else []
     if "allowed" in statuses:
         parts.append(f"was allowed to fail {counted(statuses.count('allowed'), 'check')}")
     said = f"The data {series(parts)}." if parts else ""
     if skipped := statuses.count("skipped"):
-        said += (
-            f" {counted(skipped, 'further check needs', 'further checks need')} "
-            "more to go on, such as an earlier run."
-        )
+        further = counted(skipped, "further check needs", "further checks need")
+        said += f" {further} more to go on, such as an earlier run."
     return said.strip()
 
 

@@ -25,6 +25,7 @@ from evalreport.analyses.gates.judge import Case, on_data
 from evalreport.analyses.history.pairing import Pair
 from evalreport.analyses.history.runs import as_of
 from evalreport.common.wording import count, counted, named, percent, series
+from evalreport.core.analysis import Past
 from evalreport.reading.dates import before
 from evalreport.reading.slicing import Slicer
 from evalreport.result import Finding, Result, Slice, allowed, failed_checks, fault
@@ -86,10 +87,8 @@ def _unscored_outcomes(case: Case) -> Iterator[Finding | str]:
     matched = min(left_out.matched, case.result.data.rows) if case.result.data.sample else left_out.matched
     due = matched + left_out.unscored
     if left_out.unscored > TRACE * due:
-        text = (
-            f"{left_out.unscored:,} of the {counted(due, 'outcome')} ({percent(left_out.unscored / due)}) "
-            "have no prediction."
-        )
+        share = percent(left_out.unscored / due)
+        text = f"{left_out.unscored:,} of the {counted(due, 'outcome')} ({share}) have no prediction."
         advice = (
             "Check whether the scorer skipped them, or spells their ids another way. If they belong to other "
             "runs, give their table the column of --date or --where, or add --allow rows_missing."
@@ -109,9 +108,8 @@ def _shrunken_test_set(case: Case) -> Iterator[Finding | str]:
     pair = Pair.of_any(now, then)
     lost = _arrived(then) - _arrived(now)
     if pair and lost > TRACE * _arrived(then) and pair.only_lost_rows(are_clustered=bool(now.data.clusters)):
-        words = case.task.words
         text = (
-            f"These are the {words.units} of {case.reference.name}, but {lost:,} of its "
+            f"These are the {case.task.words.units} of {case.reference.name}, but {lost:,} of its "
             f"{_arrived(then):,} are missing, and none is new."
         )
         advice = (
@@ -138,10 +136,8 @@ def volume_dropped(case: Case) -> Iterator[Finding | str]:
         return
     # One month that was unusually large must not fail all those after it.
     volume, usual = _volume(case.result), min(map(_volume, earlier))
-    words = case.task.words
-    text = (
-        f"{counted(round(volume), words.unit, words.units)} arrived, where {count(round(usual))} are usual."
-    )
+    arrived = counted(round(volume), case.task.words.unit, case.task.words.units)
+    text = f"{arrived} arrived, where {count(round(usual))} are usual."
     # A count varies by its own root, which matters where there are only dozens.
     if volume < LEAST_VOLUME * usual and usual - volume > 3 * math.sqrt(usual):
         advice = "Check the step that writes the rows. If fewer are expected, add --allow volume_dropped."
@@ -218,10 +214,8 @@ def _lost_outcomes(case: Case, then: Result) -> Iterator[Finding]:
 
 
 def _all_but_gone(what: str, values: list[str], expected: float) -> Finding:
-    which = series([named(value) for value in values])
-    text = (
-        f"Few or no reviewed rows have {what} {which}, where about {round(expected):,} were to be expected."
-    )
+    which, rows = series([named(value) for value in values]), round(expected)
+    text = f"Few or no reviewed rows have {what} {which}, where about {rows:,} were to be expected."
     advice = "Check the step that writes the rows. If those have ended, add --allow volume_dropped."
     return fault("volume_dropped", text, advice)
 
@@ -261,7 +255,7 @@ def stale_input(case: Case) -> Iterator[Finding | str]:
 def _signs(case: Case, earlier: list[Result]) -> Iterator[str]:
     now, past = case.result, case.measurements.past
     for then in earlier:
-        if _has_the_figures_of(now, then) and (_is_proof(now, then) or _pairs_exactly(now, past.whole(then))):
+        if _has_the_rows_of(now, then, past):
             yield f"These are the rows of the run as of {as_of(then)}."
     earlier = [run for run in earlier if not failed_checks(run)]  # or else a mended file would be stale
     for then in map(past.whole, earlier[-1:]):
@@ -282,7 +276,7 @@ def _signs(case: Case, earlier: list[Result]) -> Iterator[str]:
             yield f"No row is dated after {newest}, though rows up to {due} should have come and matured."
 
 
-def _has_the_figures_of(now: Result, then: Result) -> bool:
+def _has_the_rows_of(now: Result, then: Result, past: Past) -> bool:
     """Rows that were sorted or saved again are another file, but give the same figures."""
     if (now.data.rows, now.data.rows_pending) != (then.data.rows, then.data.rows_pending):
         return False
@@ -290,7 +284,13 @@ def _has_the_figures_of(now: Result, then: Result) -> bool:
         return True
     figures, old_figures = _figures(now), _figures(then)
     shared = figures.keys() & old_figures.keys()
-    return bool(shared) and all(math.isclose(figures[key], old_figures[key], abs_tol=1e-12) for key in shared)
+    if not (shared and all(math.isclose(figures[key], old_figures[key], abs_tol=1e-12) for key in shared)):
+        return False
+    if any(model.score_kind not in ("pass", "label") for model in now.models):
+        return True
+    # Passes and predicted classes are only counted, and two fresh samples may well have the same counts.
+    pair = Pair.of(now, past.whole(then))
+    return pair is not None and pair.has_the_same_errors
 
 
 def _is_the_file_of(now: Result, then: Result) -> bool:
@@ -306,15 +306,3 @@ def _figures(result: Result) -> dict[tuple[int, str, str], float]:
             figures[at, key, "value"], figures[at, key, "se"] = measure.value, measure.se
         figures[at, "psi", "value"] = model.stability.psi if model.stability else None
     return {key: value for key, value in figures.items() if value is not None}
-
-
-def _is_proof(now: Result, then: Result) -> bool:
-    """Passes and predicted classes are only counted, and two fresh samples may well have the same counts."""
-    return _is_the_file_of(now, then) or any(
-        model.score_kind not in ("pass", "label") for model in now.models
-    )
-
-
-def _pairs_exactly(now: Result, then: Result) -> bool:
-    pair = Pair.of(now, then)
-    return pair is not None and pair.has_the_same_errors

@@ -60,11 +60,8 @@ def scale_changed(case: Case) -> Iterator[Finding | str]:
     small, large = sorted(sizes, key=lambda size: size.value)
     # One wild outcome can move a mean that far, but then it widens the interval too.
     is_shown = large.interval(0.95)[0] > 2 * small.interval(0.95)[1]
-    yield (
-        fault("scale_changed", text, advice)
-        if large.value >= TIMES_APART * small.value and is_shown
-        else text
-    )
+    has_changed = is_shown and large.value >= TIMES_APART * small.value
+    yield fault("scale_changed", text, advice) if has_changed else text
 
 
 def _lost_probabilities(now: Result, then: Result) -> str | None:
@@ -112,7 +109,7 @@ def possible_leak(case: Case) -> Iterator[Finding | str]:
     for model in now.models:
         metric = case.task.own_headline(model.metrics)
         new = model.metrics[metric.key]
-        old = (counterpart(model, now, then) or then.models[0]).metrics.get(metric.key, Measure())
+        old = (case.earlier(model) or then.models[0]).metrics.get(metric.key, Measure())
         after, before = Mover.of(new, now.run.level), Mover.of(old, then.run.level)
         if after is None or before is None:
             continue
@@ -165,9 +162,8 @@ def flat_scores(case: Case) -> Iterator[Finding | str]:
 
 
 def _once_had_skill(case: Case, index: int) -> bool:
-    model, then = case.result.models[index], case.reference.run
-    earlier = counterpart(model, case.result, then) if then else None
-    is_coarse = case.measurements.context.models[index].is_coarse
+    model = case.result.models[index]
+    earlier, is_coarse = case.earlier(model), case.measurements.context.models[index].is_coarse
     if earlier is None or is_coarse or case.result.data.events < EVENTS_FOR_A_VERDICT:
         return False
     return earlier.metrics.get(case.task.own_headline(model.metrics).key, Measure()).verdict == "better"
@@ -201,7 +197,7 @@ def _flat_parts(case: Case, index: int, parts: Mapping[str, Measured], prepositi
         return
     metric = case.task.own_headline(case.result.models[index].metrics)
     spreads = {name: found[index] for name, part in parts.items() if (found := part.found(SPREADS))}
-    for name in spreads:
+    for name, spread in spreads.items():
         part = parts[name]
         has_skill = part.models[index].metrics[metric.key].verdict == "better"
         if has_skill or part.outcomes.events < EVENTS_FOR_A_VERDICT:
@@ -211,7 +207,7 @@ def _flat_parts(case: Case, index: int, parts: Mapping[str, Measured], prepositi
         if case.task.error_in_units:  # cheap items vary less than dear ones, in their outcomes too
             usual = _root_mean_square({other: parts[other].outcome_sd or 0 for other in others}, others)
             elsewhere *= min((part.outcome_sd or 0) / usual, 1) if usual else 0
-        if spreads[name] < FLAT * elsewhere:
+        if spread < FLAT * elsewhere:
             yield f"{preposition} {name}"
 
 
@@ -228,17 +224,8 @@ def _days(context: RunContext, *_: object) -> Question[list[Keyed]]:
         output = context.task.variation(view)
         outcome, code = codes(view.y), codes(output)
         squared = code * code
-        powers = [
-            outcome,
-            outcome * outcome,
-            output,
-            output * output,
-            code,
-            squared,
-            squared * code,
-            squared * squared,
-        ]
-        return Keyed.of(view.rows.day, [None, *powers])
+        of_code = [code, squared, squared * code, squared * squared]
+        return Keyed.of(view.rows.day, [None, outcome, outcome * outcome, output, output * output, *of_code])
 
     found: list[Keyed] = yield lambda views: list(map(by_day, views))
     return found

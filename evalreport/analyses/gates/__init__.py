@@ -1,5 +1,7 @@
 """Should this build fail?"""
 
+from collections.abc import Mapping, Sequence
+
 from evalreport.analyses.gates import judge, rules
 from evalreport.common.wording import counted, sentence
 from evalreport.core.analysis import Analysis
@@ -16,25 +18,22 @@ _STATUSES = {
     "skipped": Cell("Skipped", tone="care"),
     "pass": Cell("Passed", tone="good"),
 }
+_AMBER = _STATUSES | {"fail": Cell("Broken", tone="care"), "undefined": Cell("Not measurable", tone="care")}
 
 
 def build_section(page: Page) -> Section | None:
     """Every gate and amber limit, the failed ones first."""
     result = page.result
-    amber = _STATUSES | {
-        "fail": Cell("Broken", tone="care"),
-        "undefined": Cell("Not measurable", tone="care"),
-    }
-    tables = []
-    for caption, gates, statuses in (
-        ("Gates", result.gates, _STATUSES),
-        ("Amber limits", result.warn, amber),
-    ):
-        in_order = sorted(gates, key=lambda gate: list(_STATUSES).index(gate.status))
+
+    def table(caption: str, gates: Sequence[Gate], statuses: Mapping[str, Cell]) -> Table:
+        ranked = sorted(gates, key=lambda gate: list(statuses).index(gate.status))
         rows: list[Row] = [
-            [name(gate, result), statuses[gate.status], sentence(gate.reason)] for gate in in_order
+            [name(gate, result), statuses[gate.status], sentence(gate.reason)] for gate in ranked
         ]
-        tables += [Table(caption, ["Rule", "Status", "Why"], "llp", rows)] if rows else []
+        return Table(caption, ["Rule", "Status", "Why"], "llp", rows)
+
+    both = table("Gates", result.gates, _STATUSES), table("Amber limits", result.warn, _AMBER)
+    tables = [each for each in both if each.rows]
     lead = conclusion(result) if result.gates else "There is no gate, and an amber limit stops nothing."
     return Section("gates", "Gates", lead, tables) if tables else None
 

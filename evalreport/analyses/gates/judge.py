@@ -6,25 +6,9 @@ from typing import TypeGuard
 
 from evalreport.analyses.comparison import gap_between
 from evalreport.analyses.gates import rules
-from evalreport.analyses.gates.rules import (
-    DATA_MEASURES,
-    DISPARITIES,
-    OPERATORS,
-    PSI,
-    Contest,
-    Limit,
-    NoProblems,
-    Rule,
-)
+from evalreport.analyses.gates.rules import DATA_MEASURES, DISPARITIES, PSI, Contest, Limit, NoProblems, Rule
 from evalreport.analyses.history.changes import change, flags_alike, new_units, since_the_start, slow_decline
-from evalreport.analyses.history.runs import (
-    Reference,
-    counterpart,
-    find_reference,
-    has_same_predictions,
-    unaccepted,
-    uncleared,
-)
+from evalreport.analyses.history.runs import Reference, counterpart, find_reference, standing_failures
 from evalreport.analyses.stability import newest_that_tells
 from evalreport.common import names
 from evalreport.common.wording import (
@@ -38,7 +22,7 @@ from evalreport.common.wording import (
     period_name,
     series,
 )
-from evalreport.core.analysis import Measurements
+from evalreport.core.analysis import Measurements, Past
 from evalreport.core.contrasts import WEAK_BY
 from evalreport.core.gaps import BY_SIZE_ALONE, Gap, Sides
 from evalreport.core.inference import Mover, holm
@@ -90,19 +74,21 @@ class Case:
         """A larger sample, in the task's own units."""
         return sample_of(rows, self.result.data, self.task.words)
 
+    def earlier(self, model: ModelResult) -> ModelResult | None:
+        """This model in the reference run, if there is one and it has the model."""
+        return counterpart(model, self.result, self.reference.run) if self.reference.run else None
+
     def without_previous(self, observed: float | None) -> Judgement:
         """For a rule that needs an earlier run when there is none to use."""
         if self.reference.is_first_run and observed is not None:
-            return Judgement(
-                "skipped", "the history has no earlier run with sound data and other predictions", observed
-            )
+            why = "the history has no earlier run with sound data and other predictions"
+            return Judgement("skipped", why, observed)
+        why = "there is nothing usable to compare"
         if files := self.reference.may_be_newer:
-            return Judgement(
-                "undefined", f"{series(files)} cannot be read, and may be the last run that passed", observed
-            )
-        if self.reference.role == "pinned":
-            return Judgement("undefined", "the pinned result failed a data check", observed)
-        return Judgement("undefined", "there is nothing usable to compare", observed)
+            why = f"{series(files)} cannot be read, and may be the last run that passed"
+        elif self.reference.role == "pinned":
+            why = "the pinned result failed a data check"
+        return Judgement("undefined", why, observed)
 
     def uncompared(self, metric: Metric, observed: float) -> Judgement | None:
         """For a rule on this metric's previous value, if there is none or it is in other units."""
@@ -151,7 +137,7 @@ def limit_on_model(rule: Limit, case: Case, model: ModelResult) -> Judgement:
     if case.result.data.training_level:
         measure = replace(measure, baseline=metric.harder_baseline(measure))
     if rule.anchor != "previous":
-        return _on_measure(rule, metric, measure, previous=None)
+        return _on_measure(rule, metric, measure)
     change = next(c for c in case.result.changes if (c.model, c.metric) == (model.name, rule.metric))
     if change.reference_value is None:
         return Judgement("undefined", str(change.reason), observed)
@@ -159,33 +145,30 @@ def limit_on_model(rule: Limit, case: Case, model: ModelResult) -> Judgement:
 
 
 def _on_stability(rule: Limit, case: Case, model: ModelResult) -> Judgement:
-    stability, then, target = model.stability, case.reference.run, rule.target()
+    stability, earlier, target = model.stability, case.earlier(model), rule.target()
     if stability is None:
         return Judgement("undefined", "no split is a training sample to compare with")
     if rule.anchor:
-        if then is None:
+        if case.reference.run is None:
             return case.without_previous(stability.psi)
-        earlier = counterpart(model, case.result, then)
         if earlier is None or earlier.stability is None:
             return Judgement("undefined", "the earlier run has no PSI", stability.psi)
         target = rule.target(earlier.stability.psi)
     outcome = _held(rule, "PSI", stability.psi, target, decimal)
     # Many calm periods would average a shift in the newest away. A limit that follows the previous run's
     # pooled PSI is no measure for one period, in which chance alone gives more.
-    newest = None if rule.anchor or ">" in rule.operator else newest_that_tells(stability, target)
-    if newest and outcome.status == "pass" and not OPERATORS[rule.operator](newest.psi, target):
+    newest = None if rule.anchor or rule.is_floor else newest_that_tells(stability, target)
+    if newest and outcome.status == "pass" and not rule.holds(newest.psi, target):
         return _held(rule, f"PSI in {period_name(newest.period)}", newest.psi, target, decimal)
-    if outcome.status == "fail" and "<" in rule.operator and stability.psi < stability.noise:
-        return replace(
-            outcome,
-            reason=f"{outcome.reason}; on so few rows chance alone gives up to {decimal(stability.noise)}",
-        )
+    if outcome.status == "fail" and not rule.is_floor and stability.psi < stability.noise:
+        chance = f"on so few rows chance alone gives up to {decimal(stability.noise)}"
+        return replace(outcome, reason=f"{outcome.reason}; {chance}")
     return outcome
 
 
 def _on_groups(rule: Limit, case: Case, model: ModelResult) -> Judgement:
     """It must hold for every column of --protected, so the gate is that of the worst."""
-    outcomes = [_on_column(rule, case, model, column) for column in model.fairness]
+    outcomes = [_on_column(rule, case, column, case.earlier(model)) for column in model.fairness]
 
     def place(outcome: Judgement) -> tuple[int, float]:
         return ("fail", "undefined", "skipped", "pass").index(outcome.status), _room(rule, outcome)
@@ -193,23 +176,22 @@ def _on_groups(rule: Limit, case: Case, model: ModelResult) -> Judgement:
     return min(outcomes, key=place, default=Judgement("undefined", "no row has an outcome yet"))
 
 
-def _on_column(rule: Limit, case: Case, model: ModelResult, column: Fairness) -> Judgement:
-    measure, target, then = getattr(column, rule.metric), rule.target(), case.reference.run
+def _on_column(rule: Limit, case: Case, column: Fairness, earlier: ModelResult | None) -> Judgement:
+    measure, target = getattr(column, rule.metric), rule.target()
     observed, name = getattr(measure, rule.end), rule.metric.replace("_", " ")
     if observed is None:
         return Judgement("undefined", f"by {column.column}, {measure.reason}")
     if rule.anchor:
-        if then is None:
+        if case.reference.run is None:
             return case.without_previous(observed)
-        earlier = counterpart(model, case.result, then)
         same = [old for old in (earlier.fairness if earlier else ()) if old.column == column.column]
         if not same or getattr(same[0], rule.metric).value is None:
             return Judgement("undefined", f"the earlier run has no {name} by {column.column}", observed)
         target = rule.target(getattr(same[0], rule.metric).value)
     single = column.single_values.get(rule.metric, Measure())
-    kindest = single.high if ">" in rule.operator else single.low
+    kindest = single.high if rule.is_floor else single.low
     # Single numbers within the ranges are many and small, so they count only if a whole interval is beyond.
-    if kindest is not None and single.value is not None and not OPERATORS[rule.operator](kindest, target):
+    if kindest is not None and single.value is not None and not rule.holds(kindest, target):
         return _held(rule, f"the {name} between {single.reason}", single.value, target, decimal)
     return _held(rule, f"{_ENDS[rule.end]}the {name} by {column.column}", observed, target, decimal)
 
@@ -219,7 +201,7 @@ def _held(
 ) -> Judgement:
     """Whether the rule holds, told with enough digits to tell the two numbers apart."""
     # Without the rounding, 0.7 + 0.1 would fail to be at least 0.8.
-    holds = OPERATORS[rule.operator](float(f"{observed:.13g}"), float(f"{target:.13g}"))
+    holds = rule.holds(float(f"{observed:.13g}"), float(f"{target:.13g}"))
     extra = digits_to_tell(show, observed, target)
     reason = f"{what} is {show(observed, extra)} and must be {NEEDS[rule.operator]} {show(target, extra)}"
     return Judgement("pass" if holds else "fail", reason, observed, target)
@@ -231,11 +213,11 @@ def _rows_held(rule: Limit, rows: int, target: float) -> Judgement:
 
 def _room(rule: Limit, outcome: Judgement) -> float:
     """How far the figure is on the right side of its target."""
-    direction = 1 if ">" in rule.operator else -1
+    direction = 1 if rule.is_floor else -1
     return direction * ((outcome.observed or 0) - (outcome.target or 0))
 
 
-def _on_measure(rule: Limit, metric: Metric, measure: Measure, previous: float | None) -> Judgement:
+def _on_measure(rule: Limit, metric: Metric, measure: Measure, previous: float | None = None) -> Judgement:
     observed = getattr(measure, rule.end)
     anchor = {None: 0.0, "baseline": measure.baseline, "previous": previous}[rule.anchor]
     if observed is None or anchor is None:
@@ -244,12 +226,11 @@ def _on_measure(rule: Limit, metric: Metric, measure: Measure, previous: float |
 
 
 def _on_slice(rule: Limit, case: Case, model: ModelResult, piece: Slice) -> Judgement:
-    earlier = _earlier_slice(case, model, piece) if rule.anchor == "previous" else None
+    earlier = _earlier_slice(piece, model, case.earlier(model)) if rule.anchor == "previous" else None
     if rule.anchor == "previous" and earlier is None:
         return Judgement("undefined", "the earlier run lacks it")
     if rule.metric == "rows":
-        target = rule.target(earlier.rows if earlier else 0)
-        return _rows_held(rule, piece.rows, target)
+        return _rows_held(rule, piece.rows, rule.target(earlier.rows if earlier else 0))
     metric, measure, then = case.task.metric(rule.metric), piece.metrics[rule.metric], case.reference.run
     previous = None
     if earlier and then and flags_alike(case.task, metric, model, case.result, then):
@@ -258,23 +239,19 @@ def _on_slice(rule: Limit, case: Case, model: ModelResult, piece: Slice) -> Judg
     if piece.events >= EVENTS_FOR_A_VERDICT:
         return outcome
     # Few events do not excuse a slice whose whole interval breaks the rule, such as one full of false alarms.
-    kindest = _on_measure(
-        replace(rule, end="high" if ">" in rule.operator else "low"), metric, measure, previous
-    )
+    kindest = _on_measure(replace(rule, end="high" if rule.is_floor else "low"), metric, measure, previous)
     if kindest.status == "fail" and piece.rows >= EVENTS_FOR_A_VERDICT:
         return outcome
     return Judgement("undefined", "too small")
 
 
-def _earlier_slice(case: Case, model: ModelResult, piece: Slice) -> Slice | None:
-    earlier = counterpart(model, case.result, case.reference.run) if case.reference.run else None
-    slices = [
-        old
-        for old in (earlier.slices if earlier else ())
-        if (old.column, old.kind) == (piece.column, piece.kind)
-    ]
+def _earlier_slice(piece: Slice, model: ModelResult, earlier: ModelResult | None) -> Slice | None:
+    def of_its_kind(slices: Sequence[Slice]) -> list[Slice]:
+        return [other for other in slices if (other.column, other.kind) == (piece.column, piece.kind)]
+
+    slices = of_its_kind(earlier.slices if earlier else ())
     if piece.kind == "range":  # each run cuts its own, so the lowest fifth is held against the lowest
-        ranges = [own for own in model.slices if (own.column, own.kind) == (piece.column, piece.kind)]
+        ranges = of_its_kind(model.slices)
         return slices[ranges.index(piece)] if len(slices) == len(ranges) else None
     # Short codes such as M and m may be two slices, so the very same spelling comes first.
     by_value = {old.value.casefold(): old for old in slices} | {old.value: old for old in slices}
@@ -285,12 +262,11 @@ def _pooled_values_that_break(
     rule: Limit, case: Case, model: ModelResult, column: str | None
 ) -> list[tuple[str, Judgement]]:
     """A pool can hide one value that is far off. There may be a hundred, so each must be shown to be."""
-    pieces = [piece for piece in case.measurements.pooled if piece.column == column]
     if rule.anchor == "previous":  # no run stores them
         return []
-    if (
-        rule.metric == "rows"
-    ):  # a count has no noise, but a range is not held to account for each number in it
+    pieces = [piece for piece in case.measurements.pooled if piece.column == column]
+    if rule.metric == "rows":
+        # A count has no noise, but a range is not held to account for each number in it.
         is_cut = any(piece.column == column and piece.kind == "range" for piece in model.slices)
         sizes = {named(piece.value): piece.measured.outcomes.observations for piece in pieces if not is_cut}
         outcomes = [(name, _rows_held(rule, rows, rule.target())) for name, rows in sizes.items()]
@@ -298,15 +274,10 @@ def _pooled_values_that_break(
     index, metric = case.result.models.index(model), case.task.metric(rule.metric)
     outcomes, p_values = [], []
     for piece in pieces:
-        measure = piece.measured.models[index].metrics[metric.key]
-        outcome = _on_measure(rule, metric, measure, previous=None)
-        estimate = Mover.of(measure, case.result.run.level)
-        if (
-            estimate
-            and outcome.target is not None
-            and piece.measured.outcomes.observations >= EVENTS_FOR_A_VERDICT
-        ):
-            is_beyond = not OPERATORS[rule.operator](estimate.value, outcome.target)
+        measure, rows = piece.measured.models[index].metrics[metric.key], piece.measured.outcomes.observations
+        outcome, estimate = _on_measure(rule, metric, measure), Mover.of(measure, case.result.run.level)
+        if estimate and outcome.target is not None and rows >= EVENTS_FOR_A_VERDICT:
+            is_beyond = not rule.holds(estimate.value, outcome.target)
             outcomes.append((named(piece.value), outcome))
             p_values.append((estimate - Mover(outcome.target)).p_value if is_beyond else 1.0)
     shown = holm(p_values, case.measurements.context.alpha)
@@ -316,32 +287,21 @@ def _pooled_values_that_break(
 def _in_every_slice(rule: Limit, case: Case, model: ModelResult) -> Judgement:
     """One gate, whose numbers are those of the slice that is nearest to breaking it, or furthest past."""
     column = names.lookup(str(rule.column), list({piece.column for piece in model.slices}))
-    outcomes = [
-        (named(piece.value), _on_slice(rule, case, model, piece))
-        for piece in model.slices
-        if piece.column == column
-    ]
+    pieces = [piece for piece in model.slices if piece.column == column]
+    outcomes = [(named(piece.value), _on_slice(rule, case, model, piece)) for piece in pieces]
     outcomes += _pooled_values_that_break(rule, case, model, column)
     unjudged = [name for name, outcome in outcomes if outcome.status == "undefined"]
     judged = [(name, outcome) for name, outcome in outcomes if outcome.status != "undefined"]
-    lacking = (
-        "too few events, or no value then or now,"
-        if rule.anchor == "previous"
-        else "too few events or no value"
-    )
-    left_out = f"{lacking} to judge {series(unjudged, MOST_NAMED)}"
+    lacking = ", or no value then or now," if rule.anchor == "previous" else " or no value"
+    left_out = f"too few events{lacking} to judge {series(unjudged, MOST_NAMED)}"
     if not judged:
         return Judgement("undefined", left_out)
     judged.sort(key=lambda pair: _room(rule, pair[1]))
     (name, worst), broken = judged[0], [name for name, outcome in judged if outcome.status == "fail"]
-    if broken:
-        reason = f"in {column} {name}, {worst.reason}"
-        if len(broken) > 1:
-            reason += f"; it also fails in {series(broken[1:], MOST_NAMED)}"
-    else:
-        reason = (
-            f"it holds in {counted(len(judged), 'slice')} of {column}; in the closest, {name}, {worst.reason}"
-        )
+    where = f"it holds in {counted(len(judged), 'slice')} of {column}; in the closest, {name}"
+    reason = f"in {column} {name}, {worst.reason}" if broken else f"{where}, {worst.reason}"
+    if len(broken) > 1:
+        reason += f"; it also fails in {series(broken[1:], MOST_NAMED)}"
     return replace(worst, reason=f"{reason}; {left_out}" if unjudged else reason)
 
 
@@ -369,8 +329,8 @@ def contest_on_model(rule: Contest, case: Case, model: ModelResult) -> Judgement
         numbers += " on the same rows"
     if rule.demand == "not worse":
         outcome = _not_worse(rule, gap, allowance, numbers, model, case)
-        if rule.anchor == "previous":
-            outcome = _with_slow_decline(rule, case, gap, model, outcome)
+        if rule.anchor == "previous" and outcome.status != "fail":
+            outcome = _slow_decline(rule, case, metric, model) or outcome
     else:
         outcome = _shown(rule, gap, allowance, numbers, case)
     return replace(outcome, observed=measure.value, target=found.reference_value)
@@ -378,23 +338,19 @@ def contest_on_model(rule: Contest, case: Case, model: ModelResult) -> Judgement
 
 def _gap(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> tuple[Gap, str]:
     """The difference, and where a sentence says that the other score comes from."""
-    result = case.result
+    result, overall = case.result, case.measurements.overall
     if rule.rival is not None:
-        return gap_between(
-            result, case.measurements.overall, metric, model.name, rule.rival
-        ), f"for {named(rule.rival)}"
+        return gap_between(result, overall, metric, model.name, rule.rival), f"for {named(rule.rival)}"
     if rule.anchor == "previous" and case.reference.run:
         return change(case.task, metric, model, result, case.reference.run), f"in {case.reference.name}"
-    overall, level, measure = case.measurements.overall, result.run.level, model.metrics[metric.key]
-    index = case.measurements.context.index_of(model)
-    found = overall.against_baseline[index].get(metric.key)
+    level, measure = result.run.level, model.metrics[metric.key]
+    found = overall.against_baseline[case.measurements.context.index_of(model)].get(metric.key)
     if found is None:
         why = measure.reason or f"{metric.inline} gets no verdict against {case.task.words.baseline} here"
         found = Difference(model.name, "baseline", metric.key, reference_value=measure.baseline, reason=why)
     sides = Sides.of(Mover.of(measure, level), Mover(found.reference_value or 0))
-    return Gap.of(metric, found, sides, result.data.rows, level), (
-        "for the baseline" if found.reference_value == measure.baseline else "for these rows' own constant"
-    )
+    other = "the baseline" if found.reference_value == measure.baseline else "these rows' own constant"
+    return Gap.of(metric, found, sides, result.data.rows, level), f"for {other}"
 
 
 def _not_worse(
@@ -407,21 +363,18 @@ def _not_worse(
         why = f"that is worse by at least {metric.show(-high)}" if high < -allowance else BY_SIZE_ALONE
         return Judgement("fail", f"{numbers}; {why}{allowed}")
     smallest_seen = metric.show(allowance + high - gap.gain.value)
-    said = "that is no worse"
-    if gap.gain.value < 0:
-        limit = (
-            f"the limit of {metric.show(allowance)} is not shown to be broken" if allowance else "it passes"
-        )
-        said = (
-            "that is within the limit"
-            if -gap.gain.value <= allowance
-            else f"that could be chance, so {limit}"
-        )
-    passed = Judgement("pass", f"{numbers}; {said}. A worsening of {smallest_seen} would have been seen")
+    if gap.gain.value >= 0:
+        said = "that is no worse"
+    elif -gap.gain.value <= allowance:
+        said = "that is within the limit"
+    elif allowance:
+        said = f"that could be chance, so the limit of {metric.show(allowance)} is not shown to be broken"
+    else:
+        said = "that could be chance, so it passes"
     is_loss = metric.limits[1] > 2 or metric.sign < 0
     large = LARGE_GROWTH * abs(gap.difference.reference_value or 0) if is_loss else WEAK_BY
     if not metric.sign or -gap.gain.value <= allowance + large:
-        return passed
+        return Judgement("pass", f"{numbers}; {said}. A worsening of {smallest_seen} would have been seen")
     blind = f"{numbers}, and these rows could show no worsening under {smallest_seen}"
     text = f"The gate {named(rule.text)} cannot tell whether a large drop is real: {blind}."
     rows = replace(gap, gain=-gap.gain).rows_to_show_gain_over(allowance)
@@ -430,18 +383,13 @@ def _not_worse(
     return Judgement("undefined", blind, findings=(finding,))
 
 
-def _with_slow_decline(
-    rule: Contest, case: Case, step: Gap, model: ModelResult, outcome: Judgement
-) -> Judgement:
-    whole = since_the_start(case.task, step.metric, model, case.result, case.reference.first_runs)
-    if whole is None or outcome.status == "fail":
-        return outcome
-    if not whole.is_worse_by_over(rule.allowance.of(whole.difference.reference_value or 0)):
-        return outcome
+def _slow_decline(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> Judgement | None:
+    whole = since_the_start(case.task, metric, model, case.result, case.reference.first_runs)
+    if whole is None or not whole.is_worse_by_over(rule.allowance.of(whole.difference.reference_value or 0)):
+        return None
     finding = slow_decline(whole, model)
-    return Judgement(
-        "fail", f"the last step is within noise or allowed, but {finding.evidence}", findings=(finding,)
-    )
+    why = f"the last step is within noise or allowed, but {finding.evidence}"
+    return Judgement("fail", why, findings=(finding,))
 
 
 def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str, case: Case) -> Judgement:
@@ -453,19 +401,18 @@ def _shown(rule: Contest, gap: Gap, allowance: float, numbers: str, case: Case) 
         return Judgement("pass", f"{numbers}; that is at most {metric.show(abs(low))} worse")
     if gap.by_size == "better":
         return Judgement("pass", f"{numbers}; {BY_SIZE_ALONE}")
-    said = f"{numbers}; it is not shown to be better"
     if high < -allowance:
-        return Judgement(
-            "fail", f"{numbers}; that is worse by at least {metric.show(-high)}, so more rows will not help"
-        )
+        why = f"that is worse by at least {metric.show(-high)}, so more rows will not help"
+        return Judgement("fail", f"{numbers}; {why}")
     if gap.is_worse_by_over(allowance):
         return Judgement("fail", f"{numbers}; {BY_SIZE_ALONE}")
+    said = "it is not shown to be better"
     if rule.demand == "within":
         could_be, allowed = metric.show_apart(-low, allowance)
-        said = f"{numbers}; it could be {could_be} worse, where {allowed} is allowed"
+        said = f"it could be {could_be} worse, where {allowed} is allowed"
     rows = gap.rows_to_show_gain_over(-allowance)
     remedy = f"about {case.sample_of(rows)} would settle it" if rows else "more rows are unlikely to help"
-    return Judgement("fail", f"{said}, and {remedy}")
+    return Judgement("fail", f"{numbers}; {said}, and {remedy}")
 
 
 def conclude(result: Result, measurements: Measurements) -> Result:
@@ -475,7 +422,8 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     gates, findings = _judged(options.gate, case, result.findings)
     warn, _ = _judged(options.warn, case, findings)  # what it brings up must not fail `no problems`
     result = replace(result, gates=gates, warn=warn)
-    return replace(result, findings=(*findings, *_breaches(result), *_standing_failures(result, case)))
+    findings += [*_breaches(result), *_failed_before(result, measurements.past)]
+    return replace(result, findings=tuple(findings))
 
 
 def _judged(
@@ -488,7 +436,9 @@ def _judged(
         for model, outcome in _outcomes(rule, case, findings):
             if failed_checks(case.result):
                 outcome = _on_unsound_data(rule, outcome, case.result)
-            findings += [found for found in outcome.findings if not _is_known(found, findings)]
+            # The history may already have told of the same decline.
+            told = {(found.code, found.model, found.text) for found in findings}
+            findings += [new for new in outcome.findings if (new.code, new.model, new.text) not in told]
             gates[at].append(
                 Gate(rule.text, model, outcome.status, outcome.observed, outcome.target, outcome.reason)
             )
@@ -506,20 +456,11 @@ def _breaches(result: Result) -> Iterator[Finding]:
                 yield Finding("limit_breached", "warning", text, advice, "gates", owner)
 
 
-def _standing_failures(result: Result, case: Case) -> Iterator[Finding]:
+def _failed_before(result: Result, past: Past) -> Iterator[Finding]:
     """A rerun that passes must not look as if the history had forgotten its failure."""
-    standing = [
-        named(gate.rule)
-        for run in case.measurements.past.runs.values()
-        if has_same_predictions(run, result) and not failed_checks(run)
-        for gate in unaccepted(uncleared(run, result), run.run.acceptances)
-        if gate.status == "fail"
-    ]
+    standing = dict.fromkeys(named(gate.rule) for gate in standing_failures(result, past))
     if standing and not failed_gates(result):
-        text = (
-            f"These predictions failed {series(list(dict.fromkeys(standing)))} before, "
-            "and that stays on record."
-        )
+        text = f"These predictions failed {series(list(standing))} before, and that stays on record."
         advice = "If the model is good enough as it is, have that recorded with `evalreport accept`."
         yield Finding("failed_before", "warning", text, advice, "history")
 
@@ -531,19 +472,10 @@ def _is_about_data(rule: Rule) -> TypeGuard[Limit]:
 def _on_unsound_data(rule: Rule, outcome: Judgement, result: Result) -> Judgement:
     """No gate passes after a failed data check, and none on a metric blames the model."""
     why = f"a data check failed: {inline(failed_checks(result)[0].reason).removesuffix('.')}"
-    is_about_the_model = not (isinstance(rule, NoProblems) or _is_about_data(rule))
-    if outcome.status == "fail" and not is_about_the_model:
+    if outcome.status == "fail" and (isinstance(rule, NoProblems) or _is_about_data(rule)):
         return outcome
     status: Status = "fail" if isinstance(rule, NoProblems) else "undefined"
     return Judgement(status, why, outcome.observed, outcome.target)
-
-
-def _is_known(finding: Finding, findings: Sequence[Finding]) -> bool:
-    """The history may already have told of the same decline."""
-    return any(
-        (known.code, known.model, known.text) == (finding.code, finding.model, finding.text)
-        for known in findings
-    )
 
 
 def _outcomes(rule: Rule, case: Case, findings: Sequence[Finding]) -> Iterator[tuple[str | None, Judgement]]:
@@ -569,12 +501,10 @@ def _no_problems(rule: NoProblems, case: Case, findings: Sequence[Finding]) -> J
             problems.append(whose + inline(finding.text).removesuffix("."))
     if problems:
         more = f" (and {counted(len(problems) - 1, 'more problem')})" if problems[1:] else ""
-        reason = problems[0] + more
-        return Judgement("fail", reason, observed=len(problems), target=0)
+        return Judgement("fail", problems[0] + more, observed=len(problems), target=0)
     if result.data.events < EVENTS_FOR_A_VERDICT:
-        return Judgement(
-            "undefined", f"with under {EVENTS_FOR_A_VERDICT} events no problem could have been found"
-        )
+        why = f"with under {EVENTS_FOR_A_VERDICT} events no problem could have been found"
+        return Judgement("undefined", why)
     for model in result.models:
         headline = model.metrics[case.task.headline(model.metrics).key]
         if rule.model in (None, model.name) and headline.value is None:

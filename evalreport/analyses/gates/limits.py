@@ -58,9 +58,8 @@ def table(page: Page, period: str) -> Table:
     rest = len(by_figure) - len(rows)
     note = f"The section on gates has {rest:,} more." if rest else ""
     header = ["Measure", "Actual", *colours, "Status"]
-    return Table(
-        f"Limits, {period}" if period else "Limits", header, "ln" + "l" * (len(header) - 2), rows, note
-    )
+    caption = f"Limits, {period}" if period else "Limits"
+    return Table(caption, header, "ln" + "l" * (len(header) - 2), rows, note)
 
 
 def _rule(gate: Gate) -> Rule | None:
@@ -96,6 +95,6 @@ def _bound(gate: Gate, show: Show, extra: int) -> str:
     allowed = f"{100 * size:g}%" if rule.allowance.is_relative else f"{size:g}"
     if rule.demand == "not worse":
         return f"not clearly {f'over {allowed} ' if size else ''}worse than {other}"
-    return (
-        f"clearly within {allowed} of {other}" if rule.demand == "within" else f"clearly better than {other}"
-    )
+    if rule.demand == "within":
+        return f"clearly within {allowed} of {other}"
+    return f"clearly better than {other}"

@@ -58,6 +58,15 @@ class Limit:
         """The number to compare with, given the baseline's or the previous run's."""
         return anchor + self.offset.of(anchor) if self.anchor else self.offset.size
 
+    @property
+    def is_floor(self) -> bool:
+        """Whether the figure must stay over the target, and not under it."""
+        return ">" in self.operator
+
+    def holds(self, observed: float, target: float) -> bool:
+        """Whether the figure is on the right side of the target."""
+        return OPERATORS[self.operator](observed, target)
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -142,10 +151,10 @@ def _limit(text: str, found: re.Match[str]) -> Limit:
         raise InputError(
             f"{gate} has a percentage. Write the number on the metric's own scale, such as 0.75."
         )
-    if rule.metric in WITHOUT_INTERVALS and (rule.end != "value" or rule.anchor == "baseline"):
-        raise _has_no_interval(text, rule.metric)
-    if rule.metric in DISPARITIES and (rule.anchor == "baseline" or rule.column):
-        raise _is_a_disparity(text, rule.metric)
+    lacks_an_interval = rule.metric in WITHOUT_INTERVALS and rule.end != "value"
+    lacks_slices = rule.metric in DISPARITIES and rule.column
+    if lacks_an_interval or lacks_slices or rule.anchor == "baseline":
+        _require_a_metric(gate, rule.metric)
     if rule.metric == "dropped_share" and rule.column:
         raise InputError(f"{gate} cannot work: dropped rows belong to no slice. Remove 'in every'.")
     if rule.metric == PSI and rule.column:
@@ -159,10 +168,7 @@ def _limit(text: str, found: re.Match[str]) -> Limit:
 
 def _contest(text: str, demand: Demand, found: re.Match[str]) -> Contest:
     metric, other, gate = found["metric"].lower(), found["other"], f"The gate {quoted(text)}"
-    if metric in WITHOUT_INTERVALS:
-        raise _has_no_interval(text, metric)
-    if metric in DISPARITIES:
-        raise _is_a_disparity(text, metric)
+    _require_a_metric(gate, metric)
     if found["end"]:
         raise InputError(f"{gate} already allows for noise. Remove '.{found['end']}'.")
     if _match(".* in every .+", other):
@@ -177,19 +183,19 @@ def _contest(text: str, demand: Demand, found: re.Match[str]) -> Contest:
     return Contest(text, _model(found), metric, demand, anchor, rival, allowance)
 
 
-def _has_no_interval(text: str, metric: str) -> InputError:
-    return InputError(
-        f"The gate {quoted(text)} cannot work: {metric} has no interval or baseline. "
-        "Compare it with a number, as in 'rows >= 1000' or 'psi < 0.25', or with 'previous'."
-    )
-
-
-def _is_a_disparity(text: str, metric: str) -> InputError:
-    return InputError(
-        f"The gate {quoted(text)} cannot work: {metric} is of all the groups, and has no baseline. "
-        "Compare it with a number or with 'previous', "
-        "as in 'selection_ratio >= 0.8' or 'recall_gap.low < 0.05'."
-    )
+def _require_a_metric(gate: str, measure: str) -> None:
+    """Only a metric has all of an interval, a baseline and slices."""
+    if measure in WITHOUT_INTERVALS:
+        raise InputError(
+            f"{gate} cannot work: {measure} has no interval or baseline. "
+            "Compare it with a number, as in 'rows >= 1000' or 'psi < 0.25', or with 'previous'."
+        )
+    if measure in DISPARITIES:
+        raise InputError(
+            f"{gate} cannot work: {measure} is of all the groups, and has no baseline. "
+            "Compare it with a number or with 'previous', "
+            "as in 'selection_ratio >= 0.8' or 'recall_gap.low < 0.05'."
+        )
 
 
 # --- Refuses rules that could never be judged, as early as that can be known.

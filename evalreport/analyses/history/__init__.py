@@ -37,7 +37,7 @@ _ANSWERS: dict[Conclusion | None, tuple[str, AnswerTone]] = {
 def reference_name(page: Page) -> str:
     """What a sentence calls the run that this one was compared with."""
     then = page.result.previous
-    return name_of(then.role, then.as_of or then.created[:10]) if then else "an earlier run"
+    return name_of(then.role, trend.day_of(then)) if then else "an earlier run"
 
 
 def failing_since(result: Result) -> str | None:
@@ -93,30 +93,25 @@ def _movement(page: Page, model: ModelResult) -> str:
 
 # --- The section "Earlier runs".
 
-TITLE = "Earlier runs"
 MOST_RUNS_UNFOLDED = 12
 
 
 def build_section(page: Page) -> Section:
     """The changes since the reference run, and the trend over all runs."""
     result = page.result
-    charts = trend.charts(page) if result.history else []
-    blocks: list[Block] = [Figures(charts)] if charts else []
+    blocks: list[Block] = []
+    lead = "There is no earlier run to compare with."
     if result.history:
-        blocks.append(runs_table(page))
-    blocks += [table for table in [failures(trend.with_this_run(page)[0])] if table.rows and result.history]
-    blocks += [
-        text(found.text) for found in result.findings if found.section == "history" and not found.model
-    ]
-    if not result.previous:
-        lead = (
-            "No earlier run can serve as the reference."
-            if result.history
-            else "There is no earlier run to compare with."
-        )
-        return Section("history", TITLE, lead + _failures(page), blocks)
-    tables = [table for table in (_changes(page, result.previous), _since_the_start(page)) if table.rows]
-    return Section("history", TITLE, page.each(_lead) + _failures(page), [*tables, *blocks])
+        lead = "No earlier run can serve as the reference."
+    if result.previous:
+        lead = page.each(_lead)
+        blocks += [table for table in (_changes(page, result.previous), _since_the_start(page)) if table.rows]
+    if result.history:
+        charts, failed = trend.charts(page), failures(trend.with_this_run(page)[0])
+        blocks += [Figures(charts)] if charts else []
+        blocks += [table for table in (runs_table(page), failed) if table.rows]
+    blocks += [text(each.text) for each in result.findings if each.section == "history" and not each.model]
+    return Section("history", "Earlier runs", lead + _failures(page), blocks)
 
 
 def runs_table(page: Page) -> Table:
@@ -128,15 +123,7 @@ def runs_table(page: Page) -> Table:
         remark = sentences(("this run", at == own), ("restated", run.restated))
         measures = [run.headline.get(model.name, Measure()) for model in models]
         scores = [cell_of(found, metric.show) for found in measures]
-        rows.append(
-            [
-                Cell(run.as_of or run.created[:10], remark),
-                run.source,
-                count(run.rows),
-                *scores,
-                outcome_of(run),
-            ]
-        )
+        rows.append([Cell(trend.day_of(run), remark), run.source, count(run.rows), *scores, outcome_of(run)])
     header = ["Date", "Input", "Rows", *(page.titled(model, metric.name) for model in models), "Gates"]
     align = "lln" + "n" * len(models) + "l"
     note = f"Under each value is its {page.interval}."
@@ -164,9 +151,7 @@ def failures(runs: Sequence[PastRun]) -> Table:
         if run.failures or run.acceptances:
             since = "Put right by a later version or a rerun" if run.passed else "Not accepted"
             what = " ".join(f"{sentence(reason)}." for reason in run.failures) or "No gate"
-            rows.append(
-                [run.as_of or run.created[:10], what, ". ".join(map(in_words, run.acceptances)) or since]
-            )
+            rows.append([trend.day_of(run), what, ". ".join(map(in_words, run.acceptances)) or since])
     return Table("Failures and acceptances", ["Date", "What failed", "Since then"], "lpp", rows)
 
 
@@ -195,13 +180,8 @@ def _since_the_start(page: Page) -> Table:
             if found.model == model.name:
                 metric = page.task.metric(found.metric)
                 start, now = metric.show(found.reference_value), metric.show(model.metrics[metric.key].value)
-                yield [
-                    metric.name,
-                    Cell(start, changes.runs_in(found)),
-                    now,
-                    metric.show(found.difference),
-                    between(found.low, found.high, metric.show),
-                ]
+                moved = metric.show(found.difference), between(found.low, found.high, metric.show)
+                yield [metric.name, Cell(start, changes.runs_in(found)), now, *moved]
 
     header = ["Metric", "At the start", "Now", "Change", f"{changes.LEVEL:.1%} interval"]
     note = (

@@ -18,7 +18,7 @@ from evalreport.analyses.history.runs import (
     date_of,
     find_reference,
     has_a_new_scale,
-    is_same_run,
+    records_of,
 )
 from evalreport.analyses.periods import RANKING_DROP, RETRAIN, alpha
 from evalreport.common.wording import counted, named, sentence, series
@@ -28,17 +28,7 @@ from evalreport.core.gaps import Gap, Sides, margin_for
 from evalreport.core.inference import Mover, Weighted, drop_matters, pooled
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.task import RunContext, Task
-from evalreport.result import (
-    Bin,
-    Difference,
-    Finding,
-    Measure,
-    ModelResult,
-    PastRun,
-    Result,
-    Severity,
-    failed_checks,
-)
+from evalreport.result import Bin, Difference, Finding, Measure, ModelResult, Result, Severity, failed_checks
 from evalreport.stats.intervals import critical, two_sided_p
 from evalreport.stats.noise import Noise
 from evalreport.stats.recalibration import ScoreSketch, implied_auc, recalibration
@@ -71,13 +61,7 @@ def change(
         return unjudged(found, new.reason)
     if old.value is None:
         return unjudged(found, f"in the earlier run {old.reason}")
-    if not flags_alike(task, metric, model, now, then):
-        return unjudged(replace(found, reference_value=None), _OTHER_THRESHOLD)
-    if (
-        why := task.incomparable(now, then)
-        or _sums_other_rows(metric, now, then)
-        or new_units(task, metric, now, then)
-    ):
+    if why := _why_unlike(task, metric, model, now, then):
         return unjudged(replace(found, reference_value=None), why)
     found = replace(found, difference=new.value - old.value)
     after, before = estimate(new, now), estimate(old, then)
@@ -89,8 +73,7 @@ def change(
     if pair and noise:
         found = _paired(found, noise.widened(_one_more_row(metric, new, now)), level)
     else:
-        low, high = (after - before).interval(level)
-        found = replace(found, low=low, high=high, p_value=(after - before).p_value)
+        found = _independent(found, after - before, level)
     if min(now.data.events, then.data.events) < EVENTS_FOR_A_VERDICT:
         return unjudged(found, f"one of the runs has under {EVENTS_FOR_A_VERDICT} events")
     return Gap.of(metric, found, Sides(after, before), now.data.rows, level)
@@ -104,10 +87,14 @@ def new_units(task: Task, metric: Metric, now: Result, then: Result) -> str | No
     return "the units have changed, so this run is a new start" if follows_units else None
 
 
-def _sums_other_rows(metric: Metric, now: Result, then: Result) -> str | None:
-    if not metric.is_total or math.isclose(now.data.weight, then.data.weight, rel_tol=0.001):
-        return None
-    return f"{metric.inline} is a total, and the runs differ in size; have the function return a mean"
+def _why_unlike(task: Task, metric: Metric, model: ModelResult, now: Result, then: Result) -> str | None:
+    if not flags_alike(task, metric, model, now, then):
+        return _OTHER_THRESHOLD
+    if why := task.incomparable(now, then):
+        return why
+    if metric.is_total and not math.isclose(now.data.weight, then.data.weight, rel_tol=0.001):
+        return f"{metric.inline} is a total, and the runs differ in size; have the function return a mean"
+    return new_units(task, metric, now, then)
 
 
 def estimate(measure: Measure, result: Result) -> Mover | None:
@@ -124,6 +111,11 @@ def flags_alike(task: Task, metric: Metric, model: ModelResult, now: Result, the
     return len({task.flagging_rule(now, model), task.flagging_rule(then, earlier)} - {None}) < 2
 
 
+def _independent(found: Difference, difference: Mover, level: float) -> Difference:
+    low, high = difference.interval(level)
+    return replace(found, difference=difference.value, low=low, high=high, p_value=difference.p_value)
+
+
 def _paired(found: Difference, noise: Noise, level: float) -> Difference:
     assert found.difference is not None
     # Adding the same numbers in another order must not make equal scores look apart.
@@ -131,14 +123,8 @@ def _paired(found: Difference, noise: Noise, level: float) -> Difference:
     difference = 0.0 if is_dust else found.difference
     half = critical(level, noise.units - 1) * noise.se
     p_value = two_sided_p(difference / noise.se, noise.units - 1) if noise.se else float(is_dust)
-    return replace(
-        found,
-        difference=difference,
-        low=difference - half,
-        high=difference + half,
-        p_value=p_value,
-        paired=True,
-    )
+    low, high = difference - half, difference + half
+    return replace(found, difference=difference, low=low, high=high, p_value=p_value, paired=True)
 
 
 def _one_more_row(metric: Metric, measure: Measure, result: Result) -> float:
@@ -188,19 +174,9 @@ def _against_the_mean(metric: Metric, model: ModelResult, now: Result, runs: Seq
         parts.append(Weighted(before, run.data.events))
     after, start = estimate(model.metrics[metric.key], now), pooled(parts)
     assert after
-    difference = after - start
-    low, high = difference.interval(LEVEL)
-    found = Difference(
-        model.name,
-        model.name,
-        metric.key,
-        difference.value,
-        low,
-        high,
-        difference.p_value,
-        reference_value=start.value,
-        runs=tuple(map(date_of, runs)),
-    )
+    dates = tuple(map(date_of, runs))
+    found = Difference(model.name, model.name, metric.key, reference_value=start.value, runs=dates)
+    found = _independent(found, after - start, LEVEL)
     return Gap.of(metric, found, Sides(after, start), now.data.rows, LEVEL)
 
 
@@ -220,9 +196,7 @@ def runs_in(start: Difference) -> str:
 
 def slow_decline(gap: Gap, model: ModelResult) -> Finding:
     """The problem that no single step showed."""
-    start, now = gap.metric.show_apart(
-        gap.difference.reference_value, model.metrics[gap.metric.key].value, most=3
-    )
+    now, start = gap.metric.show_apart(*_values(gap, model), most=3)
     evidence = f"{gap.metric.inline} went from {start} in {runs_in(gap.difference)} to {now}"
     text = f"The model has declined over several runs: {evidence}."
     advice = "Retrain it, or find what has been changing."
@@ -237,22 +211,19 @@ def restated(task: Task, now: Result, replaced: list[Result]) -> Iterator[Findin
     if not replaced:
         return
     then = replaced[-1]
-    said = [
-        f"This run restates {as_of(now)}, and takes the place of one on "
-        f"{counted(then.data.rows, 'row')} of {then.data.source}."
-    ]
-    doubts = [*_failures(Entry(now, replaced)), *_drops(task, now, then)]
+    place = f"one on {counted(then.data.rows, 'row')} of {then.data.source}"
+    said = f"This run restates {as_of(now)}, and takes the place of {place}."
+    doubts = [*_failures(replaced), *_drops(task, now, then)]
     if then.data.rows and not now.data.rows:
         doubts.append("That one had outcomes, and this one has none.")
     severity: Severity = "warning" if doubts else "note"
     advice = "Both stay in the history folder. If this is a new period, give it its own --as-of."
-    yield Finding("restated", severity, " ".join(said + doubts), advice, "history")
+    yield Finding("restated", severity, " ".join([said, *doubts]), advice, "history")
 
 
-def _failures(entry: Entry) -> Iterator[str]:
-    broken = [gate.rule for run in entry.replaced for gate in run.gates if gate.status == "fail"]
-    if broken:
-        rules = series([named(rule) for rule in dict.fromkeys(broken)])
+def _failures(replaced: list[Result]) -> Iterator[str]:
+    if broken := [named(gate.rule) for run in replaced for gate in run.gates if gate.status == "fail"]:
+        rules = series(list(dict.fromkeys(broken)))
         yield (
             f"An earlier version failed {rules}, "
             "and the date counts as failed until other predictions pass that."
@@ -263,9 +234,9 @@ def _drops(task: Task, now: Result, then: Result) -> Iterator[str]:
     """A gate holds a run against the version that it replaces only if no earlier date has passed."""
     for model in now.models:
         metric = task.headline(model.metrics)
-        step = change(task, metric, model, now, then).judged
-        new, old = model.metrics[metric.key].value or 0, step.reference_value or 0
-        if step.verdict == "worse" and drop_matters(metric, new, old, RANKING_DROP):
+        step = change(task, metric, model, now, then)
+        new, old = _values(step, model)
+        if step.judged.verdict == "worse" and drop_matters(metric, new, old, RANKING_DROP):
             whose = f" for {named(model.name)}" if len(now.models) > 1 else ""
             yield f"{metric.name}{whose} went from {metric.show(old)} to {metric.show(new)} between them."
 
@@ -282,22 +253,14 @@ def conclude(now: Result, measurements: Measurements) -> Result:
     findings += _unusable(reference)
     findings += restated(task, now, reference.timeline.replaced)
     history = trend.past_runs(task, now, reference.timeline)
-    earlier_times = [run for run in measurements.past.runs.values() if is_same_run(run, now)]
-    acceptances = tuple(each for run in earlier_times for each in run.run.acceptances)
-    now = replace(
-        now,
-        history=history,
-        failing_since=reference.failing_since,
-        run=replace(now.run, acceptances=acceptances),
-    )
+    accepted = [each for run in records_of(now, measurements.past).values() for each in run.run.acceptances]
+    run = replace(now.run, acceptances=tuple(accepted))
+    now = replace(now, run=run, history=history, failing_since=reference.failing_since)
     if then is None:
         return replace(now, findings=tuple(findings))
 
     name, changes, since_start = reference.name, list[Difference](), list[Difference]()
     findings += _previous_differs(task, now, then, name)
-    if why := task.incomparable(now, then):
-        text, advice = f"Nothing was compared with {name}: {why}.", "Mend that, or else start a new history."
-        findings.append(Finding("previous_differs", "warning", text, advice, "history"))
     for model in now.models:
         steps = {metric.key: change(task, metric, model, now, then) for metric in task.metrics}
         changes += [step.concluded(margin_for(context, step, now.data.outcome_sd)) for step in steps.values()]
@@ -312,13 +275,9 @@ def conclude(now: Result, measurements: Measurements) -> Result:
     findings += _shift(context, now, then, name)
     if failed_checks(now):
         changes = [found.withheld("the data failed a check") for found in changes]
-    return replace(
-        now,
-        previous=_previous(task, now, then, reference),
-        changes=tuple(changes),
-        since_start=tuple(since_start),
-        findings=tuple(findings),
-    )
+    entry = next((entry for entry in reference.timeline.before if entry.run is then), Entry(then, []))
+    now = replace(now, previous=replace(trend.past_run(task, now, entry), role=reference.role))
+    return replace(now, changes=tuple(changes), since_start=tuple(since_start), findings=tuple(findings))
 
 
 def judged_by(task: Task, model: ModelResult, changes: Sequence[Difference]) -> Metric:
@@ -343,11 +302,6 @@ def _case_mix_explains(step: Gap, model: ModelResult, earlier: ModelResult | Non
 def _sketch(bins: Sequence[Bin]) -> ScoreSketch:
     chance, rate, rows = np.array([(row.mean_predicted, row.observed_rate, row.rows) for row in bins]).T
     return ScoreSketch(chance, rows * rate, rows * (1 - rate))
-
-
-def _previous(task: Task, now: Result, then: Result, reference: Reference) -> PastRun:
-    entry = next((entry for entry in reference.timeline.before if entry.run is then), Entry(then, []))
-    return replace(trend.past_run(task, now, entry), role=reference.role)
 
 
 def _unusable(reference: Reference) -> Iterator[Finding]:
@@ -381,6 +335,9 @@ def _previous_differs(task: Task, now: Result, then: Result, name: str) -> Itera
         text = f"{sentence(name)} may not measure the same thing: {series(ways)}."
         advice = "Check that before trusting the changes."
         yield Finding("previous_differs", "warning", text, advice, "history")
+    if why := task.incomparable(now, then):
+        text, advice = f"Nothing was compared with {name}: {why}.", "Mend that, or else start a new history."
+        yield Finding("previous_differs", "warning", text, advice, "history")
 
 
 def _values(gap: Gap, model: ModelResult) -> tuple[float, float]:
@@ -390,10 +347,8 @@ def _values(gap: Gap, model: ModelResult) -> tuple[float, float]:
 def _dropped(step: Gap, model: ModelResult, name: str, alpha: float) -> Iterator[Finding]:
     metric, (new, old) = step.metric, _values(step, model)
     if step.is_clear(alpha) and drop_matters(metric, new, old, RANKING_DROP):
-        text = (
-            f"The model is worse than in {name}: "
-            f"{metric.inline} went from {metric.show(old)} to {metric.show(new)}."
-        )
+        went = f"{metric.inline} went from {metric.show(old)} to {metric.show(new)}"
+        text = f"The model is worse than in {name}: {went}."
         yield Finding("ranking_dropped", "problem", text, RETRAIN, "history", model.name)
 
 
@@ -407,23 +362,18 @@ def _has_crept(whole: Gap, model: ModelResult) -> bool:
 
 def _shift(context: RunContext, now: Result, then: Result, name: str) -> Iterator[Finding]:
     """The clearest move of the mean outcome, with Bonferroni's correction over the classes."""
-    task = context.task
+    task, outcome = context.task, context.task.mean_outcome
     earlier = {subject.casefold(): measure for subject, measure in trend.mean_outcomes(task, then).items()}
     shifts = []
     for subject, measure in trend.mean_outcomes(task, now).items():
         after = Mover.of(measure, now.run.level)
         before = Mover.of(earlier.get(subject.casefold(), Measure()), then.run.level)
-        if (
-            after
-            and before
-            and context.task.mean_outcome.shift_matters(after.value, before.value, then.data.outcome_sd)
-        ):
-            moved = after - before
-            shifts.append((moved.p_value, subject, after.value, before.value))
+        if after and before and outcome.shift_matters(after.value, before.value, then.data.outcome_sd):
+            shifts.append(((after - before).p_value, subject, after.value, before.value))
     if not shifts:
         return
     p_value, subject, new, old = min(shifts)
     if p_value * len(earlier) < alpha(context):
-        what, show = task.mean_outcome.subject.format(named(subject)), task.mean_outcome.show
+        what, show = outcome.subject.format(named(subject)), outcome.show
         text = f"The {what} went from {show(old)} in {name} to {show(new)}."
-        yield Finding("base_rate_shift", "warning", text, task.mean_outcome.advice, "history")
+        yield Finding("base_rate_shift", "warning", text, outcome.advice, "history")

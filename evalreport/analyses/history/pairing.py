@@ -93,9 +93,7 @@ def with_pairing(result: Result, measurements: Measurements) -> Result:
 
     influence = {
         model.name: {
-            key: packed(sums, model.metrics[key].se)
-            for key, sums in own.items()
-            if _has_noise(model.metrics[key])
+            key: packed(sums, se) for key, sums in own.items() if (se := model.metrics[key].se) is not None
         }
         for model, own in zip(overall.models, overall.bucket_sums, strict=True)
     }
@@ -107,10 +105,6 @@ def with_pairing(result: Result, measurements: Measurements) -> Result:
         scores = {name: packed(found.scores[name], 1) for name in varied}
         pairing = replace(pairing, ids=packed(found.ids, 1), scores=scores)
     return replace(result, pairing=pairing)
-
-
-def _has_noise(measure: Measure) -> bool:
-    return measure.se is not None
 
 
 def _is_sorted_by_outcome(measurements: Measurements) -> bool:

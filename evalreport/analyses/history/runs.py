@@ -17,7 +17,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, takewhile
 from typing import NamedTuple
@@ -63,17 +63,22 @@ def uncleared(failed: Result, later: Result) -> list[Gate]:
     """
     passed = {_key(gate) for gate in later.gates if gate.status == "pass"}
     is_final = _predictions(failed) == _predictions(later) and not failed_checks(failed)
-    return [
-        gate
-        for gate in failed_gates(failed)
-        if _key(gate) not in passed or (is_final and gate.status == "fail")
-    ]
+    gates = failed_gates(failed)
+    return [gate for gate in gates if _key(gate) not in passed or (is_final and gate.status == "fail")]
 
 
 def unaccepted(gates: Iterable[Gate], acceptances: Iterable[Acceptance]) -> list[Gate]:
     """An acceptance covers the rules that were broken when it was given."""
     covered = {_plain(rule) for acceptance in acceptances for rule in acceptance.rules}
     return [gate for gate in gates if _plain(gate.rule) not in covered]
+
+
+def standing_failures(result: Result, past: Past) -> Iterator[Gate]:
+    """The rules that these predictions broke on sound data, and that nothing has cleared or accepted."""
+    for run in past.runs.values():
+        if has_same_predictions(run, result) and not failed_checks(run):
+            gates = unaccepted(uncleared(run, result), run.run.acceptances)
+            yield from (gate for gate in gates if gate.status == "fail")
 
 
 def is_accepted(result: Result) -> bool:
@@ -155,45 +160,12 @@ class Timeline:
     replaced: list[Result]  # the versions of the new run's own date
     after: list[Entry]
 
-    @classmethod
-    def around(
-        cls, now: Result, stored: Mapping[Location, Result], usable: Collection[Location]
-    ) -> "Timeline":
-        """A new run without a date is the latest."""
-        place_of, date, timeline = places(stored), as_of(now), cls([], [], [])
-        in_order = sorted((path for path in stored if path in usable), key=place_of.__getitem__)
-        for place, paths in groupby(in_order, place_of.__getitem__):
-            *earlier, latest = (stored[path] for path in paths)
-            if date is None or place < Place(date, 0):
-                timeline.before.append(Entry(latest, earlier))
-            elif place == Place(date, 0):
-                timeline.replaced.extend([*earlier, latest])
-            else:
-                timeline.after.append(Entry(latest, earlier))
-        return timeline
-
 
 # --- What makes two runs the same run, or runs of the same predictions.
 
-# These change where a result goes and how it is judged, but none of its measurements.
-_NOT_MEASURING = (
-    "predictions",
-    "outcomes",
-    "output",
-    "template",
-    "title",
-    "name",
-    "about",
-    "gate",
-    "warn",
-    "allow",
-    "margin",
-    "rank_by",
-    "id",
-    "previous",
-    "history",
-    "engine",
-)
+# These change where the rows come from and the result goes, and how it is judged, but no measurement.
+_WHERE = ("predictions", "outcomes", "id", "engine", "output", "template", "title", "name", "about")
+_HOW_JUDGED = ("gate", "warn", "allow", "margin", "rank_by", "previous", "history")
 # Naming what would have been inferred changes nothing. What was read counts instead.
 _INFERRED = ("label", "positive", "task", "score", "prediction")
 
@@ -214,6 +186,11 @@ def is_same_run(first: Result, second: Result) -> bool:
     return _read_the_same(first, second) and digest(_settings(first)) == digest(_settings(second))
 
 
+def records_of(result: Result, past: Past) -> dict[Location, Result]:
+    """What the history has stored of this very run."""
+    return {path: run for path, run in past.runs.items() if is_same_run(run, result)}
+
+
 def has_same_predictions(first: Result, second: Result) -> bool:
     """Other options do not make the same predictions a new sample."""
     if as_of(first) != as_of(second) and _selection(first) != _selection(second):
@@ -226,9 +203,8 @@ def _selection(result: Result) -> list[object]:
 
 
 def _settings(result: Result) -> list[object]:
-    options = {
-        name: value for name, value in result.run.options.items() if name not in _NOT_MEASURING + _INFERRED
-    }
+    ignored = _WHERE + _HOW_JUDGED + _INFERRED
+    options = {name: value for name, value in result.run.options.items() if name not in ignored}
     return [result.data.positive, options]
 
 
@@ -269,12 +245,12 @@ _NAMES: dict[ReferenceRole | None, str] = {
 class Reference:
     """The earlier runs, as they bear on one result."""
 
-    run: Result | None
-    role: ReferenceRole | None  # "pinned" without a `run` is a pinned result that failed a data check
-    first_runs: list[Result]  # the earliest that passed, where there are others besides `run`
     timeline: Timeline
     unusable: list[str]  # each file's name, with the reason
-    may_be_newer: list[str]  # the unreadable files that may hold the true reference
+    run: Result | None = None
+    role: ReferenceRole | None = None  # "pinned" without a `run` is a pinned result that failed a data check
+    first_runs: Sequence[Result] = ()  # the earliest that passed, where there are others besides `run`
+    may_be_newer: Sequence[str] = ()  # the unreadable files that may hold the true reference
 
     @property
     def name(self) -> str:
@@ -312,7 +288,7 @@ def find_reference(now: Result, past: Past) -> Reference:
             f"--previous {now.run.options['previous']} cannot be compared: {why}. "
             "Give a result for the same outcome."
         )
-    past.completed(run for run in past.runs.values() if is_same_run(run, now))
+    past.completed(records_of(now, past).values())
     while True:  # until every run that is compared in detail has been read whole, and is sound
         found = _choose(now, past)
         if not past.completed([found.run, *found.first_runs, *found.timeline.replaced]):
@@ -321,8 +297,17 @@ def find_reference(now: Result, past: Past) -> Reference:
 
 def timeline_of(now: Result, stored: Mapping[Location, Result]) -> Timeline:
     """These runs around a new one, without itself and those that measure something else."""
-    usable = {path for path, run in stored.items() if not (is_same_run(run, now) or _incomparable(now, run))}
-    return Timeline.around(now, stored, usable)
+    place_of, date, timeline = places(stored), as_of(now), Timeline([], [], [])
+    usable = [path for path, run in stored.items() if not (is_same_run(run, now) or _incomparable(now, run))]
+    for place, paths in groupby(sorted(usable, key=place_of.__getitem__), place_of.__getitem__):
+        *earlier, latest = (stored[path] for path in paths)
+        if date is None or place < Place(date, 0):  # a new run without a date is the latest
+            timeline.before.append(Entry(latest, earlier))
+        elif place == Place(date, 0):
+            timeline.replaced.extend([*earlier, latest])
+        else:
+            timeline.after.append(Entry(latest, earlier))
+    return timeline
 
 
 def _choose(now: Result, past: Past) -> Reference:
@@ -331,51 +316,48 @@ def _choose(now: Result, past: Past) -> Reference:
     unusable = [f"{path.name} ({why})" for path, why in reasons.items() if why]
     timeline = timeline_of(now, past.runs)
     if past.pinned:
-        pinned = None if failed_checks(past.pinned) else past.pinned
-        return Reference(pinned, "pinned", [], timeline, unusable, [])
+        return Reference(timeline, unusable, None if failed_checks(past.pinned) else past.pinned, "pinned")
     failed = [run for run in past.runs.values() if failed_gates(run) and not is_accepted(run)]
     measured = [entry for entry in timeline.before if entry.run.data.rows]
 
     def is_sound(run: Result) -> bool:
         return (is_accepted(run) or _has_passed(run, failed)) and not has_same_predictions(run, now)
 
+    def has_passed_itself(run: Result) -> bool:
+        return not failed_gates(run) and is_sound(run)
+
+    fresh_starts = [run for run in timeline.replaced if is_accepted(run) or _sets_new_units(run)]
     passed = [entry.run for entry in measured if not entry.is_failing]
     replaced = [*(run for entry in timeline.before for run in entry.replaced), *timeline.replaced]
     replaced = [run for run in replaced if run.data.rows and _has_sound_data(run)]
     with_sound_data = [*replaced, *(entry.run for entry in measured if _has_sound_data(entry.run))]
     best_first = chain(
-        (
-            run
-            for run in reversed(timeline.replaced)
-            if (is_accepted(run) or _sets_new_units(run)) and is_sound(run)
-        ),
-        filter(is_sound, reversed(passed)),
+        filter(is_sound, reversed([*passed, *fresh_starts])),
         # Otherwise restating a history's first date would let any model in unjudged.
-        (run for run in reversed(replaced) if not failed_gates(run) and is_sound(run)),
+        filter(has_passed_itself, reversed(replaced)),
         # A run that failed a gate is a poor standard, but without one a further drop would go unseen.
         (run for run in reversed(with_sound_data) if not has_same_predictions(run, now)),
     )
     latest = next(best_first, None)
     if latest is None:
-        return Reference(None, None, [], timeline, unusable, [])
+        return Reference(timeline, unusable)
     if may_be_newer := unread_after(now, latest, past):
-        return Reference(None, None, [], timeline, unusable, [path.name for path in may_be_newer])
+        return Reference(timeline, unusable, may_be_newer=[path.name for path in may_be_newer])
+    if is_accepted(latest):
+        return Reference(timeline, unusable, latest, "accepted")
     role: ReferenceRole = "last sound" if failed_gates(latest) else "last passed"
     if measured and latest is measured[-1].run:
         role = "previous"
-    if is_accepted(latest):
-        return Reference(latest, "accepted", [], timeline, unusable, [])
     start = max((at for at, entry in enumerate(measured) if _is_a_new_start(entry)), default=0)
     since = list(takewhile(lambda entry: entry.run is not latest, measured[start:]))
     if failed_gates(latest):  # then none has passed, and the first runs with sound data are all there is
         earlier = [entry.run for entry in since if _has_sound_data(entry.run)]
     elif any(run is latest for run in replaced):  # one date was restated again and again
-        versions = takewhile(lambda run: run is not latest, replaced)
-        earlier = [run for run in versions if not failed_gates(run) and is_sound(run)]
+        earlier = list(filter(has_passed_itself, takewhile(lambda run: run is not latest, replaced)))
     else:
         earlier = [entry.run for entry in since if not entry.is_failing and is_sound(entry.run)]
     first_runs = [] if has_a_new_scale(now) or has_a_new_scale(latest) else _first_of_each_model(now, earlier)
-    return Reference(latest, role, first_runs, timeline, unusable, [])
+    return Reference(timeline, unusable, latest, role, first_runs)
 
 
 def _is_a_new_start(entry: Entry) -> bool:
@@ -468,8 +450,8 @@ def record(result: Result, past: Past, folder: str) -> None:
     """Keep this run. If it is there already, its record loses no failure."""
     path = located(folder) / f"{result.run.id}.json"
     past.reread(path)
-    past.completed(run for run in past.runs.values() if is_same_run(run, result))
-    own_path = next((path for path, run in past.runs.items() if is_same_run(run, result)), None)
+    past.completed(records_of(result, past).values())
+    own_path = next(iter(records_of(result, past)), None)
     if own_path is None:
         if past.unreadable.get(path) != NEWER:
             write_together({path: as_json(replace(result, run=_as_the_newest(result, past), history=()))})

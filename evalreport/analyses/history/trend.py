@@ -71,6 +71,11 @@ def _followed_class(result: Result) -> str:
     return largest_class(data)
 
 
+def day_of(run: PastRun) -> str:
+    """The date by which a reader knows a run of the trend."""
+    return run.as_of or run.created[:10]
+
+
 def with_this_run(page: Page) -> tuple[list[PastRun], int]:
     """All the runs, oldest first, and the place of this one."""
     before = [run for run in page.result.history if not run.later]
@@ -81,7 +86,7 @@ def with_this_run(page: Page) -> tuple[list[PastRun], int]:
 def charts(page: Page) -> list[Chart]:
     """The headline metric, calibration, the mean outcome and PSI, as far as any run has them."""
     runs, own = with_this_run(page)
-    names = [run.as_of or run.created[:10] for run in runs]
+    names = list(map(day_of, runs))
     names[own] = runs[own].as_of or "this run"
     time = Axis("", names=names)
     drawn = [_headline(page, runs, time, own)]
@@ -119,9 +124,8 @@ def _headline(page: Page, runs: Sequence[PastRun], time: Axis, own: int) -> Char
         if page.headline(page.models[line.model or 0]) is metric
     ]
     if lines and runs[own].as_of:
-        lines.append(
-            Series([own], [lines[0].y[own]], "", lines[0].model, "dots", tags=["this run"], tags_below=True)
-        )
+        dot = Series([own], [lines[0].y[own]], "", lines[0].model, "dots", tags=["this run"], tags_below=True)
+        lines.append(dot)
     caption = (
         f"Each stored run, with its {page.interval}. "
         "A run that failed is no reference while another has passed, unless it was accepted."
