@@ -38,9 +38,8 @@ def compare(
         names = [slicer.names[used][0] for used in np.flatnonzero(is_used)]
         bins = tuple(map(ShareBin, names, then.shares.tolist(), now.shares.tolist()))
         index, noise = psi(then, now), critical_psi(then, now, level)
-        found.append(
-            ColumnStability(slicer.column, index, noise, index > max(noise, SHIFT_THAT_MATTERS), bins)
-        )
+        shifted = index > max(noise, SHIFT_THAT_MATTERS)
+        found.append(ColumnStability(slicer.column, index, noise, shifted, bins))
     return tuple(found)
 
 
@@ -59,19 +58,22 @@ def _weights_by_cluster(engine: Engine, slicers: Sequence[Slicer]) -> list[Array
     return [found[at].sums for at in range(len(slicers))]
 
 
-def _largest_move(column: ColumnStability) -> str:
-    moved = max(column.bins, key=lambda found: abs(found.share - found.reference_share))
-    return (
-        f"{named(moved.name)} went from {percent(moved.reference_share)} "
-        f"of the rows to {percent(moved.share)}"
-    )
+def by_move(bins: Sequence[ShareBin]) -> list[ShareBin]:
+    """The bins whose share has moved most come first."""
+    return sorted(bins, key=lambda found: -abs(found.share - found.reference_share))
+
+
+def move_of(moved: ShareBin) -> str:
+    """A bin's two shares in words."""
+    then, now = percent(moved.reference_share), percent(moved.share)
+    return f"{named(moved.name)} went from {then} of the rows to {now}"
 
 
 def findings(columns: Sequence[ColumnStability], reference: str) -> Iterator[Finding]:
     """Columns often move together, so there is one finding, about the largest shift."""
     if shifted := sorted((column for column in columns if column.shifted), key=lambda column: -column.psi):
         first, others = shifted[0], [named(column.column) for column in shifted[1:]]
-        numbers = f"{_largest_move(first)} (PSI {decimal(first.psi)})"
+        numbers = f"{move_of(by_move(first.bins)[0])} (PSI {decimal(first.psi)})"
         text = f"The mix of {named(first.column)} has changed from that of {reference}: {numbers}."
         text += f" So has that of {series(others)}." if others else ""
         advice = "Find out whether that was intended, and check the model in the groups that have grown."
@@ -86,7 +88,7 @@ def tables(page: Page) -> list[Table]:
             decimal(column.psi),
             decimal(column.noise),
             Cell("Shifted", tone="care") if column.shifted else "No shift shown",
-            _largest_move(column),
+            move_of(by_move(column.bins)[0]),
         ]
         for column in sorted(page.data.stability, key=lambda column: -column.psi)
     ]

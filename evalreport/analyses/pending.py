@@ -1,6 +1,6 @@
 """What of the rows whose outcome is not known yet?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +29,7 @@ _SYMPTOMS = ("base_rate_shift", "miscalibrated", "calibration_drift", "no_better
 
 def find_lateness(result: Result, measurements: Measurements) -> Result:
     """Where the mean outcome is off in the newest periods, ask about maturity before other advice."""
-    if not any(map(_is_symptom, result.findings)):
+    if not any(found.code in _SYMPTOMS for found in result.findings):
         return result
     options = measurements.context.options
     if _newest_periods_differ(measurements):
@@ -40,21 +40,17 @@ def find_lateness(result: Result, measurements: Measurements) -> Result:
         return result
     first, last = "First check that the newest outcomes are all in.", f"If they come late, give {remedy}."
     findings = [
-        replace(found, next_step=f"{first} {found.next_step} {last}") if _is_symptom(found) else found
+        replace(found, next_step=f"{first} {found.next_step} {last}") if found.code in _SYMPTOMS else found
         for found in result.findings
     ]
     return replace(result, findings=tuple(findings))
-
-
-def _is_symptom(finding: Finding) -> bool:
-    return finding.code in _SYMPTOMS
 
 
 def _newest_periods_differ(measurements: Measurements) -> bool:
     """Any number of them, up to half, corrected for that choice."""
     context, overall = measurements.context, measurements.overall
     periods = [period for period in measurements.periods.values() if period.outcomes.total]
-    subjects = mean_outcomes(context, overall)
+    subjects, shift_matters = mean_outcomes(context, overall), context.task.mean_outcome.shift_matters
     for subject in subjects:
         scores = [
             Weighted(estimate, period.outcomes.total)
@@ -65,9 +61,7 @@ def _newest_periods_differ(measurements: Measurements) -> bool:
         for split in splits:
             before, after = pooled(scores[:split]), pooled(scores[split:])
             is_shown = (after - before).p_value < context.alpha / (len(subjects) * len(splits))
-            if is_shown and context.task.mean_outcome.shift_matters(
-                after.value, before.value, overall.outcome_sd
-            ):
+            if is_shown and shift_matters(after.value, before.value, overall.outcome_sd):
                 return True
     return False
 
@@ -118,23 +112,16 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     known, pending = found.get(KNOWN_ROWS), found.get(PENDING_ROWS)
     findings = [*result.findings, *_only_one_class(result.data, context), *outcomes_stopped(measurements)]
     if known and pending:
-        findings += _unlike(
-            result,
-            context,
-            ComparedRows(engine, KNOWN_ROWS, known),
-            ComparedRows(engine, PENDING_ROWS, pending),
-        )
+        sides = ComparedRows(engine, KNOWN_ROWS, known), ComparedRows(engine, PENDING_ROWS, pending)
+        findings += _unlike(result, context, sides)
 
     basis = next(filter(_has_enough, [own, measurements.reference]), None)
     if basis and basis is not own:
         known = distributions(context, basis.scored_rows(), [KNOWN_ROWS])[KNOWN_ROWS]
-    models = []
+    models, calibrated_on = [], "the rows with outcomes" if basis is own else result.data.reference
     for index, model in enumerate(result.models):
         try:
-            expected = _expected(context, index, basis, known, pending)
-            expected = replace(
-                expected, calibrated_on="the rows with outcomes" if basis is own else result.data.reference
-            )
+            expected = replace(_expected(context, index, basis, known, pending), calibrated_on=calibrated_on)
         except Undefined as why:
             expected = Expected(result.data.rows_pending, reason=str(why))
         models.append(EXPECTED.into(model, expected))
@@ -186,11 +173,9 @@ def _only_one_class(data: Data, context: RunContext) -> Iterator[Finding]:
         yield Finding("rows_pending", "problem", text, advice, "pending")
 
 
-def _unlike(
-    result: Result, context: RunContext, known: ComparedRows, pending: ComparedRows
-) -> Iterator[Finding]:
+def _unlike(result: Result, context: RunContext, sides: Sequence[ComparedRows]) -> Iterator[Finding]:
     """Outcomes often come first, or only, for the rows that the model flagged."""
-    for model, found in zip(result.models, compare(context, known, pending), strict=True):
+    for model, found in zip(result.models, compare(context, *sides), strict=True):
         if found.psi > found.noise + UNLIKE:
             text = (
                 f"The {share_pending(result.data)} of rows that are pending have other {found.of} "
@@ -245,10 +230,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 def build_section(page: Page) -> Section:
     """A table of what is expected."""
     data = page.data
-    share = share_pending(data)
-    lead = (
-        f"No metric includes the {counted(data.rows_pending, 'row')} ({share}) whose outcome is yet to come."
-    )
+    waiting = f"{counted(data.rows_pending, 'row')} ({share_pending(data)})"
+    lead = f"No metric includes the {waiting} whose outcome is yet to come."
 
     def rows(model: ModelResult) -> Iterator[Row]:
         for name, measure, show in _figures(page, EXPECTED.of(model) or Expected(rows=0)):

@@ -16,16 +16,7 @@ import numpy as np
 
 from evalreport.analyses import mix
 from evalreport.common.errors import InputError
-from evalreport.common.wording import (
-    Numeral,
-    amount,
-    decimal,
-    digits_to_tell,
-    named,
-    percent,
-    period_name,
-    sentence,
-)
+from evalreport.common.wording import Numeral, amount, decimal, digits_to_tell, percent, period_name, sentence
 from evalreport.core.analysis import Analysis, Measurements, Sample
 from evalreport.core.first_pass import CLASSES, Distributions, aspects, distributions
 from evalreport.core.page import Page, Row
@@ -56,7 +47,7 @@ END = 0.01
 FACTOR = 2  # by which an end's share must be shown to have grown or shrunk
 
 
-def edges_of_the_ends(reference: ScoreHistogram) -> Array:
+def _edges_of_the_ends(reference: ScoreHistogram) -> Array:
     """Halfway between two scores, so that storing them in another precision moves no row."""
     lowest, highest = (reference.reaching(share * reference.weight) for share in (END, 1 - END))
     under = reference.high[lowest - 1] if lowest else reference.low[0] - _a_little(reference.low[0])
@@ -69,18 +60,18 @@ def _a_little(score: float) -> float:
     return 1e-5 * abs(score) + 1e-300
 
 
-def moved_ends(
-    histograms: list[ScoreHistogram], edges: Array, effective_rows: list[float], level: float
-) -> Iterator[tuple[int, float, float]]:
-    """Each end that has clearly moved, as 2 for the high one or 0 for the low, with its two shares."""
+def _moved_ends(
+    model: Model, histograms: list[ScoreHistogram], effective_rows: list[float], level: float
+) -> dict[float, ShareBin]:
+    """Find the ends that have clearly moved, keyed by the edge that parts each from the other rows."""
+    edges, z, moved = _edges_of_the_ends(histograms[0]), critical(level), {}
     then, now = (shares_between(histogram, edges).tolist() for histogram in histograms)
-    z = critical(level)
-    for end in (2, 0):
-        (then_low, then_high), (now_low, now_high) = (
-            wilson(shares[end], rows, z) for shares, rows in zip((then, now), effective_rows, strict=True)
-        )
+    for end in (-1, 0):  # the high one first
+        then_low, then_high = wilson(then[end], effective_rows[0], z)
+        now_low, now_high = wilson(now[end], effective_rows[1], z)
         if now_low > FACTOR * max(then_high, END) or then_low > FACTOR * now_high:
-            yield end, then[end], now[end]
+            moved[float(edges[end])] = ShareBin(_range_names(model, edges)[end], then[end], now[end])
+    return moved
 
 
 # --- Holds each model's output on one set of rows against that on another.
@@ -164,15 +155,6 @@ def _stability(
     return stability, list(extremes_moved)
 
 
-def _moved_ends(
-    model: Model, histograms: list[ScoreHistogram], rows: list[float], level: float
-) -> dict[float, ShareBin]:
-    """Find the ends that have moved, keyed by the edge that parts each from the other rows."""
-    edges = edges_of_the_ends(histograms[0])
-    names, moved = _range_names(model, edges), moved_ends(histograms, edges, rows, level)
-    return {float(edges[end // 2]): ShareBin(names[end], then, now) for end, then, now in moved}
-
-
 def _what(context: RunContext, key: Key) -> str:
     if key[1] == CLASSES:
         return CLASSES
@@ -252,51 +234,37 @@ def _shifted_lately(stability: Stability) -> PeriodShift | None:
 
 def evidence(stability: Stability) -> str:
     """For a shift, the bin that has moved most. Otherwise how little has moved."""
-    moved = stability.extreme
-    if stability.shifted:
-        moved = max(stability.bins, key=lambda found: abs(found.share - found.reference_share))
     index = f"(PSI {decimal(stability.psi)})"
+    moved = mix.by_move(stability.bins)[0] if stability.shifted else stability.extreme
     if moved:
-        then, now = percent(moved.reference_share), percent(moved.share)
-        return f"{named(moved.name)} went from {then} of the rows to {now} {index}"
+        return f"{mix.move_of(moved)} {index}"
     if stability.psi > stability.noise:
         return f"The {stability.of} have moved a little, too little to matter {index}"
     return f"The {stability.of} have moved no more than chance would move them {index}"
 
 
+def _reading(page: Page, stability: Stability) -> tuple[Answer, str]:
+    """Whether the output has shifted: as an answer, and as one sentence without numbers."""
+    question, numbers = "Is its output as it was in development?", evidence(stability)
+    those = f"those of {page.data.reference}"
+    shifted = f"the {stability.of} have shifted from {those}"
+    if stability.shifted:
+        return Answer(question, "No, it has shifted", "bad", numbers), sentence(shifted)
+    if stability.extreme:
+        return Answer(question, "Not at one end", "bad", numbers), f"At one end, {shifted}"
+    if newest := _shifted_lately(stability):
+        period, numbers = period_name(newest.period), f"PSI {decimal(newest.psi)} there"
+        return Answer(question, f"Not in {period}", "bad", numbers), f"In {period}, {shifted}"
+    if stability.noise > MOST_NOISE:
+        said = f"There are too few rows to tell whether the {stability.of} differ from {those}"
+        return Answer(question, "Too few to tell", "unknown", numbers), said
+    return Answer(question, "Yes", "good", numbers), f"The {stability.of} are much like {those}"
+
+
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Is its output like that on the reference?"""
-    stability, question = model.stability, "Is its output as it was in development?"
-    if stability is None:
-        return
-    if stability.shifted:
-        yield Answer(question, "No, it has shifted", "bad", evidence(stability))
-    elif stability.extreme:
-        yield Answer(question, "Not at one end", "bad", evidence(stability))
-    elif newest := _shifted_lately(stability):
-        yield Answer(
-            question, f"Not in {period_name(newest.period)}", "bad", f"PSI {decimal(newest.psi)} there"
-        )
-    elif stability.noise > MOST_NOISE:
-        yield Answer(question, "Too few to tell", "unknown", evidence(stability))
-    else:
-        yield Answer(question, "Yes", "good", evidence(stability))
-
-
-def conclusion(page: Page, model: ModelResult) -> str:
-    """Say in one sentence, without numbers, whether the output has shifted."""
-    stability, reference = model.stability, page.data.reference
-    assert stability
-    said = f"The {stability.of} are much like those of {reference}"
-    if stability.shifted:
-        said = f"The {stability.of} have shifted from those of {reference}"
-    elif stability.extreme:
-        said = f"At one end, the {stability.of} have shifted from those of {reference}"
-    elif newest := _shifted_lately(stability):
-        said = f"In {period_name(newest.period)}, the {stability.of} have shifted from those of {reference}"
-    elif stability.noise > MOST_NOISE:
-        said = f"There are too few rows to tell whether the {stability.of} differ from those of {reference}"
-    return page.about(model, f"{said}.")
+    if model.stability:
+        yield _reading(page, model.stability)[0]
 
 
 # --- Every scored row, pending or not, against the reference's.
@@ -315,33 +283,12 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     then, now = _side(context, reference), _side(context, measurements.own)
     found, by_period = compare(context, then, now), _by_period(context, then, now.engine)
     models, findings = [], list(result.findings)
-    advice = f"{_FIRST} The metrics show whether it has hurt."
-    if not result.data.rows:
-        advice = f"{_FIRST} Until outcomes arrive, do not rely on the reference's metrics."
     for model, pooled, periods in zip(result.models, found, by_period, strict=True):
-        stability, psi_of = replace(pooled, periods=periods), {each.period: each.psi for each in periods}
+        stability = replace(pooled, periods=tuple(periods))
+        psi_of = {each.period: each.psi for each in periods}
         with_psi = tuple(replace(each, psi=psi_of.get(each.period)) for each in model.periods)
         models.append(replace(model, stability=stability, periods=with_psi))
-        if stability.shifted or stability.extreme:
-            numbers = evidence(stability)
-            where = "" if stability.shifted else " at one end"
-            text = f"The {stability.of} have shifted{where} from those of {reference.name}: {numbers}."
-            if (newest := _shifted_lately(stability)) and newest.psi > 2 * stability.psi:
-                text += f" In {newest.period} alone, PSI is {decimal(newest.psi)}."
-            finding = Finding("score_shift", "warning", text, advice, "stability", model.name, numbers)
-            if (
-                any((found.code, found.model) == ("overfit", model.name) for found in findings)
-                and reference.stage is not None
-            ):
-                finding = replace(finding, next_step=_AFTER_OVERFITTING)
-            findings.append(finding)
-        elif newest := _shifted_lately(stability):
-            numbers = f"PSI {decimal(newest.psi)}, against {decimal(stability.psi)} for all periods together"
-            text = (
-                f"In {newest.period}, the {stability.of} have shifted "
-                f"from those of {reference.name} ({numbers})."
-            )
-            findings.append(Finding("score_shift", "warning", text, advice, "stability", model.name, numbers))
+        findings += _score_shift(result, reference, model.name, stability)
     sides = [(side.engine, side.found.size.effective_rows) for side in (then, now)]
     columns = mix.compare(context, measurements.own.watched, sides)
     findings += mix.findings(columns, reference.name)
@@ -350,21 +297,37 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     )
 
 
-def _by_period(context: RunContext, reference: ComparedRows, engine: Engine) -> list[tuple[PeriodShift, ...]]:
+def _score_shift(result: Result, reference: Sample, model: str, stability: Stability) -> Iterator[Finding]:
+    newest, those = _shifted_lately(stability), f"those of {reference.name}"
+    advice = f"{_FIRST} The metrics show whether it has hurt."
+    if not result.data.rows:
+        advice = f"{_FIRST} Until outcomes arrive, do not rely on the reference's metrics."
+    if stability.shifted or stability.extreme:
+        numbers, where = evidence(stability), "" if stability.shifted else " at one end"
+        text = f"The {stability.of} have shifted{where} from {those}: {numbers}."
+        if newest and newest.psi > 2 * stability.psi:
+            text += f" In {newest.period} alone, PSI is {decimal(newest.psi)}."
+        is_overfit = any((found.code, found.model) == ("overfit", model) for found in result.findings)
+        if is_overfit and reference.stage is not None:
+            advice = _AFTER_OVERFITTING
+        yield Finding("score_shift", "warning", text, advice, "stability", model, numbers)
+    elif newest:
+        numbers = f"PSI {decimal(newest.psi)}, against {decimal(stability.psi)} for all periods together"
+        text = f"In {newest.period}, the {stability.of} have shifted from {those} ({numbers})."
+        yield Finding("score_shift", "warning", text, advice, "stability", model, numbers)
+
+
+def _by_period(context: RunContext, reference: ComparedRows, engine: Engine) -> list[list[PeriodShift]]:
     """For each model, each period that has a scored row."""
     names = context.calendar.names if context.calendar else []
     found = distributions(context, engine, [(1, at) for at in range(len(names))]) if names else {}
-    compared = {
-        name: compare(context, reference, ComparedRows(engine, (1, at), found[1, at]))
-        for at, name in enumerate(names)
-        if (1, at) in found
-    }
-    return [
-        tuple(
-            PeriodShift(name, own[at].psi, own[at].noise, own[at].shifted) for name, own in compared.items()
-        )
-        for at in range(len(context.models))
-    ]
+    shifts: list[list[PeriodShift]] = [[] for _ in context.models]
+    for at, name in enumerate(names):
+        if rows := found.get((1, at)):
+            compared = compare(context, reference, ComparedRows(engine, (1, at), rows))
+            for own, stability in zip(shifts, compared, strict=True):
+                own.append(PeriodShift(name, stability.psi, stability.noise, stability.shifted))
+    return shifts
 
 
 def _side(context: RunContext, sample: Sample) -> ComparedRows:
@@ -392,24 +355,18 @@ def build_section(page: Page) -> Section:
         for index, model in enumerate(page.models)
         if model.stability and model in page.featured
     ]
+    if any(model.stability and model.stability.periods[1:] for model in page.models):
+        charts.append(_by_period_chart(page))
     header = ["Output", "Reference", "Now", "Change"]
-    over_time = (
-        [_by_period_chart(page)] if any(m.stability and m.stability.periods[1:] for m in page.models) else []
-    )
-    blocks: list[Block] = [
-        Figures([*charts, *over_time]),
-        *mix.tables(page),
-        page.by_model("Shares of the rows", header, "lnnn", _rows, _NOTE, is_reference=True),
-    ]
+    shares = page.by_model("Shares of the rows", header, "lnnn", _rows, _NOTE, is_reference=True)
+    blocks: list[Block] = [Figures(charts), *mix.tables(page), shares]
     return Section("stability", "Stability", page.each(_lead), blocks)
 
 
 def _by_period_chart(page: Page) -> Chart:
     periods = [model.stability.periods if model.stability else () for model in page.models]
-    places, noise = (
-        range(len(periods[0])),
-        [max(each.noise for each in same) for same in zip(*periods, strict=True)],
-    )
+    places = range(len(periods[0]))
+    noise = [max(each.noise for each in same) for same in zip(*periods, strict=True)]
     lines = [
         Series(places, [each.psi for each in own], page.label(model), index, "linked")
         for index, (model, own) in enumerate(zip(page.models, periods, strict=True))
@@ -427,7 +384,8 @@ def _by_period_chart(page: Page) -> Chart:
 
 def _lead(page: Page, model: ModelResult) -> str:
     assert model.stability
-    return f"{conclusion(page, model)} {evidence(model.stability)}."
+    _, said = _reading(page, model.stability)
+    return page.about(model, f"{said}. {evidence(model.stability)}.")
 
 
 def _rows(model: ModelResult) -> Iterator[Row]:
@@ -449,22 +407,15 @@ def _chart(page: Page, index: int, stability: Stability) -> Chart:
         ]
         caption = f"The reference is {page.data.reference}. The two end bins include what lies beyond them."
         return Chart(title, caption, Axis(sentence(stability.of)), share, series, name=name)
-    by_move = sorted(stability.bins, key=lambda found: -abs(found.share - found.reference_share))
-    bins = by_move[:MOST_CLASSES_DRAWN]
+    bins = mix.by_move(stability.bins)[:MOST_CLASSES_DRAWN]
     places = range(len(bins))
     series = [
         Series([found.reference_share for found in bins], places, "Reference", style="dots"),
         Series([found.share for found in bins], places, "Now", model=index, style="dots"),
     ]
     caption = f"The reference is {page.data.reference}. What has moved most comes first."
-    return Chart(
-        title,
-        caption,
-        share,
-        Axis("", names=[found.name for found in bins], is_ranked=True),
-        series,
-        name=name,
-    )
+    classes = Axis("", names=[found.name for found in bins], is_ranked=True)
+    return Chart(title, caption, share, classes, series, name=name)
 
 
 # --- The question as a whole.
