@@ -100,28 +100,14 @@ def cells(page: Page, found: Difference) -> list[Cell | str]:
     if conclusion == "same":
         judged = Cell("The same", f"within {metric.show(found.margin)}")
     elif found.rows_needed:
-        judged = Cell(
-            "Cannot tell yet",
-            f"needs about {size_of(found.rows_needed, page.data, page.task.words)}",
-            tone="care",
-        )
+        size = size_of(found.rows_needed, page.data, page.task.words)
+        judged = Cell("Cannot tell yet", f"needs about {size}", tone="care")
     elif conclusion and found.reason:
         judged = replace(VERDICT_CELLS[conclusion], note="by its size alone")
     else:
         judged = VERDICT_CELLS[conclusion]
-    return [
-        show(found.difference),
-        between(found.low, found.high, show),
-        wording.p_value(found.p_value),
-        judged,
-    ]
-
-
-def what_would_settle(page: Page, found: Difference) -> str:
-    """A sentence to follow an unclear conclusion. Empty if nothing is known."""
-    if not found.rows_needed:
-        return ""
-    return f" About {sample_of(found.rows_needed, page.data, page.task.words)} would settle it."
+    interval = between(found.low, found.high, show)
+    return [show(found.difference), interval, wording.p_value(found.p_value), judged]
 
 
 # --- A challenger's standing against the reference, for the first screen and the section's lead.
@@ -180,9 +166,11 @@ def conclusion(page: Page, model: ModelResult) -> str:
         said = f"{challenger} is {concluded} than {reference}: {numbers}."
     else:
         said = f"We cannot tell yet whether {challenger} is better than {reference}: {numbers}."
-        said += what_would_settle(page, main)
-    for direction, names in _disagreeing(page, model).items():
-        said += f" It is {direction} on {series(names, 3)}."
+        if main.rows_needed:
+            said += f" About {sample_of(main.rows_needed, page.data, page.task.words)} would settle it."
+    for direction, names in by_direction(page, model).items():
+        if names and direction != concluded:
+            said += f" It is {direction} on {series(names, 3)}."
     if within := _within_slices(page, model):
         said += f" But {within}."
     return said
@@ -210,22 +198,14 @@ def _numbers(page: Page, model: ModelResult) -> str:
 def by_direction(page: Page, model: ModelResult) -> dict[str, list[str]]:
     """The metrics on which it is better, and those on which it is worse."""
     own = against_the_reference(page, model)
+    judged = [(page.task.metric(found.metric), conclusion_of(found)) for found in own]
     if page.task.metric(main_difference(page, model).metric).needs != "decisions":
         # A difference at one threshold is too narrow a ground to qualify a verdict on the scores.
-        own = [found for found in own if page.task.metric(found.metric).needs != "decisions"]
+        judged = [(metric, concluded) for metric, concluded in judged if metric.needs != "decisions"]
     return {
-        direction: [
-            page.task.metric(found.metric).inline for found in own if conclusion_of(found) == direction
-        ]
+        direction: [metric.inline for metric, concluded in judged if concluded == direction]
         for direction in ("better", "worse")
     }
-
-
-def _disagreeing(page: Page, model: ModelResult) -> dict[str, list[str]]:
-    """The metrics whose direction is not that of the main conclusion."""
-    concluded = conclusion_of(main_difference(page, model))
-    others = by_direction(page, model)
-    return {direction: names for direction, names in others.items() if names and direction != concluded}
 
 
 def _within_slices(page: Page, model: ModelResult) -> str | None:
@@ -254,24 +234,17 @@ def _table(page: Page, model: ModelResult) -> Table:
         header, align = [*header, "Wins", "Losses", "Ties"], align + "nnn"
         rows = [[*row, *_tally(page, found)] for row, found in zip(rows, own, strict=True)]
     thresholds = set(map(page.task.operating_threshold, page.models))
+    challengers = len(page.result.models) - 1
     note = sentences(
         (f"Differences are paired on the same {page.task.words.units}.", True),
         ("ROC-AUC has DeLong's test.", any(page.task.metric(found.metric).delong for found in own)),
         ("Metrics that need a threshold use each model's own, and these differ.", len(thresholds) > 1),
         ("“The same” means that the whole interval is within the smallest difference that matters.", True),
         ("The p-values are not corrected for the number of metrics or models.", True),
-        (
-            f"The conclusions have Holm's correction for {len(page.result.models) - 1} challengers.",
-            len(page.result.models) > 2,
-        ),
+        (f"The conclusions have Holm's correction for {challengers} challengers.", challengers > 1),
     )
-    return Table(
-        f"{model.name} minus {page.models[0].name}",
-        header,
-        align,
-        rows,
-        note if model is page.models[-1] else "",
-    )
+    caption = f"{model.name} minus {page.models[0].name}"
+    return Table(caption, header, align, rows, note if model is page.models[-1] else "")
 
 
 def _tally(page: Page, found: Difference) -> list[str]:

@@ -69,9 +69,8 @@ def dependent_rows(measurements: Measurements) -> Iterator[Finding]:
             f"the days vary {factor:.1f} times as much as independent rows would, "
             "so the intervals are too narrow."
         )
-        advice = (
-            f"Add --cluster {measurements.context.options.date}, or a column of its days if it holds times."
-        )
+        column = measurements.context.options.date
+        advice = f"Add --cluster {column}, or a column of its days if it holds times."
         yield Finding("dependent_rows", "warning", text, advice, "method")
 
 
@@ -107,10 +106,8 @@ def losses(data: Data) -> list[Loss]:
         Loss(data.dropped_weight_share or 0, "the known weight"),
         Loss(data.dropped_class_share or 0, f"the class {named(data.dropped_class)}"),
     ]
-    return [
-        Loss(data.dropped_share, "the rows"),
-        *(loss for loss in others if loss.share > data.dropped_share),
-    ]
+    of_rows = Loss(data.dropped_share, "the rows")
+    return [of_rows, *(loss for loss in others if loss.share > of_rows.share)]
 
 
 def rows_dropped(data: Data) -> Iterator[Finding]:
@@ -156,11 +153,9 @@ def few_events(measurements: Measurements) -> Iterator[Finding]:
     if by_class and len(small) > 1:
         others = counted(len(small) - 1, "other class has", "other classes have")
         text += f", and {others} under {EVENTS_TO_TRUST}"
-    if rows < EVENTS_FOR_A_VERDICT:
-        text += ", so some verdicts are withheld."
-    else:
-        text += ", so the intervals may be too narrow."
-    yield Finding("few_events", "warning", text, advice, "metrics")
+    is_withheld = rows < EVENTS_FOR_A_VERDICT
+    effect = "some verdicts are withheld" if is_withheld else "the intervals may be too narrow"
+    yield Finding("few_events", "warning", f"{text}, so {effect}.", advice, "metrics")
 
 
 def few_clusters(measurements: Measurements) -> Iterator[Finding]:
@@ -187,15 +182,8 @@ def _conclude(result: Result, measurements: Measurements) -> Result:
     if not result.data.rows:
         return replace(result, findings=(*doubts, *rows_dropped(result.data)))
     data = with_losses(result.data, measurements)
-    findings = (
-        *doubts,
-        *result.findings,
-        *rows_dropped(data),
-        *few_events(measurements),
-        *few_clusters(measurements),
-        *dependent_rows(measurements),
-    )
-    return replace(result, data=data, findings=findings)
+    thin = (*few_events(measurements), *few_clusters(measurements), *dependent_rows(measurements))
+    return replace(result, data=data, findings=(*doubts, *result.findings, *rows_dropped(data), *thin))
 
 
 ANALYSIS = Analysis(name="evidence", probes=(DAYS,), needs_outcomes=False, conclude=_conclude)

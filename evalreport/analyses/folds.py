@@ -48,9 +48,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     scores = _scores(page, model)
     if len(scores) > 1:
         extremes = between(min(scores), max(scores), page.ranking_metric.show)
-        yield description(
-            "How does it vary from fold to fold?", extremes, _spread(page, scores), chart="folds"
-        )
+        question = "How does it vary from fold to fold?"
+        yield description(question, extremes, _spread(page, scores), chart="folds")
 
 
 def _lead(page: Page, model: ModelResult) -> str:

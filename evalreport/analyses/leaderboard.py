@@ -116,29 +116,20 @@ def build_section(page: Page) -> Section | None:
     blocks: list[Block] = [Figures([_chart(page)]), _standings(page), _other_metrics(page)]
     if len(page.models) < len(page.result.models):
         shown = series([named(model.name) for model in page.models])
-        blocks.append(
-            text(
-                f"The other sections detail {shown}: the reference, and the best of the rest. "
-                "The calibration and the thresholds of the others are in tables of their own there.",
-                "small",
-            )
+        said = (
+            f"The other sections detail {shown}: the reference, and the best of the rest. "
+            "The calibration and the thresholds of the others are in tables of their own there."
         )
+        blocks.append(text(said, "small"))
     return Section("leaderboard", "Leaderboard", conclusion(page), blocks)
 
 
 def _chart(page: Page) -> Chart:
     metric, shown = page.ranking_metric, page.result.leaderboard[:MOST_IN_CHART]
-    dots = [
-        Series(
-            [found.value],
-            [at],
-            model=page.number_of(found.model),
-            style="dots",
-            low=[found.low],
-            high=[found.high],
-        )
-        for at, found in enumerate(shown)
-    ]
+    dots = []
+    for at, found in enumerate(shown):
+        number = page.number_of(found.model)
+        dots.append(Series([found.value], [at], "", number, "dots", low=[found.low], high=[found.high]))
     caption = (
         f"With {page.interval}s. {subgroup_tables.direction(metric)} "
         "Two may overlap and still differ clearly on the same rows."

@@ -40,10 +40,8 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     text = f"The model is the best overall, but {evidence}."
     if others:
         text += f" It also loses {series(others, 3)}."
-    advice = (
-        f"Prefer {named(gaps[worst].difference.reference)} {worst}. "
-        f"If those {units} matter most, choose by them."
-    )
+    winner = named(gaps[worst].difference.reference)
+    advice = f"Prefer {winner} {worst}. If those {units} matter most, choose by them."
     finding = Finding("loses_in_places", "warning", text, advice, "comparison", preferred, evidence)
     return replace(result, findings=(*result.findings, finding))
 

@@ -11,7 +11,7 @@ from evalreport.core.gaps import Gap, Sides
 from evalreport.core.inference import Mover, Weighted, drop_matters, pooled
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import Page, Row, by_name, cell_of, sentences
-from evalreport.core.task import RunContext
+from evalreport.core.task import Measured, RunContext
 from evalreport.reading.splits import Stage
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section
 from evalreport.result import Answer, Difference, Finding, Measure, ModelResult, Part, Result
@@ -42,21 +42,17 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     samples = [*outside, *measurements.earlier_splits, own]
     models, findings = [], list(result.findings)
     for index, model in enumerate(result.models):
-        table = [
-            SampleScores(
-                sample.label,
-                sample.measured.outcomes.observations,
-                sample.measured.outcomes.events,
-                sample.measured.models[index].metrics,
-            )
-            for sample in samples
-            if sample.measured
-        ]
+        table = [_scores_of(sample.label, sample.measured, index) for sample in samples if sample.measured]
         models.append(SAMPLES.into(model, tuple(table)))
         if table:
             drops = _Drops(context, index, context.task.followed(table[-1].metrics))
             findings += drops.findings([*measurements.earlier_splits, own], outside)
     return replace(result, models=tuple(models), findings=tuple(findings))
+
+
+def _scores_of(label: str, measured: Measured, index: int) -> SampleScores:
+    outcomes = measured.outcomes
+    return SampleScores(label, outcomes.observations, outcomes.events, measured.models[index].metrics)
 
 
 @dataclass(frozen=True)
@@ -197,9 +193,8 @@ def _chart(page: Page) -> Chart:
     ]
     names = [sample.name for sample in SAMPLES.of(page.models[0])]
     caption = f"Each with its {page.interval}. {subgroup_tables.direction(metric)}"
-    return Chart(
-        f"{metric.name} by sample", caption, Axis(metric.name), Axis("", names=names), dots, name="samples"
-    )
+    axes = Axis(metric.name), Axis("", names=names)
+    return Chart(f"{metric.name} by sample", caption, *axes, dots, name="samples")
 
 
 # --- The question as a whole.
