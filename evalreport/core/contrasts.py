@@ -71,10 +71,8 @@ class ImpliedRanking:
         if not (own and others and set(scores) >= {*own, *others}):
             return None
         drop = pooled([scores[at] for at in own]) - pooled([scores[at] for at in others])
-        implied = self.on(scores, own)
-        return (
-            implied if case_mix_explains(drop, implied, self.on(scores, others), self.context.alpha) else None
-        )
+        implied, elsewhere = self.on(scores, own), self.on(scores, others)
+        return implied if case_mix_explains(drop, implied, elsewhere, self.context.alpha) else None
 
 
 def case_mix_explains(drop: Mover, implied: float | None, elsewhere: float | None, alpha: float) -> bool:
@@ -167,11 +165,8 @@ def against_a_constant(parts: Parts, metrics: Sequence[Metric]) -> Iterator[Shor
     """A part is weak, however the others do, where its own baseline beats it on all these metrics."""
     metric, gaps = metrics[0], [parts.over_baseline(each) for each in metrics]
     for at in gaps[0]:
-        measures = [parts.measure(at, each) for each in metrics]
-        if all(
-            at in gap and loses(each, own) for each, own, gap in zip(metrics, measures, gaps, strict=True)
-        ):
-            evidence = _beside_its_baseline(parts, metric, measures[0])
+        if all(at in gap for gap in gaps) and all(loses(each, parts.measure(at, each)) for each in metrics):
+            evidence = _beside_its_baseline(parts, metric, parts.measure(at, metric))
             p_value = max(gap[at].estimate.p_value for gap in gaps)
             yield Shortfall(at, metric, p_value, matters=True, evidence=evidence)
 
@@ -271,8 +266,7 @@ def ratio_drift(parts: Parts, names: list[str]) -> str | None:
     change = lasting_change(scores, _is_further_off, parts.context.finding_alpha)
     if not change:
         return None
-    after, before = (f"{ratio:,.0%}" for ratio in (change.after, change.before))
     return (
-        f"from {names[change.first]} on, "
-        f"the actual figure is {after} of the predicted one, and before it was {before}"
+        f"from {names[change.first]} on, the actual figure is {change.after:,.0%} of the predicted one, "
+        f"and before it was {change.before:,.0%}"
     )

@@ -70,13 +70,11 @@ def _count(
     def count(number: int) -> tuple[Key, ScoreHistogram]:
         request = requests[number]
         view = views[request.key[0]]
+        score, binning = request.score(view), binnings[number]
         if request.amount:
-            amounts = ScoreHistogram.of_amounts(
-                request.score(view), request.amount(view), rows.mass, binnings[number]
-            )
-            return request.key, amounts
+            return request.key, ScoreHistogram.of_amounts(score, request.amount(view), rows.mass, binning)
         hit = request.hit(view) if request.hit else None
-        return request.key, ScoreHistogram.of(request.score(view), hit, rows.mass, binnings[number])
+        return request.key, ScoreHistogram.of(score, hit, rows.mass, binning)
 
     each = in_parallel if len(rows) > ROWS_WORTH_A_THREAD else map
     return dict(each(count, range(len(requests))))
@@ -121,17 +119,9 @@ def score_guesses(
     variance, baselines = float(squares) / outcome.outcomes.total, {}
     for name, guess in guesses.items():
         summary = sums[name].summary(context, model, outcome.outcomes)
-        baselines[name] = Baseline(
-            replace(summary, outcome_mean=mean, outcome_variance=variance), guess=guess
-        )
+        summary = replace(summary, outcome_mean=mean, outcome_variance=variance)
+        baselines[name] = Baseline(summary, guess=guess)
     return baselines
-
-
-@dataclass(frozen=True)
-class _Sums(Additive):
-    outcomes: Outcomes
-    outcome_total: float
-    models: list[ModelSums]
 
 
 def summarise(context: RunContext, *, in_detail: bool) -> Job[Summaries]:
@@ -139,29 +129,25 @@ def summarise(context: RunContext, *, in_detail: bool) -> Job[Summaries]:
     requests = context.task.histograms(context, in_detail)
     count = first_count(context, requests)
 
-    def add_up(rows: Rows) -> _Sums:
-        return _Sums(
-            Outcomes.of(rows, len(context.classes) or 1, count_nonzero=context.task.events_are_nonzero),
-            float(rows.weighted(rows.y).sum()),
-            [ModelSums.of(context, view) for view in context.views(rows)],
-        )
+    def add_up(rows: Rows) -> tuple[Outcomes, float, list[ModelSums]]:
+        outcomes = Outcomes.of(rows, len(context.classes) or 1, count_nonzero=context.task.events_are_nonzero)
+        by_model = [ModelSums.of(context, view) for view in context.views(rows)]
+        return outcomes, float(rows.weighted(rows.y).sum()), by_model
 
     sums, histograms = yield lambda rows: (total(in_parallel(add_up, rows.chunks())), count(rows))
-    outcomes: Outcomes = sums.outcomes
+    outcomes, outcome_total, by_model = sums
     if not outcomes.total:
         return Summaries(outcomes, [], {}, {}, Bounds())
     histograms, bounds = yield from refine(context, requests, histograms)
     given = context.training_constants
     if isinstance(context.options.baseline, float):
         given = dict.fromkeys(("mean", "median"), np.asarray(context.options.baseline))
-    outcome = OutcomeSummary(
-        outcomes, sums.outcome_total / outcomes.total, histograms, given if in_detail else {}
-    )
+    outcome = OutcomeSummary(outcomes, outcome_total / outcomes.total, histograms, given if in_detail else {})
     baselines = yield from context.task.baselines(context, outcome)
 
     models = []
     for index, model in enumerate(context.models):
-        own = sums.models[index].summary(context, model, outcomes)
+        own = by_model[index].summary(context, model, outcomes)
         by_class = {
             what: histogram
             for (owner, what), histogram in histograms.items()

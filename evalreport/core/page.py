@@ -77,9 +77,10 @@ def shown(metric: Metric, measure: Measure) -> Show:
     return lambda value: metric.show(value, extra)
 
 
-def sentences(*parts: tuple[str, object]) -> str:
-    """The sentences whose conditions hold, as one text."""
-    return " ".join(sentence for sentence, applies in parts if applies and sentence)
+def sentences(*parts: str | tuple[str, object]) -> str:
+    """The sentences as one text. One that comes with a condition is left out unless that holds."""
+    conditional = [(part, True) if isinstance(part, str) else part for part in parts]
+    return " ".join(sentence for sentence, applies in conditional if applies and sentence)
 
 
 def size_of(rows: int, data: Data, words: TaskWords) -> str:
@@ -175,12 +176,9 @@ class Page:
         currency = self._names.get("currency", "")
         if not currency or shown == wording.UNDEFINED:
             return shown
-        is_word = currency[-1].isalpha()
-        said = (
-            f"{shown} {currency}"
-            if is_word
-            else f"{'-' * shown.startswith('-')}{currency}{shown.lstrip('-')}"
-        )
+        if currency[-1].isalpha():
+            return Numeral.of(f"{shown} {currency}", values_of(shown))
+        said = f"{'-' * shown.startswith('-')}{currency}{shown.lstrip('-')}"
         return Numeral.of(said, values_of(shown))
 
     def headline(self, model: ModelResult | None = None) -> Metric:
@@ -296,9 +294,8 @@ class Page:
 
     def findings(self, section: str, model: ModelResult) -> list[Finding]:
         """List the findings about this model that belong to a section."""
-        return [
-            found for found in self.result.findings if (found.section, found.model) == (section, model.name)
-        ]
+        wanted = (section, model.name)
+        return [found for found in self.result.findings if (found.section, found.model) == wanted]
 
     def evidence(self, key: str, model: ModelResult, baseline: str = "baseline") -> str:
         """A metric with its interval and its baseline, which goes by the name given."""
@@ -323,10 +320,8 @@ class Page:
 
     def baseline_to_beat(self, key: str, model: ModelResult) -> float | None:
         """The harder of two, where a model must beat both a training constant and the rows' own."""
-        measure = model.metrics[key]
-        return (
-            self.task.metric(key).harder_baseline(measure) if self.data.training_level else measure.baseline
-        )
+        metric, measure = self.task.metric(key), model.metrics[key]
+        return metric.harder_baseline(measure) if self.data.training_level else measure.baseline
 
     def bars(self, key: str, baseline: str) -> list[Bar]:
         """Each detailed model's value of a metric, and the baseline's under this name."""
@@ -340,10 +335,10 @@ class Page:
         """A table again for the models that the sections do not detail, folded away."""
         others = copy(self)
         others.models = [model for model in self.ranked if not self.is_detailed(model.name)]
-        found = [table(others)] if others.models else []
-        return [
-            replace(each, caption=f"{each.caption}: the other models", is_reference=True) for each in found
-        ]
+        if not others.models:
+            return []
+        found = table(others)
+        return [replace(found, caption=f"{found.caption}: the other models", is_reference=True)]
 
     def by_model(
         self,
@@ -371,15 +366,9 @@ class Page:
 
 def in_order(measures: Sequence[Measure], label: str, model: int | None) -> Series:
     """Linked from left to right, as periods and runs are."""
-    return Series(
-        range(len(measures)),
-        [measure.value for measure in measures],
-        label,
-        model=model,
-        style="linked",
-        low=[measure.low for measure in measures],
-        high=[measure.high for measure in measures],
-    )
+    values = [measure.value for measure in measures]
+    lows, highs = [measure.low for measure in measures], [measure.high for measure in measures]
+    return Series(range(len(measures)), values, label, model, style="linked", low=lows, high=highs)
 
 
 def by_name(measures: Sequence[Measure], label: str, model: int | None) -> Series:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -135,22 +134,24 @@ def pairs_to_compare(
     return [(index, other) for other in dict.fromkeys(others) for index in models if index != other]
 
 
-class Scored(NamedTuple):
-    """A model's measure, and its difference from the harder baseline, if that deserves a verdict."""
+@dataclass(frozen=True)
+class _Sums(Additive):
+    """What some metrics need of the rows."""
 
-    measure: Measure
-    gap: Difference | None = None
+    moments: InfluenceMoments
+    by_bucket: dict[tuple[int, str], Array]
+    tallies: Tallies
 
 
 class Scorer:
     """One metric, for every model and its baselines."""
 
     def __init__(self, context: RunContext, metric: Metric, summaries: Summaries, extent: Extent) -> None:
-        self.context, self.metric, self.outcomes, self.extent = context, metric, summaries.outcomes, extent
+        self.context, self.metric = context, metric
         self.estimates = [metric.estimate_on(summary) for summary in summaries.models]
         self.rivals = _rivals(metric, summaries)
-        self.class_rows = tuple(self.outcomes.effective.tolist())
-        self.has_evidence = metric.has_evidence(self.outcomes)
+        self.class_rows = tuple(summaries.outcomes.effective.tolist())
+        self.has_evidence = metric.has_evidence(summaries.outcomes)
         values = [found.value if isinstance(found, Estimate) else None for found in self.estimates]
         self.pairs = pairs_to_compare(context, metric, extent, values)
 
@@ -186,21 +187,21 @@ class Scorer:
             if index in own and other in own:
                 yield (key, index, "model", other), own[index] - own[other]
 
-    def measure(self, index: int, moments: InfluenceMoments) -> Scored:
-        """One model's value, interval and verdicts."""
+    def measure(self, index: int, moments: InfluenceMoments) -> tuple[Measure, Difference | None]:
+        """One model's measure, and its difference from the harder baseline, if that deserves a verdict."""
         metric, estimate, baseline = self.metric, self.estimates[index], self.rivals[0]
         if isinstance(estimate, str):
-            return Scored(Measure(reason=estimate))
+            return Measure(reason=estimate), None
         noise = moments.noise((metric.key, index))
         value = _unsigned_zero(estimate.value + noise.one_step * estimate.approximate)
         if noise.units < 2:
-            return Scored(Measure(value, baseline=baseline.value, reason=NO_INTERVAL))
+            return Measure(value, baseline=baseline.value, reason=NO_INTERVAL), None
         widened = noise.widened(estimate.add_two)
         evidence = Evidence(value, widened, self.context.level, estimate.trials, self.class_rows)
         low, high = metric.interval_around(evidence)
         if not math.isfinite(high - low):
             reason = "with no positives there is no interval"
-            return Scored(Measure(value, baseline=baseline.value, reason=reason))
+            return Measure(value, baseline=baseline.value, reason=reason), None
         gap = self._against_baseline(index, 0, (value, low, high), moments)
         judged = gap.verdict if gap else None
         measure = Measure(value, low, high, noise.se, baseline.value, verdict=judged, reason=baseline.reason)
@@ -210,7 +211,7 @@ class Scorer:
             measure = replace(measure, hindsight_baseline=self.rivals[1].value, hindsight_verdict=judged)
             if self.context.training_constants and metric.is_harder(self.rivals[1].value, baseline.value):
                 gap = hindsight  # a reference that is out of date gives a constant which anything beats
-        return Scored(measure, gap)
+        return measure, gap
 
     def _against_baseline(
         self, index: int, at: int, with_interval: tuple[float, float, float], moments: InfluenceMoments
@@ -230,17 +231,19 @@ class Scorer:
             name, "baseline", metric.key, difference, low, high, verdict=judged, reference_value=rival.value
         )
 
-    def difference(
-        self, index: int, other: int, measures: list[Measure], moments: InfluenceMoments
-    ) -> Difference:
+    def difference(self, index: int, other: int, measures: list[Measure], sums: _Sums) -> Difference:
         """One model minus another, paired on the same rows."""
         metric, models, own, reference = self.metric, self.context.models, measures[index], measures[other]
         blank = Difference(
             models[index].name, models[other].name, metric.key, reference_value=reference.value, paired=True
         )
+        if metric.counts_wins:
+            wins, losses = map(int, sums.tallies[metric.key, index, other])
+            blank = replace(blank, wins=wins, losses=losses)
         if own.value is None or reference.value is None:
             return replace(blank, reason=own.reason if own.value is None else reference.reason)
-        gap = _gap(own.value, reference.value, self._paired_noise(index, other, moments), self.context.level)
+        paired = self._paired_noise(index, other, sums.moments)
+        gap = _gap(own.value, reference.value, paired, self.context.level)
         noise = gap.noise
         if noise.units < 2:
             return replace(blank, difference=gap.value, reason=NO_INTERVAL)
@@ -265,9 +268,6 @@ class Scorer:
         return moments.noise((self.metric.key, index, "model", other)).widened(add_two)
 
 
-BucketSums = dict[tuple[int, str], Array]
-
-
 @dataclass(frozen=True)
 class Scores:
     """Each model's metrics by their keys, and its paired differences."""
@@ -278,30 +278,20 @@ class Scores:
     bucket_sums: list[dict[str, Array]]
 
 
-@dataclass(frozen=True)
-class _Sums(Additive):
-    """What some metrics need of the rows."""
+def _sums(context: RunContext, scorers: Sequence[Scorer], views: list[View]) -> _Sums:
+    rows, by_bucket, tallies = views[0].rows, {}, Tallies()
+    bucket = None if rows.mark is None else buckets.bucket_of(rows.mark)
 
-    moments: InfluenceMoments
-    by_bucket: BucketSums
-    tallies: Tallies
+    def influences() -> Influences:
+        for scorer in scorers:
+            own = scorer.influences(views)
+            if bucket is not None:
+                for index, values in own.items():
+                    by_bucket[index, scorer.metric.key] = np.bincount(bucket, rows.weighted(values), BUCKETS)
+            tallies.update(scorer.wins_and_losses(views))
+            yield from scorer.with_differences(own, views[0])
 
-    @classmethod
-    def of(cls, context: RunContext, scorers: Sequence[Scorer], views: list[View]) -> "_Sums":
-        rows, by_bucket, tallies = views[0].rows, BucketSums(), Tallies()
-        bucket = None if rows.mark is None else buckets.bucket_of(rows.mark)
-
-        def influences() -> Influences:
-            for scorer in scorers:
-                own = scorer.influences(views)
-                if bucket is not None:
-                    for index, values in own.items():
-                        sums = np.bincount(bucket, rows.weighted(values), BUCKETS)
-                        by_bucket[index, scorer.metric.key] = sums
-                tallies.update(scorer.wins_and_losses(views))
-                yield from scorer.with_differences(own, views[0])
-
-        return cls(InfluenceMoments.of(influences(), rows, context.budget.cluster_sums), by_bucket, tallies)
+    return _Sums(InfluenceMoments.of(influences(), rows, context.budget.cluster_sums), by_bucket, tallies)
 
 
 def score(context: RunContext, summaries: Summaries, extent: Extent) -> Question[Scores]:
@@ -313,33 +303,22 @@ def score(context: RunContext, summaries: Summaries, extent: Extent) -> Question
 
     def summarise(views: list[View]) -> list[_Sums]:
         patterns = by_pattern(views, len(context.classes)) if on_decisions else views
-        return [_Sums.of(context, on_rows, views), _Sums.of(context, on_decisions, patterns)]
+        return [_sums(context, on_rows, views), _sums(context, on_decisions, patterns)]
 
     of_rows, of_decisions = yield summarise
-    moments = {scorer: (of_decisions if scorer in on_decisions else of_rows).moments for scorer in scorers}
-    by_bucket, tallies = of_rows.by_bucket | of_decisions.by_bucket, of_rows.tallies | of_decisions.tallies
     models = range(len(context.models))
-    scored = [{each.metric.key: each.measure(index, moments[each]) for each in scorers} for index in models]
-    by_model = [{key: found.measure for key, found in own.items()} for own in scored]
-    by_model = [_with_shared_verdicts(context, measures) for measures in by_model]
-    against_baseline: list[dict[str, Difference]] = [{} for _ in models]
-    bucket_sums: list[dict[str, Array]] = [{} for _ in models]
-    comparisons = []
+    scores = Scores([{} for _ in models], [], [{} for _ in models], [{} for _ in models])
     for scorer in scorers:
-        key = scorer.metric.key
-        measures = [own[key] for own in by_model]
-        for index, other in scorer.pairs:
-            found = scorer.difference(index, other, measures, moments[scorer])
-            if (key, index, other) in tallies:
-                wins, losses = map(int, tallies[key, index, other])
-                found = replace(found, wins=wins, losses=losses)
-            comparisons.append(found)
+        key, sums = scorer.metric.key, of_decisions if scorer in on_decisions else of_rows
         for index in models:
-            if gap := scored[index][key].gap:
-                against_baseline[index][key] = gap
-            if (index, key) in by_bucket:
-                bucket_sums[index][key] = by_bucket[index, key]
-    return Scores(by_model, comparisons, against_baseline, bucket_sums)
+            scores.by_model[index][key], gap = scorer.measure(index, sums.moments)
+            if gap:
+                scores.against_baseline[index][key] = gap
+            if (index, key) in sums.by_bucket:
+                scores.bucket_sums[index][key] = sums.by_bucket[index, key]
+        measures = [own[key] for own in scores.by_model]
+        scores.comparisons.extend(scorer.difference(*pair, measures, sums) for pair in scorer.pairs)
+    return replace(scores, by_model=[_with_shared_verdicts(context, own) for own in scores.by_model])
 
 
 def _with_shared_verdicts(context: RunContext, measures: dict[str, Measure]) -> dict[str, Measure]:
