@@ -26,28 +26,19 @@ from functools import partial
 
 import numpy as np
 
-from evalreport.analyses.segments.search import MOST_SEGMENTS, Searched, SegmentRule, Suspect, search
+from evalreport.analyses.segments.search import MOST_SEGMENTS, Search, SegmentRule, Suspect, search
 from evalreport.common import wording
-from evalreport.common.wording import (
-    UNDEFINED,
-    amount,
-    count,
-    counted,
-    digits_to_tell,
-    labelled,
-    named,
-    percent,
-    sentence,
-    series,
-)
-from evalreport.core.analysis import Analysis, Measurements
+from evalreport.common.wording import amount, count, counted, labelled, named, percent, sentence, series
+from evalreport.core.analysis import Analysis, Measurements, Update
 from evalreport.core.calibration_target import CalibrationTarget
 from evalreport.core.first_pass import summarise
 from evalreport.core.page import Page, Row, cell_of, sentences
 from evalreport.core.passes import Question, among, side_by_side, together
 from evalreport.core.scoring import score
-from evalreport.core.summaries import Summaries
-from evalreport.core.task import Extent, ModelScope, Probe, RunContext
+from evalreport.core.summaries import Summaries as Summaries
+from evalreport.core.task import Extent as Extent
+from evalreport.core.task import ModelScope, RunContext
+from evalreport.core.task import Probe as Probe
 from evalreport.engines import Job
 from evalreport.report.document import Block, Cell, Section, Table, text
 from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part, Result
@@ -72,16 +63,6 @@ class Segment:
     mean_predicted: Number
     expected: float  # what such outputs come to in all the rows that no stronger segment holds
     observed: float
-
-
-@dataclass(frozen=True)
-class Search:
-    """How far the search for weak segments reached."""
-
-    columns: tuple[str, ...]
-    rules: int
-    visible: Number  # the smallest fault, in a tenth of the rows, that it would find four times in five
-    had_power: bool  # whether that is small enough for finding none to be good news
 
 
 SEGMENTS = Part[tuple[Segment, ...]]("segments", ())  # the strongest first
@@ -145,22 +126,16 @@ class LineSums(Additive):
         return self.residuals**2 / self.weight, self.tilt * self._covariation
 
 
-def _segment_lines(
-    index: int, suspects: Sequence[Suspect], views: list[View]
-) -> tuple[list[LineSums], float]:
+def _lines(index: int, suspects: Sequence[Suspect], views: list[View]) -> tuple[list[LineSums], float]:
     """Each segment's line, and the squared error of all rows. Mere ranks are first recalibrated."""
-    view, first = views[index], suspects[0].curve
-    residual = (
-        first.target.raw_residual(view) if first.target.predicted else first.residuals_of(view).residual
-    )
-    return list(_each_line(suspects, view)), float(view.rows.weighted(residual**2).sum())
-
-
-def _each_line(suspects: Sequence[Suspect], view: View) -> Iterator[LineSums]:
+    view, curve, lines = views[index], suspects[0].curve, []
+    error = curve.target.raw_residual(view) if curve.target.predicted else curve.residuals_of(view).residual
+    all_loss = float(view.rows.weighted(error**2).sum())
     for suspect in suspects:
         is_inside = suspect.rule(view.rows)
-        yield LineSums.of(suspect, view.take(is_inside))
+        lines.append(LineSums.of(suspect, view.take(is_inside)))
         view = view.take(~is_inside)
+    return lines, all_loss
 
 
 def in_words(suspect: Suspect, line: LineSums, rows: int, *, is_first: bool) -> str:
@@ -175,7 +150,7 @@ def in_words(suspect: Suspect, line: LineSums, rows: int, *, is_first: bool) -> 
 def _levels(target: CalibrationTarget, line: LineSums) -> tuple[str, str]:
     """What was observed, as a clause, and what was expected."""
     if target.kind == "amount":
-        extra = digits_to_tell(amount, line.mean_observed, line.mean_expected)
+        extra = wording.digits_to_tell(amount, line.mean_observed, line.mean_expected)
         return f"the outcome averages {amount(line.mean_observed, extra)}", amount(line.mean_expected, extra)
     verb = "are positives" if target.kind == "rate" else "of the answers are right"
     return f"{percent(line.mean_observed)} {verb}", percent(line.mean_expected)
@@ -186,11 +161,7 @@ def _fault(target: CalibrationTarget, line: LineSums, usually: str) -> str:
     if of_slope > of_level and line.tilt < 0:
         following = "the outcome follows the output"
         if target.kind == "right answers":
-            following = (
-                "being right follows the confidence"
-                if target.is_ordered
-                else "being right follows the answer"
-            )
+            following = f"being right follows the {'confidence' if target.is_ordered else 'answer'}"
         if line.tilt <= -1:
             return f"{following} the wrong way, or not at all"
         return f"{following} only {1 + line.tilt:.0%} as steeply as {usually}"
@@ -200,7 +171,6 @@ def _fault(target: CalibrationTarget, line: LineSums, usually: str) -> str:
 
 # --- Each model's segments: their figures, their evidence in words, and the finding.
 
-LARGE_FAULT = math.log(2)  # in the curve's unit
 _ADVICE = "Check that segment's inputs and training rows, and that its columns are known before the outcome."
 
 
@@ -214,76 +184,48 @@ def _meets(rule: SegmentRule, views: list[View]) -> Array:
     return rule(views[0].rows)
 
 
-@dataclass(frozen=True)
-class _Found:
-    searched: Searched
-    segments: Sequence[Segment] = ()  # one for each suspect
+def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
+    """Search all rows, but not each slice or period."""
+    if scope.in_detail and scope.context.options.explore:
+        yield _find(scope)
 
 
-def _find(scope: ModelScope) -> Question[_Found]:
+def _find(scope: ModelScope) -> Question[Update]:
     context, index = scope.context, scope.index
     assert context.task.subgroups.calibration_target
-    searched = yield from search(context, index, context.task.subgroups.calibration_target(scope))
-    if not searched.suspects:
-        return _Found(searched)
-    lines, all_loss = yield partial(_segment_lines, index, searched.suspects)
+    reach, suspects = yield from search(context, index, context.task.subgroups.calibration_target(scope))
+    if not suspects:
+        return lambda model: SEARCH.into(model, reach)
+    lines, all_loss = yield partial(_lines, index, suspects)
     if bins := context.budget.bins:
         context = replace(context, budget=replace(context.budget, bins=max(bins // MOST_SEGMENTS, 512)))
-    figures = yield from side_by_side(
-        [among(partial(_meets, suspect.rule), _metrics(context, index)) for suspect in searched.suspects]
-    )
+    questions = [among(partial(_meets, suspect.rule), _metrics(context, index)) for suspect in suspects]
+    figures = yield from side_by_side(questions)
+    shares = [min(sum(line.excess) / all_loss, 1.0) for line in lines]
     segments: list[Segment] = []
-    for suspect, line, (outcomes, metrics) in zip(searched.suspects, lines, figures, strict=True):
-        rows = outcomes.observations
+    for suspect, line, share, (outcomes, metrics) in zip(suspects, lines, shares, figures, strict=True):
         segment = Segment(
             suspect.rule.text,
             tuple(sorted(context.explored[at].column for at in suspect.rule.columns)),
-            rows,
+            outcomes.observations,
             outcomes.events,
             metrics,
-            excess_loss_share=1.0,  # this waits for the other segments
-            share_of_all_loss=min(sum(line.excess) / all_loss, 1.0),
-            evidence=in_words(suspect, line, rows, is_first=not segments),
+            excess_loss_share=share / (sum(shares) or 1),
+            share_of_all_loss=share,
+            evidence=in_words(suspect, line, outcomes.observations, is_first=not segments),
             p_value=math.exp(suspect.log_p()),
             mean_predicted=None if line.predicted is None else line.predicted / line.weight,
             expected=line.mean_expected,
             observed=line.mean_observed,
         )
         segments.append(segment)
-    return _Found(searched, segments)
-
-
-def _searches(context: RunContext, summaries: Summaries, extent: Extent) -> Question[list[_Found]]:
-    return side_by_side(
-        [_find(ModelScope(context, at, summaries, extent)) for at in range(len(context.models))]
-    )
-
-
-SEARCHES = Probe(_searches, wanted=lambda options, extent: bool(options.explore) and extent == "all rows")
+    return lambda model: SEARCH.into(SEGMENTS.into(model, tuple(segments)), reach)
 
 
 def conclude(result: Result, measurements: Measurements) -> Result:
-    """Give each model its segments, and a finding if it has any."""
-    context = measurements.context
-    models, findings = [], list(result.findings)
-    for model, found in zip(result.models, measurements.overall.found(SEARCHES) or [], strict=True):
-        excess = sum(segment.share_of_all_loss for segment in found.segments) or 1
-        segments = tuple(
-            replace(one, excess_loss_share=one.share_of_all_loss / excess) for one in found.segments
-        )
-        models.append(SEARCH.into(SEGMENTS.into(model, segments), _reach(context, found.searched)))
-        if segments:
-            findings.append(_finding(model.name, segments))
-    return replace(result, models=tuple(models), findings=tuple(findings))
-
-
-def _reach(context: RunContext, searched: Searched) -> Search:
-    columns = tuple(slicer.column for slicer in context.explored)
-    if searched.visible is None:
-        return Search(columns, searched.rules, visible=None, had_power=False)
-    size = searched.visible
-    visible = size * searched.unit if searched.unit else math.exp(min(size, 20))
-    return Search(columns, searched.rules, visible, had_power=size <= LARGE_FAULT)
+    """Add a finding for each model that has segments."""
+    found = [_finding(model.name, SEGMENTS.of(model)) for model in result.models if SEGMENTS.of(model)]
+    return replace(result, findings=(*result.findings, *found))
 
 
 def _finding(model: str, segments: Sequence[Segment]) -> Finding:
@@ -297,35 +239,30 @@ def _finding(model: str, segments: Sequence[Segment]) -> Finding:
 # --- The section "Weak segments", and its line on the first screen.
 
 QUESTION = "Does it work for every group that a search can find?"
+_WITH_SCORES = (
+    "It can miss rows that have a range of outputs to themselves, such as a default. "
+    "Rows that are only harder to predict are not weak."
+)
+_WITHOUT_SCORES = "Without scores, rows that are only harder to predict cannot be told from weak ones."
 
 
 def _describe_reach(page: Page, search: Search) -> str:
     if search.visible is None:
         return "there are too few rows, or too little varies, to try any rule"
-    fault = (
-        f"odds {search.visible:.1f} times off" if page.data.classes else f"a bias of {amount(search.visible)}"
-    )
+    size = search.visible
+    fault = f"odds {size:.1f} times off" if page.data.classes else f"a bias of {amount(size)}"
     return f"{counted(search.rules, 'rule')} tried; it would see {fault} in a tenth of the rows"
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it work for every group that a search can find?"""
     reach = SEARCH.present_in(model)
-    if SEGMENTS.of(model):
-        first = SEGMENTS.of(model)[0]
-        yield Answer(
-            QUESTION,
-            f"No, {counted(len(SEGMENTS.of(model)), 'weak segment')}",
-            "bad",
-            f"Where {first.rule}, {first.evidence}",
-        )
+    if segments := SEGMENTS.of(model):
+        evidence = f"Where {segments[0].rule}, {segments[0].evidence}"
+        yield Answer(QUESTION, f"No, {counted(len(segments), 'weak segment')}", "bad", evidence)
     elif reach.had_power:
-        yield Answer(
-            QUESTION,
-            "No weakness found",
-            "good",
-            f"The search covered {counted(len(reach.columns), 'column')}",
-        )
+        evidence = f"The search covered {counted(len(reach.columns), 'column')}"
+        yield Answer(QUESTION, "No weakness found", "good", evidence)
     else:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", "Too few rows to find a weak group")
 
@@ -342,21 +279,12 @@ def build_section(page: Page) -> Section:
     search = SEARCH.present_in(page.models[0])
     has_scores = all(model.calibration or (page.data.positive and model.curve) for model in page.models)
     method = sentences(
-        (
-            "The search tried the values and ranges of "
-            f"{series([named(name) for name in search.columns], 60)}.",
-            True,
-        ),
+        f"The search tried the values and ranges of {series([named(name) for name in search.columns], 60)}.",
         ("It also tried them in pairs.", len(search.columns) > 1),
-        ("A segment is weak where the outcomes depart from what like outputs come to over all rows.", True),
-        ("It can miss rows that have a range of outputs to themselves, such as a default.", has_scores),
-        ("Rows that are only harder to predict are not weak.", has_scores),
-        (
-            "Without scores, rows that are only harder to predict cannot be told from weak ones.",
-            not has_scores,
-        ),
-        ("A segment's rows are set aside and the search repeated, so that each cause is told once.", True),
-        ("A column that is known only after the outcome makes any model look weak, so leave it out.", True),
+        "A segment is weak where the outcomes depart from what like outputs come to over all rows.",
+        _WITH_SCORES if has_scores else _WITHOUT_SCORES,
+        "A segment's rows are set aside and the search repeated, so that each cause is told once.",
+        "A column that is known only after the outcome makes any model look weak, so leave it out.",
         ("In a column that follows the clusters, it sees only larger faults.", page.data.clusters),
     )
     blocks: list[Block] = [_table(page)] if any(SEGMENTS.of(model) for model in page.models) else []
@@ -368,21 +296,15 @@ def _table(page: Page) -> Table:
 
     def rows(model: ModelResult) -> Iterator[Row]:
         for segment in SEGMENTS.of(model):
-            measure, levels = (
-                segment.metrics[metric.key],
-                (segment.mean_predicted, segment.expected, segment.observed),
-            )
-            score = Cell(UNDEFINED)
-            if measure.low is not None:
-                score = cell_of(measure, metric.show)
+            measure = segment.metrics[metric.key]
+            levels = (segment.mean_predicted, segment.expected, segment.observed)
+            of_all = labelled("of all", percent(segment.share_of_all_loss))
             yield [
                 Cell(f"Where {segment.rule}", sentence(segment.evidence)),
                 count(segment.rows),
                 *map(page.tabulate_outcome, levels),
-                score,
-                Cell(
-                    percent(segment.excess_loss_share), labelled("of all", percent(segment.share_of_all_loss))
-                ),
+                wording.UNDEFINED if measure.low is None else cell_of(measure, metric.show),
+                Cell(percent(segment.excess_loss_share), of_all),
                 wording.p_value(segment.p_value),
             ]
 
@@ -390,8 +312,7 @@ def _table(page: Page) -> Table:
     note = (
         "Expected is what the same outputs come to in all the rows. Those three columns leave out the rows "
         "of any stronger segment. The excess loss is the squared error that correcting a segment would "
-        "remove: "
-        "as a share of that of all these segments, and under it, of the model's whole. "
+        "remove: as a share of that of all these segments, and under it, of the model's whole. "
         "The p-values allow for the number of rules."
     )
     return page.by_model("The segments, strongest first", header, "pnnnnnnn", rows, note)
@@ -401,7 +322,7 @@ def _table(page: Page) -> Table:
 
 ANALYSIS = Analysis(
     name="segments",
-    probes=(SEARCHES,),
+    ask=ask,
     applies=lambda result: "explore" in result.run.options,
     conclude=conclude,
     answers=answers,

@@ -144,13 +144,9 @@ def _extended(knots: Array, heights: Array) -> tuple[Array, Array]:
         return knots, heights
 
     def far_out(values: Array) -> Array:
-        return np.array(
-            [
-                values[0] + 1000 * (values[0] - values[1]),
-                *values,
-                values[-1] + 1000 * (values[-1] - values[-2]),
-            ]
-        )
+        ends, next_in = values[[0, -1]], values[[1, -2]]
+        first, last = ends + 1000 * (ends - next_in)
+        return np.array([first, *values, last])
 
     return far_out(knots), far_out(heights)
 

@@ -1,7 +1,7 @@
 """Finds the strongest segment, sets its rows aside, and searches again, so that each cause is told once."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -15,6 +15,7 @@ from evalreport.core.calibration_target import CalibrationTarget
 from evalreport.core.passes import Question
 from evalreport.core.task import RunContext
 from evalreport.reading.slicing import Slicer
+from evalreport.result import Number
 from evalreport.stats.intervals import critical
 from evalreport.stats.merging import in_parallel, total
 from evalreport.stats.noise import InfluenceMoments
@@ -166,20 +167,16 @@ def _information_shares(by_rule: Array, of_all: Array, test: int) -> Array:
 
 def z_scores(curve: CalibrationCurve, by_rule: Array, of_all: Array, test: int) -> Array:
     """How sure each rule's fault is, or 0 where there is none that matters."""
-    own, whole, share = (
-        sums_of(by_rule, test),
-        sums_of(of_all, test),
-        _information_shares(by_rule, of_all, test),
-    )
+    own, whole = sums_of(by_rule, test), sums_of(of_all, test)
+    share = _information_shares(by_rule, of_all, test)
     inside, rest = own.variance, np.maximum(whole.variance - own.variance, 0)
     if test == SLOPE or curve.target.kind == "amount":  # here rows may be harder than their output says
         inside, rest = np.maximum(inside, own.squares), np.maximum(rest, whole.squares - own.squares)
     score = own.score - share * whole.score
     variance = inside * (1 - share) ** 2 + rest * share**2
     third = own.third_cumulant * (1 - share) ** 3 - (whole.third_cumulant - own.third_cumulant) * share**3
-    z = without_skew(
-        safe_divide(np.abs(score), np.sqrt(variance)), np.sign(score) * safe_divide(third, variance**1.5)
-    )
+    skew = np.sign(score) * safe_divide(third, variance**1.5)
+    z = without_skew(safe_divide(np.abs(score), np.sqrt(variance)), skew)
 
     information = np.sqrt(np.maximum(own.information * sums_of(by_rule, LEVEL).information, 0))
     matters = np.abs(score) >= FAULT_THAT_MATTERS * information * (1 - share)
@@ -211,6 +208,7 @@ def influence(residuals: Residuals, is_inside: Array, test: int, share: float) -
 
 
 MOST_SEGMENTS = 5
+LARGE_FAULT = math.log(2)  # in the curve's unit
 _MOST_CHECKED_BY_CLUSTER = 50
 # The shares of alpha. A column is far likelier to be the cause than any one of the many pairs.
 _BY_COLUMNS = {1: 0.2, 2: 0.8}
@@ -238,43 +236,45 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Searched:
-    """What one model's search came to."""
+class Search:
+    """How far the search for weak segments reached."""
 
-    suspects: Sequence[Suspect] = ()
-    rules: int = 0
-    visible: float | None = None  # the smallest fault in a tenth of the rows, in `unit`
-    unit: float | None = None  # an amount, or else log-odds
+    columns: tuple[str, ...]
+    rules: int
+    visible: Number  # the smallest fault, in a tenth of the rows, that it would find four times in five
+    had_power: bool  # whether that is small enough for finding none to be good news
 
 
-def search(context: RunContext, index: int, target: CalibrationTarget) -> Question[Searched]:
+def search(
+    context: RunContext, index: int, target: CalibrationTarget
+) -> Question[tuple[Search, list[Suspect]]]:
     """Two passes for each segment and two to end on, and with clusters a third."""
-    candidates, searched = Candidates(context.explored), Searched()
-    while len(searched.suspects) < MOST_SEGMENTS:
-        left = partial(_left, index, [suspect.rule for suspect in searched.suspects])
+    candidates, found = Candidates(context.explored), list[Suspect]()
+    reach = Search(tuple(slicer.column for slicer in context.explored), 0, visible=None, had_power=False)
+    while len(found) < MOST_SEGMENTS:
+        left = partial(_left, index, [suspect.rule for suspect in found])
         strata = yield partial(_strata, target, left)
         try:
             fitted = fit(target, strata)
         except Undefined:
             break
-        first = searched.suspects[0].curve if searched.suspects else fitted
+        first = found[0].curve if found else fitted
         by_cell = yield partial(_sums_by_cell, candidates, partial(terms, fitted, first), left)
         tally = _Tally(candidates, fitted, by_cell)
-        if not searched.suspects:
-            unit = fitted.unit if target.kind == "amount" else None
-            searched = Searched((), sum(tally.rules.values()), tally.visible(context.alpha), unit)
-        suspects = _clear(list(tally.suspects()), context.alpha)
+        if not found:
+            reach = tally.reach(reach.columns, context.alpha)
+        suspects = _clear(tally.suspects(), context.alpha)
         if suspects and context.options.cluster:
             suspects = suspects[:_MOST_CHECKED_BY_CLUSTER]
             moments = yield partial(_by_cluster, context, fitted, suspects, left)
-            suspects = _clear(list(_allowing_for_clusters(suspects, moments)), context.alpha)
+            suspects = _clear(_allowing_for_clusters(suspects, moments), context.alpha)
         if not suspects:
             break
-        searched = replace(searched, suspects=[*searched.suspects, suspects[0]])
-    return searched
+        found.append(suspects[0])
+    return reach, found
 
 
-def _clear(suspects: list[Suspect], alpha: float) -> list[Suspect]:
+def _clear(suspects: Iterable[Suspect], alpha: float) -> list[Suspect]:
     """The strongest first. A rule and its opposite are equally strong, and the smaller is the exception."""
     clear = [suspect for suspect in suspects if suspect.log_p() < math.log(alpha)]
     return sorted(clear, key=lambda suspect: suspect.log_p() * (1 - suspect.share / 100))
@@ -304,9 +304,8 @@ class _Tally:
 
     def __init__(self, candidates: Candidates, fitted: CalibrationCurve, by_cell: list[Array]) -> None:
         self.candidates, self.fitted, self.of_all = candidates, fitted, by_cell[0].sum(axis=0)
-        self.by_rule = dict(
-            zip(candidates.families, map(candidates.sums_by_rule, candidates.families, by_cell), strict=True)
-        )
+        by_family = zip(candidates.families, by_cell, strict=True)
+        self.by_rule = {family: candidates.sums_by_rule(family, sums) for family, sums in by_family}
         self.testable = {family: are_testable(sums, self.of_all) for family, sums in self.by_rule.items()}
         self.rules = dict.fromkeys(_BY_COLUMNS, 0)
         for family, testable in self.testable.items():
@@ -325,18 +324,19 @@ class _Tally:
                 shares = _information_shares(sums, self.of_all, test)
                 best = int(np.argmax(z * (1 - shares / 200)))
                 if z[best] > 0:
-                    looks = self._looks(len(family), test)
-                    yield Suspect(
-                        self.candidates.rule(family, best), self.fitted, test, z[best], looks, shares[best]
-                    )
+                    rule, looks = self.candidates.rule(family, best), self._looks(len(family), test)
+                    yield Suspect(rule, self.fitted, test, z[best], looks, shares[best])
 
-    def visible(self, alpha: float) -> float | None:
+    def reach(self, columns: tuple[str, ...], alpha: float) -> Search:
         """The fault in the level of a tenth of the rows that would be found four times in five."""
+        rules = sum(self.rules.values())
         if not self.rules[1]:
-            return None
+            return Search(columns, rules, visible=None, had_power=False)
         whole, looks = sums_of(self.of_all, LEVEL), self._looks(2 if self.rules[2] else 1, LEVEL)
         z = critical(1 - 2 * min(alpha / looks, 0.25)) + _FOR_80_PERCENT_POWER
-        return max(z * math.sqrt(whole.variance / 0.09) / float(whole.information), FAULT_THAT_MATTERS)
+        size = max(z * math.sqrt(whole.variance / 0.09) / float(whole.information), FAULT_THAT_MATTERS)
+        visible = size * self.fitted.unit if self.fitted.target.kind == "amount" else math.exp(min(size, 20))
+        return Search(columns, rules, visible, had_power=size <= LARGE_FAULT)
 
 
 def _by_cluster(
