@@ -129,15 +129,9 @@ def _for_one(page: Page, caption: str, listed: Sequence[Metric], note: str, *, j
     for metric in listed:
         measure = page.models[0].metrics[metric.key]
         show = shown(metric, measure)
-        row: list[Cell | str] = [
-            Cell(metric.name, metric.also),
-            show(measure.value),
-            between(measure.low, measure.high, show),
-            _baseline(metric, measure),
-        ]
-        if judged:
-            row.append(_verdict(measure))
-        rows.append([*row, _meaning(metric)])
+        figures = [show(measure.value), between(measure.low, measure.high, show), _baseline(metric, measure)]
+        verdict = [_verdict(measure)] if judged else []
+        rows.append([Cell(metric.name, metric.also), *figures, *verdict, _meaning(metric)])
     if judged:
         header = ["Metric", "Value", page.interval, "Baseline", "Verdict", "How to read it"]
         return Table(caption, header, "lnnnlp", rows, note)
@@ -234,6 +228,7 @@ def build_section(describe_baseline: Callable[[Page], str], page: Page) -> Secti
     return Section("metrics", TITLE, _lead(page, listed), blocks)
 
 
+_ON_ALL = "beats the baseline on every metric in this table that gets a verdict."
 _STANDINGS = {
     "better": "beats the baseline on",
     "worse": "is worse than the baseline on",
@@ -241,30 +236,27 @@ _STANDINGS = {
 }
 
 
-def _by_verdict(model: ModelResult, listed: Sequence[Metric]) -> dict[str, list[str]]:
-    found = {
-        verdict: [metric.inline for metric in listed if model.metrics[metric.key].verdict == verdict]
-        for verdict in _STANDINGS
-    }
-    return {verdict: names for verdict, names in found.items() if names}
+def _beats_on_all(listed: Sequence[Metric], model: ModelResult) -> bool:
+    return {model.metrics[metric.key].verdict for metric in listed} - {None} == {"better"}
 
 
 def _standing(listed: Sequence[Metric], page: Page, model: ModelResult) -> str:
-    groups = _by_verdict(model, listed)
-    if not groups:
-        return f"{page.subject(model)} gets no verdict: there is too little evidence."
-    if list(groups) == ["better"]:
-        return f"{page.subject(model)} beats the baseline on every metric in this table that gets a verdict."
-    clauses = [f"{_STANDINGS[verdict]} {series(names, 5)}" for verdict, names in groups.items()]
-    return f"{page.subject(model)} {'; it '.join(clauses)}."
+    if _beats_on_all(listed, model):
+        return f"{page.subject(model)} {_ON_ALL}"
+    clauses = []
+    for verdict, standing in _STANDINGS.items():
+        if names := [metric.inline for metric in listed if model.metrics[metric.key].verdict == verdict]:
+            clauses.append(f"{standing} {series(names, 5)}")
+    said = "; it ".join(clauses) or "gets no verdict: there is too little evidence"
+    return f"{page.subject(model)} {said}."
 
 
 def _lead(page: Page, listed: Sequence[Metric]) -> str:
-    if page.several and all(list(_by_verdict(model, listed)) == ["better"] for model in page.models):
+    if page.several and all(_beats_on_all(listed, model) for model in page.models):
         who = "Each model"
         if len(page.models) < len(page.result.models):  # the others may not beat it
             who = f"Each of {series([named(model.name) for model in page.models])}"
-        return f"{who} beats the baseline on every metric in this table that gets a verdict."
+        return f"{who} {_ON_ALL}"
     return page.each(partial(_standing, listed))
 
 

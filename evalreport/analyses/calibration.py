@@ -13,7 +13,7 @@ from evalreport.common.wording import amount, count, decimal, percent
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import Mover
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
-from evalreport.core.page import Page, Row, between, description, sentences
+from evalreport.core.page import Page, Row, between, description, in_order, sentences
 from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.task import Measured, ModelScope, RunContext
@@ -56,47 +56,20 @@ def rate_bins(
     scope: ModelScope, histogram: ScoreHistogram, *, order: Term, predicted: Term, happened: Term
 ) -> Question[Update]:
     """For predicted chances. `order` gives the scores that `histogram` counts."""
-
-    def row(rows: int, mean: float, seen: Measure, noise: Noise, trials: float, alpha: float) -> Bin:
-        assert seen.value is not None
-        is_off = rate_is_off(seen.value, mean, trials, noise, alpha)
-        return Bin(rows, mean, seen.value, seen.low, seen.high, is_off, seen.reason)
-
-    return _bins(scope, histogram, order, predicted, happened, row, are_rates=True)
+    return _bins(scope, histogram, order, predicted, happened, are_rates=True)
 
 
 def amount_bins(scope: ModelScope, histogram: ScoreHistogram, *, residual: Term) -> Question[Update]:
     """For predicted amounts. Averaging residuals keeps the precision that averaging outcomes would lose."""
-    spread = math.sqrt(scope.summary.outcome_variance)
-
-    def row(rows: int, mean: float, gap: Measure, noise: Noise, trials: float, alpha: float) -> Bin:
-        assert gap.value is not None
-        size = 0.2 * abs(mean) if scope.context.task.mean_outcome.is_judged_by_ratio else 0.1 * spread
-        matters = abs(gap.value) > size > 0 and noise.units >= FEWEST_UNITS
-        evidence = Evidence(gap.value, noise, scope.context.level)
-        is_off = matters and (not noise.se or skewed_p(evidence) < alpha)
-        if gap.low is None or gap.high is None:
-            return Bin(rows, mean, mean + gap.value, None, None, is_off, gap.reason)
-        observed, low = mean + gap.value, mean + gap.low
-        if scope.context.task.events_are_nonzero:
-            low = max(low, min(observed, 0))
-        return Bin(rows, mean, observed, low, mean + gap.high, is_off, gap.reason)
 
     def prediction(view: View) -> Array:
         return view.score
 
-    return _bins(scope, histogram, prediction, prediction, residual, row, are_rates=False)
+    return _bins(scope, histogram, prediction, prediction, residual, are_rates=False)
 
 
 def _bins(
-    scope: ModelScope,
-    histogram: ScoreHistogram,
-    order: Term,
-    predicted: Term,
-    observed: Term,
-    row: Callable[[int, float, Measure, Noise, float, float], Bin],
-    *,
-    are_rates: bool,
+    scope: ModelScope, histogram: ScoreHistogram, order: Term, predicted: Term, seen: Term, *, are_rates: bool
 ) -> Question[Update]:
     context, index = scope.context, scope.index
     edges = edges_of(scope, histogram)
@@ -104,7 +77,7 @@ def _bins(
     def summarise(views: list[View]) -> tuple[GroupMeans, Array]:
         view = views[index]
         group = bins_of(order(view), edges[:-1])
-        means = context.means(group, observed(view), view.rows, len(edges), with_skew=not are_rates)
+        means = context.means(group, seen(view), view.rows, len(edges), with_skew=not are_rates)
         return means, sums_by_group(group, len(edges))(view.rows.weighted(predicted(view)))
 
     found, predicted_sums = yield summarise
@@ -114,11 +87,29 @@ def _bins(
         noises = _at_least_in_proportion(noises, found, predicted_sums)
         measures = [_with_noise(context, *each) for each in zip(measures, noises, strict=True)]
     table = []
-    for at in range(len(edges)):
-        mean = float(predicted_sums[at] / found.weight[at])
-        rows, trials = int(found.observations[at]), float(found.trials[at])
-        table.append(row(rows, mean, measures[at], noises[at], trials, alpha))
+    for at, (own, noise) in enumerate(zip(measures, noises, strict=True)):
+        assert own.value is not None
+        rows, mean = int(found.observations[at]), float(predicted_sums[at] / found.weight[at])
+        if are_rates:
+            is_off = rate_is_off(own.value, mean, float(found.trials[at]), noise, alpha)
+            table.append(Bin(rows, mean, own.value, own.low, own.high, is_off, own.reason))
+        else:
+            table.append(_amount_bin(scope, rows, mean, own, noise, alpha))
     return lambda model: replace(model, calibration=tuple(table))
+
+
+def _amount_bin(scope: ModelScope, rows: int, mean: float, gap: Measure, noise: Noise, alpha: float) -> Bin:
+    assert gap.value is not None
+    task, spread = scope.context.task, math.sqrt(scope.summary.outcome_variance)
+    size = 0.2 * abs(mean) if task.mean_outcome.is_judged_by_ratio else 0.1 * spread
+    matters = abs(gap.value) > size > 0 and noise.units >= FEWEST_UNITS
+    is_off = matters and (not noise.se or skewed_p(Evidence(gap.value, noise, scope.context.level)) < alpha)
+    if gap.low is None or gap.high is None:
+        return Bin(rows, mean, mean + gap.value, None, None, is_off, gap.reason)
+    observed, low = mean + gap.value, mean + gap.low
+    if task.events_are_nonzero:
+        low = max(low, min(observed, 0))
+    return Bin(rows, mean, observed, low, mean + gap.high, is_off, gap.reason)
 
 
 def _at_least_in_proportion(noises: list[Noise], found: GroupMeans, predicted: Array) -> list[Noise]:
@@ -316,10 +307,8 @@ def _where(numbers: list[int], total: int, noun: str) -> str:
 
 
 def _verdicts_on_probabilities(page: Page, model: ModelResult) -> list[Verdict | None]:
-    proper_scores = [
-        metric for metric in page.task.metrics if metric.needs == "probabilities" and metric.sign
-    ]
-    measures = [model.metrics[metric.key] for metric in proper_scores]
+    proper = [metric for metric in page.task.metrics if metric.needs == "probabilities" and metric.sign]
+    measures = [model.metrics[metric.key] for metric in proper]
     return [measure.verdict for measure in measures if measure.value is not None]
 
 
@@ -406,19 +395,13 @@ def _chart(rules: CalibrationRules, page: Page) -> Chart:
 
 
 def _gap_chart(rules: CalibrationRules, page: Page) -> Chart:
-    def gap(row: Bin, value: float | None) -> float | None:
-        return None if value is None else value - row.mean_predicted
+    def gap(row: Bin) -> Measure:
+        figures = (row.observed_rate, row.low, row.high)
+        value, low, high = (None if each is None else each - row.mean_predicted for each in figures)
+        return Measure(value, low, high)
 
     dots = [
-        Series(
-            range(len(model.calibration)),
-            [gap(row, row.observed_rate) for row in model.calibration],
-            page.label(model),
-            model=index,
-            style="dots",
-            low=[gap(row, row.low) for row in model.calibration],
-            high=[gap(row, row.high) for row in model.calibration],
-        )
+        replace(in_order(list(map(gap, model.calibration)), page.label(model), index), style="dots")
         for index, model in enumerate(page.models)
         if model.calibration
     ]
@@ -433,40 +416,35 @@ def _gap_chart(rules: CalibrationRules, page: Page) -> Chart:
     )
 
 
+def _bin_rows(rules: CalibrationRules, page: Page, model: ModelResult) -> Iterator[Row]:
+    show = decimal if rules.are_rates else page.show_amount
+    for number, row in enumerate(model.calibration, 1):
+        figures = [show(row.mean_predicted), show(row.observed_rate), between(row.low, row.high, show)]
+        yield [str(number), count(row.rows), *figures]
+
+
 def _table(rules: CalibrationRules, page: Page, model: ModelResult) -> Table:
-    bins, show = model.calibration, decimal if rules.are_rates else page.show_amount
-    any_off = any(row.off for row in bins)
-    rows: list[Row] = []
-    for number, row in enumerate(bins, 1):
-        cells: list[Cell | str] = [str(number), count(row.rows), show(row.mean_predicted)]
-        cells += [show(row.observed_rate), between(row.low, row.high, show)]
-        if any_off:
-            cells.append(Cell(_gap_in_words(row), tone="care"))
-        rows.append(cells)
+    bins, rows = model.calibration, list(_bin_rows(rules, page, model))
     header, align = ["Bin", rules.binned, "Predicted", "Observed", page.interval], "lnnnn"
-    if any_off:
+    if any_off := any(row.off for row in bins):
         header, align = [*header, "Clear gap"], align + "l"
-    is_sparse = any(row.rows * min(row.observed_rate, 1 - row.observed_rate) < 4 for row in bins)
+        rows = [
+            [*cells, Cell(_gap_in_words(row), tone="care")] for cells, row in zip(rows, bins, strict=True)
+        ]
+    has_few = any(row.rows * min(row.observed_rate, 1 - row.observed_rate) < 4 for row in bins)
+    is_sparse = rules.are_rates and has_few
     note = sentences(
         (f"Lowest predictions first. {rules.binning}", model is page.models[0]),
         ("A clear gap is both beyond noise and large enough to matter.", any_off),
-        (
-            "Where a bin has under four of either outcome, its interval is rough.",
-            rules.are_rates and is_sparse,
-        ),
+        ("Where a bin has under four of either outcome, its interval is rough.", is_sparse),
     )
     caption = f"Calibration by {rules.tenth}" if len(bins) == 10 else "Calibration by bin"
     return Table(page.titled(model, caption), header, align, rows, note, is_reference=page.several)
 
 
 def _of_many(rules: CalibrationRules, page: Page) -> Table:
-    def rows(model: ModelResult) -> Iterator[Row]:
-        if model.calibration:
-            yield from ([*row[:5]] for row in _table(rules, page, model).rows)
-
-    return page.by_model(
-        "Calibration", ["Bin", rules.binned, "Predicted", "Observed", page.interval], "lnnnn", rows
-    )
+    header = ["Bin", rules.binned, "Predicted", "Observed", page.interval]
+    return page.by_model("Calibration", header, "lnnnn", partial(_bin_rows, rules, page))
 
 
 def _gap_in_words(row: Bin) -> str:

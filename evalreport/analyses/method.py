@@ -88,10 +88,8 @@ def _facts(page: Page) -> Iterator[list[str]]:
     yield ["Models" if page.several else "Model", "; ".join(kinds)]
     if page.weighted:
         worth = counted(round(data.effective_rows), "row")
-        yield [
-            "Weights",
-            f"They sum to {count(data.weight)}, and their unevenness leaves the precision of {worth}",
-        ]
+        unevenness = f"their unevenness leaves the precision of {worth}"
+        yield ["Weights", f"They sum to {count(data.weight)}, and {unevenness}"]
     yield ["Options", _flags(page.result)]
     moment = run.created.replace("T", " ").replace("Z", " UTC")
     yield ["Computed", f"{moment} by evalreport {run.version}, {run.engine} engine"]

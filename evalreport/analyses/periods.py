@@ -15,7 +15,7 @@ from evalreport.core.analysis import Analysis, Measurements
 from evalreport.core.contrasts import SKETCHES, ImpliedRanking, rules_out_a_large_drop, with_case_mix
 from evalreport.core.inference import Mover, Weighted, drop_matters, holm, pooled
 from evalreport.core.metric import EVENTS_TO_TRUST, Metric
-from evalreport.core.page import Page, Row, between, in_order
+from evalreport.core.page import Page, between, in_order
 from evalreport.core.task import Measured, Parts, RunContext, Task, steadied
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table
 from evalreport.result import Answer, AnswerTone, BrierParts, Finding, Measure, ModelResult, Period, Result
@@ -81,27 +81,26 @@ def _outcome_shift(measurements: Measurements, variance_factor: float) -> Findin
 
 def _tests(measurements: Measurements, variance_factor: float) -> list[_Shift]:
     context, overall = measurements.context, measurements.overall
+    outcome = context.task.mean_outcome
     usable = [
-        (name, period, mean_outcomes(context, period))
+        (name, period.outcomes.total, mean_outcomes(context, period))
         for name, period in measurements.periods.items()
         if period.outcomes.informative.sum() >= EVENTS_TO_TRUST
     ]
     tests = []
     for at, subject in enumerate(mean_outcomes(context, overall)):
         scores = {}
-        for number, (_, period, means) in enumerate(usable):
+        for number, (_, weight, means) in enumerate(usable):
             if estimate := Mover.of(means[subject], context.level):
-                scores[number] = Weighted(estimate.inflated(variance_factor), period.outcomes.total)
-        events = (
-            overall.outcomes.events if context.task.mean_outcome.measure else overall.outcomes.informative[at]
-        )
+                scores[number] = Weighted(estimate.inflated(variance_factor), weight)
+        events = overall.outcomes.events if outcome.measure else overall.outcomes.informative[at]
         if events < FEWEST_EVENTS_A_PERIOD * len(scores):
             continue
         if context.has_lumpy_noise:
             scores = steadied(scores)
         by_period = {usable[number][0]: score.estimate.value for number, score in scores.items()}
         for _, own, rest in contrasts.each_and_the_rest(scores):
-            matters = context.task.mean_outcome.shift_matters(own.value, rest.value, overall.outcome_sd)
+            matters = outcome.shift_matters(own.value, rest.value, overall.outcome_sd)
             tests.append(_Shift((own - rest).p_value, matters, subject, by_period))
     return tests
 
@@ -219,27 +218,21 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     evidence = "No periods could be compared"
     if len(values) > 1:
         periods = counted(len(values), str(page.data.period))
-        evidence = (
-            f"{metric.name} between {metric.show(min(values))} and {metric.show(max(values))} over {periods}"
-        )
+        lowest, highest = metric.show(min(values)), metric.show(max(values))
+        evidence = f"{metric.name} between {lowest} and {highest} over {periods}"
     if own := page.findings("periods", model):
         word, tone = _ANSWERS[own[0].code]
         chart = "periods_outcome" if own[0].code == "calibration_drift" else "periods"
         yield Answer(QUESTION, word, tone, sentence(own[0].evidence or own[0].text.rstrip(".")), chart=chart)
     elif page.finding("base_rate_shift", section="periods"):
-        yield Answer(
-            QUESTION, f"The {page.task.mean_outcome.noun} moves", "mixed", evidence, chart="periods_outcome"
-        )
-    elif len(values) > 1 and _had_power(page, model):
+        word = f"The {page.task.mean_outcome.noun} moves"
+        yield Answer(QUESTION, word, "mixed", evidence, chart="periods_outcome")
+    elif len(values) < 2:
+        yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
+    elif _had_power(page, model):
         yield Answer(QUESTION, "No decay found", "good", evidence)
-    elif len(values) > 1:
-        yield Answer(
-            QUESTION,
-            "Cannot tell yet",
-            "unknown",
-            f"{evidence}; too few {page.task.words.units} to rule out a large decay",
-        )
     else:
+        evidence += f"; too few {page.task.words.units} to rule out a large decay"
         yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
 
 
@@ -305,33 +298,19 @@ def _outcome_chart(page: Page) -> Chart | None:
     outcome, periods = page.task.mean_outcome, page.models[0].periods
     if not page.data.label:
         return None
-    steps = range(len(periods))
     rates = [Measure(period.observed_rate, period.low, period.high) for period in periods]
-    observed = in_order(rates, outcome.observed_label, model=None)
+    lines = [in_order(rates, outcome.observed_label, model=None)]
     # Where what is observed depends on the model, the grey line is the first model's alone.
-    models = page.models[:1] if outcome.observed_metric else page.models
-    predicted = [
-        Series(
-            steps,
-            [period.mean_predicted for period in model.periods],
-            page.label(model, outcome.predicted_label),
-            model=index,
-            style="linked",
-        )
-        for index, model in enumerate(models)
-        if model.mean_predicted is not None
-    ]
+    for index, model in enumerate(page.models[:1] if outcome.observed_metric else page.models):
+        if model.mean_predicted is not None:
+            means = [period.mean_predicted for period in model.periods]
+            label = page.label(model, outcome.predicted_label)
+            lines.append(Series(range(len(periods)), means, label, model=index, style="linked"))
     title, caption = "Predicted and observed", "A gap between the lines is miscalibration in that period."
-    if not predicted and not page.data.classes:
+    if len(lines) == 1 and not page.data.classes:
         title, caption = sentence(outcome.noun), f"With its {page.interval}, whatever the model says."
-    return Chart(
-        f"{title} over time",
-        caption,
-        x=_time_axis(page),
-        y=Axis("Share" if page.data.classes else "Average", percent=bool(page.data.classes)),
-        series=[observed, *predicted],
-        name="periods_outcome",
-    )
+    y = Axis("Share" if page.data.classes else "Average", percent=bool(page.data.classes))
+    return Chart(f"{title} over time", caption, _time_axis(page), y, lines, name="periods_outcome")
 
 
 def _score_chart(page: Page) -> Chart | None:
@@ -342,28 +321,19 @@ def _score_chart(page: Page) -> Chart | None:
     if all(value is None for value in lines[0].y):
         return None
     caption = f"With its {page.interval}. {subgroup_tables.direction(metric)}"
-    return Chart(
-        f"{metric.name} over time",
-        caption,
-        x=_time_axis(page),
-        y=Axis(metric.name),
-        series=lines,
-        name="periods",
-    )
+    title = f"{metric.name} over time"
+    return Chart(title, caption, _time_axis(page), Axis(metric.name), lines, name="periods")
 
 
 def _score_table(page: Page) -> Table:
     periods = list(zip(*(model.periods for model in page.models), strict=True))
     metrics = subgroup_tables.shown_metrics(page, also=[page.followed().key])
-    rows: list[Row] = [
-        [by_model[0].period, *subgroup_tables.cells(page, metrics, by_model)]
-        for by_model in periods[-MOST_ROWS:]
-    ]
-    figures, note = subgroup_tables.header(page, metrics), subgroup_tables.note(page, "period")
+    lines = [(by_model[0].period, by_model) for by_model in periods[-MOST_ROWS:]]
+    note = subgroup_tables.note(page, "period")
     if len(periods) > MOST_ROWS:
         note += f" These are the last {MOST_ROWS} of {len(periods):,} periods; the result JSON has all."
-    header = [str(page.data.period).title(), *figures]
-    return Table("Results by period", header, "l" + "n" * len(figures), rows, note, is_reference=True)
+    title = str(page.data.period).title()
+    return subgroup_tables.table(page, "Results by period", title, metrics, lines, note)
 
 
 def _calibration_table(page: Page) -> Table:
@@ -387,10 +357,8 @@ def _calibration_table(page: Page) -> Table:
             "The Brier score is miscalibration, less discrimination, plus uncertainty. "
             "A moving base rate shows in the first and last; a decaying model loses discrimination."
         )
-    header = [str(page.data.period).title(), *figures]
-    return page.by_model(
-        "Calibration by period", header, "l" + "n" * len(figures), rows, note, is_reference=True
-    )
+    header, align = [str(page.data.period).title(), *figures], "l" + "n" * len(figures)
+    return page.by_model("Calibration by period", header, align, rows, note, is_reference=True)
 
 
 def _brier_cells(parts: BrierParts | None) -> list[str]:

@@ -27,9 +27,14 @@ METHOD = (
 )
 
 
+def slices_of(model: ModelResult, column: str) -> list[Slice]:
+    """The model's slices of one column."""
+    return [piece for piece in model.slices if piece.column == column]
+
+
 def scale_of(model: ModelResult, column: str) -> list[Slice]:
     """The column's slices, if it is a rating scale for this model."""
-    pieces = [piece for piece in model.slices if piece.column == column]
+    pieces = slices_of(model, column)
     return pieces if any(piece.grade for piece in pieces) else []
 
 
@@ -50,18 +55,13 @@ def table(page: Page, column: str) -> Table:
             name = Cell(subgroup_tables.name(piece))
             if piece.weak:
                 name = Cell(name.text, f"Weak: {piece.weakness}", tone="bad")
-            row: list[Cell | str] = [
-                name,
-                count(piece.rows),
-                count(piece.events),
-                percent(piece.flagged_share),
-            ]
+            row = [count(piece.rows), count(piece.events), percent(piece.flagged_share)]
             row += [_rate(piece.observed_rate), between(piece.low, piece.high, _rate)]
             if has_probabilities:
                 row += [_rate(piece.mean_predicted), wording.p_value(piece.p_value)]
             if cites_ranking:
                 row.append(ranking.show(piece.metrics[ranking.key].value))
-            yield row
+            yield [name, *row]
 
     figures = ["Rows", "Events", "Flagged", "Observed", page.interval]
     if has_probabilities:
@@ -69,7 +69,7 @@ def table(page: Page, column: str) -> Table:
     if cites_ranking:
         figures.append(ranking.name)
     note = sentences(
-        (f"The safest grade comes first. Events are {page.task.subgroups.events}.", True),
+        f"The safest grade comes first. Events are {page.task.subgroups.events}.",
         (
             "The p-value is Jeffreys', and is small where more positives came than were predicted. "
             "A grade is weak if its odds are off by a quarter either way, "
@@ -87,16 +87,14 @@ def table(page: Page, column: str) -> Table:
 
 def chart(page: Page, column: str) -> Chart:
     """The observed rate of each grade, and each model's prediction of it."""
-    pieces = [piece for piece in page.models[0].slices if piece.column == column]
-    places = range(len(pieces))
+    pieces = slices_of(page.models[0], column)
     rates = [Measure(piece.observed_rate, piece.low, piece.high) for piece in pieces]
     series = [by_name(rates, "Observed", model=None)]
     for index, model in enumerate(page.models):
         predicted = [piece.mean_predicted for piece in scale_of(model, column)]
         if any(predicted):
-            series.append(
-                Series(predicted, places, page.label(model, "Predicted"), model=index, style="dots")
-            )
+            label = page.label(model, "Predicted")
+            series.append(Series(predicted, range(len(pieces)), label, model=index, style="dots"))
     return Chart(
         f"Rate of {page.positive} by {column}",
         f"With {page.interval}s. The rate should rise from each grade to the next.",

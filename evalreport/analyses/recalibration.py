@@ -16,7 +16,6 @@ import numpy as np
 from evalreport.analyses.calibration import edges_of
 from evalreport.common.wording import amount
 from evalreport.core.analysis import Analysis, Measurements, Update
-from evalreport.core.inference import Mover
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import Page, Row, cell_of
 from evalreport.core.passes import Question
@@ -60,18 +59,18 @@ ON_WILD_OUTPUTS = "Before recalibrating, look for default or wild outputs among 
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Recommend a correction only where it is shown to help."""
     faulty = {finding.model for finding in result.findings if _is_about_calibration(finding)}
-    models = []
-    for model in result.models:
-        if found := CORRECTION.of(model):
-            matters = model.name in faulty or (found.gain.value or 0) >= GAIN_THAT_MATTERS * found.fitted_loss
-            matters &= not spoils_most_bins(model)
-            model = CORRECTION.into(
-                model, replace(found, recommended=matters and _helps(found, measurements))
-            )
-        models.append(model)
-    by_name = {model.name: model for model in models}
+    by_name = {model.name: _judged(model, is_faulty=model.name in faulty) for model in result.models}
     findings = [_advised(finding, by_name.get(finding.model or "")) for finding in result.findings]
-    return replace(result, models=tuple(models), findings=tuple(findings))
+    return replace(result, models=tuple(by_name.values()), findings=tuple(findings))
+
+
+def _judged(model: ModelResult, *, is_faulty: bool) -> ModelResult:
+    if not (found := CORRECTION.of(model)):
+        return model
+    matters = is_faulty or (found.gain.value or 0) >= GAIN_THAT_MATTERS * found.fitted_loss
+    # A slope under zero would hide that the model points the wrong way.
+    helps = (found.gain.low or 0) > 0 and found.slope > 0 and not spoils_most_bins(model)
+    return CORRECTION.into(model, replace(found, recommended=bool(matters and helps)))
 
 
 def _is_about_calibration(finding: Finding) -> bool:
@@ -86,13 +85,6 @@ def spoils_most_bins(model: ModelResult) -> bool:
         is_off = row.low is not None and row.high is not None and not row.low <= after <= row.high
         spoiled += is_off and abs(after - row.observed_rate) > 2 * abs(row.mean_predicted - row.observed_rate)
     return 2 * spoiled >= len(model.calibration)
-
-
-def _helps(found: Recalibration, measurements: Measurements) -> bool:
-    """A slope under zero would hide that the model points the wrong way."""
-    level = measurements.context.level
-    gain = Mover.of(found.gain, level)
-    return bool(gain and gain.interval(level)[0] > 0 and found.slope > 0)
 
 
 def _advised(finding: Finding, model: ModelResult | None) -> Finding:
@@ -129,23 +121,18 @@ class Corrections(Protocol):
 
     def order(self, view: View) -> Array:
         """What the calibration bins are cut by."""
-        ...
 
     def loss_before(self, view: View) -> Array:
         """Each row's loss without a correction."""
-        ...
 
     def trial(self, view: View, coefficients: Array) -> Trial:
         """The rows under these coefficients."""
-        ...
 
     def moved(self, coefficients: Array, step: Array) -> Array:
         """The coefficients after as much of Newton's step as is safe."""
-        ...
 
     def stored(self, found: Recalibration, coefficients: Array, loss: Measure) -> Recalibration:
         """Add the coefficients in the user's units, and the loss under its own name."""
-        ...
 
 
 class Formula(NamedTuple):
@@ -300,21 +287,20 @@ def _lead(page: Page, model: ModelResult) -> str:
     metric, after = _loss(page, found)
     old, new = metric.show_apart(model.metrics[metric.key].value, after.value, most=2)
     change = f"{metric.inline} from {old} to {new} on rows not used to fit it"
-    if found.slope <= 0:
-        return page.about(model, "No correction is offered: it would have to reverse the predictions.")
-    if spoils_most_bins(model):
-        return page.about(
-            model, f"No correction is offered: it would make most bins worse. {ON_WILD_OUTPUTS}"
-        )
-    if not found.recommended:
-        return page.about(model, f"A simple correction is not shown to help. It takes {change}.")
-    said = f"Apply the correction below. It takes {change}."
     mae = model.metrics.get("mae", Measure()).value
-    if found.mae is not None and mae is not None and found.mae > 1.01 * mae:
+    if found.slope <= 0:
+        said = "No correction is offered: it would have to reverse the predictions."
+    elif spoils_most_bins(model):
+        said = f"No correction is offered: it would make most bins worse. {ON_WILD_OUTPUTS}"
+    elif not found.recommended:
+        said = f"A simple correction is not shown to help. It takes {change}."
+    elif found.mae is not None and mae is not None and found.mae > 1.01 * mae:
         said = (
             f"Apply the correction below only where totals or means matter. It takes {change}, "
             f"but raises MAE from {amount(mae)} to {amount(found.mae)}."
         )
+    else:
+        said = f"Apply the correction below. It takes {change}."
     return page.about(model, said)
 
 
@@ -325,11 +311,8 @@ def _table(page: Page, shown: list[tuple[ModelResult, Recalibration]]) -> Table:
     def rows(model: ModelResult) -> Iterator[Row]:
         if found := corrections.get(model.name):
             _, after = _loss(page, found)
-            losses = metric.show_apart(
-                model.metrics[metric.key].value, found.fitted_loss, after.value, most=1
-            )
-            gain = cell_of(found.gain, metric.show)
-            yield [*losses, gain]
+            losses = (model.metrics[metric.key].value, found.fitted_loss, after.value)
+            yield [*metric.show_apart(*losses, most=1), cell_of(found.gain, metric.show)]
 
     header = ["As it is", "Corrected, these rows", "Corrected, cross-fitted", "Cross-fitted gain"]
     unit = "cluster" if page.data.clusters else "row"

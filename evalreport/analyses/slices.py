@@ -11,7 +11,16 @@ that was seen. Constant scores are never excused in that way.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from evalreport.analyses.rating_scales import BANDS, METHOD, band_of, chart, grades, scale_of, table
+from evalreport.analyses.rating_scales import (
+    BANDS,
+    METHOD,
+    band_of,
+    chart,
+    grades,
+    scale_of,
+    slices_of,
+    table,
+)
 from evalreport.analyses.segments import SEGMENTS
 from evalreport.common.wording import counted, named, sentence, series
 from evalreport.core import contrasts, subgroup_tables
@@ -19,11 +28,11 @@ from evalreport.core.analysis import Analysis, Measurements
 from evalreport.core.contrasts import SKETCHES, ImpliedRanking, rows_look_alike
 from evalreport.core.inference import Mover, pooled
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.core.page import Page, Row, by_name
+from evalreport.core.page import Page, by_name
 from evalreport.core.subgroup_tables import WHAT_A_COMPARISON_NEEDS
 from evalreport.core.task import GradeTest, Measured, Parts, Shortfall
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
-from evalreport.result import Answer, Finding, Measure, ModelResult, Result, Slice
+from evalreport.result import Answer, AnswerTone, Finding, Measure, ModelResult, Result, Slice
 
 # --- Tests each slice against the other slices of its column and its own baseline, or as a grade of a scale.
 
@@ -222,11 +231,8 @@ def _against_the_baseline(column: str, parts: Parts, model: ModelResult, alpha: 
 
 def _is_beaten(parts: Parts, metric: Metric, alpha: float) -> bool:
     scores = parts.over_baseline(metric)
-    if not scores:
-        return False
-    return pooled(list(scores.values())).p_value < alpha and contrasts.loses(
-        metric, parts.mean(metric, scores)
-    )
+    is_clear = bool(scores) and pooled(list(scores.values())).p_value < alpha
+    return is_clear and contrasts.loses(metric, parts.mean(metric, scores))
 
 
 def _against_the_reference(column: str, parts: Parts, result: Result, alpha: float) -> Iterator[Finding]:
@@ -238,10 +244,8 @@ def _against_the_reference(column: str, parts: Parts, result: Result, alpha: flo
         found = (c for c in parts.measured[at].comparisons if (c.model, c.reference, c.metric) == wanted)
         return next((Mover.of_difference(c, result.run.level) for c in found), None)
 
-    total, scores = (
-        next(c for c in result.comparisons if (c.model, c.reference, c.metric) == wanted),
-        parts.scores(difference),
-    )
+    total = next(c for c in result.comparisons if (c.model, c.reference, c.metric) == wanted)
+    scores = parts.scores(difference)
     if len(scores) < 2 or total.conclusion == "unclear":
         return
     within = pooled(list(scores.values()))
@@ -250,13 +254,10 @@ def _against_the_reference(column: str, parts: Parts, result: Result, alpha: flo
         return
     if total.conclusion == "same" and abs(within.value) < 2 * (total.margin or 0):
         return
-    own, other = metric.show_apart(
-        parts.mean(metric, scores).value, replace(parts, index=0).mean(metric, scores).value, most=3
-    )
-    evidence = (
-        f"within the slices of {named(column)} it is {direction}: "
-        f"{metric.inline} averages {own} against {other}"
-    )
+    means = [each.mean(metric, scores).value for each in (parts, replace(parts, index=0))]
+    own, other = metric.show_apart(*means, most=3)
+    numbers = f"{metric.inline} averages {own} against {other}"
+    evidence = f"within the slices of {named(column)} it is {direction}: {numbers}"
     overall = "the same as" if total.conclusion == "same" else f"{total.conclusion} than"
     text = f"Over all rows it is {overall} {named(reference.name)}, but {evidence}."
     advice = f"Choose by the slices if decisions are made among rows with the same {named(column)}."
@@ -273,44 +274,32 @@ SPREAD_TO_EXPLAIN = 1.5
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it work for every group?"""
-    weak = sum(piece.weak for piece in model.slices)
-    tested = (
-        f"{counted(_tested(model), 'group')} by "
-        f"{series(list(dict.fromkeys(piece.column for piece in model.slices)))}"
-    )
-    words = page.task.words
-    disagreement = page.finding("slices_disagree", model, "slices")
-    if disagreement:
-        yield Answer(QUESTION, "No, not inside them", "bad", sentence(str(disagreement.evidence)))
-    elif weak:
-        yield Answer(QUESTION, "No", "bad", f"Clearly weak in {weak} of {tested}")
-    elif _tested(model) < 2:
-        yield Answer(QUESTION, "Cannot tell yet", "unknown", "No groups could be compared")
-    elif page.finding("no_better_than_baseline", model):
-        yield Answer(
-            QUESTION,
-            "No slice stands out",
-            "unknown",
-            f"But over all {words.units} it does not beat {words.baseline}",
-        )
-    elif alike := page.finding("rows_look_alike", model, "slices"):
+    yield Answer(QUESTION, *_answer(page, model))
+
+
+def _answer(page: Page, model: ModelResult) -> tuple[str, AnswerTone, str]:
+    words, names = page.task.words, list(dict.fromkeys(piece.column for piece in model.slices))
+    tested = f"{counted(_tested(model), 'group')} by {series(names)}"
+    if disagreement := page.finding("slices_disagree", model, "slices"):
+        return "No, not inside them", "bad", sentence(str(disagreement.evidence))
+    if weak := sum(piece.weak for piece in model.slices):
+        return "No", "bad", f"Clearly weak in {weak} of {tested}"
+    if _tested(model) < 2:
+        return "Cannot tell yet", "unknown", "No groups could be compared"
+    if page.finding("no_better_than_baseline", model):
+        evidence = f"But over all {words.units} it does not beat {words.baseline}"
+        return "No slice stands out", "unknown", evidence
+    if alike := page.finding("rows_look_alike", model, "slices"):
         lower = sum(bool(piece.looks_alike) for piece in model.slices)
         evidence = alike.evidence or f"lower in {lower} of {tested}, as the range of scores there implies"
-        yield Answer(QUESTION, "Except where rows look alike", "mixed", sentence(evidence))
-    elif SEGMENTS.of(model):
-        yield Answer(
-            QUESTION, "In these slices", "mixed", f"No clear weakness in {tested}, but see the search"
-        )
-    elif not _had_power(model):
-        yield Answer(
-            QUESTION, "Cannot tell yet", "unknown", f"No clear weakness, but {_not_ruled_out(model)}"
-        )
-    elif any(piece.cleared is False for piece in model.slices):
-        yield Answer(
-            QUESTION, "No weakness found", "good", f"No clear weakness, though {_not_ruled_out(model)}"
-        )
-    else:
-        yield Answer(QUESTION, "No weakness found", "good", f"No clear weakness in {tested}")
+        return "Except where rows look alike", "mixed", sentence(evidence)
+    if SEGMENTS.of(model):
+        return "In these slices", "mixed", f"No clear weakness in {tested}, but see the search"
+    if not _had_power(model):
+        return "Cannot tell yet", "unknown", f"No clear weakness, but {_not_ruled_out(model)}"
+    if any(piece.cleared is False for piece in model.slices):
+        return "No weakness found", "good", f"No clear weakness, though {_not_ruled_out(model)}"
+    return "No weakness found", "good", f"No clear weakness in {tested}"
 
 
 def lead(page: Page, model: ModelResult) -> str:
@@ -346,7 +335,7 @@ def _not_ruled_out(model: ModelResult) -> str:
 
 def _had_power(model: ModelResult) -> bool:
     for column in {piece.column for piece in model.slices if piece.tested}:
-        pieces = [piece for piece in model.slices if piece.column == column]
+        pieces = slices_of(model, column)
         cleared = sum(piece.rows for piece in pieces if piece.cleared is not False)
         if cleared < ROWS_CLEARED * sum(piece.rows for piece in pieces):
             return False
@@ -360,10 +349,8 @@ def _errors_follow_the_amounts(page: Page, model: ModelResult) -> str | None:
     lowest, highest = min(measures, key=lambda m: m.value or 0), max(measures, key=lambda m: m.value or 0)
     if not metric.in_units or (highest.low or 0) < SPREAD_TO_EXPLAIN * (lowest.high or 0):
         return None
-    said = (
-        f"{metric.name} runs from {metric.show(lowest.value)} to "
-        f"{metric.show(highest.value)} across the slices"
-    )
+    extent = f"from {metric.show(lowest.value)} to {metric.show(highest.value)}"
+    said = f"{metric.name} runs {extent} across the slices"
     if (highest.baseline or 0) <= (lowest.baseline or 0):
         return f"{said}, but none is clearly weaker than the rest of its column."
     return (
@@ -388,7 +375,7 @@ def build_section(page: Page) -> Section:
     names = dict.fromkeys(piece.column for piece in page.models[0].slices)
     scales = [name for name in names if any(scale_of(model, name) for model in page.models)]
     columns = [
-        [[piece for piece in model.slices if piece.column == name] for model in page.models]
+        [slices_of(model, name) for model in page.models]
         for name in names
         if not all(scale_of(model, name) for model in page.models)
     ]
@@ -406,7 +393,7 @@ def build_section(page: Page) -> Section:
 
 
 def _table(page: Page, column: Column) -> Table:
-    rows: list[Row] = []
+    lines = []
     # Every number that a remark cites must be in the table.
     cited = [piece.short_on for pieces in column for piece in pieces if piece.short_on]
     metrics = subgroup_tables.shown_metrics(page, also=cited)
@@ -420,11 +407,10 @@ def _table(page: Page, column: Column) -> Table:
                 remarks.append(f"Rows look alike{whose}: {piece.looks_alike}")
         is_weak = any(piece.weak for piece in by_model)
         title = Cell(subgroup_tables.name(by_model[0]), " · ".join(remarks), tone="bad" if is_weak else "")
-        rows.append([title, *subgroup_tables.cells(page, metrics, by_model)])
-    name, figures = column[0][0].column, subgroup_tables.header(page, metrics)
-    return Table(
-        f"By {name}", [name, *figures], "l" + "n" * len(figures), rows, is_reference=not _faults(column)
-    )
+        lines.append((title, by_model))
+    name = column[0][0].column
+    built = subgroup_tables.table(page, f"By {name}", name, metrics, lines)
+    return replace(built, is_reference=not _faults(column))
 
 
 def _faults(column: Column) -> list[str]:

@@ -31,9 +31,8 @@ from evalreport.stats.rows import Array, View
 
 def _losses(context: RunContext, summaries: Summaries, extent: Extent) -> Question[list[RowLoss]]:
     yield from ()
-    return [
-        context.task.row_loss(ModelScope(context, at, summaries, extent)) for at in range(len(context.models))
-    ]
+    scopes = [ModelScope(context, at, summaries, extent) for at in range(len(context.models))]
+    return list(map(context.task.row_loss, scopes))
 
 
 LOSSES = Probe(_losses, wanted=lambda options, extent: bool(options.worst) and extent == "all rows")
@@ -66,13 +65,8 @@ def worst_rows(source: Source, decoder: RowDecoder, measurements: Measurements, 
     lists: dict[str, _List] = {}
     if losses:  # or else every row is pending
         decoder = decoder.with_places()
-        lists = (
-            source.fold(
-                decoder.columns,
-                partial(_lists, context, decoder, measurements.overall.complete, losses, columns),
-            )
-            or {}
-        )
+        summarise = partial(_lists, context, decoder, measurements.overall.complete, losses, columns)
+        lists = source.fold(decoder.columns, summarise) or {}
     rows = [[title, *entry.cells] for title, found in lists.items() for entry in found.entries]
     # An id keeps its digits as text. Anything else that looks like a number is one.
     align = "l" * (1 + len(decoder.ids))

@@ -5,11 +5,12 @@ from typing import Protocol
 
 from evalreport.common.wording import count
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.core.page import Page, cell_of, sentences
-from evalreport.report.document import Cell
+from evalreport.core.page import Page, Row, cell_of, sentences
+from evalreport.report.document import Cell, Table
 from evalreport.result import Measure, Period, Slice
 
 Subgroup = Slice | Period
+Line = tuple[Cell | str, Sequence[Subgroup]]  # a name, and that slice or period as each model has it
 
 
 class ScoredRows(Protocol):
@@ -42,22 +43,22 @@ def shown_metrics(page: Page, also: Sequence[str] = ()) -> list[Metric]:
     return [page.task.metric(key) for key in dict.fromkeys(keys)]
 
 
-def header(page: Page, metrics: Sequence[Metric]) -> list[str]:
-    """The titles over `cells`."""
-    units = page.task.words.units.title()
-    sizes = [units, "Events"] if page.task.subgroups.events else [units]
-    if not page.several:
-        return sizes + [metric.name for metric in metrics]
-    names = [model.name for model in page.models]
-    return sizes + names + [f"{metric.name}: {model}" for metric in metrics[1:] for model in names]
-
-
-def cells(page: Page, metrics: Sequence[Metric], by_model: Sequence[Subgroup]) -> list[Cell]:
-    """The size and the scores of one slice or period, given as each model has it."""
-    row = [Cell(count(by_model[0].rows))]
-    if page.task.subgroups.events:
-        row.append(Cell(count(by_model[0].events)))
-    return row + [_cell(page, metric, subgroup) for metric in metrics for subgroup in by_model]
+def table(
+    page: Page, caption: str, title: str, metrics: Sequence[Metric], lines: Sequence[Line], note: str = ""
+) -> Table:
+    """The size and the scores of each subgroup, folded away. `title` stands over their names."""
+    has_events, names = bool(page.task.subgroups.events), [model.name for model in page.models]
+    figures = [page.task.words.units.title(), *(["Events"] if has_events else [])]
+    if page.several:
+        figures += names + [f"{metric.name}: {model}" for metric in metrics[1:] for model in names]
+    else:
+        figures += [metric.name for metric in metrics]
+    rows: list[Row] = []
+    for label, by_model in lines:
+        sizes = [by_model[0].rows, by_model[0].events] if has_events else [by_model[0].rows]
+        scores = [_cell(page, metric, subgroup) for metric in metrics for subgroup in by_model]
+        rows.append([label, *map(count, sizes), *scores])
+    return Table(caption, [title, *figures], "l" + "n" * len(figures), rows, note, is_reference=True)
 
 
 def _cell(page: Page, metric: Metric, subgroup: Subgroup) -> Cell:
@@ -68,18 +69,15 @@ def _cell(page: Page, metric: Metric, subgroup: Subgroup) -> Cell:
 
 
 def note(page: Page, what: str) -> str:
-    """How to read `cells`, where each row is a `what`."""
+    """How to read a `table`, where each row is a `what`."""
     metric, events = page.headline(), page.task.subgroups.events
     is_own = isinstance(metric.baseline, str)
     chance = metric.baseline if isinstance(metric.baseline, float) and page.data.label else None
     return sentences(
         (f"Values under a model's name are {metric.inline}.", page.several),
         (f"Events are {events}.", events),
-        (
-            f"In an average over {what}s each counts by its {'events' if events else page.task.words.units}.",
-            True,
-        ),
-        (f"Under each value is its {page.interval}.", True),
+        f"In an average over {what}s each counts by its {'events' if events else page.task.words.units}.",
+        f"Under each value is its {page.interval}.",
         (f"Each baseline is the {what}'s own.", is_own or (chance is not None and not page.several)),
         (f"Chance has a {metric.inline} of {metric.show(chance)}.", chance is not None),
     )
