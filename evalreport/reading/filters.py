@@ -17,7 +17,7 @@ from evalreport.options import Options
 from evalreport.options.values import IN_WINDOW, NOT_AFTER, Condition
 from evalreport.reading.dates import before, last_mature_day, read_calendar, read_format
 from evalreport.reading.planning import refuse_repeated_name
-from evalreport.reading.survey import MOST_LABELS, Survey
+from evalreport.reading.survey import MOST_LABELS, Survey, profile_of
 from evalreport.reading.values import (
     EPOCH,
     MARKS,
@@ -51,27 +51,14 @@ def plain_texts(column: pa.Array) -> pa.Array:
     return pc.utf8_lower(pc.replace_substring_regex(texts, r"\s\s+|\t", " "))
 
 
-@dataclass(frozen=True)
-class AmongTexts:
-    """The cell is one of these plain texts."""
-
-    texts: Sequence[str]
-
-    def __call__(self, column: pa.Array) -> Array:
-        """Mark the cells for which the comparison holds."""
-        return to_numpy(pc.is_in(plain_texts(column), pa.array(self.texts)))
+def is_among(texts: Sequence[str], column: pa.Array) -> Array:
+    """Mark the cells that are one of these plain texts."""
+    return to_numpy(pc.is_in(plain_texts(column), pa.array(texts)))
 
 
-@dataclass(frozen=True)
-class TextOrder:
-    """The cell comes before or after a plain text."""
-
-    operator: str
-    text: str
-
-    def __call__(self, column: pa.Array) -> Array:
-        """Mark the cells for which the comparison holds."""
-        return to_numpy(_TEXT_ORDERS[self.operator](plain_texts(column), self.text)) & ~are_blank(column)
+def _in_text_order(operator: str, text: str, column: pa.Array) -> Array:
+    """Mark the cells that come before or after a plain text."""
+    return to_numpy(_TEXT_ORDERS[operator](plain_texts(column), text)) & ~are_blank(column)
 
 
 @dataclass(frozen=True)
@@ -211,20 +198,17 @@ def _kept_and_not(rules: Rules, batch: Batch) -> tuple[int, int]:
 
 
 def _values(source: Source, column: str) -> str:
-    survey = Survey(source, decimal=None)
-    survey.include({column: MOST_LABELS})
-    counts, numbers = survey[column].counts, survey[column].numbers
+    profile = profile_of(source, column, MOST_LABELS)
+    counts, numbers = profile.counts, profile.numbers
     if counts is not None and len(counts) <= 30:
         return f"holds {listed(sorted(counts))}"
     if numbers.are_scalars:
         return f"runs from {numbers.low:.10g} to {numbers.high:.10g}"
     if counts is None:
         return f"has many values, such as {listed(source.sample[column][:3].to_pylist())}"
-    in_order = sorted(filter(None, counts))
+    lowest, highest = min(filter(None, counts)), max(counts)
     commonest = sorted(counts, key=lambda text: -counts[text])[:10]
-    return (
-        f"runs from {quoted(in_order[0])} to {quoted(in_order[-1])}, and most often holds {listed(commonest)}"
-    )
+    return f"runs from {quoted(lowest)} to {quoted(highest)}, and most often holds {listed(commonest)}"
 
 
 # --- Settles whether a rule compares numbers, dates or text, going by its value and by the whole column.
@@ -263,7 +247,7 @@ class _RuleReader:
 
     def equality(self) -> Comparison:
         """Compare as text if a cell is written alike, so that the codes 007 and 7 stay apart."""
-        same_text = AmongTexts([self.text])
+        same_text = partial(is_among, [self.text])
         if not self.text:
             return are_blank if self._holds_numbers() or self._looks_like_dates() else is_empty
         if _ISO_SPAN.fullmatch(self.text) and self._looks_like_dates():
@@ -272,13 +256,12 @@ class _RuleReader:
             return same_text
         number = self._number()
         may_be_code = number is None or self.text.removeprefix("-").isdecimal()
-        if may_be_code and self._occurs(same_text):
+        if may_be_code and count_rows(self.source, self.column, same_text):
             return same_text
-        is_exact = number is not None and abs(number) < 2**53
-        if number is not None and is_exact and self._holds_numbers():
+        if number is not None and abs(number) < 2**53 and self._holds_numbers():  # larger floats are inexact
             return NumberOrder("==", number, self.survey[self.column].mark)
         if self.text in ("true", "false", "1", "0"):  # a flag's spelling depends on the file's format
-            return AmongTexts(["true", "1"] if TRUTH[self.text] else ["false", "0"])
+            return partial(is_among, ["true", "1"] if TRUTH[self.text] else ["false", "0"])
         return same_text
 
     def order(self) -> Comparison:
@@ -296,10 +279,7 @@ class _RuleReader:
                 f"--where {quoted(self.condition.text)}: {quoted(self.condition.value)} is neither "
                 "a number nor a date. Write a date as 2026-03-31, 2026-03 or 2026; rules compare whole days."
             )
-        return TextOrder(operator, self.text)
-
-    def _occurs(self, comparison: Comparison) -> bool:
-        return count_rows(self.source, self.column, comparison) > 0
+        return partial(_in_text_order, operator, self.text)
 
     def _number(self) -> float | None:
         for mark in (self.options.decimal or ".", *MARKS):
@@ -335,9 +315,8 @@ class _RuleReader:
         eve = before(last_mature_day(self.options, dates), str(self.options.window), whole_months=True)
         if dates.last_day <= (eve - EPOCH).days:
             raise InputError(
-                f"--window keeps no row: it starts after {eve}, "
-                f"and the newest in {self.source.name} is dated "
-                f"{dates.newest}. Check the step that writes the rows, and --as-of."
+                f"--window keeps no row: it starts after {eve}, and the newest in {self.source.name} "
+                f"is dated {dates.newest}. Check the step that writes the rows, and --as-of."
             )
         return DayOrder(">", (eve - EPOCH).days, (eve - EPOCH).days, dates.date_format)
 

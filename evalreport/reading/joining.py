@@ -16,12 +16,12 @@ from evalreport.options import Options
 from evalreport.reading.class_columns import PLACEHOLDER, NamePattern
 from evalreport.reading.dates import read_calendar, read_format
 from evalreport.reading.filters import (
-    AmongTexts,
     DayOrder,
     Filter,
     Rules,
     count_rows,
     filtered,
+    is_among,
     kept_and_left_out,
     notes_on,
     nothing_kept,
@@ -83,8 +83,7 @@ def side_columns(options: Options) -> list[str]:
     crossed = [part.strip() for name in grouped if "*" in name for part in name.split("*")]
     columns = [*grouped, *crossed, *options.explore, *options.price_columns.values()]
     columns += filter(None, [options.date, options.weight, options.count, options.cluster, options.split])
-    columns += [*filter(None, [options.exposure, options.time]), *options.audit]
-    return columns
+    return [*columns, *filter(None, [options.exposure, options.time]), *options.audit]
 
 
 def read_inputs(
@@ -97,11 +96,8 @@ def read_inputs(
     outcome, notes, of_outcomes = None, list[str](), options
     if outcomes:
         if options.level_column:  # one outcome may be forecast from several dates, so its table has fewer ids
-            shared = [
-                name
-                for name in options.id
-                if present_in([id_name(name, outcomes, of_outcomes=True)], outcomes)
-            ]
+            theirs = {name: id_name(name, outcomes, of_outcomes=True) for name in options.id}
+            shared = [name for name in options.id if names.lookup(theirs[name], outcomes.columns)]
             options = replace(options, id=dict.fromkeys([*shared, *options.id]).keys())
             of_outcomes = replace(options, id=shared or options.id)
         _require_ids_in_both(sources[0], outcomes, of_outcomes)
@@ -120,14 +116,8 @@ def read_inputs(
     keeps_unlisted = True
     if outcomes and outcome:
         used = present_in([outcome.column, *outcome.apart, *side_columns(options)], outcomes)
-        tables.append(
-            JoinInput(
-                outcomes,
-                Marker(ids_in(outcomes, of_outcomes, of_outcomes=True), Rules(rules[-1])),
-                [],
-                compared=used,
-            )
-        )
+        marker = Marker(ids_in(outcomes, of_outcomes, of_outcomes=True), Rules(rules[-1]))
+        tables.append(JoinInput(outcomes, marker, [], compared=used))
         keeps_unlisted = False not in [_keeps_unlisted(rule, outcome) for rule in rules[-1]]
     _refuse_mixed_zones(tables)
     for source in sources:
@@ -235,11 +225,8 @@ def _submitted(outcomes: Sequence[str], predictions: Source, options: Options) -
     shared = [name for name in outcomes if names.lookup(name, predictions.columns)]
     if given := (*options.score, *options.prediction):
         patterns = [NamePattern.parse(text) for text in given if PLACEHOLDER in text]
-        return [
-            name
-            for name in shared
-            if names.lookup(name, given) or any(each.class_in(name) for each in patterns)
-        ]
+        by_pattern = {name for name in shared for pattern in patterns if pattern.class_in(name)}
+        return [name for name in shared if name in by_pattern or names.lookup(name, given)]
     roles = [*shared, *side_columns(options), options.model_column or ""]
     others = set(predictions.columns) - {"", *ids_in(predictions, options), *present_in(roles, predictions)}
     return [] if others or (len(shared) > 1 and any(map(names.is_output, shared))) else shared
@@ -311,10 +298,8 @@ def with_models(
         if column in marker.ids:
             raise InputError(f"{quoted(column)} cannot be both {flag} and an --id. Remove it from --id.")
     if "" in models:
-        problem = (
-            f"names no {'model' if options.model_column else 'level'}. "
-            "Fill it in, or leave such rows out with --where."
-        )
+        what = "model" if options.model_column else "level"
+        problem = f"names no {what}. Fill it in, or leave such rows out with --where."
         raise chosen.refuse(needed[0], partial(first_text, "".__eq__), problem)
     marker = replace(marker, models=models)
     return marker, (source.fold(needed, partial(_rows_of_no_model, marker)) or 0) if rules else 0
@@ -351,7 +336,7 @@ def only_those_looked_into(outcomes: Side, outcome: OutcomeColumn) -> Iterator[F
     """A table that states the absent outcome itself is no list of the positives."""
     if outcome.listed is not None:
         return
-    absent = AmongTexts(plain_texts(pa.array([outcome.unlisted])).to_pylist())
+    absent = partial(is_among, plain_texts(pa.array([outcome.unlisted])).to_pylist())
     if count_rows(outcomes.table.source, outcome.column, absent) > _TRACE * (outcomes.ids + outcomes.blank):
         text = (
             f"{outcomes.name} lists rows with {named(outcome.unlisted)} too, so it may hold just the rows "
@@ -415,57 +400,46 @@ class LeftOut:
 def join_inputs(inputs: Inputs, joiner: Joiner, options: Options) -> tuple[JoinedSource, LeftOut]:
     """The joined rows, with notes on how the tables met."""
     sides = [side for table in inputs.tables for side in sides_of(table, joiner)]
-    _require_ids(sides)
+    for side in sides:
+        if side.blank and not side.ids:
+            raise InputError(
+                f"No row of {side.name} has an id. Check --id, and the step that writes the table."
+            )
     rows, matches = join(sides, joiner, keeps_unlisted=inputs.keeps_unlisted)
     if not matches.kept:
         raise _nothing_kept(inputs)
-    models = [side for side in sides if side.model is not None]
+    models, last, outcome = [side for side in sides if side.model is not None], sides[-1], inputs.outcome
     filtered = matches.left_out + max(side.left_out for side in models) + inputs.rows_of_other_models
-    unmatched = 0
-    if inputs.outcome:
-        unmatched = sides[-1].ids + sides[-1].blank - matches.found[-1]
-        if sides[-1].keys != sides[0].keys:  # then an outcome may be found several times
-            unmatched = sides[-1].blank + count_lone(sides[-1], sides[0], joiner)
-    source = JoinedSource(rows, sides, inputs.outcome)
-    source.notes += inputs.notes
+    unmatched = last.ids + last.blank - matches.found[-1] if outcome else 0
+    if outcome and last.keys != sides[0].keys:  # then an outcome may be found several times
+        unmatched = last.blank + count_lone(last, sides[0], joiner)
+    source = JoinedSource(rows, sides, outcome)
     left_out = LeftOut(filtered, unmatched)
     if source.label:
         matched = matches.kept - matches.blank - matches.lacking[-1]
         unscored = count_unscored(source, joiner, options) if unmatched else 0
         left_out = replace(left_out, unscored=unscored, matched=matched, unlisted=matches.lacking[-1])
     joiner.close()
-    source.notes += notes_on(options.conditions, matches.kept, filtered)
+    source.notes += [*inputs.notes, *notes_on(options.conditions, matches.kept, filtered)]
     source.notes += _notes_on_models(models, matches)
-    if inputs.outcome:
-        source.notes += _notes_on_outcomes(sides[-1], matches, unmatched, inputs.outcome.unlisted)
-        source.notes += _notes_on_clashes(source, sides[-1], options)
+    if outcome:
+        source.notes += _notes_on_outcomes(last, matches, unmatched, outcome.unlisted)
+        source.notes += _notes_on_clashes(source, last, options)
     for side in sides:
         if side.repeats:
-            source.notes.append(
-                f"{side.name} has {counted(side.repeats, 'repeated row')}; each id counts once."
-            )
-    if inputs.outcome and inputs.outcome.unlisted is not None and matches.lacking[-1]:
-        refuse_one_sided_columns(source, sides[-1], options)
-        left_out = replace(left_out, findings=list(only_those_looked_into(sides[-1], inputs.outcome)))
+            repeats = counted(side.repeats, "repeated row")
+            source.notes.append(f"{side.name} has {repeats}; each id counts once.")
+    if outcome and outcome.unlisted is not None and matches.lacking[-1]:
+        refuse_one_sided_columns(source, last, options)
+        left_out = replace(left_out, findings=list(only_those_looked_into(last, outcome)))
     return source, left_out
 
 
-def _require_ids(sides: Sequence[Side]) -> None:
-    for side in sides:
-        if side.blank and not side.ids:
-            raise InputError(
-                f"No row of {side.name} has an id. Check --id, and the step that writes the table."
-            )
-
-
 def _nothing_kept(inputs: Inputs) -> InputError:
-    errors = [
-        nothing_kept(table.source, rules) for table, rules in zip(inputs.tables, inputs.rules, strict=True)
-    ]
-    found = next(filter(None, errors), None)
-    return found or InputError(
-        "--where keeps no row: no id passes the rules of every table. Correct the rules."
-    )
+    for table, rules in zip(inputs.tables, inputs.rules, strict=True):
+        if error := nothing_kept(table.source, rules):
+            return error
+    return InputError("--where keeps no row: no id passes the rules of every table. Correct the rules.")
 
 
 def _notes_on_models(models: Sequence[Side], matches: Matches) -> Iterator[str]:
@@ -478,10 +452,8 @@ def _notes_on_models(models: Sequence[Side], matches: Matches) -> Iterator[str]:
         yield f"The {len(models)} models were joined by id, and each has all {ids:,}."
     for side, lacking in zip(models, matches.lacking, strict=False):
         if lacking:
-            yield (
-                f"{named(side.model)} lacks {lacking:,} of the {ids:,} ids; "
-                "these count as dropped for every model."
-            )
+            gap = f"{lacking:,} of the {ids:,} ids"
+            yield f"{named(side.model)} lacks {gap}; these count as dropped for every model."
 
 
 def _notes_on_outcomes(outcomes: Side, matches: Matches, unmatched: int, absent: str | None) -> Iterator[str]:

@@ -24,9 +24,9 @@ from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options
 from evalreport.reading.decoding import RowDecoder, of_ids, of_values
 from evalreport.reading.splits import MOST_SPLITS, Stage, in_order, stage_of
-from evalreport.reading.survey import Survey
-from evalreport.reading.values import MARKS, parse_numbers
-from evalreport.sources.cells import MISSING, Batch, as_text, is_text
+from evalreport.reading.survey import profile_of, stored_values
+from evalreport.reading.values import filled, number_readings
+from evalreport.sources.cells import Batch, as_text, is_text
 from evalreport.sources.source import Source
 from evalreport.stats.dependence import KeySample, codes
 from evalreport.stats.rows import Array
@@ -72,33 +72,24 @@ def by_key(
     quantities: Callable[[Batch], Sequence[Array]] | None = None,
 ) -> KeySample:
     """A sample of the values of `key`, with their rows and the sums of quantities that read `columns`."""
-    found = source.fold(list(dict.fromkeys([*key, *columns])), partial(_sampled, key, quantities))
+
+    def summarise(batch: Batch) -> KeySample:
+        return KeySample.of(of_ids(batch, key), quantities(batch) if quantities else [])
+
+    found = source.fold(list(dict.fromkeys([*key, *columns])), summarise)
     assert found is not None
     return found
 
 
-def _sampled(
-    key: Sequence[str], quantities: Callable[[Batch], Sequence[Array]] | None, batch: Batch
-) -> KeySample:
-    return KeySample.of(of_ids(batch, key), quantities(batch) if quantities else [])
-
-
 QUERY_WORDS = ("query", "qid", "queryid", "srch", "search")
+_IN_A_QUERY_NAME = frozenset([*QUERY_WORDS, "id", "no", "key"])
 MOST_VERSIONS = 100  # models or quantile levels in one column
 _WAY_OUT = "To read the table as it is, add --task"
 _FEWEST_ROWS = 10  # of each version. Fewer have the same outcomes by chance
 _FEWEST_CASES = 20
 _FEWEST_QUERIES = 5
 _SPLIT_WORDS = ("split", "set", "sample", "dataset", "subset", "partition", "part", "fold", "stage", "phase")
-_SPLIT_FLAGS = (
-    ("is", "train"),
-    ("is", "training"),
-    ("is", "test"),
-    ("is", "holdout"),
-    ("in", "train"),
-    ("in", "training"),
-    ("train",),
-)
+_SPLIT_FLAGS = ("is train", "is training", "is test", "is holdout", "in train", "in training", "train")
 _LEVEL_WORDS = ("quantile", "percentile", "level", "tau")
 _EVENT_WORDS = ("event", "status", "censored", "censor", "cens", "dead", "death", "died")
 _TIME_WORDS = frozenset(
@@ -126,12 +117,7 @@ def refuse_splits(source: Source, options: Options, task: str) -> None:
 def refuse_ranked_lists(source: Source, options: Options) -> None:
     """This comes before the columns get their roles, since grades of relevance fit no other task."""
     for name in source.columns if source.sample else ():
-        is_named_so = names.has(name, QUERY_WORDS) and set(names.words(name)) <= {
-            *QUERY_WORDS,
-            "id",
-            "no",
-            "key",
-        }
+        is_named_so = names.has(name, QUERY_WORDS) and set(names.words(name)) <= _IN_A_QUERY_NAME
         if not is_named_so or source.columns.count(name) > 1 or names.lookup(options.cluster or "", [name]):
             continue
         results = by_key(source, [name]).rows
@@ -156,13 +142,13 @@ def _signs(source: Source, decoder: RowDecoder, options: Options, free: list[str
 def _splits(source: Source, columns: Sequence[str]) -> Iterator[str]:
     flatters = "Rows that a model has seen flatter it."
     for name in columns:
-        if names.words(name) in _SPLIT_FLAGS and len(_few_values(source, name)) == 2:
+        if " ".join(names.words(name)) in _SPLIT_FLAGS and len(_few_values(source, name)) == 2:
             yield (
                 f"The column {quoted(name)} marks a sample, and every figure would pool it with the rest. "
                 f"{flatters} Keep the rows that were held out with --where."
             )
         # The first rows may all be of one sample, so they only say whether to read on.
-        first = _first_values(source, name) if is_text(_stored(source, name)) else set()
+        first = _first_values(source, name) if is_text(stored_values(source.sample[name])) else set()
         is_named_so = names.has(name, _SPLIT_WORDS)
         if not (first and (is_named_so or all(stage_of(text) is not None for text in first))):
             continue
@@ -282,30 +268,18 @@ def _censoring(source: Source, label: str, columns: Sequence[str]) -> Iterator[s
             )
 
 
-def _stored(source: Source, name: str) -> object:
-    column = source.sample[name]
-    return getattr(column, "dictionary", column)
-
-
 def _first_values(source: Source, name: str) -> set[str]:
-    return _filled(as_text(source.sample[name]).unique().to_pylist())
+    return set(filled(as_text(source.sample[name]).unique().to_pylist()))
 
 
 def _few_values(source: Source, name: str) -> set[str]:
     """All the values of a column, or none if it has more than splits could have."""
-    survey = Survey(source, decimal=None)
-    survey.include({name: 2 * MOST_SPLITS})
-    return _filled(list(survey[name].counts or ()))
-
-
-def _filled(texts: Sequence[str]) -> set[str]:
-    return {text for text in texts if text.lower() not in MISSING}
+    return set(filled(profile_of(source, name, 2 * MOST_SPLITS).counts or ()))
 
 
 def _first_numbers(source: Source, name: str) -> Array:
     """The numbers in the column's first rows, with either decimal mark. Empty if it holds anything else."""
-    for mark in MARKS:
-        parsed = parse_numbers(source.sample[name], mark)
-        if parsed.bad is None and parsed.values.ndim == 1:
-            return np.asarray(parsed.values[~np.isnan(parsed.values)])
+    for values in number_readings(source.sample[name]):
+        if values.ndim == 1:
+            return np.asarray(values[~np.isnan(values)])
     return np.empty(0)

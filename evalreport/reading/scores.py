@@ -20,6 +20,7 @@ from evalreport.reading.roles import (
     refuse_ranked,
     unnamed_class_columns,
 )
+from evalreport.reading.survey import stored_values
 from evalreport.reading.values import certain, in_natural_order, is_number, yes_no
 from evalreport.sources.cells import Batch, is_text
 from evalreport.stats.merging import Additive, MinMax
@@ -141,13 +142,16 @@ def order_by_position(
     if roles.given_classes:
         given = [classes.numbers[key] for key in roles.given_classes]
         return tuple(given.index(number) for number in range(len(given)))
-    reader = replace(reader, order=_sorted_order(classes, as_text=_sorts_as_text(roles)))
+    source = roles.survey.source
+    # scikit-learn sorts classes that are strings as strings, so "10" comes before "2".
+    as_text = source.is_from_classifier and is_text(stored_values(source.sample[roles.label]))
+    reader = replace(reader, order=_sorted_order(classes, as_text=as_text))
     is_evident = _is_evident(roles, classes, columns)
     if is_evident and classes.binary and columns.predicted is None:
         return reader.order  # the wrong order would show as a reversed score, which is a finding
     # Predicted classes follow the scores more closely than outcomes do.
     guide = columns.predicted or roles.label
-    rows = fit.rows_to_check(roles.survey.source, [guide, *reader.columns], partial(_rows, reader, guide))
+    rows = fit.rows_to_check(source, [guide, *reader.columns], partial(_rows, reader, guide))
     actual, scores = rows[:, 0].astype(int), rows[:, 1:]
     if columns.predicted:
         order = _shown_by_answers(actual, scores, reader.order)
@@ -155,18 +159,10 @@ def order_by_position(
             raise _doubt_of_the_order(classes, columns, _better_order(classes, actual, scores, reader.order))
         return order
     better = _better_order(classes, actual, scores, reader.order)
-    is_customary = is_evident or roles.survey.source.is_from_classifier
+    is_customary = is_evident or source.is_from_classifier
     if better is None and (is_customary or _peaks_fit(actual, scores)):
         return reader.order
     raise _doubt_of_the_order(classes, columns, better)
-
-
-def note_on(order: ClassOrder, classes: Classes, columns: ModelColumns) -> str:
-    """Says which class each position was taken for."""
-    listing = [classes.names[order.index(at)] for at in range(min(len(order), 8))]
-    if len(order) > 8:
-        listing.append("...")
-    return f"The scores of {named(columns.name)} were matched to classes in this order: {', '.join(listing)}."
 
 
 def _is_evident(roles: Roles, classes: Classes, columns: ModelColumns) -> bool:
@@ -191,13 +187,6 @@ def _require_a_score_for_each_class(roles: Roles, classes: Classes, columns: Mod
             f"({listed(classes.names, 8)}). List the class of each score with --classes, "
             "or give each class a column named after it and use --score 'prob_{class}'."
         )
-
-
-def _sorts_as_text(roles: Roles) -> bool:
-    """scikit-learn sorts classes that are strings as strings, so "10" comes before "2"."""
-    source = roles.survey.source
-    outcomes = source.sample[roles.label]
-    return source.is_from_classifier and is_text(getattr(outcomes, "dictionary", outcomes))
 
 
 def _sorted_order(classes: Classes, *, as_text: bool) -> ClassOrder:
@@ -228,11 +217,9 @@ def _peaks_fit(actual: Array, scores: Array) -> bool:
 
 def _shown_by_answers(answers: Array, scores: Array, assumed: ClassOrder) -> ClassOrder | None:
     """The order in which the predicted class has the highest score. Spark orders classes by frequency."""
-    if (
-        len(set(answers)) < 2
-        or np.mean(scores.argmax(axis=1) == answers) > 0.9
-        or _peaks_fit(answers, scores)
-    ):
+    if len(set(answers)) < 2 or np.mean(scores.argmax(axis=1) == answers) > 0.9:
+        return assumed
+    if _peaks_fit(answers, scores):
         return assumed
     peaks = _peaks(answers, scores)
     if sorted(peaks) != list(range(len(assumed))):
@@ -249,9 +236,7 @@ def _better_order(classes: Classes, actual: Array, scores: Array, assumed: Class
     customs += [(positions + shift) % len(positions) for shift in (1, -1)]
     # `fit` numbers the scores as they were read, which is in the assumed order.
     found = fit.better_positions(actual, scores, [np.argsort(order)[positions] for order in customs])
-    if found is None:
-        return None
-    return tuple(positions[np.argsort(found)].tolist())
+    return None if found is None else tuple(positions[np.argsort(found)].tolist())
 
 
 def _doubt_of_the_order(classes: Classes, columns: ModelColumns, better: ClassOrder | None) -> InputError:
@@ -280,6 +265,7 @@ class OutputPlanner:
         self.survey = roles.survey
         self.declared = roles.options.score_kind
         self.name = named(columns.name)
+        self.has_several_scores = roles.width(columns) > 1
         self.notes: list[str] = []
 
     def plan(self) -> OutputReader:
@@ -296,7 +282,7 @@ class OutputPlanner:
         reader = self._with_scores(reader)
         if self.roles.options.low_is_positive:
             reader = self._low_is_positive(reader)
-        elif self._has_several_scores():
+        elif self.has_several_scores:
             reader = self._per_class(self._with_order(reader))
         elif self.classes.binary:
             reader = self._one_binary_score(reader)
@@ -339,9 +325,6 @@ class OutputPlanner:
             clips=overshoot > 0 and kind == "probability",
         )
 
-    def _has_several_scores(self) -> bool:
-        return self.roles.width(self.columns) > 1
-
     def _seems_in_percent(self) -> bool:
         name = self.columns.scores[0]
         seen = self.survey[name].numbers
@@ -361,7 +344,7 @@ class OutputPlanner:
             return "rank"
         named_logits = all(names.has(name, names.LOGIT_WORDS) for name in self.columns.scores)
         # p_logit is more likely a logistic model's probability than a logit.
-        is_one_share = in_range and not self._has_several_scores()
+        is_one_share = in_range and not self.has_several_scores
         if named_logits and not self.declared and not is_one_share:
             self.notes.append(f"{self.name} was read as logits, going by its name.")
             return "logit"
@@ -382,7 +365,9 @@ class OutputPlanner:
         if self.columns.by_class:
             return replace(reader, order=order_by_name(self.roles, self.classes, self.columns))
         positions = order_by_position(self.roles, self.classes, self.columns, reader)
-        self.notes.append(note_on(positions, self.classes, self.columns))
+        listing = [self.classes.names[positions.index(at)] for at in range(min(len(positions), 8))]
+        in_order = ", ".join([*listing, "..."] if len(positions) > 8 else listing)
+        self.notes.append(f"The scores of {self.name} were matched to classes in this order: {in_order}.")
         return replace(reader, order=positions)
 
     def _per_class(self, reader: OutputReader) -> OutputReader:
@@ -391,11 +376,9 @@ class OutputPlanner:
             raise InputError(f"--score-kind confidence is one number a row, and {quoted(name)} has several.")
         if reader.model.kind == "probability":
             return self._class_probabilities(reader)
-        if reader.model.kind == "rank":
-            return self._class_ranks(reader)
-        if self.classes.binary:
-            return replace(reader, model=Model(name, "logit"), conversion=Conversion.DIFFERENCE)
-        return replace(reader, model=Model(name, "probability"), conversion=Conversion.SOFTMAX)
+        if reader.model.kind == "logit" and not self.classes.binary:
+            return replace(reader, model=Model(name, "probability"), conversion=Conversion.SOFTMAX)
+        return self._unbounded(reader, reader.model.kind)
 
     def _class_probabilities(self, reader: OutputReader) -> OutputReader:
         """Scores from 0 to 1 are probabilities only if each row's sum to one."""
@@ -420,13 +403,12 @@ class OutputPlanner:
                 "Add any missing class's column, or use --score-kind rank."
             )
         self.notes.append(f"The rows of {self.name} {summing}.")
-        return self._class_ranks(reader)
+        return self._unbounded(reader, "rank")
 
-    def _class_ranks(self, reader: OutputReader) -> OutputReader:
-        reader = replace(reader, model=Model(reader.model.name, "rank"))
-        if self.classes.binary:
-            return replace(reader, conversion=Conversion.DIFFERENCE)
-        return reader
+    def _unbounded(self, reader: OutputReader, kind: Kind) -> OutputReader:
+        """Ranks or logits for each class. Those of two classes become one score, their difference."""
+        conversion = Conversion.DIFFERENCE if self.classes.binary else Conversion.NONE
+        return replace(reader, model=Model(reader.model.name, kind), conversion=conversion)
 
     # One score a row
 
@@ -457,7 +439,7 @@ class OutputPlanner:
         return reader
 
     def _low_is_positive(self, reader: OutputReader) -> OutputReader:
-        if self._has_several_scores() or self.declared == "confidence":
+        if self.has_several_scores or self.declared == "confidence":
             raise InputError(
                 f"--low-is-positive is for one score a row, and {quoted(reader.model.name)} already says "
                 "which class each number belongs to. Remove it, and choose the class with --positive."
@@ -490,9 +472,8 @@ class OutputPlanner:
         self.notes.append(
             f"{self.name} is named after {named(negative)}, so it was reversed to score {named(positive)}."
         )
-        if reader.model.kind == "probability":
-            return replace(reader, conversion=Conversion.COMPLEMENT)
-        return replace(reader, conversion=Conversion.NEGATE)
+        conversion = Conversion.COMPLEMENT if reader.model.kind == "probability" else Conversion.NEGATE
+        return replace(reader, conversion=conversion)
 
 
 def _row_sums(reader: OutputReader, batch: Batch) -> MinMax:

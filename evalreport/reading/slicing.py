@@ -18,7 +18,7 @@ from evalreport.common.wording import named, plain, series
 from evalreport.options import Options
 from evalreport.reading import fit
 from evalreport.reading.survey import MOST_LABELS, ColumnProfile, Survey, observations
-from evalreport.reading.values import folded, merge_note, parse_numbers, spelling
+from evalreport.reading.values import filled, folded, merge_note, parse_numbers, spelling, spellings_by
 from evalreport.sources.cells import (
     EXPLORED_COLUMNS,
     MISSING,
@@ -95,16 +95,12 @@ def read_slicer(
     """The slices of a column, and notes on how they were made."""
     column = survey[name]
     if holds_quantities(column):
-        slicer = Slicer(name, edges=_round_edges(_histogram(survey, name, count)), mark=column.mark)
-        if (
-            column.numbers.whole
-            and column.values.texts is not None
-            and len(column.values.texts) <= MOST_CODES
-        ):
+        edges = _round_edges(_histogram(survey, name, count))
+        texts, pooled = column.values.texts, None
+        if column.numbers.whole and texts is not None and len(texts) <= MOST_CODES:
             rows = survey.observations_by_value(name, count)
-            slicer = replace(
-                slicer, pooled=_each_alone(name, _largest_first(rows, are_numbers=True)[0], rows)
-            )
+            pooled = _each_alone(name, _largest_first(rows, are_numbers=True)[0], rows)
+        slicer = Slicer(name, edges=edges, mark=column.mark, pooled=pooled)
         return slicer, [f"{named(name)} is numeric, so it was cut into ranges of about equal size."]
     all_values(survey, name, "--by")
     return _by_value(name, column, survey.observations_by_value(name, count), most)
@@ -127,8 +123,8 @@ def holds_quantities(column: ColumnProfile) -> bool:
         return False
     if column.values.texts is None:
         return True
-    filled = [text for text in column.values.texts[:2000].to_pylist() if text.lower() not in MISSING]
-    return len(filled) > MOST_VALUES and not any(re.match(r"0\d", text) for text in filled)
+    texts = filled(column.values.texts[:2000].to_pylist())
+    return len(texts) > MOST_VALUES and not any(re.match(r"0\d", text) for text in texts)
 
 
 def _range_names(edges: tuple[float, ...]) -> list[str]:
@@ -147,9 +143,7 @@ def _histogram(survey: Survey, name: str, count: str | None) -> ScoreHistogram:
 def _batch_histogram(name: str, count: str | None, marks: Mapping[str, str], batch: Batch) -> ScoreHistogram:
     values = parse_numbers(batch[name], marks[name]).values
     known = ~np.isnan(values)
-    repeats = None
-    if count:
-        repeats = observations(batch[count], marks[count])[known]
+    repeats = observations(batch[count], marks[count])[known] if count else None
     return ScoreHistogram.of(values[known], None, repeats, Binning(1 << 16))
 
 
@@ -173,62 +167,57 @@ def _by_value(
     name: str, column: ColumnProfile, rows: Mapping[str, float], most: int
 ) -> tuple[Slicer, list[str]]:
     largest, missing = _largest_first(rows, are_numbers=column.numbers.are_scalars)
-    sizes = [sum(rows[text] for text in texts) for texts in largest]
+    total = sum(_rows_of(texts, rows) for texts in largest)
     kept = largest[:most]
     # Values that each belong to a row or two, such as addresses, would name people in a shared report.
-    if len(largest) > MOST_VALUES or len(largest) > max(sum(sizes) / 2, 2):
-        kept = [texts for texts, size in zip(kept, sizes, strict=False) if size >= FEWEST_ROWS_TO_NAME]
+    if len(largest) > MOST_VALUES or len(largest) > max(total / 2, 2):
+        kept = [texts for texts in kept if _rows_of(texts, rows) >= FEWEST_ROWS_TO_NAME]
     if column.numbers.are_scalars:
         # A typed true or false counts as a number, but its text gives none, and so keeps its place.
         kept.sort(key=lambda texts: parse_numbers(pa.array(texts[:1]), column.mark).values.tolist())
-    spellings = {text: at for at, texts in enumerate(kept) for text in texts}
-    spellings |= dict.fromkeys(missing, len(kept) + 1)
     notes = merge_note(kept, f"value of {named(name)}")
-    if len(kept) < min(len(largest), most):
-        notes.append(
-            f"{named(name)} has {len(largest):,} values; those with under {FEWEST_ROWS_TO_NAME} rows "
-            "may identify a row, and were pooled as “other”."
-        )
-    elif len(largest) > most:
-        notes.append(
-            f"{named(name)} has {len(largest):,} values; all but the {most} largest were pooled as “other”."
-        )
+    if len(kept) < len(largest):
+        which = f"all but the {most} largest"
+        if len(kept) < most:
+            which = f"those with under {FEWEST_ROWS_TO_NAME} rows may identify a row, and"
+        notes.append(f"{named(name)} has {len(largest):,} values; {which} were pooled as “other”.")
+    slicer = slicer_of(name, kept)
+    spellings = {**slicer.spellings, **dict.fromkeys(missing, len(kept) + 1)}
     is_ordered = column.numbers.are_scalars and len(kept) == len(largest)
-    values = tuple(texts[0] for texts in kept)
     pooled = _each_alone(name, largest[len(kept) :], rows)
-    return Slicer(name, values=values, spellings=spellings, is_ordered=is_ordered, pooled=pooled), notes
+    return replace(slicer, spellings=spellings, is_ordered=is_ordered, pooled=pooled), notes
 
 
 def _largest_first(rows: Mapping[str, float], *, are_numbers: bool) -> tuple[list[list[str]], list[str]]:
     """The spellings of each value, and those of a missing one."""
-    alike = _spellings_by_key(rows, are_numbers=are_numbers)
+    blanks = set(MISSING) if are_numbers else set(MISSING) - {"na", "n/a", "none"}
+
+    def key(text: str) -> str:
+        value = spelling(text)
+        if value.lower() in blanks:
+            return ""
+        # The grades a and A may well differ; Bern and BERN do not.
+        return folded(value) if len(value) > 1 else value
+
+    alike = spellings_by(key, rows)
     missing = alike.pop("", [])
-    return sorted(alike.values(), key=lambda texts: (-sum(rows[text] for text in texts), texts[0])), missing
+    return sorted(alike.values(), key=lambda texts: (-_rows_of(texts, rows), texts[0])), missing
+
+
+def _rows_of(texts: Sequence[str], rows: Mapping[str, float]) -> float:
+    return sum(rows[text] for text in texts)
 
 
 def _each_alone(name: str, largest: list[list[str]], rows: Mapping[str, float]) -> Slicer | None:
     """A slice for each of these values that has the rows to be named."""
-    kept = [
-        texts for texts in largest[:MOST_POOLED] if sum(map(rows.__getitem__, texts)) >= FEWEST_ROWS_TO_NAME
-    ]
-    spellings = {text: at for at, texts in enumerate(kept) for text in texts}
-    return Slicer(name, values=tuple(texts[0] for texts in kept), spellings=spellings) if kept else None
+    kept = [texts for texts in largest[:MOST_POOLED] if _rows_of(texts, rows) >= FEWEST_ROWS_TO_NAME]
+    return slicer_of(name, kept) if kept else None
 
 
-def _spellings_by_key(rows: Mapping[str, float], *, are_numbers: bool) -> dict[str, list[str]]:
-    """The spellings of each value, the commonest first. Those of a missing value have an empty key."""
-    blanks = set(MISSING)
-    if not are_numbers:
-        blanks -= {"na", "n/a", "none"}
-    alike: dict[str, list[str]] = {}
-    for text in sorted(rows, key=lambda text: (-rows[text], text)):
-        key = spelling(text)
-        if key.lower() in blanks:
-            key = ""
-        elif len(key) > 1:  # the grades a and A may well differ; Bern and BERN do not
-            key = folded(key)
-        alike.setdefault(key, []).append(text)
-    return alike
+def slicer_of(column: str, values: Sequence[Sequence[str]]) -> Slicer:
+    """A slice for each value, which is given as its spellings and named after the first."""
+    spellings = {text: at for at, texts in enumerate(values) for text in texts}
+    return Slicer(column, tuple(texts[0] for texts in values), spellings=spellings)
 
 
 # --- Dividing rows by two columns at once, as in --by channel*device.
@@ -325,18 +314,16 @@ def read_grouping(
     every, mark = Crossed(first, second), survey[count].mark if count else "."
     rows = survey.source.fold([*columns, *filter(None, [count])], partial(_rows_by_cell, every, count, mark))
     assert rows is not None
-    largest = np.argsort(-rows, kind="stable")[: most or MOST_CELLS]
+    largest, rest = np.split(np.argsort(-rows, kind="stable"), [most or MOST_CELLS])
     cells = np.sort(largest[rows[largest] >= FEWEST_ROWS_TO_NAME])
-    if len(cells) < np.count_nonzero(rows):
+    combinations = np.count_nonzero(rows)
+    if len(cells) < combinations:
         which = f"those with under {FEWEST_ROWS_TO_NAME} rows"
         if len(cells) == len(largest):
             which = f"all but the {len(cells)} largest"
-        more_notes.append(
-            f"{named(every.column)} has {np.count_nonzero(rows):,} combinations; "
-            f"{which} were pooled as “other”."
-        )
-    others = np.argsort(-rows, kind="stable")[len(largest) :][:MOST_POOLED]
-    others = others[rows[others] >= FEWEST_ROWS_TO_NAME]
+        pooling = f"{which} were pooled as “other”"
+        more_notes.append(f"{named(every.column)} has {combinations:,} combinations; {pooling}.")
+    others = rest[rows[rest] >= FEWEST_ROWS_TO_NAME][:MOST_POOLED]
     pooled = Crossed(first, second, tuple(others.tolist())) if len(others) else None
     return Crossed(first, second, tuple(cells.tolist()), pooled), [*notes, *more_notes]
 
@@ -449,8 +436,6 @@ def watched_alike(
 ) -> tuple[list[Slicer], list[Slicer]]:
     """The slices of each column that both tables have, and the same slices as the reference spells them."""
     theirs = {name: found for name in columns if (found := names.lookup(name, reference.columns))}
-    if not theirs:
-        return [], []
     reference.as_written = [*reference.as_written, *codes_among(reference, list(theirs.values()))]
     now, then = Survey(source, options.decimal), Survey(reference, options.decimal)
     now.include(dict.fromkeys(theirs, STREAMED_DISTINCT_VALUES))

@@ -7,9 +7,9 @@ from enum import IntEnum
 from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import counted, named, series
-from evalreport.reading.slicing import Slicer
+from evalreport.reading.slicing import Slicer, slicer_of
 from evalreport.reading.survey import Survey
-from evalreport.sources.cells import MISSING
+from evalreport.reading.values import filled, spellings_by
 
 MOST_SPLITS = 12
 
@@ -69,29 +69,26 @@ class Splits:
 def read_splits(survey: Survey, column: str) -> tuple[Splits, list[str]]:
     """The samples in their order, and notes on what was left aside."""
     counts = survey[column].counts or {}
-    filled = [text for text in counts if text.lower() not in MISSING]
-    strangers = [text for text in filled if stage_of(text) is None]
-    if strangers or not 0 < len(filled) <= MOST_SPLITS:
+    rows = {text: counts[text] for text in filled(counts)}
+    strangers = [text for text in rows if stage_of(text) is None]
+    if strangers or not 0 < len(rows) <= MOST_SPLITS:
         holds = f"holds {listed(strangers, 6)}" if strangers else "does not hold a few names of samples"
         raise InputError(
             f"--split: the column {quoted(column)} {holds}, so their order is unknown. "
             "Call the samples train, validation, test and oot, or choose rows with --where."
         )
-    commonest: dict[tuple[str, ...], str] = {}
-    for text in sorted(filled, key=lambda text: (-counts[text], text)):
-        commonest.setdefault(names.words(text), text)
-    values = in_order(commonest.values())
+    alike = {texts[0]: texts for texts in spellings_by(names.words, rows).values()}
+    values = in_order(alike)
     stages = tuple(Stage(stage_of(value) or 0) for value in values)
     if stages[-1] == Stage.TRAINING:
         raise InputError(
             f"--split: {quoted(column)} holds only training rows, which flatter any model. "
             "Add the rows that were held out."
         )
-    spellings = {text: values.index(commonest[names.words(text)]) for text in filled}
     note = f"The review is of the rows whose {named(column)} is {named(values[-1])}"
     if values[:-1]:
         note += f", with {series([named(value) for value in values[:-1]], MOST_SPLITS)} beside them"
     notes = [f"{note}."]
-    if blank := sum(counts.values()) - sum(counts[text] for text in filled):
+    if blank := sum(counts.values()) - sum(rows.values()):
         notes.append(f"No sample holds the {counted(blank, 'row')} with a blank {named(column)}.")
-    return Splits(Slicer(column, tuple(values), spellings=spellings), stages), notes
+    return Splits(slicer_of(column, [alike[value] for value in values]), stages), notes

@@ -58,13 +58,13 @@ class ValueCounts:
 class NumberProfile:
     """A column read as numbers with one decimal mark."""
 
-    readable: bool = False
     low: float = np.inf
     high: float = -np.inf
     whole: bool = True
     widths: frozenset[int] = frozenset()  # how many numbers its cells hold
     percent: bool = False
     separators: frozenset[str] = frozenset()
+    readable: bool = False
 
     @classmethod
     def of(cls, column: pa.Array, mark: str) -> "NumberProfile":
@@ -74,18 +74,10 @@ class NumberProfile:
             return cls()
         values = parsed.values
         extent = MinMax.of(values)
-        widths: frozenset[int] = frozenset()
-        if extent.low <= extent.high:  # not every cell is missing
-            widths = frozenset(values.shape[1:] or [1])
-        return cls(
-            readable=True,
-            low=extent.low,
-            high=extent.high,
-            whole=not _fractions(values[:64]) and not _fractions(values),  # the first rows mostly settle it
-            widths=widths,
-            percent=parsed.percent,
-            separators=parsed.separators,
-        )
+        whole = not _fractions(values[:64]) and not _fractions(values)  # the first rows mostly settle it
+        is_filled = extent.low <= extent.high
+        widths = frozenset(values.shape[1:] or [1]) if is_filled else frozenset()
+        return cls(extent.low, extent.high, whole, widths, parsed.percent, parsed.separators, readable=True)
 
     def __add__(self, other: "NumberProfile") -> "NumberProfile":
         return NumberProfile(
@@ -136,13 +128,15 @@ class ColumnProfile:
         else:
             texts, positions = distinct(column)
             values = ValueCounts.of(texts, np.bincount(positions, minlength=len(texts)), most)
-        stored = column.dictionary if pa.types.is_dictionary(column.type) else column
-        if not is_text(stored):
-            by_mark = _stored_numbers_by_mark(column, marks)
-        elif values.texts is None:
-            by_mark = {mark: NumberProfile.of(column, mark) for mark in marks}
+        stored = stored_values(column)
+        if is_text(stored):
+            cells = column if values.texts is None else values.texts
+            by_mark = {mark: NumberProfile.of(cells, mark) for mark in marks}
         else:
-            by_mark = {mark: NumberProfile.of(values.texts, mark) for mark in marks}
+            by_mark = dict.fromkeys(marks, NumberProfile.of(column, "."))
+            # Stored fractions count as evidence for the point: pyarrow may have made them from text.
+            if len(marks) > 1 and not by_mark["."].whole:
+                by_mark[","] = NumberProfile()
         entry_type = getattr(stored.type, "value_type", stored.type)
         return cls(values, by_mark, single_precision=pa.types.is_float32(entry_type))
 
@@ -160,9 +154,7 @@ class ColumnProfile:
     def evident_mark(self) -> str | None:
         """The decimal mark, if both were tried and only one reads the column."""
         readable = [mark for mark, found in self.by_mark.items() if found.readable]
-        if len(readable) == 1 and len(self.by_mark) == 2:
-            return readable[0]
-        return None
+        return readable[0] if len(readable) == 1 and len(self.by_mark) == 2 else None
 
     @cached_property
     def counts(self) -> dict[str, float] | None:
@@ -183,13 +175,9 @@ def _holds_measurements(column: pa.Array) -> bool:
     return _fractions(np.unique(to_numpy(column.slice(0, 1000)))) > MOST_FRACTIONAL_CLASSES
 
 
-def _stored_numbers_by_mark(column: pa.Array, marks: Sequence[str]) -> dict[str, NumberProfile]:
-    """Stored fractions count as evidence for the point: pyarrow may have made them from text."""
-    found = NumberProfile.of(column, ".")
-    by_mark = dict.fromkeys(marks, found)
-    if len(marks) > 1 and not found.whole:
-        by_mark[","] = NumberProfile()
-    return by_mark
+def stored_values(column: pa.Array) -> pa.Array:
+    """The column, or its different values if it is stored as a dictionary."""
+    return column.dictionary if pa.types.is_dictionary(column.type) else column
 
 
 class Survey:
@@ -269,10 +257,8 @@ class Survey:
     def _evident_marks(self, name: str, found: Mapping[str, ColumnProfile]) -> set[str]:
         """Return the decimal marks that this column's own table shows. Joined tables may differ."""
         origin = self.source.origin(name)
-        marks = (
-            column.evident_mark for other, column in found.items() if self.source.origin(other) is origin
-        )
-        return set(filter(None, marks))
+        own = [column for other, column in found.items() if self.source.origin(other) is origin]
+        return {column.evident_mark for column in own if column.evident_mark}
 
     def _mark(self, name: str, found: Mapping[str, ColumnProfile]) -> str:
         """A column's own evidence decides, then the other columns', then the delimiter's custom."""
@@ -332,16 +318,20 @@ def observations(counts: pa.Array, mark: str) -> Array:
     return np.asarray(np.nan_to_num(parse_numbers(counts, mark).values))
 
 
-def _profiles(
-    most_values: Mapping[str, float], marks: Sequence[str], batch: Batch
-) -> dict[str, ColumnProfile]:
-    return {name: ColumnProfile.of(batch[name], marks, most) for name, most in most_values.items()}
+def _profiles(most: Mapping[str, float], marks: Sequence[str], batch: Batch) -> dict[str, ColumnProfile]:
+    return {name: ColumnProfile.of(batch[name], marks, most[name]) for name in most}
+
+
+def profile_of(source: Source, name: str, most_values: float) -> ColumnProfile:
+    """Survey one column by itself."""
+    survey = Survey(source, decimal=None)
+    survey.include({name: most_values})
+    return survey[name]
 
 
 def _observations_by_value(name: str, count: str, count_mark: str, batch: Batch) -> dict[str, float]:
     texts, positions = distinct(batch[name])
-    repeats = observations(batch[count], count_mark)
-    sums = np.bincount(positions, repeats, len(texts))
+    sums = np.bincount(positions, observations(batch[count], count_mark), len(texts))
     totals: dict[str, float] = {}
     for text, rows in zip(texts.to_pylist(), sums.tolist(), strict=True):
         totals[text] = totals.get(text, 0) + rows

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import parse_numbers
-from evalreport.sources.cells import Batch, first
+from evalreport.sources.cells import Batch
 from evalreport.sources.source import Filtered
 from evalreport.stats.rows import Array
 
@@ -34,25 +33,18 @@ def refuse_a_total(survey: Survey, columns: Sequence[str]) -> None:
     # The other rows may include a row of means, or subtotals.
     terms = sums[0, 1]
     shares = (1, 1 + 1 / max(terms - 2, 1), 2)
-    is_total = any(
-        np.allclose(sums[:, 0] - largest, np.multiply(largest, share), 0.005, 0) for share in shares
-    )
+    others = sums[:, 0] - largest
+    is_total = any(np.allclose(others, np.multiply(largest, share), 0.005, 0) for share in shares)
     stands_alone = sums[0, 2] == 1  # of two equal rows among small ones, each is the sum of the others
     if is_total and stands_alone and terms > _FEWEST_TERMS:
         problem = "is the sum of the other rows, so that row is a total and not a prediction. Remove it."
-        raise survey.source.refuse(name, partial(_first_equal, largest[0], marks[name]), problem)
+        raise survey.refuse_number(name, lambda values: values == largest[0], problem)
 
 
 def _sums(marks: Mapping[str, str], largest: Sequence[float], batch: Batch) -> Array:
     """For each column, its sum, how many of its numbers are not 0, and how many equal its largest."""
-    columns = [np.nan_to_num(parse_numbers(batch[name], mark).values) for name, mark in marks.items()]
-    return np.array(
-        [
-            [column.sum(), np.count_nonzero(column), (column == top).sum()]
-            for column, top in zip(columns, largest, strict=True)
-        ]
-    )
-
-
-def _first_equal(value: float, mark: str, column: pa.Array) -> int | None:
-    return first(parse_numbers(column, mark).values == value)
+    sums = []
+    for (name, mark), top in zip(marks.items(), largest, strict=True):
+        column = np.nan_to_num(parse_numbers(batch[name], mark).values)
+        sums.append([column.sum(), np.count_nonzero(column), (column == top).sum()])
+    return np.array(sums)

@@ -5,10 +5,11 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,8 @@ from evalreport.sources.cells import (
     translate,
 )
 from evalreport.stats.rows import Array
+
+Key = TypeVar("Key")
 
 # --- Dates in the spellings that exports use, as days since 1970 in UTC.
 
@@ -183,9 +186,7 @@ def spelling(text: str) -> str:
     if not whole:
         return text
     sign, digits = whole.groups()
-    if sign == "-" and digits != "0":
-        return sign + digits
-    return digits
+    return sign + digits if sign == "-" and digits != "0" else digits
 
 
 def folded(text: str) -> str:
@@ -248,9 +249,7 @@ class Speller:
         shown = self.display(text)
         if unnamed := _UNNAMED.fullmatch(shown):
             return unnamed[1]
-        if self.keeps_case:
-            return shown
-        return folded(shown)
+        return shown if self.keeps_case else folded(shown)
 
     def tally(self, counts: Mapping[str, float]) -> dict[str, float]:
         """Rows by key, without the cells that can only mean "missing"."""
@@ -266,10 +265,20 @@ class Speller:
         rows: Counter[str] = Counter()
         for text, count in counts.items():
             rows[self.display(text)] += int(count)
-        found: dict[str, list[str]] = {}
-        for text in sorted(rows, key=lambda text: (-rows[text], text)):
-            found.setdefault(self.key(text), []).append(text)
-        return found
+        return spellings_by(self.key, rows)
+
+
+def spellings_by(key: Callable[[str], Key], rows: Mapping[str, float]) -> dict[Key, list[str]]:
+    """The texts that share each key, the commonest first."""
+    found: dict[Key, list[str]] = {}
+    for text in sorted(rows, key=lambda text: (-rows[text], text)):
+        found.setdefault(key(text), []).append(text)
+    return found
+
+
+def filled(texts: Iterable[str]) -> list[str]:
+    """The texts that are no spelling of a missing value."""
+    return [text for text in texts if text.lower() not in MISSING]
 
 
 def _differing_only_in_case(texts: set[str]) -> list[str]:
@@ -367,9 +376,8 @@ def _flatten_text(text: pa.Array) -> tuple[pa.Array, Array]:
     if any_match(text, _SPARK_SPELLING):
         text = pa.array([_as_plain_list(cell) for cell in text.to_pylist()], pa.string())
     text = pc.replace_substring_regex(text, r"np\.float\d+\(([^()]*)\)", r"\1")
-    is_wrapped = pc.and_not(
-        pc.match_substring_regex(text, _WRAPPED), pc.match_substring_regex(text, _INTERVAL)
-    )
+    is_interval = pc.match_substring_regex(text, _INTERVAL)
+    is_wrapped = pc.and_not(pc.match_substring_regex(text, _WRAPPED), is_interval)
     inner = pc.replace_substring_regex(pc.if_else(is_wrapped, text, "[]"), _WRAPPED, r"\1")
     inner = pc.utf8_trim_whitespace(inner)
     inner = pc.if_else(pc.equal(inner, ""), None, inner)
@@ -389,10 +397,10 @@ def _as_plain_list(text: str) -> str:
             if vector["type"] == _SPARK_DENSE:
                 return json.dumps(vector["values"])
             size, indices, values = vector["size"], vector["indices"], vector["values"]
-        filled = dict(zip(indices, values, strict=True))
-        if size > CLASSES or any(index >= size for index in filled):
+        entries = dict(zip(indices, values, strict=True))
+        if size > CLASSES or any(index >= size for index in entries):
             return text
-        return json.dumps([filled.get(index, 0) for index in range(size)])
+        return json.dumps([entries.get(index, 0) for index in range(size)])
     except (ValueError, KeyError, TypeError, RecursionError):
         return text
 
@@ -451,9 +459,7 @@ def _parse(column: pa.Array, mark: str) -> Parsed:
         return _from_vectors(column)
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return Parsed(to_numpy(column.cast(pa.float64(), safe=False)))
-    if is_text(column):
-        return _from_text(as_text(column), mark)
-    return _from_text(as_text(column), ".")
+    return _from_text(as_text(column), mark if is_text(column) else ".")
 
 
 def _from_dictionary(column: pa.Array, mark: str) -> Parsed:
@@ -478,9 +484,7 @@ def _from_vectors(column: pa.Array) -> Parsed:
         return Parsed(bad=int(np.flatnonzero(present)[parsed.bad // width]))
     matrix = np.full((len(lengths), width), np.nan)
     matrix[present] = parsed.values.reshape(-1, width)
-    if width == 1:
-        return Parsed(matrix[:, 0])
-    return Parsed(matrix)
+    return Parsed(matrix[:, 0] if width == 1 else matrix)
 
 
 def _from_text(text: pa.Array, mark: str) -> Parsed:
