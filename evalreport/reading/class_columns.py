@@ -94,8 +94,12 @@ class ClassNames:
         """The class whose scores a column of this name would hold."""
         if names.words(name) == ("f", "score"):  # even when a class is called F
             return None
-        if after_label := self._after_label(name):
-            return after_label
+        # SAS writes P_, the outcome's name and the class, with nothing between the last two.
+        prefix = f"p_{self.label}"
+        if name.lower().startswith(prefix.lower()):
+            key = self.find(name[len(prefix) :], synonyms=False)
+            if key is not None:
+                return ClassColumn(NamePattern(name[: len(prefix)]), key)
         for pattern, text in _splits(name):
             is_leading_y = text.lower() == "y" and pattern.after and not pattern.before  # as in y_prob
             if is_leading_y or not pattern.marks_scores or text != text.strip():
@@ -121,16 +125,6 @@ class ClassNames:
                 if (key := self.find(column[at:], synonyms=False)) is not None:
                     found.setdefault(NamePattern(column[:at]), {}).setdefault(key, column)
         return found
-
-    def _after_label(self, name: str) -> ClassColumn | None:
-        """SAS writes P_, the outcome's name and the class, with nothing between the last two."""
-        prefix = f"p_{self.label}"
-        if not name.lower().startswith(prefix.lower()):
-            return None
-        key = self.find(name[len(prefix) :], synonyms=False)
-        if key is None:
-            return None
-        return ClassColumn(NamePattern(name[: len(prefix)]), key)
 
 
 def completed(

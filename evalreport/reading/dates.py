@@ -21,6 +21,7 @@ from evalreport.stats.rows import Array
 _ZONE = r"\d:\d\d[\d:.,]*\s*(?:Z|UTC|GMT|[+-]\d\d:?\d*)$"
 _THREE_PARTS = re.compile(r"(\d\d?)([-/. ])(\d\d?|[A-Za-z]{3})[-/. ](\d+)")
 _MONTH = r"^(\d{4}[-/.mM]?\d\d?|\w+[-/. ]\d+)$"
+_YEAR_LAST = (DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST)
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _LONGEST_SPAN_IN_DAYS = {"day": 21, "week": 100, "month": 1100, "quarter": 3000}
 
@@ -60,10 +61,10 @@ class Calendar:
 
     def span(self, waiting: "Waiting") -> tuple[str, ...]:
         """The first day, and the last that is mature. Empty if none is."""
-        mature = (
-            self.last_day if waiting.last_mature_day is None else self.first_day + waiting.last_mature_day - 1
-        )
-        days = (self.first_day, min(mature, self.last_day)) if mature >= self.first_day else ()
+        mature = self.last_day
+        if waiting.last_mature_day is not None:
+            mature = min(mature, self.first_day + waiting.last_mature_day - 1)
+        days = (self.first_day, mature) if mature >= self.first_day else ()
         return tuple((EPOCH + dt.timedelta(day)).isoformat() for day in days)
 
     @property
@@ -86,15 +87,18 @@ class _DatesSeen:
     zoned: bool
 
     @classmethod
-    def of(cls, name: str, formats: Sequence[DateFormat], batch: Batch) -> "_DatesSeen":
-        column = batch[name]
-        found = [parse_days(column, date_format) for date_format in formats]
-        zoned = bool(getattr(column.type, "tz", None)) or any_match(as_text(column[:100]), _ZONE)
-        return cls(
-            days=dict(zip(formats, map(np.unique, found), strict=True)),
-            formats_differ=not np.array_equal(found[0], found[-1], equal_nan=True),
-            zoned=zoned,
-        )
+    def of(cls, source: Source, name: str, formats: Sequence[DateFormat]) -> "_DatesSeen":
+        def summarise(batch: Batch) -> _DatesSeen:
+            column = batch[name]
+            found = [parse_days(column, date_format) for date_format in formats]
+            days = dict(zip(formats, map(np.unique, found), strict=True))
+            formats_differ = not np.array_equal(found[0], found[-1], equal_nan=True)
+            zoned = bool(getattr(column.type, "tz", None)) or any_match(as_text(column[:100]), _ZONE)
+            return _DatesSeen(days, formats_differ, zoned)
+
+        seen = source.fold([name], summarise)
+        assert seen is not None
+        return seen
 
     def __add__(self, other: "_DatesSeen") -> "_DatesSeen":
         merged = {key: np.union1d(found, other.days[key]) for key, found in self.days.items()}
@@ -122,18 +126,9 @@ def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar
         notes.append(f"Results are shown by {unit} (--period overrides this).")
     if len(dated) < len(found):
         notes.append("Rows without a date count in the totals but in no period.")
-    calendar = Calendar(
-        name,
-        date_format,
-        unit,
-        start,
-        end,
-        first_day=int(dated[0]),
-        last_day=int(dated[-1]),
-        has_only_months=_are_months(source.sample[name], dated),
-        ends_in_a_stray=_ends_in_a_stray(dated),
-    )
-    return calendar, notes
+    first_day, last_day = dated[[0, -1]].tolist()
+    only_months, has_stray = _are_months(source.sample[name], dated), _ends_in_a_stray(dated)
+    return Calendar(name, date_format, unit, start, end, first_day, last_day, only_months, has_stray), notes
 
 
 def _are_months(sample: pa.Array, dated: Array) -> bool:
@@ -155,13 +150,10 @@ def read_format(source: Source, name: str, pattern: str | None) -> DateFormat:
 
 
 def _dates_seen(source: Source, name: str, pattern: str | None) -> _DatesSeen:
-    formats: list[DateFormat] = [DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST]
     if pattern:
-        formats = [pattern.replace("%F", "%Y-%m-%d")]
-    seen = source.fold([name], partial(_DatesSeen.of, name, formats))
-    assert seen is not None
-    if not pattern:
-        _refuse_if_year_may_lead(source, name, seen)
+        return _DatesSeen.of(source, name, [pattern.replace("%F", "%Y-%m-%d")])
+    seen = _DatesSeen.of(source, name, _YEAR_LAST)
+    _refuse_if_year_may_lead(source, name, seen)
     return seen
 
 
@@ -176,12 +168,8 @@ def _choose_format(source: Source, name: str, seen: _DatesSeen) -> tuple[DateFor
         )
         raise source.refuse(name, partial(_first_unreadable, likeliest), problem)
     if len(fitting) == 2 and seen.formats_differ:
-        day_first, month_first = (
-            _pattern(source, name, order) for order in (DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST)
-        )
-        problem = (
-            f"reads both day first and month first. Give --date-format '{day_first}' or '{month_first}'."
-        )
+        either = " or ".join(f"'{_pattern(source, name, order)}'" for order in _YEAR_LAST)
+        problem = f"reads both day first and month first. Give --date-format {either}."
         raise source.refuse(name, _first_ambiguous, problem)
     chosen = fitting[0]
     if isinstance(chosen, DateOrder) and len(fitting) == 1:
@@ -194,12 +182,10 @@ def _refuse_if_year_may_lead(source: Source, name: str, seen: _DatesSeen) -> Non
     parts = _first_three_parts(source, name)
     if not parts or len(parts[1]) != 2 or len(parts[4]) > 2:
         return
-    year_first = source.fold([name], partial(_DatesSeen.of, name, [DateOrder.YEAR_FIRST]))
-    assert year_first is not None
+    year_first = _DatesSeen.of(source, name, [DateOrder.YEAR_FIRST])
     span = _span(year_first.days[DateOrder.YEAR_FIRST])
-    likeliest = min(seen.days, key=lambda order: _span(seen.days[order]))
+    likeliest = min(_YEAR_LAST, key=lambda order: _span(seen.days[order]))
     if _span(seen.days[likeliest]) > max(4 * span, 360):
-        assert isinstance(likeliest, DateOrder)
         problem = (
             f"may have its year first: the dates then span {counted(span + 1, 'day')}. "
             f"Give --date-format '{_pattern(source, name, DateOrder.YEAR_FIRST)}', "
@@ -270,16 +256,12 @@ def _period_number(day: Array, unit: str) -> Array:
 
 
 def _period_name(number: int, unit: str) -> str:
-    if unit == "day":
-        return str(np.datetime64(number, "D"))
     if unit == "week":
         year, week, _ = (EPOCH + dt.timedelta(weeks=number)).isocalendar()
         return f"{year}-W{week:02}"
-    if unit == "month":
-        return str(np.datetime64(number, "M"))
     if unit == "quarter":
         return f"{1970 + number // 4}-Q{number % 4 + 1}"
-    return str(np.datetime64(number, "Y"))
+    return str(np.array(number, f"datetime64[{unit[0].upper()}]"))  # NumPy's units D, M and Y
 
 
 # --- Rows whose outcome is not known yet. They are pending, which is no fault of the data.
@@ -318,9 +300,8 @@ def read_waiting(options: Options, dates: Calendar | None) -> tuple[Waiting, lis
         return Waiting(for_blanks), []
     as_of, cutoff = _as_of(options, dates), last_mature_day(options, dates)
     origin = "--as-of" if options.as_of else "the newest date (--as-of overrides this)"
-    notes = [
-        f"Rows dated after {cutoff} are pending: that is {options.mature_after} before {as_of}, {origin}."
-    ]
+    wait = f"{options.mature_after} before {as_of}"
+    notes = [f"Rows dated after {cutoff} are pending: that is {wait}, {origin}."]
     if dates.has_only_months:
         notes.append("The dates are months, so for maturity each counts as its last day.")
     return Waiting(for_blanks, (cutoff - EPOCH).days - dates.first_day + 1, as_of.isoformat()), notes
@@ -340,8 +321,7 @@ def _as_of(options: Options, dates: Calendar) -> dt.date:
     if dates.ends_in_a_stray:
         raise InputError(
             f"{'--window' if options.window else '--mature-after'} counts back from the newest date, "
-            f"and {dates.newest} stands far from all the "
-            "others. Correct that date, or give --as-of."
+            f"and {dates.newest} stands far from all the others. Correct that date, or give --as-of."
         )
     return dates.newest
 

@@ -33,14 +33,6 @@ def of_ids(batch: Batch, columns: Sequence[str]) -> Array:
     return np.where(is_blank, np.uint64(0), hashes)
 
 
-def of_places(batch: Batch, rows: int) -> Array | None:
-    """A hash of each row's place, if the source keeps its rows in order."""
-    numbers = row_numbers(batch)
-    if numbers is None:
-        return None
-    return splitmix64(numbers.to_numpy()[:rows])
-
-
 def of_values(column: pa.Array) -> Array:
     """A hash of each cell of a column with many repeats."""
     texts, positions = distinct(column)
@@ -248,7 +240,6 @@ class RowDecoder:
         if self.calendar:
             period, day = self.calendar.place(batch)
             groups.append(period)
-        ids = of_ids(batch, self.ids) if self.ids else None
         prices = {role: self._numbers(batch, name) for role, name in self.prices.items()}
         rows = Rows(
             y,
@@ -258,7 +249,7 @@ class RowDecoder:
             cluster=self.cluster.index(batch) if self.cluster else None,
             extras={**in_full, **extras},
             groups=tuple(groups),
-            mark=self._marks(batch, ids, len(y)),
+            mark=self._marks(batch, len(y)),
             day=day,
             explored=tuple(slicer.index(batch).astype(np.int8) for slicer in self.explored),
             protected=tuple(grouping.index(batch) for grouping in with_pooled(self.protected)),
@@ -276,10 +267,14 @@ class RowDecoder:
         needed = [extras[name] for name, extra in self.predictions.extras.items() if extra.is_needed]
         for column in (*prices.values(), *needed):
             is_known = is_known & ~np.isnan(column)
-        ledger = self._ledger(rows, is_wanted & ~is_known & ~is_pending, is_pending, have_output)
+        dropped = self._dropped(rows, is_wanted & ~is_known & ~is_pending, have_output)
+        pending = int(np.count_nonzero(is_pending))
+        if rows.count is not None:
+            pending = int(np.nan_to_num(rows.count[is_pending], nan=1).sum())
+        arrivals = None
         if self.waiting.for_blanks and day is not None:
             is_due = (is_known | is_pending) & (day > 0) & ~self.waiting.are_immature(day)
-            ledger = replace(ledger, arrivals=Keyed.of(day[is_due], [is_known[is_due], is_pending[is_due]]))
+            arrivals = Keyed.of(day[is_due], [is_known[is_due], is_pending[is_due]])
         kept = is_known
         if self.by_status:
             status = np.select([is_known, is_pending], [KNOWN, PENDING], -1).astype(np.int16)
@@ -290,28 +285,36 @@ class RowDecoder:
         if not kept.all():
             rows = rows.take(kept)
         rises, falls = np.count_nonzero(rows.y[1:] > rows.y[:-1]), np.count_nonzero(rows.y[1:] < rows.y[:-1])
-        return rows, replace(ledger, rises=int(rises), falls=int(falls))
+        return rows, Ledger(dropped, pending, arrivals, int(rises), int(falls))
 
     def _in_sample(self, batch: Batch, rows: int) -> Array:
         if self.splits is None:
             return np.ones(rows, bool)
         return np.asarray(self.splits.slicer.index(batch) == self.sample % len(self.splits.names))
 
-    def _ledger(
-        self, rows: Rows, is_dropped: Array, is_pending: Array, have_output: Sequence[Array]
-    ) -> Ledger:
-        dropped = Dropped()
-        if is_dropped.any():
-            blank = ~np.array(have_output)[:, is_dropped]
-            dropped = _dropped(rows.take(is_dropped), blank, len(self.predictions.classes))
-        if rows.count is None:
-            return Ledger(dropped, int(np.count_nonzero(is_pending)))
-        return Ledger(dropped, int(np.nan_to_num(rows.count[is_pending], nan=1).sum()))
+    def _dropped(self, rows: Rows, is_dropped: Array, have_output: Sequence[Array]) -> Dropped:
+        if not is_dropped.any():
+            return Dropped()
+        rows = rows.take(is_dropped)
+        counts = np.ones(len(rows)) if rows.count is None else np.nan_to_num(rows.count, nan=1)
+        weights = counts if rows.weight is None else np.nan_to_num(rows.weight) * counts
+        blanks = (~np.array(have_output)[:, is_dropped] * counts).sum(axis=1)
+        class_rows = class_weights = None
+        if classes := len(self.predictions.classes):
+            known = rows.y >= 0
+            class_rows = np.bincount(rows.y[known], counts[known], classes) * 1.0
+            class_weights = np.bincount(rows.y[known], weights[known], classes) * 1.0
+        return Dropped(int(counts.sum()), float(weights.sum()), class_rows, class_weights, blanks)
 
-    def _marks(self, batch: Batch, ids: Array | None, rows: int) -> Array | None:
+    def _marks(self, batch: Batch, rows: int) -> Array | None:
         """Return None where rows cannot be told apart, as when a row with a count stands for many."""
-        known_by = of_places(batch, rows) if ids is None else ids
-        if known_by is None or self.count:
+        if self.count:
+            return None
+        if self.ids:
+            known_by = of_ids(batch, self.ids)
+        elif (places := row_numbers(batch)) is not None:
+            known_by = splitmix64(places.to_numpy()[:rows])
+        else:
             return None
         return buckets.marks(known_by, self.cluster.hashes(batch) if self.cluster else None)
 
@@ -337,18 +340,3 @@ class RowDecoder:
             return Truth(classes, classes >= 0)
         amounts = self._numbers(batch, self.label)
         return Truth(amounts, ~np.isnan(amounts))
-
-
-def _dropped(rows: Rows, blank_outputs: Array, classes: int) -> Dropped:
-    counts = np.ones(len(rows)) if rows.count is None else np.nan_to_num(rows.count, nan=1)
-    weights = counts if rows.weight is None else np.nan_to_num(rows.weight) * counts
-    dropped = Dropped(
-        int(counts.sum()), float(weights.sum()), blank_outputs=(blank_outputs * counts).sum(axis=1)
-    )
-    if not classes:
-        return dropped
-    known = rows.y >= 0
-    class_rows, class_weights = (
-        np.bincount(rows.y[known], each[known], classes) * 1.0 for each in (counts, weights)
-    )
-    return replace(dropped, class_rows=class_rows, class_weights=class_weights)

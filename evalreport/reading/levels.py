@@ -14,9 +14,8 @@ from evalreport.sources.source import Renamed, Source
 
 def value_column(source: Source, options: Options) -> str:
     """The column with each level's forecast."""
-    given = [
-        names.require(name, source.columns, "--prediction") for name in (*options.prediction, *options.score)
-    ]
+    named = (*options.prediction, *options.score)
+    given = [names.require(name, source.columns, "--prediction") for name in named]
     outputs = [name for name in source.columns if names.is_output(name) and names.is_plain(name)]
     found = given or outputs or [name for name in source.columns if names.words(name) == ("value",)]
     if len(found) != 1:
@@ -32,13 +31,8 @@ def with_ids(source: Source, options: Options) -> Options:
     if options.id or options.outcomes:
         return options
     value = value_column(source, options)
-    roles = [
-        value,
-        find_label(source, options, [value]),
-        options.level_column,
-        options.model_column,
-        options.baseline,
-    ]
+    label = find_label(source, options, [value])
+    roles = [value, label, options.level_column, options.model_column, options.baseline]
     taken = [name for name in roles if isinstance(name, str)]
     return replace(options, id=[name for name in source.columns if name and not names.lookup(name, taken)])
 
@@ -63,9 +57,8 @@ class ByLevel(Renamed):
             name = own if level == 0.5 else f"{own}{AT}{level:.10g}"
             if name in inner_names or not 0 < level < 1:
                 raise InputError(
-                    f"--quantile: the level {quoted(text)} is written in two ways, "
-                    "or is not between 0 and 1. "
-                    "Write each level one way, or leave such rows out with --where."
+                    f"--quantile: the level {quoted(text)} is written in two ways, or is not between "
+                    "0 and 1. Write each level one way, or leave such rows out with --where."
                 )
             inner_names[name] = names.owned(value, version)
             self.quantiles.append(f"{level:.10g}={name}")

@@ -229,62 +229,39 @@ def _whole_numbers_are_amounts(roles: Roles, predicted: str) -> bool:
 # --- Which of two classes is the positive one.
 
 
-@dataclass(frozen=True)
-class PositiveClass:
-    """The positive class's key and name, and the reason for it unless the user gave it."""
+def _choose_positive(seen: "_ClassesSeen", shown: dict[str, str], earlier: str | None) -> tuple[str, str]:
+    """The positive class's key, and the reason for it unless the user gave it.
 
-    key: str
-    name: str
-    reason: str | None = None
-
-
-def choose_positive(
-    roles: Roles,
-    model: ModelColumns,
-    shown: Mapping[str, str],
-    rows: Mapping[str, float],
-    earlier: str | None,
-) -> PositiveClass:
-    """Choose between the classes in `shown`, which gives each key's name. One may have no rows."""
+    `shown` has each class's name. One class may have no rows, and is added if only --positive names it.
+    """
+    roles, model = seen.roles, seen.models[0]
     pair = yes_no(shown)
     both = list(pair or shown)
-
-    def chosen(key: str, reason: str | None = None) -> PositiveClass:
-        return PositiveClass(key, shown.get(key, key), reason)
-
     if given := roles.options.positive:
         key = _find(given, both, roles)
         if key is not None:
-            return chosen(key)
+            return key, ""
         if len(both) == 2 or did_you_mean(given, shown.values(), cutoff=0.8):
             raise InputError(
                 f"--positive: {quoted(given)} is not a class of {quoted(roles.label)}, which holds "
                 f"{listed(shown.values())}.{did_you_mean(given, shown.values())}"
             )
-        return PositiveClass(roles.speller.key(given), given)
+        shown[roles.speller.key(given)] = given
+        return roles.speller.key(given), ""
     if earlier and (key := _find(earlier, both, roles)):
-        return chosen(key, "as in the earlier result")
+        return key, "as in the earlier result"
     if pair:
-        return chosen(pair[1], "by convention")
+        return pair[1], "by convention"
     if len(model.by_class) == 1:
-        (key,) = model.by_class
-        return chosen(key, f"because {named(model.name)} is named after it")
+        return next(iter(model.by_class)), f"because {named(model.name)} is named after it"
     if len(both) == 2 and (len(model.scores) == 2 or roles.has_vectors(model)):
-        rarer = min(reversed(both), key=lambda key: rows[key])
-        reason = "it is the rarer"
-        if len(set(rows.values())) == 1:
-            reason = "the two are equally common and it sorts last"
-        return chosen(rarer, f"because {reason} (--positive overrides this)")
+        is_tie = seen.rows_of(both[0]) == seen.rows_of(both[1])
+        reason = "the two are equally common and it sorts last" if is_tie else "it is the rarer"
+        return min(reversed(both), key=seen.rows_of), f"because {reason} (--positive overrides this)"
     raise InputError(
         f"{quoted(roles.label)} holds {listed(shown.values())}, and nothing says which is the positive "
         "class. Name it with --positive. If the outcomes are amounts, use --task regression."
     )
-
-
-def negative_key(keys: Sequence[str], positive: PositiveClass) -> str:
-    """The other class, which is given a name if no row has it."""
-    others = (key for key in yes_no(keys) or keys if key != positive.key)
-    return next(others, f"not {positive.name}")
 
 
 def _find(text: str, keys: Sequence[str], roles: Roles) -> str | None:
@@ -335,12 +312,12 @@ def outcome_classes(
         _refuse_numbers_for_names(roles, models, shown)
         raise _third_class(roles, found.rows, shown)
     if binary:
-        rows = {key: found.rows_of(key) for key in keys}
-        positive = choose_positive(roles, models[0], shown, rows, earlier)
-        keys = [negative_key(keys, positive), positive.key]
-        shown[positive.key] = positive.name
-        if positive.reason:
-            notes.append(f"{named(positive.name)} is the positive class, {positive.reason}.")
+        positive, reason = _choose_positive(found, shown, earlier)
+        name = shown.setdefault(positive, positive)
+        others = (key for key in yes_no(keys) or keys if key != positive)
+        keys = [next(others, f"not {name}"), positive]  # the negative class gets a name if no row has it
+        if reason:
+            notes.append(f"{named(name)} is the positive class, {reason}.")
     numbers = {key: number for number, key in enumerate(keys)}
     numbers |= {key: numbers[main] for key, main in found.synonyms.items() if main in numbers}
     return Classes(keys, [shown.get(key, key) for key in keys], numbers, binary, notes)
@@ -409,19 +386,14 @@ class _ClassesSeen:
     def _as_in_score_column(self, key: str) -> str:
         column = self.score_columns.get(key, "")
         at = column.casefold().rfind(key)
-        if at < 0:
-            return key
-        return column[at : at + len(key)]
+        return key if at < 0 else column[at : at + len(key)]
 
     def _with_unseen(self, keys: list[str]) -> list[str]:
         """A vector's positions are class numbers, so it may hold classes that no row has."""
         widths = [len(model.in_order) for model in self.models]
-        vectors = [model.score for model in self.models if model.score is not None]
-        widths += [self.roles.survey[name].numbers.width for name in vectors]
+        widths += [self.roles.width(model) for model in self.models if model.score is not None]
         positions = [str(position) for position in range(max(widths))]
-        if set(keys) < set(positions) and not self.roles.given_classes:
-            return positions
-        return keys
+        return positions if set(keys) < set(positions) and not self.roles.given_classes else keys
 
 
 def _require_one_class_a_row(roles: Roles, name: str) -> None:
@@ -522,8 +494,7 @@ def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
     if found:
         raise UnclearRoleError(
             f"The outcome could be any of {listed(found)}. "
-            f"Choose one, as in --label {shlex.quote(found[0])}. "
-            "Several amounts need a run each."
+            f"Choose one, as in --label {shlex.quote(found[0])}. Several amounts need a run each."
         )
     if all(map(is_number, source.columns)):
         raise InputError(

@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -59,9 +59,8 @@ def check_amounts(survey: Survey, name: str, role: str) -> list[str]:
         return (values < 0) | ((np.floor(values) < values) & must_be_whole)
 
     if column.numbers.low < 0 or (must_be_whole and not column.numbers.whole):
-        raise survey.refuse_number(
-            name, is_wrong, f"cannot be {'an' if role == 'exposure' else 'a'} {role}. {_FIXES[role]}"
-        )
+        article = "an" if role == "exposure" else "a"
+        raise survey.refuse_number(name, is_wrong, f"cannot be {article} {role}. {_FIXES[role]}")
     if role == "weight" and 0 < column.numbers.high < 1 / MAGNITUDE:
         raise InputError(
             f"The weights in {quoted(name)} are all under 1e-30. Scale them up; only their ratios matter."
@@ -74,10 +73,8 @@ def read_clusters(survey: Survey, name: str | None) -> tuple[KeyColumn | None, l
     if name is None:
         return None, []
     values = all_values(survey, name, "--cluster").sort()
-    cluster = KeyColumn((name,), values)
-    if values[0].as_py() == "":
-        return cluster, [f"Rows with a blank {named(name)} form one cluster."]
-    return cluster, []
+    notes = [f"Rows with a blank {named(name)} form one cluster."] if values[0].as_py() == "" else []
+    return KeyColumn((name,), values), notes
 
 
 # --- Settles how the columns are read that any task may have: weights, clusters, slices, dates and ids.
@@ -105,9 +102,8 @@ class SidePlanner:
         # The columns that describe a row. Some, such as a score, may have another role too.
         self.features = [*self.by, *self.explored, *self.prices.values()]
         self.ids = [names.require(name, source.columns, "--id") for name in options.id]
-        self.kept_as_text = self.by + [
-            self.side[role] for role in ("cluster", "date", "split") if role in self.side
-        ]
+        labelling = [self.side[role] for role in ("cluster", "date", "split") if role in self.side]
+        self.kept_as_text = self.by + labelling
         source.as_written = self.kept_as_text + self.ids + codes_among(source, self.explored)
         self.survey = Survey(source, options.decimal)
         self.candidates = list(source.columns)  # that may have to be read
@@ -131,8 +127,7 @@ class SidePlanner:
         if "date" in side and side["date"] not in [*self.by, side.get("cluster")]:
             spelled_out[side["date"]] = 0
         wanted = dict.fromkeys([*columns, *side.values(), *self.features], MOST_LABELS)
-        if wanted:
-            self.survey.include(wanted | spelled_out)
+        self.survey.include(wanted | spelled_out)
         return self.survey
 
     def check_sides(self, used: Sequence[str]) -> None:
@@ -149,20 +144,19 @@ class SidePlanner:
             return []
         return [f"The folds are pooled. To see their spread, add --by {shlex.quote(folds[0])}."]
 
-    def decoder_for(
-        self,
-        label: str,
-        predictions: Predictions,
-        notes: Sequence[str],
-        explored: tuple[Sequence[Slicer], Sequence[str]] = ((), ()),
-    ) -> RowDecoder:
-        """Add the side columns to what the task reads. `explored` has its slicers and their notes."""
+    def _explored(self, predictions: Predictions) -> tuple[list[Slicer], list[str]]:
+        """The slicers of --explore and their notes. Only a task with one outcome column has any."""
+        return [], []
+
+    def decoder_for(self, label: str, predictions: Predictions, notes: Sequence[str]) -> RowDecoder:
+        """Add the side columns to what the task reads."""
         side, survey = self.side, self.survey
+        explored, explored_notes = self._explored(predictions)
         if not (predictions.classes or predictions.tags):
             refuse_a_total(survey, [label, *predictions.outputs[0].columns])
         slicers, slicer_notes = self._groupings(self.sliced, read_grouping)
         protected, protected_notes = self._groupings(self.protected, read_protected)
-        grouping_notes = [*explored[1], *slicer_notes, *protected_notes, *self._unused_folds()]
+        grouping_notes = [*explored_notes, *slicer_notes, *protected_notes, *self._unused_folds()]
         calendar = None
         if "date" in side:
             calendar, date_notes = read_calendar(self.source, side["date"], self.options)
@@ -170,6 +164,7 @@ class SidePlanner:
         cluster, cluster_notes = read_clusters(survey, side.get("cluster"))
         waiting, waiting_notes = read_waiting(self.options, calendar)
         splits, split_notes = read_splits(survey, side["split"]) if "split" in side else (None, [])
+        notes = [*notes, *cluster_notes, *waiting_notes, *split_notes, *grouping_notes]
         return RowDecoder(
             label,
             predictions,
@@ -179,15 +174,13 @@ class SidePlanner:
             cluster=cluster or predictions.item,
             ids=list(predictions.ids or self.ids),
             slicers=slicers,
-            explored=list(explored[0]),
+            explored=explored,
             protected=protected,
             prices=self.prices,
             calendar=calendar,
             waiting=Waiting() if predictions.read_truth else waiting,
             splits=splits,
-            notes=list(
-                dict.fromkeys([*notes, *cluster_notes, *waiting_notes, *split_notes, *grouping_notes])
-            ),
+            notes=list(dict.fromkeys(notes)),
             negative_rate=self.options.negative_rate,
             # A user's function may depend on the order of the rows, which an engine then leaves alone.
             keeps_places=bool(self.options.metric),
@@ -243,31 +236,29 @@ class Planner(SidePlanner):
         taken += [*self.prices.values(), *self.rivals, *self.source.not_outputs]
         found = Roles(survey, self.options, self.label, self.speller, taken, self.declared)
         models = self._models(found)
-        self.check_sides([self.label, *(name for model in models for name in model.columns)])
-        self._refuse_clashes(models)
+        outputs = [name for model in models for name in model.columns]
+        self.check_sides([self.label, *outputs])
+        if self.label in outputs:
+            raise InputError(
+                f"{quoted(self.label)} cannot be both the outcome and a model's output. Check --label."
+            )
+        if len({model.name for model in models}) < len(models):
+            raise InputError("The same column is given as two models. Give each model once.")
         return Columns(found, models, side.get("count"), earlier_positive)
 
     def decoder(self, task: str, predictions: Predictions) -> RowDecoder:
         """The decoder for these predictions, with notes on what was inferred."""
         notes = [*self._inferred(task, predictions), *self.source.notes, *self.amount_notes]
-        notes += predictions.notes
-        outputs = [name for reader in predictions.outputs for name in reader.columns]
-        explored = self._explored(outputs)
-        return self.decoder_for(self.label, predictions, notes, explored)
+        return self.decoder_for(self.label, predictions, notes + predictions.notes)
 
-    def _explored(self, outputs: Sequence[str]) -> tuple[list[Slicer], list[str]]:
+    def _explored(self, predictions: Predictions) -> tuple[list[Slicer], list[str]]:
         if self.label in self.explored:
             raise InputError(
                 f"--explore: any model looks weak in rows picked by the outcome {quoted(self.label)}. "
                 "Name columns that are known before it."
             )
-        used = [
-            self.label,
-            *map(names.unowned, outputs),
-            *self.side.values(),
-            *self.ids,
-            *self.prices.values(),
-        ]
+        outputs = [names.unowned(name) for reader in predictions.outputs for name in reader.columns]
+        used = [self.label, *outputs, *self.side.values(), *self.ids, *self.prices.values()]
         return read_explored(self.survey, self.options, self.label, used, self.side.get("count"))
 
     def _candidates(self, labels: set[str]) -> list[str]:
@@ -278,15 +269,6 @@ class Planner(SidePlanner):
 
     def _models(self, found: Roles) -> list[ModelColumns]:
         return found.models()
-
-    def _refuse_clashes(self, models: Sequence[ModelColumns]) -> None:
-        outputs = [name for model in models for name in model.columns]
-        if self.label in outputs:
-            raise InputError(
-                f"{quoted(self.label)} cannot be both the outcome and a model's output. Check --label."
-            )
-        if len({model.name for model in models}) < len(models):
-            raise InputError("The same column is given as two models. Give each model once.")
 
     def _inferred(self, task: str, predictions: Predictions) -> list[str]:
         options, guesses = self.options, []
@@ -312,9 +294,8 @@ class SeveralPlanner(Planner):
     def _planners(self) -> dict[str, Planner]:
         hidden = [*self.side.values(), *(name for name in self.features if not names.is_plain(name))]
         tables = {model: self.source.of_model(model, self.label, hidden) for model in self.source.models}
-        scores, predictions = (
-            self._shared_out(option, list(tables.values())) for option in ("score", "prediction")
-        )
+        scores = self._shared_out("score", tables.values())
+        predictions = self._shared_out("prediction", tables.values())
         planners = {}
         for (model, table), score, prediction in zip(tables.items(), scores, predictions, strict=True):
             options = Options(
@@ -328,7 +309,7 @@ class SeveralPlanner(Planner):
             planners[model] = Planner(table, options, self.declared)
         return planners
 
-    def _shared_out(self, option: str, tables: Sequence[Source]) -> list[str | None]:
+    def _shared_out(self, option: str, tables: Collection[Source]) -> list[str | None]:
         """What --score or --prediction says of each model: one value each in order, or those that it has."""
         given: tuple[str, ...] = getattr(self.options, option)
         fitting = [[text for text in given if self._fits(text, table)] for table in tables]

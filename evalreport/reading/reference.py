@@ -51,10 +51,8 @@ def read_alike(source: Source, predictions: Predictions, label: str | None, opti
     for role in sorted(sides.keys() - {"cluster"}):
         check_amounts(survey, sides[role], role)
     for role in SIDES:
-        if getattr(options, role) and role not in sides:
-            notes.append(
-                f"{source.name} has no {named(getattr(options, role))}, so it was read without --{role}."
-            )
+        if role not in sides and (given := getattr(options, role)):
+            notes.append(f"{source.name} has no {named(given)}, so it was read without --{role}.")
     if first_label and not label:
         notes.append(f"{source.name} has no {named(first_label)}, so only its scores are compared.")
     for name in [label, *(reader.predicted for reader in outputs)]:
@@ -116,7 +114,8 @@ def _same_column(source: Source, name: str, reader: OutputReader, models: int) -
 def _reader_for(survey: Survey, reader: OutputReader, found: dict[str, str]) -> OutputReader:
     """The same reader, once this table's numbers are seen to be on the same scale."""
     scores = [found[name] for name, _ in reader.scores]
-    divisor = reader.divisor
+    divisor, are_logits = reader.divisor, reader.conversion == Conversion.SOFTMAX
+    is_share = reader.model.kind in ("probability", "confidence") and not are_logits
     for name in scores:
         survey.require_numbers(name, "score")
         seen = survey[name].numbers
@@ -126,9 +125,6 @@ def _reader_for(survey: Survey, reader: OutputReader, found: dict[str, str]) -> 
                 "unlike in the other table. Give the predictions and --reference the same classes."
             )
         divisor = 1 if seen.percent else reader.divisor
-        is_share = (
-            reader.model.kind in ("probability", "confidence") and reader.conversion != Conversion.SOFTMAX
-        )
         if is_share and max(-seen.low, seen.high / divisor - 1) > EXACT_SUM:
             raise InputError(
                 f"{quoted(name)} runs from {seen.low:g} to {seen.high:g} in {survey.source.name}, "
@@ -140,7 +136,7 @@ def _reader_for(survey: Survey, reader: OutputReader, found: dict[str, str]) -> 
         scores=tuple((name, survey[name].mark) for name in scores),
         predicted=found[reader.predicted] if reader.predicted else None,
         divisor=divisor,
-        clips=reader.model.kind == "probability" and reader.conversion != Conversion.SOFTMAX,
+        clips=reader.model.kind == "probability" and not are_logits,
     )
 
 
@@ -181,18 +177,15 @@ def read_outputs(
     width = sum(profile.width for profile in profiles)
     if not profiles[0].readable:
         return _predicted_classes(surveys, models)
+    outputs = [_numbers(surveys, name, columns, width) for name, columns in models.items()]
     if width > 2:
-        outputs = [_numbers(surveys, name, columns, width) for name, columns in models.items()]
         classes = _class_names(first) if len(first) > 1 else [str(at) for at in range(width)]
         return "classes", Predictions(outputs, [], classes)
     is_score = profiles[0].are_shares or bool(options.score) or names.has(first[0], names.SCORE_WORDS)
     if declared == "amounts" or not (declared or is_score):
-        outputs = [
-            OutputReader(Model(name, "number"), ((columns[0], "."),)) for name, columns in models.items()
-        ]
+        outputs = [OutputReader(Model(name, "number"), ((models[name][0], "."),)) for name in models]
         return "amounts", Predictions(outputs, [], classes=[])
     positive = options.positive or positive or "1"
-    outputs = [_numbers(surveys, name, columns, width) for name, columns in models.items()]
     return "two classes", Predictions(outputs, [], [f"not {positive}", positive], positive)
 
 
@@ -220,9 +213,7 @@ def _class_names(columns: Sequence[str]) -> list[str]:
 
 
 def _numbers(surveys: Sequence[Survey], name: str, columns: Sequence[str], width: int) -> OutputReader:
-    profiles = [
-        column.numbers for survey in surveys for key, column in survey.columns.items() if key in columns
-    ]
+    profiles = [survey[key].numbers for survey in surveys for key in columns if key in survey.columns]
     kind: Kind = "probability" if all(profile.are_shares for profile in profiles) else "rank"
     return OutputReader(
         Model(name, kind),

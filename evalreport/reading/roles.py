@@ -120,9 +120,7 @@ class ModelColumns:
     @property
     def columns(self) -> list[str]:
         """The scores, and then the predicted class."""
-        if self.predicted is None:
-            return self.scores
-        return [*self.scores, self.predicted]
+        return self.scores if self.predicted is None else [*self.scores, self.predicted]
 
 
 def columns_to_survey(
@@ -165,29 +163,22 @@ def score_columns(text: str, columns: Sequence[str], label: str) -> list[str]:
     return [names.require(text, columns, "--score")]
 
 
+@dataclass
 class Roles:
     """Assigns surveyed columns to models, by their names and checked against their values."""
 
-    def __init__(
-        self,
-        survey: Survey,
-        options: Options,
-        label: str,
-        speller: Speller,
-        taken: Collection[str],
-        declared: OutcomeKind | None,
-    ) -> None:
-        self.survey = survey
-        self.options = options
-        self.label = label
-        self.speller = speller
-        self.declared = declared
-        surveyed = [name for name in dict.fromkeys(survey.source.columns) if name in survey.columns]
-        self.free = [name for name in surveyed if name != label and name not in taken]
-        self.keys: list[str] = []  # of the outcome's classes
-        if declared != "amounts":
-            self.keys = self.keys_in(label)
-        self.class_names = ClassNames(self.keys, speller, label)
+    survey: Survey
+    options: Options
+    label: str
+    speller: Speller
+    taken: Collection[str]  # the columns that have another role
+    declared: OutcomeKind | None
+
+    def __post_init__(self) -> None:
+        surveyed = [name for name in dict.fromkeys(self.survey.source.columns) if name in self.survey.columns]
+        self.free = [name for name in surveyed if name != self.label and name not in self.taken]
+        self.keys = [] if self.declared == "amounts" else self.keys_in(self.label)  # of the outcome's classes
+        self.class_names = ClassNames(self.keys, self.speller, self.label)
 
     def models(self) -> list[ModelColumns]:
         """The models that the options name, or else the one that the columns show."""
@@ -321,9 +312,8 @@ class Roles:
 
     def _is_surely_the_predicted_class(self, name: str) -> bool:
         known = [self.class_names.find(key) is not None for key in certain(self.keys_in(name))]
-        return names.has(name, names.FORMS_OF_PREDICT | names.CLASS_WORDS | {"hat"}) and 2 * sum(known) > len(
-            known
-        )
+        is_named_so = names.has(name, names.FORMS_OF_PREDICT | names.CLASS_WORDS | {"hat"})
+        return is_named_so and 2 * sum(known) > len(known)
 
     def _column_for_each_class(self, free: Sequence[str]) -> ModelColumns | None:
         families = self._families(free)
@@ -354,10 +344,10 @@ class Roles:
                 families[pattern] = family
         if families:
             return families
-        by_ending = self.class_names.by_ending(free)
-        whole = {pattern: family for pattern, family in by_ending.items() if len(family) > 1}
-        source = self.survey.source
-        return {found: family for found, family in whole.items() if adds_up(source, family.values())}
+        for pattern, family in self.class_names.by_ending(free).items():
+            if len(family) > 1 and adds_up(self.survey.source, family.values()):
+                families[pattern] = family
+        return families
 
     def _is_one_model(self, pattern: NamePattern, family: ColumnFamily) -> bool:
         """Return whether columns that do not sum to one are one model's, and not features or rivals."""
@@ -398,9 +388,7 @@ class Roles:
 
     def _lone(self, name: str) -> ModelColumns:
         key = self._class_of(name)
-        if key is None:
-            return ModelColumns(name, score=name)
-        return ModelColumns(name, by_class={key: name})
+        return ModelColumns(name, score=name) if key is None else ModelColumns(name, by_class={key: name})
 
     def _class_of(self, name: str) -> str | None:
         """The class that a lone score is named after. A column called just 0 or p is named after none."""
@@ -420,9 +408,8 @@ class Roles:
         if not column.readable:
             # A column of scores with one stray word is not a column of classes.
             stray_numbers = sum(is_number(key.replace(",", ".")) for key in strangers)
-            return stray_numbers * 2 < len(found) and not any(
-                key.startswith(("[", "{")) for key in strangers[:1]
-            )
+            are_lists = bool(strangers) and strangers[0].startswith(("[", "{"))
+            return stray_numbers * 2 < len(found) and not are_lists
         outcome = self._numbers(self.label)
         if column.are_vectors or (strangers and not outcome.whole):
             return False
@@ -441,19 +428,8 @@ class Roles:
 # --- A name with a star, as in `--score 'p_*'`, makes a model of each column that it matches.
 
 _MODELS = ("score", "prediction", "grade")
-_ONE_COLUMN = (
-    "label",
-    "weight",
-    "count",
-    "cluster",
-    "date",
-    "split",
-    "query",
-    "model_column",
-    "exposure",
-    "time",
-)
-_PRICES_AND_BASELINE = ("cost", "value", "baseline")
+_DESCRIBING = ("weight", "count", "cluster", "date", "split", "exposure", "time", "cost", "value")
+_OTHER_ROLES = ("label", "baseline", "query", "model_column", *_DESCRIBING)
 
 
 def expanded(options: Options, source: Source) -> Options:
@@ -507,7 +483,7 @@ def _matches(flag: str, text: str, options: Options, source: Source) -> list[str
 
 
 def _with_other_roles(options: Options, source: Source) -> set[str | None]:
-    given = [getattr(options, name) for name in (*_ONE_COLUMN, *_PRICES_AND_BASELINE)]
+    given = [getattr(options, name) for name in _OTHER_ROLES]
     given += [*options.by, *options.id, *options.protected, *options.explore]
     taken = {names.lookup(name, source.columns) for name in given if isinstance(name, str)}
     if options.label:
