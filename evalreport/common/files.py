@@ -70,9 +70,7 @@ def check_writable(path: Location) -> None:
 
 def write_together(contents: Mapping[Location, bytes]) -> None:
     """Replace every one of these files, or none. A local one is first written as a draft beside it."""
-    drafts = {
-        given: given.resolve().with_name(_draft_name()) for given in contents if isinstance(given, Path)
-    }
+    drafts = {given: _draft_beside(given.resolve()) for given in contents if isinstance(given, Path)}
     changes = []
     try:
         for given, content in contents.items():
@@ -97,8 +95,8 @@ def write_together(contents: Mapping[Location, bytes]) -> None:
                 draft.unlink()
 
 
-def _draft_name() -> str:
-    return f".evalreport-{os.getpid()}-{uuid4().hex[:8]}.tmp"
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(f".evalreport-{os.getpid()}-{uuid4().hex[:8]}.tmp")
 
 
 def _write_draft(draft: Path, content: bytes, path: Path) -> None:

@@ -2,8 +2,6 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 # The command line sets this for its kernel, which cannot see whether a terminal is watching.
@@ -17,12 +15,11 @@ def wanted() -> bool:
     return sys.stderr.isatty()
 
 
-@contextmanager
-def bar(description: str, total: int | None, unit: str = " rows") -> Iterator[Any]:
-    """A tqdm bar that appears after a second, and leaves nothing behind."""
+def bar(description: str, total: int | None, unit: str = " rows") -> Any:
+    """A tqdm bar for a `with` block. It appears after a second, and leaves nothing behind."""
     from tqdm import tqdm
 
-    with tqdm(
+    return tqdm(
         desc=description,
         total=total,
         disable=not wanted(),
@@ -31,5 +28,4 @@ def bar(description: str, total: int | None, unit: str = " rows") -> Iterator[An
         leave=False,
         delay=1,
         mininterval=0.3,
-    ) as shown:
-        yield shown
+    )

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import TypeVar, cast
+from typing import Concatenate, ParamSpec
 
 UNDEFINED = "n/a"
 LONGEST_NAME = 120
@@ -31,15 +31,20 @@ class Numeral(str):
         return numeral
 
 
-_Show = TypeVar("_Show", bound=Callable[..., str])
+_Digits = ParamSpec("_Digits")
 
 
-def _keeping_its_value(show: _Show) -> _Show:
+def _as_numeral(
+    show: Callable[Concatenate[float, _Digits], str],
+) -> Callable[Concatenate[float | None, _Digits], str]:
+    """Have a way of writing numbers keep each one's value, and write `UNDEFINED` for None."""
+
     @wraps(show)
-    def shown(value: float | None, *args: int, **keywords: int) -> str:
-        return Numeral.of(show(value, *args, **keywords), {"": value})
+    def shown(value: float | None, /, *args: _Digits.args, **keywords: _Digits.kwargs) -> str:
+        text = UNDEFINED if value is None else show(value, *args, **keywords)
+        return Numeral.of(text, {"": value})
 
-    return cast(_Show, shown)
+    return shown
 
 
 def values_of(text: str) -> Mapping[str, float]:
@@ -52,11 +57,9 @@ def labelled(label: str, number: str) -> str:
     return Numeral.of(f"{label} {number}", {label: values_of(number).get("")})
 
 
-@_keeping_its_value
-def decimal(value: float | None, extra: int = 0) -> str:
+@_as_numeral
+def decimal(value: float, extra: int = 0) -> str:
     """A unitless score: three decimals, more for small values and for those that would round to 1."""
-    if value is None:
-        return UNDEFINED
     size = abs(value)
     if size < 1e-12:
         return f"{0:.{3 + extra}f}"
@@ -70,11 +73,9 @@ def decimal(value: float | None, extra: int = 0) -> str:
     return f"{value:.{places}f}"
 
 
-@_keeping_its_value
-def amount(value: float | None, extra: int = 0) -> str:
+@_as_numeral
+def amount(value: float, extra: int = 0) -> str:
     """A number in the outcome's units, of any size: at least three significant digits."""
-    if value is None:
-        return UNDEFINED
     if value == 0:
         return "0"
     power = math.floor(math.log10(abs(value)))
@@ -83,11 +84,9 @@ def amount(value: float | None, extra: int = 0) -> str:
     return f"{value:,.{max(0, 2 - power + extra)}f}"
 
 
-@_keeping_its_value
-def percent(share: float | None, extra: int = 0) -> str:
+@_as_numeral
+def percent(share: float, extra: int = 0) -> str:
     """A share, never rounded to a false 0% or 100%."""
-    if share is None:
-        return UNDEFINED
     gap = min(abs(share), abs(1 - share))
     places = 1
     if 1e-9 <= gap < 0.005:
@@ -118,29 +117,23 @@ def digits_to_tell(show: Callable[[float, int], str], *values: float | None) -> 
     return 9
 
 
-@_keeping_its_value
-def count(value: float | None) -> str:
+@_as_numeral
+def count(value: float) -> str:
     """Rows, or a sum of weights, which may be fractional."""
-    if value is None:
-        return UNDEFINED
     if abs(value - round(value)) < 1e-9 or abs(value) >= 100:
         return f"{round(value):,}"
     return amount(value)
 
 
-@_keeping_its_value
-def plain(value: float | None) -> str:
+@_as_numeral
+def plain(value: float) -> str:
     """A number that somebody chose, such as a threshold, without padding."""
-    if value is None:
-        return UNDEFINED
     return f"{value:,.10g}"
 
 
-@_keeping_its_value
-def p_value(value: float | None) -> str:
+@_as_numeral
+def p_value(value: float) -> str:
     """A p-value to three decimals, never shown as zero."""
-    if value is None:
-        return UNDEFINED
     if value < 0.001:
         return "<0.001"
     return f"{value:.3f}"
