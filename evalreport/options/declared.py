@@ -4,12 +4,12 @@ import datetime as dt
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from evalreport.common.errors import InputError, quoted
 from evalreport.options import values
 from evalreport.options.addresses import holds_password
-from evalreport.options.values import IN_WINDOW, NOT_AFTER, Condition, parse
+from evalreport.options.values import IN_WINDOW, NOT_AFTER, Condition
 
 # --- What an option is: how it is shown, what it accepts and what it then holds.
 
@@ -29,27 +29,23 @@ def is_set(value: object) -> bool:
     return value is not None
 
 
+@dataclass(eq=False)
 class Option(Generic[Accepted, Held]):
     """A field of `Options`. It is a descriptor, so that one declaration has two types.
 
     A caller may write `by="a"`, which is `Accepted`; the package reads `("a",)`, which is `Held`.
-    A default of `()` makes the option repeatable, and one of `False` a flag that takes no value.
     """
 
-    def __init__(
-        self,
-        placeholder: str,
-        help: str,
-        read: Callable[[object], object] = values.text,
-        *,
-        default: object = None,
-    ) -> None:
-        self.placeholder = placeholder
-        self.help = help
-        self.read = read
-        self.default = default
-        self.repeatable = default == ()
-        self.is_switch = default is False
+    placeholder: str
+    help: str
+    read: Callable[[object], object] = values.text
+    default: object = None
+    repeatable: ClassVar[bool] = False
+
+    @property
+    def is_switch(self) -> bool:
+        """Whether its flag takes no value."""
+        return self.default is False
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -66,15 +62,9 @@ class Option(Generic[Accepted, Held]):
         """The value as it is held. `where` tells, in an error, which file it came from."""
         if not is_set(value):
             return self.default
-        if not self.repeatable:
-            return self._parse_one(value, where)
-        if isinstance(value, Mapping) and "=" in self.placeholder:
-            value = [f"{key}={item}" for key, item in value.items()]
-        if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
-            return tuple(self._parse_one(item, where) for item in value)
-        return (self._parse_one(value, where),)
+        return self._parse_given(value, where)
 
-    def _parse_one(self, value: object, where: str) -> object:
+    def _parse_given(self, value: object, where: str) -> object:
         try:
             return self.read(value)
         except InputError:
@@ -82,6 +72,21 @@ class Option(Generic[Accepted, Held]):
         except ValueError as error:
             shown = "this value, which holds a password" if holds_password(str(value)) else quoted(value)
             raise InputError(f"{flag(self.name)}{where} takes {error}, not {shown}.") from None
+
+
+@dataclass(eq=False)
+class Repeatable(Option[Accepted, Held]):
+    """An option that may be given several times, and holds a tuple."""
+
+    default: object = ()
+    repeatable = True
+
+    def _parse_given(self, value: object, where: str) -> object:
+        if isinstance(value, Mapping) and "=" in self.placeholder:
+            value = [f"{key}={item}" for key, item in value.items()]
+        items = value if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
+        parse_one = super()._parse_given
+        return tuple(parse_one(item, where) for item in items)
 
 
 PERIODS = ("day", "week", "month", "quarter", "year")
@@ -119,30 +124,26 @@ class Options:
         "The predictions: a file, a folder, a glob, or - for standard input. Several are one model each.",
         values.one_or_more_paths,
     )
-    output: Paths = Option(
+    output: Paths = Repeatable(
         "PATH",
         "What to write, by suffix: .html, .pdf, .json, .md, .xml, .csv or .ipynb. Default report.html.",
         values.location,
-        default=(),
     )
     label: Name = Option("COL", "The column with the true outcome.")
-    score: Names = Option(
+    score: Names = Repeatable(
         "COL",
         "One model's scores: a column, a pattern such as prob_{class}, or a comma-separated list in "
         "the labels' sorted order. The first model is the reference. With 'p_*' each match is a model.",
-        default=(),
     )
-    prediction: Names = Option(
-        "COL", "One model's predicted class or number. Pairs up with --score in order.", default=()
+    prediction: Names = Repeatable(
+        "COL", "One model's predicted class or number. Pairs up with --score in order."
     )
     task: TextOption = Option(
         "TASK", "binary, multiclass, regression, multilabel, retrieval or graded.", values.word
     )
     positive: ClassName = Option("VALUE", "The positive class.")
-    classes: ClassesOption = Option(
-        "A,B,C",
-        "The class of each entry of a score vector or list, in order. Default: sorted order.",
-        default=(),
+    classes: ClassesOption = Repeatable(
+        "A,B,C", "The class of each entry of a score vector or list, in order. Default: sorted order."
     )
     score_kind: TextOption = Option(
         "KIND",
@@ -157,13 +158,12 @@ class Options:
         default=False,
     )
     query: Name = Option("COL", "Rank each query's rows. --id is then the item, and the label its relevance.")
-    grade: Names = Option("COL", "One system's grade on each item: pass or fail, or a number.", default=())
-    quantile: Quantiles = Option(
+    grade: Names = Repeatable("COL", "One system's grade on each item: pass or fail, or a number.")
+    quantile: Quantiles = Repeatable(
         "LEVEL=COL",
         "A forecast's quantile, such as 0.9=q90. Give a level again for the next model. "
         "With a row for each level, give just the column of levels.",
         values.quantile,
-        default=(),
     )
     exposure: NameOrArray = Option(
         "COL", "The outcome is a total over this exposure, and the prediction is a rate for one unit of it."
@@ -174,8 +174,8 @@ class Options:
     horizon: NumberOption = Option(
         "T", "The time by which the risk is predicted. Needs --time.", values.positive
     )
-    audit: Names = Option(
-        "COL", "A trusted grade on a random part of the items, which corrects a --grade.", default=()
+    audit: Names = Repeatable(
+        "COL", "A trusted grade on a random part of the items, which corrects a --grade."
     )
     baseline: Price = Option(
         "VALUE",
@@ -183,29 +183,23 @@ class Options:
         "Default: this file's own rate or mean.",
         values.number_or_column,
     )
-    k: Counts = Option(
+    k: Counts = Repeatable(
         "K",
         "A cut-off for a ranked list, or the attempts of pass@k. Default 10 for retrieval, 5 for classes.",
         values.cutoff,
-        default=(),
     )
-    metric: Functions = Option(
+    metric: Functions = Repeatable(
         "FILE.py:NAME",
         "Your own metric: a function of (outcome, output), or sklearn.metrics:NAME.",
         values.function,
-        default=(),
     )
-    threshold: NumbersOption = Option(
+    threshold: NumbersOption = Repeatable(
         "T",
         "A row of the threshold table. The first is the operating threshold. Default 0.5, 0.3, 0.2, 0.1.",
         values.number,
-        default=(),
     )
-    top: Volumes = Option(
-        "K",
-        "A volume to act on: a count, a share, or as in 30/day. Default 1%, 5%, 10%, 20%.",
-        values.volume,
-        default=(),
+    top: Volumes = Repeatable(
+        "K", "A volume to act on: a count, a share, or as in 30/day. Default 1%, 5%, 10%, 20%.", values.volume
     )
     bins: Option[int | str | None, int] = Option(
         "N", "Calibration bins. Default 10.", values.bins, default=10
@@ -213,25 +207,20 @@ class Options:
     level: Option[float | str | None, float] = Option(
         "L", "The level of every interval. Default 0.95.", values.level, default=0.95
     )
-    target: Texts = Option(
+    target: Texts = Repeatable(
         "RULE",
         "Find a threshold that holds a precision, recall or specificity, such as 'precision >= 0.9'.",
         values.target,
-        default=(),
     )
     cost: Price = Option("C", "What each flag costs: a number or a column. Needs --value.", values.price)
     value: Price = Option(
         "V", "What each positive caught is worth: a number or a column. Needs --cost.", values.price
     )
-    by: NamesOrArrays = Option("COL", "Slice the results by this column, or by two as A*B.", default=())
-    explore: NamesOrArrays = Option(
-        "COL",
-        "Search this column and its pairs for weak segments. all takes every one that suits.",
-        default=(),
+    by: NamesOrArrays = Repeatable("COL", "Slice the results by this column, or by two as A*B.")
+    explore: NamesOrArrays = Repeatable(
+        "COL", "Search this column and its pairs for weak segments. all takes every one that suits."
     )
-    protected: NamesOrArrays = Option(
-        "COL", "Compare this column's groups at the operating threshold.", default=()
-    )
+    protected: NamesOrArrays = Repeatable("COL", "Compare this column's groups at the operating threshold.")
     worst: Option[int | str | None, int | None] = Option(
         "N", "How many of the rows with the highest loss a .csv output lists. Default 100.", values.cutoff
     )
@@ -245,17 +234,16 @@ class Options:
         "R", "Only this share of the negatives was kept, so each stands for 1/R rows.", values.share
     )
     cluster: NameOrArray = Option("COL", "Rows that share a value are not independent.")
-    id: NamesOrArrays = Option(
+    id: NamesOrArrays = Repeatable(
         "COL",
         "Identifies a row, for joins and so that runs on the same rows are paired. "
         "LEFT=RIGHT if --outcomes has another name.",
-        default=(),
     )
     sql: TextOption = Option(
         "TEXT", "A query. PREDICTIONS is then a SQLAlchemy URL, or env:NAME for one in the environment."
     )
-    where: Texts = Option(
-        "RULE", "Keep the rows with COL OP VALUE, such as 'region == east'.", values.condition, default=()
+    where: Texts = Repeatable(
+        "RULE", "Keep the rows with COL OP VALUE, such as 'region == east'.", values.condition
     )
     model_column: Name = Option("COL", "In long format, the column that names the model. Needs --id.")
     outcomes: PathOrTable = Option(
@@ -292,27 +280,22 @@ class Options:
     date_format: TextOption = Option(
         "PATTERN", "How dates are written, such as %d/%m/%Y.", values.date_format
     )
-    gate: Texts = Option(
-        "RULE",
-        "A rule that must hold, such as 'roc_auc >= 0.75'. Exit 3 if it does not.",
-        values.gate,
-        default=(),
+    gate: Texts = Repeatable(
+        "RULE", "A rule that must hold, such as 'roc_auc >= 0.75'. Exit 3 if it does not.", values.gate
     )
-    warn: Texts = Option(
-        "RULE", "A gate's rule as an amber limit, whose breach is only a warning.", values.gate, default=()
+    warn: Texts = Repeatable(
+        "RULE", "A gate's rule as an amber limit, whose breach is only a warning.", values.gate
     )
-    allow: Texts = Option(
+    allow: Texts = Repeatable(
         "CODE",
         "This data check is expected to fail here, such as volume_dropped. Its finding becomes a note.",
         values.word,
-        default=(),
     )
-    margin: Texts = Option(
+    margin: Texts = Repeatable(
         "METRIC=N",
         "The smallest difference that matters, such as roc_auc=0.01 or mae=2%. "
         "Default 0.005 on a 0-1 scale, otherwise 1%.",
         values.margin,
-        default=(),
     )
     rank_by: TextOption = Option(
         "METRIC",
@@ -323,18 +306,16 @@ class Options:
         "DIR", "Keep every run here, and compare with the last that passed.", values.location
     )
     title: TextOption = Option("TEXT", "The report's title.")
-    name: Pairs = Option(
+    name: Pairs = Repeatable(
         "KEY=TEXT",
         "What the report calls the rows, the positives, the currency, or a model, column or class, such as "
         "'rows=customers'.",
         values.pair,
-        default=(),
     )
-    about: Pairs = Option(
+    about: Pairs = Repeatable(
         "KEY=TEXT",
         "A fact about the model, such as 'Owner=Retail risk', for the top of the report and the overview.",
         values.pair,
-        default=(),
     )
     config: Path = Option("FILE", "A TOML file of options. Flags override it.", values.local_path)
     template: Path = Option("DIR", "A folder of templates, theme and logo to use first.", values.local_path)
@@ -365,7 +346,7 @@ class Options:
     @property
     def conditions(self) -> list[Condition]:
         """The rules of --where. Rows dated after --as-of did not exist then, and are left out too."""
-        rules = [parse(text) for text in self.where]
+        rules = [values.parse(text) for text in self.where]
         if self.date and self.as_of:
             text = f"{self.date} <= {self.as_of}"
             rules.append(

@@ -86,7 +86,5 @@ def takes_keywords_of(
 
 
 def _described(option: Option[object, object]) -> str:
-    sentences = [option.help]
-    if option.repeatable:
-        sentences.append("One, or a list.")
-    return textwrap.indent(textwrap.fill(" ".join(sentences), 84, break_on_hyphens=False), "    ")
+    text = f"{option.help} One, or a list." if option.repeatable else option.help
+    return textwrap.indent(textwrap.fill(text, 84, break_on_hyphens=False), "    ")

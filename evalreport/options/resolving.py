@@ -193,18 +193,11 @@ def _check_columns(options: Options) -> None:
         )
     if options.score and options.prediction and len(options.score) != len(options.prediction):
         raise InputError("--score and --prediction pair up in order. Give the same number of each.")
-    if options.score:  # models with scores of their own may share a predicted class
-        _check_distinct("score", options.score)
-    else:
-        _check_distinct("prediction", options.prediction)
-    for name in ("by", "protected", "grade"):
-        _check_distinct(name, getattr(options, name))
-
-
-def _check_distinct(name: str, columns: tuple[str, ...]) -> None:
-    for column in columns:
-        if columns.count(column) > 1:
-            raise InputError(f"{flag(name)} names {quoted(column)} twice. Give it once.")
+    outputs = "score" if options.score else "prediction"  # models with scores may share a predicted class
+    for name in (outputs, "by", "protected", "grade"):
+        columns = getattr(options, name)
+        if repeated := [column for column in columns if columns.count(column) > 1]:
+            raise InputError(f"{flag(name)} names {quoted(repeated[0])} twice. Give it once.")
 
 
 def _check_earlier_runs(options: Options) -> None:

@@ -146,22 +146,18 @@ def volume(value: object) -> str:
     return str(int(read_count(written)))
 
 
-def price(value: object) -> float | str:
-    """An amount of money, or the column that has one for each row."""
-    if _names_a_column(value):
-        return str(value)
-    return number_that(lambda n: 1e-30 < n < 1e30, "a number above 0 or a column")(value)
+def _or_column(read_number: Callable[[object], float]) -> Callable[[object], float | str]:
+    """A reader of one number for all rows, or of the column that has one for each."""
+
+    def read(value: object) -> float | str:
+        names_a_column = isinstance(value, str) and not re.fullmatch(r"[-+\d.,eE\s]*\d[.%\s]*|inf|nan", value)
+        return str(value) if names_a_column else read_number(value)
+
+    return read
 
 
-def number_or_column(value: object) -> float | str:
-    """One number for all rows, or the column that has one for each."""
-    if _names_a_column(value):
-        return str(value)
-    return number_that(math.isfinite, "a number or a column")(value)
-
-
-def _names_a_column(value: object) -> bool:
-    return isinstance(value, str) and not re.fullmatch(r"[-+\d.,eE\s]*\d[.%\s]*|inf|nan", value)
+price = _or_column(number_that(lambda n: 1e-30 < n < 1e30, "a number above 0 or a column"))
+number_or_column = _or_column(number_that(math.isfinite, "a number or a column"))
 
 
 def cutoff(value: object) -> int:
