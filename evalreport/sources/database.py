@@ -7,20 +7,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 import pyarrow as pa
+from sqlalchemy import URL, CursorResult, Engine, NullPool, create_engine, make_url
+from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
-from evalreport.common.errors import InputError, RunError, missing_extra
+from evalreport.common.errors import InputError, RunError
 from evalreport.options.addresses import FROM_ENVIRONMENT
 from evalreport.sources.cells import text_array
 from evalreport.sources.files import NamedFile, Scratch
 from evalreport.sources.formats.reader import BATCH_CELLS, FetchedReader
+from evalreport.sources.read_only import READ_ONLY_STATEMENTS, require_one_query
 from evalreport.sources.source import LocalSource
-
-if TYPE_CHECKING:
-    from sqlalchemy import URL, CursorResult, Engine
 
 _EXAMPLE = "such as postgresql+psycopg://user@host/database or sqlite:///scores.db"
 _SECRET_KEY = re.compile(r"pass|pwd|secret|token|key|credential|connect|dsn|conninfo", re.IGNORECASE)
@@ -36,12 +36,6 @@ _PACKAGES = {
 
 def open_database(address: str, query: str, scratch: Scratch) -> LocalSource:
     """Run the query to its end. `address` is a SQLAlchemy URL, or env:NAME."""
-    try:
-        import sqlalchemy  # noqa: F401
-
-        from evalreport.sources.read_only import require_one_query
-    except ImportError:
-        raise missing_extra("--sql", "SQLAlchemy and sqlglot", "sql") from None
     url = _parsed(_looked_up(address))
     require_one_query(query, url.get_backend_name())
     try:
@@ -66,10 +60,7 @@ def _looked_up(address: str) -> str:
     return os.environ[name]
 
 
-def _parsed(address: str) -> "URL":
-    from sqlalchemy import make_url
-    from sqlalchemy.exc import ArgumentError
-
+def _parsed(address: str) -> URL:
     url = None
     with suppress(ArgumentError, ValueError):
         url = make_url(re.sub("^postgres://", "postgresql://", address.strip()))
@@ -83,9 +74,7 @@ def _parsed(address: str) -> "URL":
     return url
 
 
-def _fetch(url: "URL", query: str, scratch: Scratch) -> FetchedReader:
-    from evalreport.sources.read_only import READ_ONLY_STATEMENTS
-
+def _fetch(url: URL, query: str, scratch: Scratch) -> FetchedReader:
     name = _name(url)
     engine = _engine(url.difference_update_query(["autocommit"]))
     try:
@@ -101,20 +90,21 @@ def _fetch(url: "URL", query: str, scratch: Scratch) -> FetchedReader:
         connection.execution_options(stream_results=True, no_parameters=True)
         result = connection.exec_driver_sql(query)
         return FetchedReader(name, list(result.keys()), _batches(result), scratch)
-    except (OSError, MemoryError) as error:
-        if isinstance(error, ConnectionError | TimeoutError):
-            raise _lost(name, error) from None
-        raise
     except Exception as error:
-        if getattr(error, "connection_invalidated", False):
-            raise _lost(name, error) from None
+        is_invalidated = getattr(error, "connection_invalidated", False)
+        if is_invalidated or isinstance(error, ConnectionError | TimeoutError):
+            raise RunError(
+                f"The connection to {name} was lost before the last row: {_cause(error)} Run it again."
+            ) from None
+        if isinstance(error, OSError | MemoryError):
+            raise
         raise InputError(f"The query failed on {name}: {_cause(error)} Check --sql.") from None
     finally:
         with suppress(Exception):
             connection.close()
 
 
-def _name(url: "URL") -> str:
+def _name(url: URL) -> str:
     """A result gets shared, so it names no host, user or folder."""
     database = Path(url.database or "").name
     if url.get_backend_name() == "sqlite":
@@ -122,12 +112,10 @@ def _name(url: "URL") -> str:
     return f"the {url.get_backend_name()} database {database}".strip()
 
 
-def _engine(url: "URL") -> "Engine":
-    from sqlalchemy import NullPool, create_engine
-    from sqlalchemy.exc import NoSuchModuleError
-
+def _engine(url: URL) -> Engine:
     if url.get_backend_name() == "sqlite":
-        url = _read_only_file(url)
+        database = url.database if (url.database or "").startswith("file:") else _existing_file(url).as_uri()
+        url = url.set(database=database).update_query_dict({"mode": "ro", "uri": "true"})
     if url.get_backend_name() == "duckdb" and not (url.database or ":").startswith((":", "md:")):
         url = url.set(database=str(_existing_file(url)))
     try:
@@ -146,7 +134,7 @@ def _engine(url: "URL") -> "Engine":
         raise InputError(f"The database's URL cannot be used: {_cause(error)} Correct it.") from None
 
 
-def _existing_file(url: "URL") -> Path:
+def _existing_file(url: URL) -> Path:
     """Opened in the usual way, a mistyped path would become a new, empty database."""
     path, kind = Path(url.database or "").expanduser(), url.get_backend_name()
     if not path.is_file():
@@ -157,12 +145,7 @@ def _existing_file(url: "URL") -> Path:
     return path.absolute()
 
 
-def _read_only_file(url: "URL") -> "URL":
-    database = url.database if (url.database or "").startswith("file:") else _existing_file(url).as_uri()
-    return url.set(database=database).update_query_dict({"mode": "ro", "uri": "true"})
-
-
-def _batches(result: "CursorResult[Any]") -> Iterator[pa.RecordBatch]:
+def _batches(result: CursorResult[Any]) -> Iterator[pa.RecordBatch]:
     """Python's objects are large, so a batch has fewer cells than a file's."""
     positions = [str(at) for at in range(len(result.keys()))]
     for rows in result.partitions(max(BATCH_CELLS // 4 // len(positions), 100)):
@@ -190,16 +173,12 @@ def _spelled(value: bytes) -> str:
     return f"0x{value.hex()}"
 
 
-def _lost(name: str, error: Exception) -> RunError:
-    return RunError(f"The connection to {name} was lost before the last row: {_cause(error)} Run it again.")
-
-
 def _cause(error: Exception) -> str:
     """The driver's own words, as one sentence."""
     return _squeezed(str(getattr(error, "orig", None) or error)).rstrip(".") + "."
 
 
-def _without_secrets(text: str, url: "URL") -> str:
+def _without_secrets(text: str, url: URL) -> str:
     secrets = [url.password or ""]
     for key, values in url.normalized_query.items():
         if _SECRET_KEY.search(key):

@@ -15,7 +15,6 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from evalreport.common import pipes
 from evalreport.common.errors import InputError, did_you_mean
 from evalreport.common.files import temporary_folder
 from evalreport.common.pipes import blocks
@@ -85,9 +84,8 @@ def downloaded(given: str, scratch: "Scratch") -> str:
     stored = located(given)
     assert isinstance(stored, Stored)
     with stored.opened() as (store, key):
-        with suppress(
-            FileNotFoundError
-        ):  # `find` and `glob` would take a store that is down for an empty one
+        # `find` and `glob` would take a store that is down for an empty one.
+        with suppress(FileNotFoundError):
             store.ls(re.split(r"/[^/]*[*?[]", key)[0])
         keys = store.glob(key) if glob.has_magic(key) else [key]
         keys = [found for each in keys for found in store.find(each) if not found.endswith("/")]
@@ -137,7 +135,7 @@ def sha256(files: Sequence[NamedFile]) -> str | None:
     digest = hashlib.sha256()
     for file in files:
         with file.path.open("rb") as content:
-            for block in pipes.blocks(content):
+            for block in blocks(content):
                 digest.update(block)
     return digest.hexdigest()
 
@@ -181,9 +179,8 @@ def unpack(file: NamedFile, scratch: Scratch) -> list[NamedFile]:
     try:
         return _unzip(file, scratch)
     except (EOFError, OSError, RuntimeError, LZMAError, zipfile.BadZipFile, zlib.error) as error:
-        if (
-            isinstance(error, OSError) and error.errno
-        ):  # the system's fault, where bzip2's errors have no number
+        # A number shows that the fault is the system's. bzip2's errors have none.
+        if isinstance(error, OSError) and error.errno:
             raise
         raise _damaged(file, error) from None
 

@@ -4,28 +4,23 @@ import os
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from numbers import Integral
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import numpy as np
 
-from evalreport.common import names
-from evalreport.common.errors import InputError, listed
+from evalreport.common import names, pipes
+from evalreport.common.errors import InputError, listed, missing_extra
+from evalreport.common.stores import is_stored
+from evalreport.common.wording import named, series
 from evalreport.options import Options
 from evalreport.sources import spark
 from evalreport.sources.cells import as_text, cell_text
-from evalreport.sources.database import open_database
-from evalreport.sources.files import Scratch
-from evalreport.sources.formats.columnar import is_delta_table
-from evalreport.sources.formats.memory import (
-    IN_MEMORY,
-    ArrayLike,
-    MemoryReader,
-    columns_of,
-    is_frame,
-    to_arrow,
-)
-from evalreport.sources.source import Source, open_source
-from evalreport.sources.spark import is_dataframe
+from evalreport.sources.files import NamedFile, Scratch, downloaded, find_files, unpack
+from evalreport.sources.formats import open_reader
+from evalreport.sources.formats.columnar import is_delta_table, open_delta
+from evalreport.sources.formats.memory import ArrayLike, MemoryReader, columns_of, is_frame, to_arrow
+from evalreport.sources.formats.reader import empty_error
+from evalreport.sources.source import LocalSource, Source
 
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
@@ -100,13 +95,13 @@ ArraysByName = dict[str, ArrayLike]
 def gather(source: object, options: Mapping[str, object]) -> tuple[object, dict[str, object]]:
     """Put a pair and any arrays among the options into one table, and give the options their names."""
     options = dict(options)
-    if source is None or is_path(source) or is_dataframe(source) or is_several(source):
+    if source is None or is_path(source) or spark.is_dataframe(source) or is_several(source):
         _refuse_arrays(options)
         return source, options
     if isinstance(source, tuple) and len(source) == 2:
         table = _pair(source[0], source[1], options)
     else:
-        table = source if isinstance(source, MemoryReader) else MemoryReader(columns_of(source), IN_MEMORY)
+        table = MemoryReader.of(source)
     for option in _TAKE_ARRAYS:
         if options.get(option) is not None:
             options[option] = _named(option, options[option], table)
@@ -126,7 +121,7 @@ def _pair(outcomes: ArrayLike, outputs: ArrayLike, options: dict[str, object]) -
     elif isinstance(outputs, Mapping) or is_frame(outputs):
         columns = _class_columns(outputs, has_order=options.get("classes") is not None)
     label = "outcome" if "y" in columns else "y"
-    table = MemoryReader([(label, outcomes), *columns.items()], IN_MEMORY)
+    table = MemoryReader([(label, outcomes), *columns.items()])
     table.is_from_classifier = True
     return table
 
@@ -163,9 +158,7 @@ def _are_classes(keys: Iterable[object], outcomes: ArrayLike) -> bool:
 
 def _named(option: str, given: ArrayLike, table: MemoryReader) -> object:
     """The option with each array added to the table, and replaced by its name there."""
-    if option in _TAKE_SEVERAL and isinstance(given, Mapping):
-        return [table.add(str(name), values) for name, values in given.items()]
-    if option in _TAKE_SEVERAL and is_frame(given):
+    if option in _TAKE_SEVERAL and (isinstance(given, Mapping) or is_frame(given)):
         return [table.add(str(name), values) for name, values in columns_of(given)]
     if option == "explore" and getattr(given, "ndim", 1) == 2:
         return [table.add(f"x{at}", values) for at, values in enumerate(given.T)]
@@ -212,18 +205,57 @@ def open_table(given: object, options: Options, scratch: Scratch, *, on_spark: b
 
     Of the options, only those on a file's form count. A Spark DataFrame stays on Spark in any case.
     """
-    if spark.is_dataframe(given):
+    is_for_spark = on_spark and isinstance(given, str | os.PathLike) and not is_delta_table(os.fspath(given))
+    if is_for_spark or spark.is_dataframe(given):
         return spark.open_spark(given, options, scratch)
-    if not on_spark:
-        return open_source(given, options, scratch)
-    if isinstance(given, str | os.PathLike) and not is_delta_table(os.fspath(given)):
-        return spark.open_spark(given, options, scratch)
-    return spark.distribute(open_source(given, options, scratch), scratch)
+    source = _open_here(given, options, scratch)
+    return spark.distribute(source, scratch) if on_spark else source
 
 
 def open_query(address: str, query: str, scratch: Scratch, *, on_spark: bool) -> Source:
     """The rows that a database gives for a query."""
+    try:
+        from evalreport.sources.database import open_database
+    except ImportError:
+        raise missing_extra("--sql", "SQLAlchemy and sqlglot", "sql") from None
     source = open_database(address, query, scratch)
-    if on_spark:
-        return spark.distribute(source, scratch)
+    return spark.distribute(source, scratch) if on_spark else source
+
+
+def _open_here(given: object, options: Options, scratch: Scratch) -> LocalSource:
+    """Open a path, a folder, a glob, a Delta table, a pipe or a table in memory."""
+    if not isinstance(given, str | os.PathLike):
+        table = MemoryReader.of(given)
+        return LocalSource(table.name, [table])
+    path = downloaded(os.fspath(given), scratch) if is_stored(given) else os.fspath(given)
+    if is_delta_table(path):
+        reader, checksum = open_delta(Path(path), scratch)
+        return LocalSource(reader.name, [reader], checksum=checksum)
+    try:
+        return _open_files(path, options, scratch)
+    except (PermissionError, FileNotFoundError) as error:
+        raise InputError(
+            f"Cannot read {error.filename}: {error.strerror}. Check the file's permissions."
+        ) from None
+
+
+def _open_files(given: str, options: Options, scratch: Scratch) -> LocalSource:
+    if pipes.is_pipe(given):
+        name = "standard input"
+        files = [NamedFile(scratch.write(pipes.read(given)), name)]
+    else:
+        name = Path(given).absolute().name
+        files = find_files(given)
+    unpacked = [member for file in files for member in unpack(file, scratch)]
+    # Spark writes a file of no bytes for a partition without rows.
+    written = [file for file in unpacked if file.path.stat().st_size]
+    if not written:
+        raise empty_error(name)
+    readers = [open_reader(file.path, file.name, options, scratch) for file in written]
+    source = LocalSource(name, readers, files)
+    empty = [file.name for file in unpacked if not file.path.stat().st_size]
+    empty += [reader.name for reader in readers if not reader.estimated_rows]
+    if empty and len(unpacked) > 1:
+        shown = series([named(Path(part).name) for part in empty])
+        source.notes.append(f"There are no rows in {shown}. Check that no part of the table was lost.")
     return source

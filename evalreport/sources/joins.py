@@ -26,7 +26,6 @@ from evalreport.sources.cells import (
     id_texts,
     rows_in,
     simplified,
-    text_at,
     to_numpy,
 )
 from evalreport.sources.source import (
@@ -94,9 +93,8 @@ class Marker:
         """The different names, and each row's position among them."""
         if len(self.model_columns) == 1:
             return distinct(batch[self.model_columns[0]])
-        return distinct(
-            pc.binary_join_element_wise(*(as_text(batch[name]) for name in self.model_columns), AT)
-        )
+        parts = [as_text(batch[name]) for name in self.model_columns]
+        return distinct(pc.binary_join_element_wise(*parts, AT))
 
     def model_numbers(self, batch: Batch) -> pa.Array:
         """Each row's place among `models`, or null."""
@@ -111,31 +109,24 @@ class Joiner(Protocol):
 
     def stage(self, source: Source, columns: Sequence[str], marker: Marker) -> str:
         """The name of a table with the marker's columns, the row's number `r`, and `columns` as c0, c1..."""
-        ...
 
     def store(self, query: str) -> str:
         """Store the query's rows in a table, and return its name."""
-        ...
 
     def fetch(self, query: str) -> pa.Table:
         """Run a query that has few rows, and return them."""
-        ...
 
     def in_utc(self, column: str) -> str:
         """An expression for a column of times with a zone, whose text is the time in UTC."""
-        ...
 
     def may_repeat(self, rows: str, keys: str) -> bool:
         """False only if no two of the rows, given as FROM's table and WHERE, have the same keys."""
-        ...
 
     def source(self, query: str, order: str) -> Source:
         """The rows of a query, in this order where rows have one."""
-        ...
 
     def close(self) -> None:
         """Let go of everything that a source does not need."""
-        ...
 
 
 def number_from(joiner: Joiner, query: str) -> int:
@@ -193,11 +184,8 @@ def sides_of(table: JoinInput, joiner: Joiner) -> list[Side]:
     """Stage the table. Refuses an id whose rows differ."""
     staged = joiner.stage(table.source, table.columns, table.marker)
     models: list[str | None] = [*table.models] or [None]
-    sides = []
-    for number, model in enumerate(models):
-        side = Side(table, model, f"(SELECT * FROM {staged} WHERE model = {number})", ids=0, blank=0)
-        sides.append(_one_row_each(side, joiner))
-    return sides
+    queries = [f"(SELECT * FROM {staged} WHERE model = {number})" for number in range(len(models))]
+    return [_side(table, model, query, joiner) for model, query in zip(models, queries, strict=True)]
 
 
 def shown_id(row: dict[str, object], side: Side) -> str:
@@ -205,46 +193,29 @@ def shown_id(row: dict[str, object], side: Side) -> str:
     return quoted(", ".join(str(row[key]) for key in side.table.marker.keys))
 
 
-def _one_row_each(side: Side, joiner: Joiner) -> Side:
-    before = _census(side.query, joiner)
-    side = replace(side, ids=before.ids, blank=before.blank)
-    if not joiner.may_repeat(f"{side.query} s WHERE k0 IS NOT NULL", side.keys):
+def _side(table: JoinInput, model: str | None, query: str, joiner: Joiner) -> Side:
+    """The rows of a query, with one left for each id."""
+    ids, blank, left_out = _census(query, joiner)
+    side = Side(table, model, query, ids, blank)
+    keys, with_id = side.keys, f"{query} s WHERE k0 IS NOT NULL"
+    if not joiner.may_repeat(with_id, keys):
         return side
-    repeated = joiner.store(
-        f"SELECT {side.keys} FROM {side.query} s WHERE k0 IS NOT NULL "
-        f"GROUP BY {side.keys} HAVING count(*) > 1"
-    )
-    rows = f"(SELECT * FROM {side.query} s JOIN {repeated} USING ({side.keys}))"
+    repeated = joiner.store(f"SELECT {keys} FROM {with_id} GROUP BY {keys} HAVING count(*) > 1")
+    rows = f"(SELECT * FROM {query} s JOIN {repeated} USING ({keys}))"
     _refuse_conflicts(side, rows, joiner)
-    ranked = (
-        f"SELECT r, row_number() OVER (PARTITION BY {side.keys} ORDER BY kept DESC, r) AS n FROM {rows} s"
-    )
+    ranked = f"SELECT r, row_number() OVER (PARTITION BY {keys} ORDER BY kept DESC, r) AS n FROM {rows} s"
     surplus = f"SELECT r FROM ({ranked}) s WHERE n > 1"
-    query = joiner.store(f"SELECT s.* FROM {side.query} s ANTI JOIN ({surplus}) d ON s.r = d.r")
-    after = _census(query, joiner)
-    return replace(
-        side,
-        query=query,
-        ids=after.ids,
-        repeats=before.ids - after.ids,
-        left_out=before.left_out - after.left_out,
-    )
+    unique = joiner.store(f"SELECT s.* FROM {query} s ANTI JOIN ({surplus}) d ON s.r = d.r")
+    ids_after, _, left_out_after = _census(unique, joiner)
+    repeats = ids - ids_after
+    return replace(side, query=unique, ids=ids_after, repeats=repeats, left_out=left_out - left_out_after)
 
 
-@dataclass(frozen=True)
-class _Census:
-    ids: int
-    blank: int
-    left_out: int
-
-
-def _census(rows: str, joiner: Joiner) -> _Census:
-    counts = (
-        "count(*) FILTER (WHERE kept AND k0 IS NOT NULL) AS ids, "
-        "count(*) FILTER (WHERE kept AND k0 IS NULL) AS blank, "
-        "count(*) FILTER (WHERE NOT kept) AS left_out"
-    )
-    return _Census(**joiner.fetch(f"SELECT {counts} FROM {rows} s").to_pylist()[0])
+def _census(rows: str, joiner: Joiner) -> list[int]:
+    """How many rows are kept and have an id, are kept without one, and are left out."""
+    kinds = ("kept AND k0 IS NOT NULL", "kept AND k0 IS NULL", "NOT kept")
+    counts = ", ".join(f"count(*) FILTER (WHERE {kind}) AS n{at}" for at, kind in enumerate(kinds))
+    return [column[0].as_py() for column in joiner.fetch(f"SELECT {counts} FROM {rows} s").columns]
 
 
 def _refuse_conflicts(side: Side, repeated_rows: str, joiner: Joiner) -> None:
@@ -260,9 +231,7 @@ def _refuse_conflicts(side: Side, repeated_rows: str, joiner: Joiner) -> None:
     if not pair.num_rows:
         return
     others = number_from(joiner, f"SELECT count(*) - 1 FROM ({conflicts}) c")
-    values = {
-        name: [text_at(simplified(pair[column]), row) for row in (0, 1)] for column, name in compared.items()
-    }
+    values = {name: as_text(simplified(pair[column])).to_pylist() for column, name in compared.items()}
     differing = [name for name, (one, other) in values.items() if one != other] or list(values)
     places = [table.source.place(row) for row in pair["r"].to_pylist()]
     one, other = map(quoted, values[differing[0]])
@@ -304,10 +273,8 @@ def join(sides: Sequence[Side], joiner: Joiner, *, keeps_unlisted: bool) -> tupl
 
     `keeps_unlisted` is whether --where keeps a prediction that the outcomes do not list.
     """
-    rows = joiner.source(
-        _statement(sides, keeps_unlisted=keeps_unlisted),
-        order=", ".join(f"r{at} NULLS LAST" for at, side in enumerate(sides) if side.model is not None),
-    )
+    order = ", ".join(f"r{at} NULLS LAST" for at, side in enumerate(sides) if side.model is not None)
+    rows = joiner.source(_statement(sides, keeps_unlisted=keeps_unlisted), order)
     flags = [f"{flag}{at}" for at in range(len(sides)) for flag in ("r", "kept")]
     matches = rows.fold(["kept", "has_id", *flags], partial(_matches, len(sides)))
     assert matches is not None
@@ -364,17 +331,14 @@ def _refuse_strangers(first: Side, other: Side, shared: int, joiner: Joiner) -> 
             f"The ids almost never match: {first.name} has {first.ids:,}, such as {examples[0]}, and "
             f"{other.name} has {other.ids:,}, such as {examples[1]}, with {shared:,} in common. {advice}"
         )
-    _refuse_misspelled(
-        first, other, lone, least=max(_MOST_MISSPELLED_SHARE * fewer, (fewer - shared) / 2), joiner=joiner
-    )
+    least = max(_FEWEST_MISSPELLED, _MOST_MISSPELLED_SHARE * fewer, (fewer - shared) / 2)
+    _refuse_misspelled(first, other, lone, least, joiner)
 
 
 def _lone(side: Side, other: Side) -> str:
     """The rows of one side whose ids the other does not list."""
-    unlisted = (
-        f"SELECT s.* FROM {side.query} s ANTI JOIN {other.query} "
-        f"o USING ({min(side.keys, other.keys, key=len)})"
-    )
+    shared_keys = min(side.keys, other.keys, key=len)
+    unlisted = f"SELECT s.* FROM {side.query} s ANTI JOIN {other.query} o USING ({shared_keys})"
     return f"(SELECT * FROM ({unlisted}) u WHERE kept AND k0 IS NOT NULL)"
 
 
@@ -392,7 +356,7 @@ def _refuse_misspelled(first: Side, other: Side, lone: Sequence[str], least: flo
     selected = ", ".join(f"a.{key} AS {key}, b.{key} AS other_{key}" for key in keys)
     pairs = joiner.store(f"SELECT {selected}, a.r AS r FROM {lone[0]} a JOIN {lone[1]} b ON {alike}")
     misspelled = number_from(joiner, f"SELECT count(DISTINCT r) FROM {pairs}")
-    if misspelled < max(least, _FEWEST_MISSPELLED):
+    if misspelled < least:
         return
     (pair,) = joiner.fetch(f"SELECT * FROM {pairs} ORDER BY r DESC, other_k0 LIMIT 1").to_pylist()
     theirs = {key: pair[f"other_{key}"] for key in keys}
@@ -417,9 +381,8 @@ class OutcomeColumn:
     unlisted: str | None = None  # for an id that the table does not list
     listed: str | None = None  # for one that it lists, if the table has nothing but ids
     is_in_table: bool = True  # or else the predictions have it, and the table only adds columns
-    apart: Sequence[
-        str
-    ] = ()  # columns whose names are a model's output too. In the join they start with `TRUE`
+    # Columns whose names are a model's output too. In the join they start with `TRUE`.
+    apart: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,16 @@
 """The input as one table, however many files it is spread over."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from evalreport.common import pipes, progress
+from evalreport.common import progress
 from evalreport.common.errors import InputError, listed, quoted
-from evalreport.common.stores import is_stored
-from evalreport.common.wording import named, series
-from evalreport.options import Options
 from evalreport.sources.cells import (
     COLUMNS,
     FIRST_ROW,
@@ -27,19 +22,8 @@ from evalreport.sources.cells import (
     text_at,
     without_dictionary,
 )
-from evalreport.sources.files import (
-    NamedFile,
-    Scratch,
-    downloaded,
-    find_files,
-    partition_values,
-    sha256,
-    unpack,
-)
-from evalreport.sources.formats import open_reader
-from evalreport.sources.formats.columnar import is_delta_table, open_delta
-from evalreport.sources.formats.memory import open_table
-from evalreport.sources.formats.reader import SAMPLE_ROWS, FileReader, empty_error
+from evalreport.sources.files import NamedFile, partition_values, sha256
+from evalreport.sources.formats.reader import SAMPLE_ROWS, FileReader
 from evalreport.stats.merging import in_parallel, total
 from evalreport.stats.rows import Array
 
@@ -80,16 +64,20 @@ class Source(ABC):
         """Some first rows of every column."""
 
     @abstractmethod
-    def find(self, column: str, first_match: Finder) -> CellPlace | None:
-        """The first matching cell of a column."""
-
-    @abstractmethod
     def drain(self, columns: Sequence[str]) -> Iterator[Batch]:
         """Yield the batches themselves, in this process."""
 
     @abstractmethod
     def first_rows(self, columns: Sequence[str], transform: Transform) -> Batch:
         """Return the first rows that are left after a transform, as many as a sample has."""
+
+    def find(self, column: str, first_match: Finder) -> CellPlace | None:
+        """The first matching cell of a column, or any if the rows have no order."""
+        found = first_numbered(self, column, first_match)
+        if found is None:
+            return None
+        row, text = found
+        return CellPlace(self.place(row), text)
 
     def place(self, row: int) -> str:
         """Where a reader finds this row, counted from 0."""
@@ -282,46 +270,6 @@ def first_of(batches: Sequence[Batch]) -> Batch:
     return {name: cells[:SAMPLE_ROWS] for name, cells in stacked(starts, shared).items()}
 
 
-def open_source(given: object, options: Options, scratch: Scratch) -> LocalSource:
-    """Open a path, a folder, a glob, a Delta table, a pipe or a table in memory."""
-    if not isinstance(given, str | os.PathLike):
-        table = open_table(given)
-        return LocalSource(table.name, [table])
-    if is_stored(given):
-        given = downloaded(os.fspath(given), scratch)
-    if is_delta_table(os.fspath(given)):
-        reader, checksum = open_delta(Path(given), scratch)
-        return LocalSource(reader.name, [reader], checksum=checksum)
-    try:
-        return _open_files(os.fspath(given), options, scratch)
-    except (PermissionError, FileNotFoundError) as error:
-        raise InputError(
-            f"Cannot read {error.filename}: {error.strerror}. Check the file's permissions."
-        ) from None
-
-
-def _open_files(given: str, options: Options, scratch: Scratch) -> LocalSource:
-    if pipes.is_pipe(given):
-        name = "standard input"
-        files = [NamedFile(scratch.write(pipes.read(given)), name)]
-    else:
-        name = Path(given).absolute().name
-        files = find_files(given)
-    unpacked = [member for file in files for member in unpack(file, scratch)]
-    # Spark writes a file of no bytes for a partition without rows.
-    written = [file for file in unpacked if file.path.stat().st_size]
-    if not written:
-        raise empty_error(name)
-    readers = [open_reader(file.path, file.name, options, scratch) for file in written]
-    source = LocalSource(name, readers, files)
-    empty = [file.name for file in unpacked if not file.path.stat().st_size]
-    empty += [reader.name for reader in readers if not reader.estimated_rows]
-    if empty and len(unpacked) > 1:
-        shown = series([named(Path(part).name) for part in empty])
-        source.notes.append(f"There are no rows in {shown}. Check that no part of the table was lost.")
-    return source
-
-
 # --- Sources that show another one differently, batch by batch, wherever its rows are.
 
 
@@ -331,16 +279,13 @@ class Mask(Protocol):
     @property
     def columns(self) -> Sequence[str]:
         """Return the columns that are needed to pick the rows."""
-        ...
 
     @property
     def as_written(self) -> Collection[str]:
         """Return the columns that must be read as text, because their spelling matters."""
-        ...
 
     def __call__(self, batch: Batch) -> Array:
         """Whether each row is picked."""
-        ...
 
 
 class DerivedSource(Source):
@@ -422,14 +367,6 @@ class Filtered(DerivedSource):
         """The first rows that are picked, however far into the table they are."""
         return self.first_rows(list(dict.fromkeys(self.columns)), dict)
 
-    def find(self, column: str, first_match: Finder) -> CellPlace | None:
-        """The first matching cell among the picked rows."""
-        found = first_numbered(self, column, first_match)
-        if found is None:
-            return None
-        row, text = found
-        return CellPlace(self.place(row), text)
-
     def _reading(self, columns: Sequence[str]) -> tuple[list[str], Transform]:
         return [*columns, *self.mask.columns], partial(_picked, self.mask, list(columns))
 
@@ -462,23 +399,20 @@ def first_numbered(
     source: Source, column: str, first_match: Finder, numbered_by: str | None = None
 ) -> tuple[int, str] | None:
     """The lowest number among the rows that match first in their batch, and that cell's text."""
-    columns = [column] if numbered_by is None else [column, numbered_by]
-    found = source.fold(columns, partial(_match, column, first_match, numbered_by))
+
+    def count_first(batch: Batch) -> dict[tuple[int, str], int]:
+        """A batch's first match as a count, which is a summary that adds."""
+        row = first_match(batch[column])
+        if row is None:
+            return {}
+        numbers = row_numbers(batch) if numbered_by is None else batch[numbered_by]
+        number = 0 if numbers is None else numbers[row].as_py()
+        if number is None:  # the cell belongs to no row of that table
+            return {}
+        return {(number, text_at(batch[column], row)): 1}
+
+    found = source.fold([column] if numbered_by is None else [column, numbered_by], count_first)
     return min(found) if found else None
-
-
-def _match(
-    column: str, first_match: Finder, numbered_by: str | None, batch: Batch
-) -> dict[tuple[int, str], int]:
-    """A batch's first match as a count, which is a summary that adds."""
-    row = first_match(batch[column])
-    if row is None:
-        return {}
-    numbers = row_numbers(batch) if numbered_by is None else batch[numbered_by]
-    number = 0 if numbers is None else numbers[row].as_py()
-    if number is None:  # the cell belongs to no row of that table
-        return {}
-    return {(number, text_at(batch[column], row)): 1}
 
 
 def _summary(transform: Transform, summarise: Callable[[Batch], T], batch: Batch) -> T | None:

@@ -18,13 +18,12 @@ import pyarrow as pa
 
 from evalreport.common.errors import InputError, RunError, missing_extra
 from evalreport.options import Options, flag
-from evalreport.sources.cells import Batch, simplified, stacked, text_at
+from evalreport.sources.cells import Batch, simplified, stacked
 from evalreport.sources.files import refuse_managed_table
 from evalreport.sources.formats import dialect, trec
-from evalreport.sources.formats.dialect import backslash_escape
 from evalreport.sources.formats.reader import BATCH_CELLS, SAMPLE_ROWS, column_names
 from evalreport.sources.joins import Marker, number_from
-from evalreport.sources.source import CellPlace, Finder, Source, Transform, first_of
+from evalreport.sources.source import Source, Transform, first_of
 from evalreport.stats.merging import total
 
 if TYPE_CHECKING:
@@ -50,8 +49,7 @@ class SparkSource(Source):
         self.local: Source | None = None  # the table that was sent to Spark, if one was
         self.columns = column_names(frame.columns)
         # Numbered names need no escaping, and cannot repeat.
-        numbered = [f"c{at}" for at in range(len(self.columns))]
-        self.frame = frame.toDF(*numbered)
+        self.frame = frame.toDF(*(f"c{at}" for at in range(len(self.columns))))
 
     @cached_property
     def sample(self) -> Batch:
@@ -67,13 +65,6 @@ class SparkSource(Source):
         with explaining_failure(self.name):
             summed: T | None = total(map(_unpickled, _fetch(summaries)))
         return summed
-
-    def find(self, column: str, first_match: Finder) -> CellPlace | None:
-        """A matching cell. Spark's rows have no order, so its place is just the table."""
-        texts = self.fold([column], partial(_first_match_text, column, first_match))
-        if not texts:
-            return None
-        return CellPlace(self.name, min(texts))
 
     def drain(self, columns: Sequence[str]) -> Iterator[Batch]:
         """Every row, fetched to the driver."""
@@ -192,14 +183,6 @@ def _as_batch(table: pa.Table, columns: Sequence[str]) -> Batch:
     return {name: simplified(column) for name, column in zip(columns, table.columns, strict=True)}
 
 
-def _first_match_text(column: str, first_match: Finder, batch: Batch) -> dict[str, int]:
-    """The matching cell's text as a count, which is a summary that adds."""
-    row = first_match(batch[column])
-    if row is None:
-        return {}
-    return {text_at(batch[column], row): 1}
-
-
 def open_spark(given: object, options: Options, stack: ExitStack) -> SparkSource:
     """Open a Spark DataFrame, or a path that Spark reads. A session started here ends with the stack."""
     for name in ("sheet", "encoding"):
@@ -224,8 +207,7 @@ def distribute(local: Source, stack: ExitStack) -> SparkSource:
     """Send a table that only this process can read to Spark. It passes through the driver's memory."""
     columns = list(dict.fromkeys(local.columns))
     whole = stacked(list(local.drain(columns)), columns)
-    table = pa.table([_for_spark(whole[name]) for name in local.columns], names=local.columns)
-    numbered = table.rename_columns([f"c{at}" for at in range(table.num_columns)])
+    numbered = pa.table({f"c{at}": _for_spark(whole[name]) for at, name in enumerate(local.columns)})
     source = SparkSource(_session(stack).createDataFrame(numbered), local.name)
     source.columns, source.notes, source.local = local.columns, local.notes, local
     return source
@@ -322,7 +304,7 @@ def _open_delimited(session: "SparkSession", path: str, options: Options, stack:
         )
     # Spark checks a row's length only if it parses every column.
     _configure(session, "spark.sql.csv.parser.columnPruning.enabled", "false", stack)
-    escaped = lines.filter(lines.value.rlike(backslash_escape(found.delimiter)))
+    escaped = lines.filter(lines.value.rlike(dialect.backslash_escape(found.delimiter)))
     frame = session.read.csv(
         path,
         sep=found.delimiter,
@@ -353,9 +335,6 @@ def _open_trec(lines: "DataFrame", name: str, form: trec.Form) -> SparkSource:
 
 # --- Joins on Spark, whose rows stay on the executors.
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
 
 class SparkJoiner:
     """Works in the session of the first table. Its views and caches end with the stack."""
@@ -373,13 +352,11 @@ class SparkJoiner:
         self.names.append(source.name)
         needed = list(dict.fromkeys([*columns, *marker.columns]))
         selected = source.select(needed)
-        marks = [types.StructField(key, types.StringType()) for key in marker.keys]
-        marks += [
-            types.StructField("kept", types.BooleanType()),
-            types.StructField("model", types.ByteType()),
-        ]
-        marks += [types.StructField(f"n{at}", types.DoubleType()) for at in range(len(marker.numbers))]
-        schema = types.StructType([*selected.schema.fields[: len(columns)], *marks])
+        marks = dict.fromkeys(marker.keys, types.StringType())
+        marks |= {"kept": types.BooleanType(), "model": types.ByteType()}
+        marks |= {f"n{at}": types.DoubleType() for at in range(len(marker.numbers))}
+        fields = [types.StructField(name, kind) for name, kind in marks.items()]
+        schema = types.StructType([*selected.schema.fields[: len(columns)], *fields])
         work = partial(_marked, needed, len(columns), marker)
         marked = selected.mapInArrow(lambda batches: work(batches), schema)
         return self._view(marked.withColumn("r", functions.monotonically_increasing_id()))

@@ -56,11 +56,8 @@ def open_reader(path: Path, name: str, options: Options, scratch: Scratch) -> Fi
         return ArrowReader(path, name, is_stream=True)
     text_file, encoding_notes = as_utf8(path, name, options.encoding, scratch)
     if _is_json(text_file, name):
-        reader = open_json(
-            text_file,
-            name,
-            [*options.grade, *options.score, *options.prediction, *filter(None, [options.label])],
-        )
+        wanted = [*options.grade, *options.score, *options.prediction, *filter(None, [options.label])]
+        reader = open_json(text_file, name, wanted)
     elif form := trec.form_of(head(text_file, 1 << 16).decode("utf-8-sig", "replace"), name):
         reader = trec.TrecReader(text_file, name, form)
     else:

@@ -16,16 +16,9 @@ import pyarrow.csv
 
 from evalreport.common.errors import InputError, quoted
 from evalreport.options import Options
-from evalreport.sources.cells import LINE_BYTES, Batch, distinct, is_text, simplified, text_array, to_numpy
+from evalreport.sources.cells import LINE_BYTES, Batch, distinct, is_text, text_array, to_numpy
 from evalreport.sources.formats import dialect, margins
-from evalreport.sources.formats.dialect import (
-    LineBlock,
-    first_block,
-    is_regular,
-    line_blocks,
-    lines_before,
-    standardised,
-)
+from evalreport.sources.formats.dialect import LineBlock
 from evalreport.sources.formats.reader import FileReader, column_names, filled, notes_on_titles
 from evalreport.stats.merging import in_parallel
 
@@ -62,7 +55,7 @@ class DelimitedReader(FileReader):
         self.path = path
         self.name = name
         self.decimal = options.decimal
-        start = first_block(path, name).content
+        start = dialect.first_block(path, name).content
         self.dialect = dialect.detect(start.decode(), name, options)
         self.columns = self.dialect.columns
         self.delimiter = self.dialect.delimiter
@@ -141,7 +134,7 @@ class DelimitedReader(FileReader):
         return list(filter(filled, rows))
 
     def _blocks(self, offset: int) -> Iterator[LineBlock]:
-        return line_blocks(self.path, self.name, offset)
+        return dialect.line_blocks(self.path, self.name, offset)
 
     def _cells(self, rows: list[list[str]], column: str) -> list[str]:
         at = self.columns.index(column)
@@ -161,37 +154,21 @@ class DelimitedReader(FileReader):
         return pa.string()
 
     def _attempt(self, types: dict[str, pa.DataType], block: LineBlock) -> _Attempt:
-        if not is_regular(block.content, self.delimiter):
+        if not dialect.is_regular(block.content, self.delimiter):
             return _Attempt(block, has_regular_quotes=False)
         is_first = block.offset == self.data_offset
         is_last = block.offset + len(block.content) == self.size
         has_margin = (is_first and self.margins.above) or (is_last and self.margins.last_rows)
-        if has_margin or b"\0" in block.content:
-            return _Attempt(block, has_regular_quotes=True)
-        return _Attempt(block, has_regular_quotes=True, batch=self._read_fast(block.content, types))
+        batch = None if has_margin or b"\0" in block.content else self._read_fast(block.content, types)
+        return _Attempt(block, has_regular_quotes=True, batch=batch)
 
     def _read_fast(self, content: bytes, types: dict[str, pa.DataType]) -> Batch | None:
-        # Columns go by their positions, since names may repeat.
-        positions = [str(at) for at in range(len(self.columns))]
-        position_of = {name: positions[self.columns.index(name)] for name in types}
-        reading = pyarrow.csv.ReadOptions(
-            use_threads=False, block_size=len(content) + 1, column_names=positions
-        )
         parsing = pyarrow.csv.ParseOptions(delimiter=self.delimiter)
-        converting = pyarrow.csv.ConvertOptions(
-            column_types={position_of[name]: kind for name, kind in types.items()},
-            include_columns=list(position_of.values()),
-            null_values=["", "NA"],
-            check_utf8=False,
-        )
         try:
-            table = pyarrow.csv.read_csv(pa.BufferReader(content), reading, parsing, converting)
+            batch = dialect.read_with_arrow(content, self.columns, types, parsing, nulls=["", "NA"])
         except pa.ArrowInvalid:
             return None
-        batch = {name: simplified(table[position]) for name, position in position_of.items()}
-        if _may_hold_other_rows(batch):
-            return None
-        return batch
+        return None if _may_hold_other_rows(batch) else batch
 
     # The exact reader
 
@@ -208,7 +185,7 @@ class DelimitedReader(FileReader):
         if first is None:
             return
         texts = (io.StringIO(block.content.decode(), newline="") for block in chain([first], blocks))
-        lines = (standardised(line, self.delimiter) for text in texts for line in text)
+        lines = (dialect.standardised(line, self.delimiter) for text in texts for line in text)
         line, blank_lines = 1, list[int]()
         try:
             for cells, last_line in dialect.parse(lines, self.delimiter, strict=True):
@@ -223,7 +200,7 @@ class DelimitedReader(FileReader):
                     blank_lines.clear()
                 line = last_line + 1
         except csv.Error as error:
-            line += lines_before(self.path, first.offset)
+            line += dialect.lines_before(self.path, first.offset)
             cause = str(error) if isinstance(error, _BadRow) else _QUOTE_ADVICE
             raise InputError(f"{self.name}, line {line}: {cause}") from None
 

@@ -6,7 +6,7 @@ import io
 import math
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -14,12 +14,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from evalreport.common import names
 from evalreport.common.errors import InputError, quoted
 from evalreport.common.pipes import BLOCK
 from evalreport.options import Options
-from evalreport.sources.cells import LINE_BYTES
+from evalreport.sources.cells import LINE_BYTES, Batch, simplified
 from evalreport.sources.files import Scratch, head
 from evalreport.sources.formats.reader import (
     HEADER_WITHIN,
@@ -210,6 +212,25 @@ def lines_before(path: Path, offset: int) -> int:
         content = block.content[: offset - block.offset]
         lines += content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
     return lines
+
+
+def read_with_arrow(
+    content: bytes,
+    header: Sequence[str],
+    types: Mapping[str, pa.DataType],
+    parsing: pyarrow.csv.ParseOptions,
+    nulls: Sequence[str] = (),
+) -> Batch:
+    """The columns that have `types`, of lines whose fields `header` names. Raises `pa.ArrowInvalid`."""
+    # Columns go by their positions, since names may repeat.
+    positions = [str(at) for at in range(len(header))]
+    wanted = {positions[header.index(name)]: kind for name, kind in types.items()}
+    reading = pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=positions)
+    converting = pyarrow.csv.ConvertOptions(
+        column_types=wanted, include_columns=list(wanted), null_values=nulls, check_utf8=False
+    )
+    table = pyarrow.csv.read_csv(pa.BufferReader(content), reading, parsing, converting)
+    return {name: simplified(table[position]) for name, position in zip(types, wanted, strict=True)}
 
 
 # --- Quotes in delimited text: whether they are regular, and the ways in which tools stray.

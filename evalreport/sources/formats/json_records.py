@@ -78,8 +78,7 @@ class JsonDocumentReader(FileReader):
 
     def batches(self, columns: Sequence[str], as_written: Collection[str]) -> Iterator[Batch]:
         """All records, as text."""
-        _refuse_repeated_keys(self.records, columns, self.name)
-        return in_batches(_as_text(self.records, columns), len(self.records))
+        return in_batches(_checked_text(self.records, columns, self.name), len(self.records))
 
     def place(self, row: int) -> str:
         """The record's number."""
@@ -134,8 +133,7 @@ class JsonLinesReader(FileReader):
 
     def _read_exactly(self, block: LineBlock, columns: Sequence[str]) -> Batch:
         records = [record for _, record in self._records(block)]
-        _refuse_repeated_keys(records, columns, self.name)
-        return _as_text(records, columns)
+        return _checked_text(records, columns, self.name)
 
     def _schema(self, columns: Sequence[str]) -> pa.Schema | None:
         """Types for pyarrow's reader, where the first records leave no doubt."""
@@ -243,12 +241,14 @@ def _marking_repeats(pairs: list[tuple[str, Json]]) -> Record:
 _DECODER = json.JSONDecoder(object_pairs_hook=_marking_repeats)
 
 
-def _refuse_repeated_keys(records: Sequence[Record], columns: Sequence[str], name: str) -> None:
+def _checked_text(records: Sequence[Record], columns: Sequence[str], name: str) -> Batch:
+    """These columns as text. Refuses one whose key a record has twice."""
     for column in columns:
         if any(record.get(column) == _REPEATED for record in records):
             raise InputError(
                 f"{name} has a record with the key {quoted(column)} twice. Rename or remove one."
             )
+    return _as_text(records, columns)
 
 
 def _flat(record: Record, prefix: str = "") -> Record:

@@ -22,12 +22,17 @@ IN_MEMORY = "a table in memory"  # what a report calls it
 class MemoryReader(FileReader):
     """Columns that are all in memory, converted only when they are in use."""
 
-    def __init__(self, columns: NamedColumns, name: str) -> None:
+    def __init__(self, columns: NamedColumns, name: str = IN_MEMORY) -> None:
         self.name = name
         self.columns = [str(key).strip() for key, _ in columns]
         self.values = [values for _, values in columns]
         self.estimated_rows = _common_length(self.values)
         _refuse_misaligned(self.values)
+
+    @staticmethod
+    def of(table: TableLike) -> "MemoryReader":
+        """The reader of a table in memory, which may be one already."""
+        return table if isinstance(table, MemoryReader) else MemoryReader(columns_of(table))
 
     def sample(self) -> Batch:
         """The first rows, without converting the rest."""
@@ -61,13 +66,6 @@ def in_batches(whole: Batch, rows: int) -> Iterator[Batch]:
         yield {name: values.slice(start, step) for name, values in whole.items()}
 
 
-def open_table(table: TableLike) -> MemoryReader:
-    """The reader of a table in memory, which may be one already."""
-    if isinstance(table, MemoryReader):
-        return table
-    return MemoryReader(columns_of(table), IN_MEMORY)
-
-
 def columns_of(table: TableLike) -> NamedColumns:
     """The columns of a pandas or Polars frame, an Arrow stream, a mapping or a list of records."""
     if isinstance(table, np.ndarray) and table.dtype.names:
@@ -81,8 +79,7 @@ def columns_of(table: TableLike) -> NamedColumns:
         table = _plain_polars_frame(table)
     if hasattr(table, "__arrow_c_stream__"):
         with suppress(pa.ArrowInvalid):  # the stream of a single array
-            stream = pa.RecordBatchReader.from_stream(table)
-            return _read_stream(stream)
+            return _read_stream(pa.RecordBatchReader.from_stream(table))
     raise InputError(
         f"Cannot read predictions from a {type(table).__name__}. Pass a path, a pandas, Polars, Arrow or "
         "Spark table, a dict of columns, or a pair (outcomes, scores)."

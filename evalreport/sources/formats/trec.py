@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from evalreport.common.errors import InputError, quoted
-from evalreport.sources.cells import Batch, simplified
-from evalreport.sources.formats.dialect import LineBlock, first_block, line_blocks, lines_before
+from evalreport.sources.cells import Batch
+from evalreport.sources.formats import dialect
+from evalreport.sources.formats.dialect import LineBlock
 from evalreport.sources.formats.reader import FileReader
 from evalreport.stats.merging import in_parallel
 
@@ -30,9 +31,9 @@ class Form(NamedTuple):
     number: str  # the column that holds one
 
     @property
-    def width(self) -> int:
-        """How many fields a line has."""
-        return len(self.fields.split())
+    def header(self) -> list[str]:
+        """The names of a line's fields."""
+        return self.fields.split()
 
 
 RUN = Form(
@@ -78,16 +79,16 @@ class TrecReader(FileReader):
     def __init__(self, path: Path, name: str, form: Form) -> None:
         self.path, self.name, self.form = path, name, form
         self.columns = list(form.places)
-        start = first_block(path, name).content
+        start = dialect.first_block(path, name).content
         self.estimated_rows = path.stat().st_size * len(start.splitlines()) // len(start)
 
     def sample(self) -> Batch:
         """The rows of the first lines."""
-        return self._read(self.columns, first_block(self.path, self.name, 1 << 15))
+        return self._read(self.columns, dialect.first_block(self.path, self.name, 1 << 15))
 
     def batches(self, columns: Sequence[str], as_written: Collection[str]) -> Iterator[Batch]:
         """A batch for each block of lines."""
-        return in_parallel(partial(self._read, columns), line_blocks(self.path, self.name))
+        return in_parallel(partial(self._read, columns), dialect.line_blocks(self.path, self.name))
 
     def place(self, row: int) -> str:
         """The row's line."""
@@ -102,26 +103,16 @@ class TrecReader(FileReader):
         lines = block.content.decode("utf-8-sig").splitlines()
         for number, line in enumerate(lines, 1):
             if _is_row(line) and not re.fullmatch(self.form.line, line):
+                number += dialect.lines_before(self.path, block.offset)
                 raise InputError(
-                    f"{self.name}, line {lines_before(self.path, block.offset) + number}: {quoted(line)} "
-                    f"does not have the fields {self.form.fields}. A short last line means a truncated file."
+                    f"{self.name}, line {number}: {quoted(line)} does not have the fields "
+                    f"{self.form.fields}. A short last line means a truncated file."
                 )
-        rows = (" ".join(line.split()[: self.form.width]) + "\n" for line in lines if _is_row(line))
+        width = len(self.form.header)
+        rows = (" ".join(line.split()[:width]) + "\n" for line in lines if _is_row(line))
         return self._parse(columns, "".join(rows).encode())
 
     def _parse(self, columns: Sequence[str], content: bytes) -> Batch:
-        fields = {name: str(self.form.places[name]) for name in columns}
-        types = {at: pa.float64() if name == self.form.number else pa.string() for name, at in fields.items()}
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(
-                use_threads=False,
-                block_size=len(content) + 1,
-                column_names=[str(at) for at in range(self.form.width)],
-            ),
-            pyarrow.csv.ParseOptions(delimiter=" ", quote_char=False),
-            pyarrow.csv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=[], check_utf8=False
-            ),
-        )
-        return {name: simplified(table[at]) for name, at in fields.items()}
+        types = {name: pa.float64() if name == self.form.number else pa.string() for name in columns}
+        parsing = pyarrow.csv.ParseOptions(delimiter=" ", quote_char=False)
+        return dialect.read_with_arrow(content, self.form.header, types, parsing)
