@@ -14,9 +14,8 @@ _NAMES = ("title", "source", "label", "positive", "classes", "name", "column", "
 def abridged(result: Result) -> Result:
     """A copy to build pages from. Equal names stay equal, and distinct ones distinct."""
     options = [value for name, value in result.run.options.items() if name not in ("gate", "warn")]
-    found = {
-        name for name in (*names_in(result), *names_in(options, is_name=True)) if len(name) > LONGEST_NAME
-    }
+    names = {*names_in(result), *names_in(options, is_name=True)}
+    found = [name for name in names if len(name) > LONGEST_NAME]
     short = {name: shortened(name) for name in sorted(found, key=lambda name: (-len(name), name))}
 
     def abridge(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import get_args
 
 from evalreport.analyses.gates.rules import OWN_RULE, is_on_problems
 from evalreport.result import Finding, Gate, Result, Severity
-from evalreport.review.registry import recommendation_of
+from evalreport.review.registry import with_recommendation
 
 
 def with_finding(result: Result, finding: Finding) -> Result:
@@ -19,15 +19,10 @@ def with_finding(result: Result, finding: Finding) -> Result:
         return replace(gate, status="fail", observed=1, target=0, reason=finding.text.removesuffix("."))
 
     gates, warn = (tuple(map(judged_again, limits)) for limits in (result.gates, result.warn))
-    return _recommended(replace(result, findings=tuple(findings), gates=gates, warn=warn))
+    return with_recommendation(replace(result, findings=tuple(findings), gates=gates, warn=warn))
 
 
 def with_failed_gate(result: Result, reason: str) -> Result:
     """The result of a notebook in which a cell raised `GateError`."""
-    return _recommended(
-        replace(result, gates=(*result.gates, Gate(OWN_RULE, None, "fail", None, None, reason)))
-    )
-
-
-def _recommended(result: Result) -> Result:
-    return replace(result, recommendation=recommendation_of(result))
+    gate = Gate(OWN_RULE, None, "fail", None, None, reason)
+    return with_recommendation(replace(result, gates=(*result.gates, gate)))

@@ -43,8 +43,21 @@ def is_on_spark(given: GivenTables, options: Options) -> bool:
 
 def open_tables(given: GivenTables, options: Options, scratch: Scratch) -> Tables:
     """The predictions and the outcomes, each as it stands."""
-    _check(given, options)
-    sources = _opened(given, options, scratch)
+    is_several = len(given.predictions) > 1
+    if options.sql and (is_several or not is_path(given.tables[0])):
+        raise InputError("--sql needs one database's URL, or env:NAME, in place of the predictions.")
+    if is_several and options.model_column:
+        raise InputError("--model-column is for one table that holds all the models. Give one, or remove it.")
+    on_spark, has_workbook = is_on_spark(given, options), any(map(_is_workbook, given.tables))
+    sources: list[Source] = []
+    for table in given.tables:
+        if options.sql and not sources:
+            sources.append(open_query(str(table), options.sql, scratch, on_spark=on_spark))
+        else:
+            own = replace(options, sheet=None) if has_workbook and not _is_workbook(table) else options
+            sources.append(open_table(table, own, scratch, on_spark=on_spark))
+    if len(sources) > 1:
+        _name_apart(sources, given)
     outcomes = None if given.outcomes is None else sources[-1]
     return Tables(dict(zip(given.predictions, sources, strict=False)), outcomes)
 
@@ -77,9 +90,8 @@ def _joined(
     joined, left_out = join_inputs(inputs, _joiner(tables.sources, options, scratch), options)
     if has_tags and left_out.unlisted:  # an empty cell would pass for a row without tags
         raise InputError(
-            f"{tables.sources[-1].name} lacks "
-            f"{counted(left_out.unlisted, 'id')} of the predictions, and tags "
-            "cannot be pending. Add their rows, or leave them out of the predictions."
+            f"{tables.sources[-1].name} lacks {counted(left_out.unlisted, 'id')} of the predictions, "
+            "and tags cannot be pending. Add their rows, or leave them out of the predictions."
         )
     return ByLevel(joined, options) if options.level_column else joined, left_out
 
@@ -95,9 +107,8 @@ def as_joined(options: Options, source: Source) -> Options:
     if not (source.outcome and (apart := source.outcome.apart)):
         return options
     both = apart[0] if len(apart) == 1 else PLACEHOLDER
-    return replace(
-        options, label=TRUE + both, prediction=options.prediction or (None if options.score else both)
-    )
+    prediction = options.prediction or (None if options.score else both)
+    return replace(options, label=TRUE + both, prediction=prediction)
 
 
 def assemble_reference(given: GivenTables, options: Options, scratch: Scratch) -> Source:
@@ -115,14 +126,6 @@ def assemble_reference(given: GivenTables, options: Options, scratch: Scratch) -
     return _joined(Tables({"reference": source}, None), options, scratch)[0]
 
 
-def _check(given: GivenTables, options: Options) -> None:
-    is_several = len(given.predictions) > 1
-    if options.sql and (is_several or not is_path(given.tables[0])):
-        raise InputError("--sql needs one database's URL, or env:NAME, in place of the predictions.")
-    if is_several and options.model_column:
-        raise InputError("--model-column is for one table that holds all the models. Give one, or remove it.")
-
-
 def _require_id(tables: Tables, options: Options) -> None:
     if options.id:
         return
@@ -135,22 +138,6 @@ def _require_id(tables: Tables, options: Options) -> None:
     raise InputError(f"{needing} needs --id, the column that says which rows belong together.")
 
 
-def _opened(given: GivenTables, options: Options, scratch: Scratch) -> list[Source]:
-    on_spark = is_on_spark(given, options)
-    has_workbook = any(map(_is_workbook, given.tables))
-    sources: list[Source] = []
-    for table in given.tables:
-        if options.sql and not sources:
-            sources.append(open_query(str(table), options.sql, scratch, on_spark=on_spark))
-        elif has_workbook and not _is_workbook(table):
-            sources.append(open_table(table, replace(options, sheet=None), scratch, on_spark=on_spark))
-        else:
-            sources.append(open_table(table, options, scratch, on_spark=on_spark))
-    if len(sources) > 1:
-        _name_apart(sources, given)
-    return sources
-
-
 def _is_workbook(table: object) -> bool:
     return is_path(table) and str(table).lower().endswith(_WORKBOOKS)
 
@@ -158,9 +145,7 @@ def _is_workbook(table: object) -> bool:
 def _name_apart(sources: Sequence[Source], given: GivenTables) -> None:
     """Messages and notes must tell the tables apart, also those in memory and files of one name."""
     taken = [source.name for source in sources]
-    roles = [*given.predictions, "the outcomes"]
-    if len(given.predictions) == 1:
-        roles[0] = "the predictions"
+    roles = [*(given.predictions if len(given.predictions) > 1 else ["the predictions"]), "the outcomes"]
     for source, table, role in zip(sources, given.tables, roles, strict=False):
         if not is_path(table) or taken.count(source.name) > 1:
             source.name = f"the table of {role}"
@@ -184,10 +169,8 @@ def _filtered_alike(reference: Source, options: Options) -> Source:
         if column is None or (options.date and names.lookup(options.date, [column])):
             continue
         rule = read_rule(condition, reference, options)
-        if (
-            not isinstance(rule.comparison, DayOrder)
-            and kept_and_left_out(reference, Rules([*rules, rule]))[0]
-        ):
+        is_on_dates = isinstance(rule.comparison, DayOrder)
+        if not is_on_dates and kept_and_left_out(reference, Rules([*rules, rule]))[0]:
             rules.append(rule)
     return filtered(reference, Rules(rules))[0]
 

@@ -53,20 +53,18 @@ def find_clusters(source: Source, decoder: RowDecoder, task: Task) -> Clusters |
             return None
         # Rows that share a whole id share each part of it, and the finest part loses the least.
         finest = max(ids, key=lambda name: len(by_key(source, [name]).rows)) if len(ids) > 1 else ids[0]
-        return Clusters(
-            finest, f"The --id {named(finest)} repeats, so each value is one cluster. {_IF_MODELS}"
-        )
+        why = f"The --id {named(finest)} repeats"
+        return Clusters(finest, f"{why}, so each value is one cluster. {_IF_MODELS}")
     if cluster and ids:
         return None
     repeating = _other_ids_that_repeat(source, decoder)
     for name in repeating if not ids else ():
         _refuse_copies(source, decoder, task, [name], repeating[name])
-    for _, name in sorted(
-        _erring_together(source, decoder, task, [] if cluster else list(repeating)), reverse=True
-    ):
-        why = f"Rows with the same {named(name)} err together"
-        return Clusters(name, f"{why}, so each value is one cluster (--cluster overrides this). {_IF_MODELS}")
-    return None
+    if cluster or not (effects := list(_erring_together(source, decoder, task, list(repeating)))):
+        return None
+    _, name = max(effects)
+    why = f"Rows with the same {named(name)} err together"
+    return Clusters(name, f"{why}, so each value is one cluster (--cluster overrides this). {_IF_MODELS}")
 
 
 def _other_ids_that_repeat(source: Source, decoder: RowDecoder) -> dict[str, KeySample]:
@@ -76,11 +74,7 @@ def _other_ids_that_repeat(source: Source, decoder: RowDecoder) -> dict[str, Key
     taken += decoder.cluster.columns if decoder.cluster else ()
     taken += decoder.ids if len(decoder.ids) == 1 else []
     counted = {name: by_key(source, [name]) for name in id_columns(source, decoder.ids, taken)}
-    return {
-        name: cases
-        for name, cases in counted.items()
-        if len(cases.rows) >= FEWEST_CLUSTERS and _repeats(cases)
-    }
+    return {name: ids for name, ids in counted.items() if len(ids.rows) >= FEWEST_CLUSTERS and _repeats(ids)}
 
 
 def _erring_together(

@@ -9,7 +9,7 @@ from evalreport.analyses.segments import SEGMENTS
 from evalreport.common.wording import inline, named, period_name, rough_percent, series
 from evalreport.core.page import Page
 from evalreport.report.document import Axis, Chart, Series
-from evalreport.result import Finding, ModelResult
+from evalreport.result import Finding, ModelResult, Severity
 
 
 @dataclass(frozen=True)
@@ -33,32 +33,31 @@ class Concern:
         """Whether it is graver than a warning."""
         return any(finding.severity == "problem" for finding in self.findings)
 
+    def as_finding(self) -> Finding:
+        """Its first finding, in these words and as grave as the gravest."""
+        severity: Severity = "problem" if self.is_problem else "warning"
+        return replace(self.findings[0], severity=severity, text=self.text, next_step=self.next_step)
+
 
 _RETRAIN = "It does worse than it did, so find the cause before relying on it."
+_NOT_AT_FACE_VALUE = "Do not take its {numbers} at face value."
+_NOT_ITS_RANGES = "Do not rely on the ranges that it gives."
 # By a finding's code, and for some its section: the claim, the limit, and the chart that shows it.
 _WORDS: dict[str | tuple[str, str], tuple[str, str, str | None]] = {
-    "miscalibrated": ("Its {numbers} are off", "Do not take its {numbers} at face value.", "calibration"),
-    ("miscalibrated", "quantiles"): (
-        "Its ranges are off",
-        "Do not rely on the ranges that it gives.",
-        "quantiles",
-    ),
+    "miscalibrated": ("Its {numbers} are off", _NOT_AT_FACE_VALUE, "calibration"),
+    ("miscalibrated", "quantiles"): ("Its ranges are off", _NOT_ITS_RANGES, "quantiles"),
     "no_better_than_baseline": (
         "It fails by one measure",
         "By one measure it does no better than {baseline}.",
         None,
     ),
-    ("no_better_than_baseline", "calibration"): (
-        "Its {numbers} mislead",
-        "Do not take its {numbers} at face value.",
-        None,
-    ),
+    ("no_better_than_baseline", "calibration"): ("Its {numbers} mislead", _NOT_AT_FACE_VALUE, None),
     ("no_better_than_baseline", "quantiles"): (
         "Its ranges mislead",
         "Do not use the ranges that it gives.",
         None,
     ),
-    "quantiles_cross": ("Its ranges are out of order", "Do not rely on the ranges that it gives.", None),
+    "quantiles_cross": ("Its ranges are out of order", _NOT_ITS_RANGES, None),
     "suits_one_loss": ("It suits only one use", "{advice}", None),
     "few_rows_dominate": ("A few misses are very large", "Allow for a few very large misses.", "residuals"),
     "clipped_probabilities": ("It is sure and wrong at times", "Do not take 0% or 100% for certain.", None),
@@ -113,18 +112,14 @@ _OTHER = ("Something needs a look", "First look into the warning below.", None)
 
 def for_a_director(advice: str) -> str:
     """Advice without its sentences about flags, which the analyst finds in the terminal and further down."""
-    return " ".join(
-        said for said in re.split(r"(?<=\.) (?=[A-Z-])", advice) if not re.search(r"(^| )(--\w|-o )", said)
-    )
+    sentences = re.split(r"(?<=\.) (?=[A-Z-])", advice)
+    return " ".join(said for said in sentences if not re.search(r"(^| )(--\w|-o )", said))
 
 
 def concerns_of(page: Page, model: ModelResult) -> list[Concern]:
     """The model's problems and then its warnings, with those about the data."""
-    findings = [
-        found
-        for found in page.result.findings
-        if found.model in (None, model.name) and (found.severity != "note" or found.code == "suits_one_loss")
-    ]
+    own = [found for found in page.result.findings if found.model in (None, model.name)]
+    findings = [found for found in own if found.severity != "note" or found.code == "suits_one_loss"]
     of_groups = [found for found in findings if found.code in ("weak_slice", "weak_segment")]
     concerns: list[Concern] = []
     for finding in findings:
@@ -176,12 +171,10 @@ def _missed_shift(page: Page, model: ModelResult, finding: Finding) -> Iterator[
 
 def _levels(page: Page, predicted: float | None, seen: float | None) -> list[str]:
     rough = [rough_percent(predicted), rough_percent(seen)]
-    if page.data.classes and rough[0] != rough[1]:
-        return rough
-    return [
-        page.show_outcome(level) if page.data.classes else page.money(page.show_outcome(level))
-        for level in (predicted, seen)
-    ]
+    exact = [page.show_outcome(predicted), page.show_outcome(seen)]
+    if not page.data.classes:
+        return list(map(page.money, exact))
+    return exact if rough[0] == rough[1] else rough
 
 
 # --- Weak slices and weak segments, which are the same thing to a reader.
@@ -210,24 +203,19 @@ def _groups(page: Page, model: ModelResult) -> list[_Group]:
             predicted, seen = segment.mean_predicted, segment.observed
             is_off = predicted is not None and abs(seen - predicted) > 0.1 * min(abs(seen), abs(predicted))
             levels = (predicted or 0, seen) if is_off and page.task.mean_outcome.measure else None
-            groups.append(
-                _Group(
-                    segment.rule.replace(" is “", " “").replace(" and ", " with "), segment.evidence, levels
-                )
-            )
+            name = segment.rule.replace(" is “", " “").replace(" and ", " with ")
+            groups.append(_Group(name, segment.evidence, levels))
     return groups
 
 
 def _weak_groups(page: Page, model: ModelResult, findings: Sequence[Finding]) -> Concern:
     groups = _groups(page, model)
-    too_much, too_little = (
-        ("too many positives", "too few") if page.data.classes else ("too much", "too little")
-    )
     over = [group for group in groups if group.levels and group.levels[0] > group.levels[1]]
     under = [group for group in groups if group.levels and group not in over]
     poor = [group for group in groups if not group.levels]
-    if not over and page.data.classes:
-        too_little = "too few positives"
+    too_much, too_little = "too much", "too little"
+    if page.data.classes:
+        too_much, too_little = "too many positives", "too few" if over else "too few positives"
 
     said = []
     for how, some in ((too_much, over), (too_little, under)):
@@ -247,16 +235,11 @@ def _weak_groups(page: Page, model: ModelResult, findings: Sequence[Finding]) ->
     elif not poor:
         where = groups[0].name if len(groups) == 1 else f"{len(groups)} groups, such as {groups[0].name}"
         limit = f"Do not rely on its {_numbers(page, model)} for {where}."
-    claim = (
-        f"It is {'weak' if poor else 'off'} for "
-        f"{'one group' if len(groups) == 1 else f'{len(groups)} groups'}"
-    )
-    concern = Concern(
-        claim, limit, " ".join(said), "Have the data that it gets for them checked.", findings, "slices"
-    )
-    return (
-        replace(concern, chart=_predicted_and_actual(page, model, over + under)) if over + under else concern
-    )
+    how_many = "one group" if len(groups) == 1 else f"{len(groups)} groups"
+    claim = f"It is {'weak' if poor else 'off'} for {how_many}"
+    chart = _predicted_and_actual(page, model, over + under) if over or under else "slices"
+    next_step = "Have the data that it gets for them checked."
+    return Concern(claim, limit, " ".join(said), next_step, findings, chart)
 
 
 def _predicted_and_actual(page: Page, model: ModelResult, groups: Sequence[_Group]) -> Chart:
@@ -269,10 +252,7 @@ def _predicted_and_actual(page: Page, model: ModelResult, groups: Sequence[_Grou
         Series(seen, places, "Actual", style="dots"),
     ]
     axis = "Share that are positives" if page.data.classes else f"Average {page.data.label}"
-    x = Axis(
-        axis,
-        percent=bool(page.data.classes),
-        limits=(min(0, *predicted, *seen), 1.15 * max(0, *predicted, *seen)),
-    )
+    limits = min(0, *predicted, *seen), 1.15 * max(0, *predicted, *seen)
+    x = Axis(axis, percent=bool(page.data.classes), limits=limits)
     names = Axis("", names=[", ".join(re.findall("“(.*?)”", name)) or name for name, _ in shown])
     return Chart("Predicted and actual, by group", "", x, names, series, name="weak_groups")

@@ -1,6 +1,7 @@
 """The review for the analyst who ran it: as text for a terminal, and as a table for a pull request."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from evalreport.analyses import gates
 from evalreport.analyses.baseline import main_metrics, with_a_baseline
@@ -43,10 +44,8 @@ def for_a_terminal(result: Result) -> str:
 def _in_a_line(page: Page, finding: Finding) -> str:
     """With its next step, where the run stands or falls with that, or a flag would mend it."""
     line = f"{sentence(finding.severity)}: {page.about(finding.model, finding.text)}"
-    is_needed = finding in faults_of(page.result) or (
-        " --" in finding.next_step and finding.severity != "note"
-    )
-    return f"{line} {finding.next_step}" if is_needed else line
+    names_a_flag = " --" in finding.next_step and finding.severity != "note"
+    return f"{line} {finding.next_step}" if names_a_flag or finding in faults_of(page.result) else line
 
 
 # --- The main metrics with the change beside each, which is what a pull request needs first.
@@ -64,33 +63,30 @@ def table(page: Page) -> Table:
     """The featured models, the challenger minus the reference, and each one's change since the last run."""
     metrics = [metric for metric in main_metrics(page) if not page.restates(metric)]
     challenger = page.featured[-1]
-    values = [
-        (page.label(model, "Value"), [_value(metric, model) for metric in metrics]) for model in page.featured
-    ]
-    changes = []
+    columns = [(page.label(model, "Value"), partial(_value, model)) for model in page.featured]
     if page.several:
         title = f"{challenger.name} minus {page.models[0].name}"
-        changes.append((title, [_change(metric, challenger, page.result.comparisons) for metric in metrics]))
+        columns.append((title, partial(_change, challenger, page.result.comparisons)))
     for model in page.featured if page.result.changes else ():
         title = page.titled(model, f"Change since {reference_name(page)}")
-        changes.append((title, [_change(metric, model, page.result.changes) for metric in metrics]))
-    parts = [*values, *changes, ("Baseline", [_baseline(metric, page.featured) for metric in metrics])]
-    rows: list[Row] = [[metric.name, *(cells[at] for _, cells in parts)] for at, metric in enumerate(metrics)]
-    return Table("", ["Metric", *(title for title, _ in parts)], "l" + "n" * len(parts), rows)
+        columns.append((title, partial(_change, model, page.result.changes)))
+    columns.append(("Baseline", partial(_baseline, page.featured)))
+    rows: list[Row] = [[metric.name, *(cell(metric) for _, cell in columns)] for metric in metrics]
+    return Table("", ["Metric", *(title for title, _ in columns)], "l" + "n" * len(columns), rows)
 
 
-def _value(metric: Metric, model: ModelResult) -> Cell:
+def _value(model: ModelResult, metric: Metric) -> Cell:
     measure = model.metrics[metric.key]
     show = shown(metric, measure)
     return Cell(show(measure.value), "" if measure.low is None else between(measure.low, measure.high, show))
 
 
-def _baseline(metric: Metric, models: Sequence[ModelResult]) -> Cell:
+def _baseline(models: Sequence[ModelResult], metric: Metric) -> Cell:
     measure = with_a_baseline(metric, models)
     return Cell(shown(metric, measure)(measure.baseline))
 
 
-def _change(metric: Metric, model: ModelResult, differences: Sequence[Difference]) -> Cell:
+def _change(model: ModelResult, differences: Sequence[Difference], metric: Metric) -> Cell:
     for found in differences:
         if (found.model, found.metric) == (model.name, metric.key) and found.difference is not None:
             word, tone = _CONCLUSIONS[conclusion_of(found)]

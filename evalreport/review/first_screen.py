@@ -9,7 +9,6 @@ from evalreport.analyses.gates import limits
 from evalreport.analyses.history import in_words
 from evalreport.common.wording import count, counted, inline, named, period_name, sentence, series
 from evalreport.core.page import Page, Showing, between, shown
-from evalreport.options.values import pairs
 from evalreport.report import additions
 from evalreport.report.document import (
     Alert,
@@ -29,19 +28,10 @@ from evalreport.report.document import (
     figures_of,
     text,
 )
-from evalreport.result import (
-    Finding,
-    Gate,
-    ModelResult,
-    Recommendation,
-    Result,
-    Stance,
-    failed_checks,
-    failed_gates,
-)
+from evalreport.result import Finding, Gate, ModelResult, Recommendation, Stance, failed_checks, failed_gates
 from evalreport.review.concerns import Concern, concerns_of, for_a_director
+from evalreport.review.recommendation import shows_skill
 from evalreport.review.registry import analyses_for, page_of, task_of
-from evalreport.review.stance import shows_skill
 
 SECTIONS = ("summary", "findings")
 MOST_CARDS = 3
@@ -60,7 +50,7 @@ _CLAIMS = {
     "unknown": Claim("", "care", "?"),
     "bad": Claim("", "bad", "✗"),
 }
-_TONE_OF_SEVERITY: dict[str, Tone] = {"problem": "bad", "warning": "care", "note": ""}
+_TONES: dict[str, Tone] = {"problem": "bad", "warning": "care", "note": ""}
 
 # --- The line under the title, and the first words.
 
@@ -90,11 +80,6 @@ def _span(page: Page) -> str:
     if page.data.period == "week" and page.data.observed:  # few readers know weeks by their numbers
         return " to ".join(page.data.observed)
     return " to ".join(dict.fromkeys(period_name(each.period) for each in (*periods[:1], *periods[-1:])))
-
-
-def about_the_model(result: Result) -> dict[str, str]:
-    """The facts of --about."""
-    return pairs(result.run.options.get("about", ()))
 
 
 def recommendation_in(page: Page) -> Recommendation:
@@ -137,31 +122,23 @@ def alerts_of(page: Page, findings: Sequence[Finding], sections: Sequence[Sectio
     for first, *others in alike.values():
         who = series([named(found.model) for found in (first, *others)])
         said = f"For {who}, {inline(first.text)}" if page.several and first.model else first.text
-        alert = Alert(first.severity.title(), _TONE_OF_SEVERITY[first.severity], said, first.next_step)
-        alerts.append(_linked(page, alert, first, sections))
+        alerts.append(_alert(page, replace(first, text=said), sections))
     return alerts
 
 
-def _linked(page: Page, alert: Alert, finding: Finding, sections: Sequence[Section]) -> Alert:
-    """To the section with the evidence, or for a fault of calibration to the one with the remedy."""
+def _alert(page: Page, finding: Finding, sections: Sequence[Section]) -> Alert:
+    """Linked to the section with the evidence, or for a fault of calibration to the one with the remedy."""
+    alert = Alert(finding.severity.title(), _TONES[finding.severity], finding.text, finding.next_step)
     titles = {section.id: section.title for section in sections if section.id not in ("guide", "method")}
-    titles |= {
-        additions.section_id(added.title, page.result.additions): added.title
-        for added in page.result.additions
-    }
-    name = (
-        "recalibration" if finding.section == "calibration" and "recalibration" in titles else finding.section
-    )
+    added = page.result.additions
+    titles |= {additions.section_id(each.title, added): each.title for each in added}
+    name = finding.section
+    if name == "calibration" and "recalibration" in titles:
+        name = "recalibration"
     has_evidence = finding.model is None or page.is_detailed(finding.model) or name == "recalibration"
-    return (
-        replace(alert, section=name, section_title=titles[name]) if name in titles and has_evidence else alert
-    )
-
-
-def _alert(page: Page, concern: Concern, sections: Sequence[Section]) -> Alert:
-    severity = "problem" if concern.is_problem else "warning"
-    alert = Alert(severity.title(), _TONE_OF_SEVERITY[severity], concern.text, concern.next_step)
-    return _linked(page, alert, concern.findings[0], sections)
+    if name in titles and has_evidence:
+        return replace(alert, section=name, section_title=titles[name])
+    return alert
 
 
 # --- Cards: a claim, a chart of the preferred model alone, and a sentence.
@@ -189,9 +166,8 @@ def _bars(showing: Showing) -> Chart:
     ]
     is_share = "%" in showing.show(0.5)
     x = Axis(showing.axis, percent=is_share, limits=(1.25 * min(0, *values), 1.25 * max(0, *values)))
-    return Chart(
-        showing.axis, "", x, Axis("", names=[bar.name for bar in bars]), drawn, name="skill", is_small=True
-    )
+    y = Axis("", names=[bar.name for bar in bars])
+    return Chart(showing.axis, "", x, y, drawn, name="skill", is_small=True)
 
 
 def _chart(page: Page, model: ModelResult, concern: Concern) -> Chart | None:
@@ -199,10 +175,8 @@ def _chart(page: Page, model: ModelResult, concern: Concern) -> Chart | None:
     if not isinstance(concern.chart, str):
         return concern.chart and replace(concern.chart, is_small=True)
     alone = page_of(replace(page.result, models=(model,), comparisons=(), leaderboard=()))
-    builders = [
-        each.section for each in analyses_for(page.result) if each.name == concern.section and each.section
-    ]
-    sections = [section for build in builders if (section := build(alone))]
+    builders = [each.section for each in analyses_for(page.result) if each.name == concern.section]
+    sections = [section for build in filter(None, builders) if (section := build(alone))]
     for chart in figures_of(sections):
         if isinstance(chart, Chart) and chart.name.partition(":")[0] == concern.chart:
             number = page.number_of(model.name)
@@ -219,9 +193,8 @@ def _small(chart: Chart) -> Chart | None:
         x = replace(x, label=f"{x.label}, {MOST_NAMES_ON_A_CARD} of {len(y.names)}")
         y = replace(y, names=y.names[:MOST_NAMES_ON_A_CARD])
     if len(x.names) <= 12:  # so no month comes twice
-        x = replace(
-            x, names=[name if period_name(name) == name else period_name(name)[:3] for name in x.names]
-        )
+        names = [name if period_name(name) == name else period_name(name)[:3] for name in x.names]
+        x = replace(x, names=names)
     return replace(chart, x=x, y=y, is_small=True)
 
 
@@ -229,27 +202,19 @@ def _small(chart: Chart) -> Chart | None:
 
 
 def _rows(page: Page, model: ModelResult, concerns: Sequence[Concern]) -> Iterator[Asked]:
-    told = {
-        "comparison",
-        "leaderboard",
-        *(found.section for concern in concerns for found in concern.findings),
-    }
-    if any(found.code == "base_rate_shift" for concern in concerns for found in concern.findings):
+    findings = [found for concern in concerns for found in concern.findings]
+    told = {"comparison", "leaderboard", *(found.section for found in findings)}
+    if any(found.code == "base_rate_shift" for found in findings):
         told.add("calibration")
     answers = [answer for answer in page.result.answers if answer.model == model.name]
     for answer in answers[bool(page.data.rows) :]:  # the first card answers the first
         is_about_skill = answer.measure and answer.measure.verdict and not answer.descriptive
         if answer.section not in told and not is_about_skill:
-            claim = Claim("") if answer.descriptive else _CLAIMS[answer.tone]
-            yield Asked(
-                answer.question, replace(claim, text=answer.answer), answer.evidence, answer.section or ""
-            )
+            claim = replace(Claim("") if answer.descriptive else _CLAIMS[answer.tone], text=answer.answer)
+            yield Asked(answer.question, claim, answer.evidence, answer.section or "")
     if "cost" in page.task.options and "cost" not in page.options and page.data.rows:
-        yield Asked(
-            "Does acting on it pay?",
-            Claim("Not assessed"),
-            "That needs the cost of acting, and the value of being right",
-        )
+        lacking = "That needs the cost of acting, and the value of being right"
+        yield Asked("Does acting on it pay?", Claim("Not assessed"), lacking)
 
 
 def _for_the_analyst(page: Page, model: ModelResult) -> Asked:
@@ -259,9 +224,7 @@ def _for_the_analyst(page: Page, model: ModelResult) -> Asked:
     said = [f"{page.interval} {between(measure.low, measure.high, show)}"] if measure.low is not None else []
     baseline = page.baseline_to_beat(metric.key, model)
     said += [f"the baseline has {show(baseline)}"] if baseline is not None else []
-    others = {
-        other.name: other.metrics[metric.key].value for other in page.ranked if other.name != model.name
-    }
+    others = {each.name: each.metrics[metric.key].value for each in page.ranked if each.name != model.name}
     said += [f"{named(name)} has {show(value)}" for name, value in others.items() if value is not None][:2]
     evidence = sentence("; ".join(said) or str(measure.reason))
     return Asked("For the analyst", Claim(f"{metric.name} {show(measure.value)}"), evidence, "metrics")
@@ -280,23 +243,18 @@ def with_first_screen(page: Page, others: Sequence[Section]) -> Iterator[Section
     yield Section("summary", "Summary", headline, list(blocks), "bad" if stamp.tone == "bad" else "", stamp)
 
     has_comparison = any(section.id == "comparison" for section in others)
-    owners = (
-        [None, preferred(page).name]
-        if has_comparison
-        else [None, *(model.name for model in page.result.models)]
-    )
+    told = [preferred(page)] if has_comparison else page.result.models
+    owners = [None, *(model.name for model in told)]
     own = [found for found in page.result.findings if found.model in owners]
     if own:
         lead = "Everything that the review noticed, with what an analyst can do about it."
         yield Section("findings", "Findings in full", lead, [Alerts(alerts_of(page, own, others))])
     of_rivals = alerts_of(page, [found for found in page.result.findings if found not in own], others)
     for section in others:
-        faults: list[Block] = [text("Findings about the other models", "heading"), Alerts(of_rivals)]
-        yield (
-            replace(section, blocks=[*section.blocks, *faults])
-            if of_rivals and section.id == "comparison"
-            else section
-        )
+        if of_rivals and section.id == "comparison":
+            heading = text("Findings about the other models", "heading")
+            section = replace(section, blocks=[*section.blocks, heading, Alerts(of_rivals)])
+        yield section
 
 
 def _after_a_failed_check(page: Page, others: Sequence[Section]) -> Iterator[Block]:
@@ -319,13 +277,9 @@ def _bears_on_an_unusable_model(page: Page, concern: Concern) -> bool:
 
 def _evidence(page: Page, others: Sequence[Section]) -> Iterator[Block]:
     model, recommended, failed = preferred(page), recommendation_in(page), failed_gates(page.result)
-    if failed[1:]:
-        yield Alerts(
-            [
-                Alert("Failed too", "bad", _failure(page, gate), "", "gates", "Gates")
-                for gate in failed[1:MOST_ALERTS]
-            ]
-        )
+    if further := failed[1:MOST_ALERTS]:
+        failures = [_failure(page, gate) for gate in further]
+        yield Alerts([Alert("Failed too", "bad", said, "", "gates", "Gates") for said in failures])
     if failed:
         yield Text([Span(recommended.text, strong=True)])
     for acceptance in page.result.run.acceptances:
@@ -344,11 +298,10 @@ def _evidence(page: Page, others: Sequence[Section]) -> Iterator[Block]:
             claim = replace(_CLAIMS["bad" if concern.is_problem else "mixed"], text=concern.claim)
             cards.append(Card(claim, chart, concern.text, concern.next_step, concern.section))
         else:
-            alerts.append(_alert(page, concern, others))
+            alerts.append(_alert(page, concern.as_finding(), others))
     if more := alerts[MOST_ALERTS:]:
-        alerts[MOST_ALERTS:] = [
-            Alert("More", "", f"{counted(len(more), 'further point')}.", "", "findings", "Findings in full")
-        ]
+        said = f"{counted(len(more), 'further point')}."
+        alerts[MOST_ALERTS:] = [Alert("More", "", said, "", "findings", "Findings in full")]
     if alerts:
         yield Alerts(alerts)
     rows = list(_rows(page, model, concerns)) if is_usable or not page.data.rows else []

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from evalreport.common.errors import InputError
 from evalreport.common.files import RECEIPT, SHOWN
@@ -21,17 +20,13 @@ _CLOSING_SECTIONS = ("guide", "method")
 # --- From a notebook's cells to the layout that a result stores.
 
 
-class Followed(NamedTuple):
-    """A result with a notebook's layout, and what the terminal says of that."""
-
-    result: Result
-    account: str
-
-
-def follow(result: Result, standard: Sequence[str], cells: Sequence[Json], folder: Path) -> Followed:
+def follow(
+    result: Result, standard: Sequence[str], cells: Sequence[Json], folder: Path
+) -> tuple[Result, str]:
     """Take the layout from the cells that have run. `standard` has the ids of the sections without it.
 
     A first heading of level 1 is the title. The layout stays empty where it would give the standard report.
+    Beside the result comes what the terminal says of that.
     """
     layout, left_out, own_cells, title = list[str | Addition](), list[str](), 0, None
     written = [cell for cell in cells if "injected-parameters" not in cell["metadata"].get("tags", ())]
@@ -46,20 +41,19 @@ def follow(result: Result, standard: Sequence[str], cells: Sequence[Json], folde
     shown = [part for part in layout if part in standard]
     if not own_cells and shown in ([], list(standard)):
         layout = []
-    account = (
-        [f"{counted(own_cells, 'cell')} of the notebook's own went into the report."] if own_cells else []
-    )
+    account = []
+    if own_cells:
+        account.append(f"{counted(own_cells, 'cell')} of the notebook's own went into the report.")
     hidden = [name for name in standard if name not in shown and not name.startswith(additions.ID)]
     if layout and hidden and _shows_ours(layout):
         account.append(f"The notebook does not show {series(hidden, most=len(hidden))}.")
     title = result.run.options.get("title") or title or result.title
-    return Followed(replace(result, layout=tuple(layout), title=title), "\n".join(account + left_out))
+    return replace(result, layout=tuple(layout), title=title), "\n".join(account + left_out)
 
 
 def _without_title(parts: list[str | Addition]) -> tuple[str | None, list[str | Addition]]:
     first = parts[0] if parts else None
-    heading = re.match(r"# +(.+)\s*", first.markdown or "") if isinstance(first, Addition) else None
-    if not (heading and isinstance(first, Addition)):
+    if not (isinstance(first, Addition) and (heading := re.match(r"# +(.+)\s*", first.markdown or ""))):
         return None, parts
     rest = heading.string[heading.end() :]
     title = re.sub(r"[*`]", "", heading[1]).strip()

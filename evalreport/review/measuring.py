@@ -1,7 +1,7 @@
 """Measures all rows in detail, and each slice and period in brief. They share every pass."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -16,7 +16,7 @@ from evalreport.core.resampling import with_own_metrics
 from evalreport.core.scoring import Scores, score
 from evalreport.core.task import Extent, Measured, ModelScope, RunContext
 from evalreport.engines import Engine, Job, MemoryEngine, Subset
-from evalreport.reading.decoding import Ledger, RowDecoder
+from evalreport.reading.decoding import Ledger
 from evalreport.reading.slicing import Grouping
 from evalreport.result import Measure, ModelResult
 from evalreport.review.opening import Opened
@@ -29,11 +29,10 @@ from evalreport.stats.summary import Outcomes
 # --- The samples of a run: the rows under review, the earlier splits, and the reference.
 
 
-def other_samples(
-    opened: Opened, measure: Callable[[Engine], Measured | None]
-) -> tuple[list[Sample], Sample | None]:
+def _other_samples(context: RunContext, opened: Opened) -> tuple[list[Sample], Sample | None]:
     """The splits before the one under review, and the reference: --reference, or else the training split."""
     table, splits, earlier = opened.table, opened.decoder.splits, []
+    measure = partial(_measure_sample, context)
     for at, name in enumerate(splits.names[:-1] if splits else ()):
         assert splits
         scored_rows = cache(partial(table.engine, sample=at, by_status=True, explored=opened.watched))
@@ -45,19 +44,17 @@ def other_samples(
     return earlier, earlier[0] if splits and splits.has_training else None
 
 
-def own_sample(opened: Opened, measured: Measured | None) -> Sample:
+def _own_sample(opened: Opened, measured: Measured | None) -> Sample:
     """The rows under review. Where none has an outcome, all are waiting for one."""
     splits, waiting = opened.decoder.splits, opened.decoder.waiting
     if measured is None:
         waiting = replace(waiting, for_blanks=True)
-    scored_rows = cache(
-        partial(opened.table.engine, waiting=waiting, by_status=True, explored=opened.watched)
-    )
+    scored_rows = partial(opened.table.engine, waiting=waiting, by_status=True, explored=opened.watched)
     label, stage = (splits.names[-1], splits.stages[-1]) if splits else (opened.source.name, None)
-    return Sample(label, measured, scored_rows, stage, opened.watched)
+    return Sample(label, measured, cache(scored_rows), stage, opened.watched)
 
 
-def ledger_of(sample: Sample) -> Ledger:
+def _ledger_of(sample: Sample) -> Ledger:
     """An engine knows how many rows are pending once it has read them."""
 
     def read() -> Job[None]:
@@ -68,7 +65,7 @@ def ledger_of(sample: Sample) -> Ledger:
     return engine.ledger
 
 
-def training_constants(context: RunContext, reference: Sample | None) -> dict[str, Array]:
+def _training_constants(context: RunContext, reference: Sample | None) -> dict[str, Array]:
     """What the reference's own baselines predict. Nothing if --baseline is given, or it lacks a class."""
     measured = reference.measured if reference and context.options.baseline is None else None
     if measured is None or not measured.outcomes.weight.all():
@@ -84,59 +81,35 @@ Step = Callable[[Measured], Measured]
 def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
     """The other samples come first, since the reference's outcomes give the baseline."""
     decoder, context = opened.decoder, replace(context, rivals=rivals(context))
-    splits, reference = other_samples(opened, partial(_measure_sample, context))
-    context = replace(context, training_constants=training_constants(context, reference))
+    splits, reference = _other_samples(context, opened)
+    context = replace(context, training_constants=_training_constants(context, reference))
     measured = _measure_subsets(context, opened)
-    if None not in measured and reference:
-        own = own_sample(opened, None)
-        ledger = ledger_of(own)
-        if ledger.pending:
-            overall = _unmeasured(
-                context, Outcomes.of(Rows(np.empty(0, int)), len(context.classes) or 1), NO_OUTCOMES
-            )
-            return Measurements(
-                context, overall, [], {}, ledger, past, own, reference, splits, opened.left_out
-            )
-    if None not in measured:
-        raise _no_rows_left(opened)
-    if not measured[None].outcomes.total:
+    overall, ledger = measured.get(None), opened.engine.ledger
+    own = _own_sample(opened, overall)
+    if overall is None:  # only a reference can stand in for the outcomes
+        ledger = _ledger_of(own) if reference else Ledger()
+        if not ledger.pending:
+            raise _no_rows_left(opened)
+        no_rows = Outcomes.of(Rows(np.empty(0, int)), len(context.classes) or 1)
+        overall = _unmeasured(context, no_rows, NO_OUTCOMES)
+    elif not overall.outcomes.total:
         option = "weight" if context.options.weight else "exposure"
         raise InputError(f"Every {option} in {getattr(context.options, option)!r} is zero. Check --{option}.")
-    slices = _slices(decoder, dict(enumerate(decoder.slicers)), measured)
-    pooled = _slices(decoder, dict(enumerate(decoder.pooled, len(decoder.slicers))), measured)
+
+    def slices_of(groupings: Sequence[Grouping], first: int) -> Iterator[MeasuredSlice]:
+        for number, slicer in enumerate(groupings, first):
+            is_circular = not set(slicer.columns).isdisjoint(decoder.scored_columns)
+            for at, (value, kind) in enumerate(slicer.names):
+                if (number, at) in measured:
+                    yield MeasuredSlice(slicer.column, value, kind, measured[number, at], is_circular)
+
+    slices = list(slices_of(decoder.slicers, 0))
+    pooled = [piece for piece in slices_of(decoder.pooled, len(decoder.slicers)) if piece.kind == "value"]
     calendar, names = len(decoder.groupings) - 1, decoder.calendar.names if decoder.calendar else []
     periods = {name: measured[calendar, at] for at, name in enumerate(names) if (calendar, at) in measured}
-    own, ledger = own_sample(opened, measured[None]), opened.engine.ledger
     return Measurements(
-        context,
-        measured[None],
-        slices,
-        periods,
-        ledger,
-        past,
-        own,
-        reference,
-        splits,
-        opened.left_out,
-        pooled=[piece for piece in pooled if piece.kind == "value"],
+        context, overall, slices, periods, ledger, past, own, reference, splits, opened.left_out, pooled
     )
-
-
-def _slices(
-    decoder: RowDecoder, groupings: Mapping[int, Grouping], measured: Mapping[Subset, Measured]
-) -> list[MeasuredSlice]:
-    return [
-        MeasuredSlice(
-            slicer.column,
-            value,
-            kind,
-            measured[grouping, at],
-            bool(set(slicer.columns) & set(decoder.scored_columns)),
-        )
-        for grouping, slicer in groupings.items()
-        for at, (value, kind) in enumerate(slicer.names)
-        if (grouping, at) in measured
-    ]
 
 
 def _no_rows_left(opened: Opened) -> InputError:
@@ -146,14 +119,12 @@ def _no_rows_left(opened: Opened) -> InputError:
             "Check --outcomes, --as-of and --mature-after, or add --reference to compare the scores alone."
         )
     dropped, outputs = opened.engine.ledger.dropped, opened.decoder.predictions.outputs
-    for reader, blanks in zip(
-        outputs, () if dropped.blank_outputs is None else dropped.blank_outputs, strict=False
-    ):
+    by_model = () if dropped.blank_outputs is None else dropped.blank_outputs
+    for reader, blanks in zip(outputs, by_model, strict=False):
         if blanks == dropped.rows:
             return InputError(
-                f"The model {quoted(reader.model.name)} has no "
-                f"output in any row of {opened.source.name}, so no "
-                "rows are left. Check the step that writes it, or leave that model out."
+                f"The model {quoted(reader.model.name)} has no output in any row of {opened.source.name}, "
+                "so no rows are left. Check the step that writes it, or leave that model out."
             )
     return InputError(
         f"{opened.source.name} has no rows left: each lacks an outcome or a prediction, or has a count of 0. "
@@ -161,21 +132,20 @@ def _no_rows_left(opened: Opened) -> InputError:
     )
 
 
+def _within_budget(context: RunContext, engine: Engine, subsets: int, *, in_detail: bool) -> RunContext:
+    return replace(context, budget=engine.budget(subsets, len(context.task.histograms(context, in_detail))))
+
+
 def _measure_sample(context: RunContext, engine: Engine) -> Measured | None:
-    in_detail = False
-    budget = engine.budget(1, len(context.task.histograms(context, in_detail)))
-    measured = engine.run({None: _measure_subset(replace(context, budget=budget), "sample")}).get(None)
+    job = _measure_subset(_within_budget(context, engine, 1, in_detail=False), "sample")
+    measured = engine.run({None: job}).get(None)
     return measured if measured and measured.outcomes.total else None
 
 
 def _measure_subsets(context: RunContext, opened: Opened) -> dict[Subset, Measured]:
-    def within_budget(subsets: int, *, in_detail: bool) -> RunContext:
-        histograms = len(context.task.histograms(context, in_detail))
-        return replace(context, budget=engine.budget(subsets, histograms))
-
     engine, groupings = opened.engine, opened.decoder.groupings
-    whole = within_budget(1, in_detail=True)
-    part = within_budget(sum(len(grouping.names) for grouping in groupings) or 1, in_detail=False)
+    whole = _within_budget(context, engine, 1, in_detail=True)
+    part = _within_budget(context, engine, sum(len(each.names) for each in groupings) or 1, in_detail=False)
     starts: dict[Subset, Callable[[], Job[Measured]]] = {None: partial(_measure_subset, whole, "all rows")}
     for number, grouping in enumerate(groupings):
         extent: Extent = "period" if grouping is opened.decoder.calendar else "slice"
@@ -199,14 +169,10 @@ def _measure_rows(context: RunContext, extent: Extent) -> Job[Measured]:
         return _unmeasured(context, summaries.outcomes, context.task.words.without_weight)
 
     # The metrics come first, so that every later step finds them in place.
-    questions: list[Question[Step]] = [
-        then(score(context, summaries, extent), lambda scores: partial(_with_scores, scores)),
-        _count_clusters(),
-    ]
-    if measure_outcome := context.task.mean_outcome.measure:
-        questions.append(
-            then(measure_outcome(context, summaries), lambda mean: partial(replace, outcome=mean))
-        )
+    scoring = then(score(context, summaries, extent), lambda scores: partial(_with_scores, scores))
+    questions: list[Question[Step]] = [scoring, _count_clusters()]
+    if mean_outcome := context.task.mean_outcome.measure:
+        questions.append(then(mean_outcome(context, summaries), lambda mean: partial(replace, outcome=mean)))
     assert isinstance(context.task, ReviewedTask)
     models, analyses = [], analyses_of(context.task)
     for probe in dict.fromkeys(probe for analysis in analyses for probe in analysis.probes):
@@ -222,6 +188,7 @@ def _measure_rows(context: RunContext, extent: Extent) -> Job[Measured]:
                 questions += [then(asked, partial(_for_model, index)) for asked in analysis.ask(scope, model)]
         models.append(model)
 
+    constants = {name: baseline.constant for name, baseline in summaries.baselines.items()}
     measured = Measured(
         summaries.outcomes,
         outcome=Measure(reason="several classes have shares, not one rate"),
@@ -229,9 +196,7 @@ def _measure_rows(context: RunContext, extent: Extent) -> Job[Measured]:
         clusters=None,
         models=models,
         bounds=summaries.bounds,
-        constants={
-            name: found.constant for name, found in summaries.baselines.items() if found.constant is not None
-        },
+        constants={name: constant for name, constant in constants.items() if constant is not None},
     )
     for step in (yield from together(context.views, questions)):
         measured = step(measured)
@@ -248,12 +213,10 @@ def _unmeasured(context: RunContext, outcomes: Outcomes, reason: str) -> Measure
 
 
 def _with_scores(scores: Scores, measured: Measured) -> Measured:
-    models = [
-        replace(model, metrics=own) for model, own in zip(measured.models, scores.by_model, strict=True)
-    ]
+    pairs = zip(measured.models, scores.by_model, strict=True)
     return replace(
         measured,
-        models=models,
+        models=[replace(model, metrics=own) for model, own in pairs],
         comparisons=scores.comparisons,
         against_baseline=scores.against_baseline,
         bucket_sums=scores.bucket_sums,

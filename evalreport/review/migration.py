@@ -4,10 +4,9 @@ Each step only adds what the result lacks, so every stored value stays and a sec
 None touches what an outline holds. A fact that was never stored, such as a run's checklist, stays unknown.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from evalreport.result import Answer, Difference, Finding, ModelResult, Recommendation, Result
+from evalreport.result import Difference, Finding, ModelResult, Result
 from evalreport.tasks.binary.costs import DECISION, Choice
 from evalreport.tasks.binary.metrics import net_value
 
@@ -18,21 +17,15 @@ _DOUBTS = {
 }
 
 
-def migrated(
-    stored: Result,
-    answers_of: Callable[[Result], tuple[Answer, ...]],
-    recommendation_of: Callable[[Result], Recommendation],
-) -> Result:
-    """The result in today's shape. The answers and the recommendation are drawn from all the rest."""
-    result = replace(
+def migrated(stored: Result) -> Result:
+    """The result in today's shape, but for the answers and the recommendation, which follow from the rest."""
+    return replace(
         stored,
         models=tuple(map(_with_operating_value, stored.models)),
         comparisons=tuple(map(_with_conclusion, stored.comparisons)),
         changes=tuple(map(_with_conclusion, stored.changes)),
         findings=_with_doubts(stored.findings),
     )
-    result = replace(result, answers=result.answers or answers_of(result))
-    return replace(result, recommendation=result.recommendation or recommendation_of(result))
 
 
 def _with_conclusion(found: Difference) -> Difference:

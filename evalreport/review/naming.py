@@ -12,26 +12,17 @@ from typing import Any, cast
 
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.common.wording import named, sentence
-from evalreport.core.page import Page
 from evalreport.core.task import TaskWords
 from evalreport.options.values import pairs
-from evalreport.report.document import reworded
 from evalreport.result import OwnMetric, PastRun, Result
 from evalreport.review.abridging import fields_of, names_in
 
 WORDS = ("rows", "row", "positives", "currency")
-_NAMING = (
-    "name",
-    "model",
-    "reference",
-    "column",
-    "columns",
-    "label",
-    "positive",
-    "classes",
-    "actual",
-    "predicted",
-)
+# The fields of a result that hold the name of a model, of a column and of a class.
+_OF_MODELS = ("name", "model", "reference")
+_OF_COLUMNS = ("column", "columns", "label")
+_OF_CLASSES = ("positive", "classes", "actual", "predicted")
+_NAMING = (*_OF_MODELS, *_OF_COLUMNS, *_OF_CLASSES)
 
 
 def check(given: Sequence[str], things: Collection[str], models: Sequence[str]) -> None:
@@ -40,14 +31,18 @@ def check(given: Sequence[str], things: Collection[str], models: Sequence[str]) 
     for key in names:
         if key not in WORDS and key not in things:
             raise InputError(
-                "--name: there is no model, "
-                f"column or class {quoted(key)}.{did_you_mean(key, [*WORDS, *things])} "
-                f"The other keys are {listed(WORDS)}."
+                f"--name: there is no model, column or class {quoted(key)}."
+                f"{did_you_mean(key, [*WORDS, *things])} The other keys are {listed(WORDS)}."
             )
     called = [names.get(model, model) for model in models]
     for name in called:
         if called.count(name) > 1:
             raise InputError(f"--name would call two models {quoted(name)}. Give each a name of its own.")
+
+
+def about_the_model(result: Result) -> dict[str, str]:
+    """The facts of --about."""
+    return pairs(result.run.options.get("about", ()))
 
 
 def _things(result: Result) -> dict[str, str]:
@@ -94,9 +89,8 @@ class Vocabulary:
     def _users_texts(self) -> Iterator[str]:
         yield from names_in(self._result)
         for value in self._result.run.options.values():
-            yield from (
-                item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)
-            )
+            items = value if isinstance(value, list) else [value]
+            yield from (item for item in items if isinstance(item, str))
         yield from self._given.values()
 
     @cached_property
@@ -105,13 +99,11 @@ class Vocabulary:
             return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
         nouns = rf"\b(?i:{any_of(self._nouns)})\b"
-        kept = {
-            text for text in self._users_texts() if re.search(nouns, text) and not re.fullmatch(nouns, text)
-        }
-        columns = {piece.column for piece in self._result.models[0].slices} | set(
-            self._result.run.options.get("explore", ())
-        )
-        columns |= {column.column for column in self._result.models[0].fairness}
+        with_a_noun = (text for text in self._users_texts() if re.search(nouns, text))
+        kept = {text for text in with_a_noun if not re.fullmatch(nouns, text)}
+        model, explored = self._result.models[0], self._result.run.options.get("explore", ())
+        columns = {*explored, *(piece.column for piece in model.slices)}
+        columns |= {groups.column for groups in model.fairness}
         columns |= {self._things[column] for column in columns if column in self._things}
         return re.compile(
             rf"(?P<kept>{any_of(kept)}|[Ff]alse positives)"
@@ -134,8 +126,3 @@ class Vocabulary:
     def __call__(self, text: str) -> str:
         """The text in the team's words."""
         return self._pattern.sub(self._replacement, text) if self._given else text
-
-
-def in_the_teams_words(part: Any, result: Result | None, page: Page) -> Any:
-    """Any part of a document about this result."""
-    return reworded(part, Vocabulary(result, page.task.words)) if result else part

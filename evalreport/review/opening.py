@@ -33,20 +33,8 @@ from evalreport.stats.rows import logit
 from evalreport.stats.summary import Outcomes
 from evalreport.tasks import TASKS
 
-_ONLY_FOR_PREDICTIONS = (
-    "by",
-    "explore",
-    "protected",
-    "cost",
-    "value",
-    "date",
-    "period",
-    "date_format",
-    "mature_after",
-    "window",
-    "id",
-    "outcomes",
-)
+_ON_DATES = ("date", "period", "date_format", "mature_after", "window")
+_ONLY_FOR_PREDICTIONS = ("by", "explore", "protected", "cost", "value", "id", "outcomes", *_ON_DATES)
 
 
 @dataclass(frozen=True)
@@ -64,9 +52,13 @@ class DecodedSource:
             return MemoryEngine(self.source, decoder)
         return FoldingEngine(self.engine_name, self.source, decoder)
 
+    def decoded_with(self, **changes: Any) -> "DecodedSource":
+        """The same table, with these changes to its decoding."""
+        return replace(self, decoder=replace(self.decoder, **changes))
+
     def with_note(self, note: str) -> "DecodedSource":
         """The same table, with one more assumption to show."""
-        return replace(self, decoder=replace(self.decoder, notes=[*self.decoder.notes, note]))
+        return self.decoded_with(notes=[*self.decoder.notes, note])
 
     def raw_log_odds(self) -> float:
         """The log-odds of the positive class, with every row's weight but without --negative-rate."""
@@ -121,9 +113,8 @@ def open_predictions(
         task, table, reference = _plan_both(source, other, declared, options, earlier_positive)
     except UnclearRoleError as error:
         layouts = [task.layout for task in TASKS if isinstance(task.layout, OwnLayout) and not declared]
-        raise InputError(
-            " ".join([*filter(None, (layout.advice(source) for layout in layouts)), str(error)])
-        ) from None
+        advice = filter(None, (layout.advice(source) for layout in layouts))
+        raise InputError(" ".join([*advice, str(error)])) from None
     if not options.task:
         refuse_other_kinds(source, table.decoder, options, task.name)
     if table.decoder.label is not None and (found := find_clusters(source, table.decoder, task)):
@@ -179,7 +170,7 @@ def _plan_both(
         notes = [*_without_outcomes(source, options), *table.decoder.notes]
         date = options.date and names.require(options.date, source.columns, "--date")
         calendar = read_calendar(source, date, options)[0] if date else None
-        table = replace(table, decoder=replace(table.decoder, notes=notes, calendar=calendar))
+        table = table.decoded_with(notes=notes, calendar=calendar)
     for note in other.notes if options.where else ():
         reference = reference.with_note(f"In {other.name}: {note}")
     return task, table, reference
@@ -187,12 +178,11 @@ def _plan_both(
 
 def _with_values_for_gates(table: DecodedSource, options: Options) -> DecodedSource:
     """A gate on every slice of a column also tests the values that the page pools, so they are measured."""
-    gated = [
-        rule.column for rule in map(rules.parse, options.limits) if isinstance(rule, Limit) and rule.column
-    ]
+    limits = [rule for rule in map(rules.parse, options.limits) if isinstance(rule, Limit)]
+    gated = [limit.column for limit in limits if limit.column]
     slicers = table.decoder.slicers
     pooled = [each.pooled for each in slicers if each.pooled and names.lookup(each.column, gated)]
-    return replace(table, decoder=replace(table.decoder, pooled=pooled))
+    return table.decoded_with(pooled=pooled)
 
 
 def _sampled_alike(reference: DecodedSource, table: DecodedSource, negative_rate: float) -> DecodedSource:
@@ -203,10 +193,8 @@ def _sampled_alike(reference: DecodedSource, table: DecodedSource, negative_rate
     name = reference.source.name
     if abs(gap) >= abs(gap - math.log(negative_rate)):
         return reference.with_note(f"{name} has the base rate of unsampled rows, and got no --negative-rate.")
-    sampled = replace(reference, decoder=replace(reference.decoder, negative_rate=negative_rate))
-    return sampled.with_note(
-        f"{name} has the base rate of sampled rows, so --negative-rate applies to it too."
-    )
+    note = f"{name} has the base rate of sampled rows, so --negative-rate applies to it too."
+    return reference.decoded_with(negative_rate=negative_rate).with_note(note)
 
 
 def _engine_name(source: Source, options: Options, width: int) -> str:
@@ -271,11 +259,8 @@ def _planner(source: Source, options: Options) -> Planner:
     options = replace(options, label=source.label or options.label)
     planner_type = SeveralPlanner if source.names_its_models else Planner
     planner = planner_type(source, options, declared)
-    require_agreement(
-        source,
-        [planner.label, options.weight, options.count, options.split, options.exposure, options.time],
-        planner.speller,
-    )
+    shared = [planner.label, options.weight, options.count, options.split, options.exposure, options.time]
+    require_agreement(source, shared, planner.speller)
     return planner
 
 

@@ -9,9 +9,9 @@ from evalreport.analyses.history.runs import date_of
 from evalreport.common.wording import counted, named, series, shortened
 from evalreport.core.page import Page, Row
 from evalreport.report import additions
-from evalreport.report.document import Alerts, Block, Cell, Document, Figures, Section, Table, text
-from evalreport.review.first_screen import about_the_model, alerts_of, facts, opening, preferred
-from evalreport.review.naming import in_the_teams_words
+from evalreport.report.document import Alerts, Block, Cell, Document, Figures, Section, Table, reworded, text
+from evalreport.review.first_screen import alerts_of, facts, opening, preferred
+from evalreport.review.naming import Vocabulary, about_the_model
 from evalreport.review.portfolio import Health, History
 from evalreport.review.registry import shown_page
 from evalreport.version import __version__
@@ -33,8 +33,8 @@ _STATUSES = {
 _METHOD = (
     "Each row tells of a model's latest review. Failing means that it broke a limit which its team requires, "
     "or that its data was unsound, and that nobody has accepted this. "
-    "Passing means that it kept those limits "
-    "and raised no warning. A model is overdue when its latest review is older than twice its usual gap "
+    "Passing means that it kept those limits and raised no warning. "
+    "A model is overdue when its latest review is older than twice its usual gap "
     f"between reviews. The small line is its score in up to {RUNS_IN_A_TREND} reviews."
 )
 
@@ -44,18 +44,18 @@ def document_of(histories: Sequence[History], title: str, today: str, links: Seq
     rows, sections = list[Row](), list[Section]()
     for at, history in enumerate(histories):
         name, *rest = _row(history)
-        rows.append(
-            [replace(name, link=links[at]) if links else replace(name, section=f"history-{at + 1}"), *rest]
-        )
-        sections += [] if links else [section_of(history, f"history-{at + 1}")]
+        if links:
+            rows.append([replace(name, link=links[at]), *rest])
+        else:
+            sections.append(section_of(history, f"history-{at + 1}"))
+            rows.append([replace(name, section=sections[-1].id), *rest])
     table = Table("", ["Model", "Status", "Why", "Latest review", "Score"], "llpln", rows)
     is_bad = _STATUSES[histories[0].status][0].tone == "bad"
     summary = Section("summary", "Overview", _lead(histories), [table], "bad" if is_bad else "")
     closing = Section("method", "How to read this page", "", [text(_METHOD)])
     about = f"{counted(len(histories), 'model')} · as they stood on {today}"
-    return Document(
-        shortened(title), about, f"evalreport {__version__} · {today}", [summary, *sections, closing]
-    )
+    footer = f"evalreport {__version__} · {today}"
+    return Document(shortened(title), about, footer, [summary, *sections, closing])
 
 
 def title_of(history: History) -> str:
@@ -89,35 +89,32 @@ def _row(history: History) -> list[Cell]:
     return [
         Cell(title, " · ".join(owners or [history.name] * (title != history.name))),
         replace(status, note=" · ".join(filter(None, notes))),
-        Cell(_why(history, page)),
+        Cell(_why(history, page, Vocabulary(latest, page.task.words))),
         Cell(date_of(latest), f"{counted(history.age, 'day')} ago" if history.age > 0 else ""),
         Cell(score, metric.name, trend=_heights(history)),
     ]
 
 
-def _why(history: History, page: Page) -> str:
-    said: str = in_the_teams_words(opening(page)[1], history.latest, page)
+def _why(history: History, page: Page, in_our_words: Vocabulary) -> str:
+    said = in_our_words(opening(page)[1])
     if history.status == Health.UNREADABLE:
         return f"A newer run may be among the files that cannot be read. Of the latest that can: {said}"
     if history.status == Health.OVERDUE:
-        return (
-            "A review was due about every "
-            f"{counted(round(history.usual_gap or 0), 'day')}. The last said: {said}"
-        )
+        gap = counted(round(history.usual_gap or 0), "day")
+        return f"A review was due about every {gap}. The last said: {said}"
     if history.status == Health.ACCEPTED:
         return f"{in_words(history.runs[-1].acceptances[-1])}."
     if history.status in (Health.PROBLEM, Health.WARNING):
         gravest = page.result.findings[0]
-        return f"{said} {in_the_teams_words(page.about(gravest.model, gravest.text), history.latest, page)}"
+        return f"{said} {in_our_words(page.about(gravest.model, gravest.text))}"
     return said
 
 
 def _heights(history: History) -> list[float]:
     """From 0 to 1. The scale spans the intervals too, so that chance does not look like a trend."""
     assert history.latest and history.latest.recommendation
-    measures = [
-        run.headline.get(history.latest.recommendation.model) for run in history.runs[-RUNS_IN_A_TREND:]
-    ]
+    model = history.latest.recommendation.model
+    measures = [run.headline.get(model) for run in history.runs[-RUNS_IN_A_TREND:]]
     values = [each.value for each in measures if each and each.value is not None]
     ends = [*values, *(end for each in measures if each for end in (each.low, each.high) if end is not None)]
     span = max(ends, default=0) - min(ends, default=0)
@@ -139,10 +136,9 @@ def section_of(history: History, name: str, runs: Table | None = None) -> Sectio
     if page.result.history and (charts := trend.charts(page)[:2]):
         blocks.append(Figures(charts))
     blocks += [table for table in [failures(history.runs)] if table.rows]
-    blocks = in_the_teams_words(blocks, history.latest, page)
+    in_our_words = Vocabulary(history.latest, page.task.words)
+    blocks = reworded(blocks, in_our_words)
     for added in additions.sections(page.result.additions):
         blocks += [text(added.title, "heading"), *added.blocks]
     blocks.append(runs or replace(runs_table(page), caption=f"The runs of {history.name}", is_reference=True))
-    return Section(
-        name, title_of(history), in_the_teams_words(opening(page)[1], history.latest, page), blocks
-    )
+    return Section(name, title_of(history), in_our_words(opening(page)[1]), blocks)

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import get_args
 
@@ -58,30 +59,23 @@ def conclude(opened: Opened, measurements: Measurements) -> Result:
     )
     result = replace(result, run=replace(result.run, id=run_id(result)))
     for analysis in analyses_for(result):
-        found = [
-            finding
-            for model in result.models
-            for check in analysis.checks
-            for finding in check(context, overall, model)
-        ]
-        result = replace(result, findings=(*result.findings, *found))
+        found = list(result.findings)
+        for model, check in product(result.models, analysis.checks):
+            found += check(context, overall, model)
+        result = replace(result, findings=tuple(found))
         if analysis.conclude:
             result = analysis.conclude(result, measurements)
     result = replace(result, findings=tuple(_with_one_advice(context.task, _gravest_first(result))))
-    result = replace(result, answers=answers_of(result))
-    return replace(result, recommendation=registry.recommendation_of(result))
+    return registry.with_recommendation(replace(result, answers=answers_of(result)))
 
 
 def _gravest_first(result: Result) -> list[Finding]:
     owners, faults = [None, *(model.name for model in result.models)], faults_of(result)
-    return sorted(
-        result.findings,
-        key=lambda found: (
-            found not in faults,
-            get_args(Severity).index(found.severity),
-            owners.index(found.model),
-        ),
-    )
+
+    def place(found: Finding) -> tuple[bool, int, int]:
+        return found not in faults, get_args(Severity).index(found.severity), owners.index(found.model)
+
+    return sorted(result.findings, key=place)
 
 
 def _with_one_advice(task: Task, findings: list[Finding]) -> Iterator[Finding]:
@@ -208,13 +202,11 @@ def run(source: GivenTables, options: Options) -> Evaluation:
 def _context(opened: Opened, options: Options) -> RunContext:
     decoder, predictions = opened.decoder, opened.decoder.predictions
     models = [read.model for read in predictions.outputs]
-    kinds = [model.kind for model in models]
-    setup = Setup(
-        options.given(), len(predictions.classes), kinds, predictions.grade_range, predictions.amounts
-    )
+    classes, kinds = predictions.classes, [model.kind for model in models]
+    setup = Setup(options.given(), len(classes), kinds, predictions.grade_range, predictions.amounts)
     return RunContext(
         registry.suited(opened.task, setup, options.rank_by),
-        predictions.classes,
+        classes,
         models,
         options,
         explored=decoder.explored,

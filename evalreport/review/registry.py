@@ -66,9 +66,8 @@ def analyses_for(result: Result) -> Iterator[Analysis]:
 def page_of(result: Result, template: str | None = None) -> Page:
     """The result as the analyses tell it."""
     task = task_of(result)
-    return Page(
-        result, task, template, METRICS | {metric.key: metric for metric in task.metrics}, task.guide_readings
-    )
+    known_metrics = METRICS | {metric.key: metric for metric in task.metrics}
+    return Page(result, task, template, known_metrics, task.guide_readings)
 
 
 def answers_of(result: Result) -> tuple[Answer, ...]:
@@ -89,12 +88,13 @@ def shown_page(result: Result, template: str | None = None) -> Page:
     return page_of(abridged(naming.renamed(result)), template)
 
 
-def recommendation_of(result: Result) -> Recommendation:
-    """Its words are the team's, and its model has the file's name."""
+def with_recommendation(result: Result) -> Result:
+    """The recommendation's words are the team's, and its model has the file's name."""
     page = page_of(naming.renamed(result))
     found, in_our_words = recommend(page), naming.Vocabulary(result, page.task.words)
     model = result.models[[model.name for model in page.result.models].index(found.model)]
-    return Recommendation(found.stance, model.name, in_our_words(found.text), in_our_words(found.why))
+    worded = Recommendation(found.stance, model.name, in_our_words(found.text), in_our_words(found.why))
+    return replace(result, recommendation=worded)
 
 
 def declared_task(options: Options) -> ReviewedTask | None:
@@ -131,9 +131,8 @@ def check_options(task: ReviewedTask, options: Options, why: str) -> None:
         takers = tasks_that_take(name)
         if takers and task.name not in takers:
             raise InputError(
-                f"{flag(name)} applies to {series(takers, most=len(TASKS))} tasks, "
-                f"and this one is {task.name} ({why}). "
-                f"Remove {flag(name)}, or correct the task with --task."
+                f"{flag(name)} applies to {series(takers, most=len(TASKS))} tasks, and this one is "
+                f"{task.name} ({why}). Remove {flag(name)}, or correct the task with --task."
             )
 
 
@@ -144,7 +143,9 @@ def load_result(path: str | Location, text: str | None = None) -> Result:
         if result.data.rows and not task_of(result).is_whole(model):
             raise _lacking(model, path)
     try:
-        return migrated(result, answers_of, recommendation_of)
+        result = migrated(result)
+        result = replace(result, answers=result.answers or answers_of(result))
+        return result if result.recommendation else with_recommendation(result)
     except (LookupError, RuntimeError, ValueError):
         raise storage.damaged(path, "its tables do not fit together") from None
 

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -16,24 +17,15 @@ from evalreport.common.wording import for_terminal, printable, shortened
 from evalreport.options import REPORT_SUFFIXES, check_outputs
 from evalreport.report import additions, html, junit, markdown, pdf, quarto, spreadsheet
 from evalreport.report.cells import Json
-from evalreport.report.document import (
-    Chart,
-    Document,
-    Section,
-    Span,
-    Table,
-    figures_of,
-    made_printable,
-    reworded,
-)
+from evalreport.report.document import Chart, Document, Section, Table, figures_of, made_printable, reworded
 from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
 from evalreport.result import Finding, Result, failed_gates
 from evalreport.review import digest, first_screen, layout, registry, unfinished
 from evalreport.review.abridging import abridged
 from evalreport.review.amending import with_finding
-from evalreport.review.first_screen import about_the_model, facts
-from evalreport.review.naming import Vocabulary
+from evalreport.review.first_screen import facts
+from evalreport.review.naming import Vocabulary, about_the_model
 from evalreport.storage import as_json
 from evalreport.tasks import TASKS
 
@@ -70,10 +62,8 @@ class Shown:
     def _repr_html_(self) -> str:
         report = self._report
         report._drawings.order(figures_of(report._ours))  # later cells will show the others
-        document = report._document([])
-        return "".join(
-            html.render(document, report._theme, report._drawings, part) for part in self._sections
-        )
+        render = partial(html.render, report._document([]), report._theme, report._drawings)
+        return "".join(map(render, self._sections))
 
     def __repr__(self) -> str:
         return "\n".join(f"{section.title}: {section.lead}" for section in self._sections)
@@ -101,7 +91,6 @@ class Report:
         self._drawings = Drawings(self._theme.colours)
         self._account: str | None = None  # of the notebook's layout, once the report follows one
         self._carried: Result | None = None  # as the output of the cell that showed the summary holds it
-        self._trail: Sequence[Span] = ()  # in a site, the links back
         self._restate(result)
 
     @property
@@ -157,9 +146,8 @@ class Report:
         result = replace(self._result, additions=(*self._result.additions, addition))
         name = additions.section_id(addition.title, result.additions)
         if severity:
-            result = with_finding(
-                result, Finding("own", severity, additions.in_a_sentence(addition), "", name)
-            )
+            finding = Finding("own", severity, additions.in_a_sentence(addition), "", name)
+            result = with_finding(result, finding)
         self._amend(result)
         return Shown(self, made_printable(additions.sections([addition])), [name])
 
@@ -174,10 +162,9 @@ class Report:
 
         own = [chart for chart in figures_of(self._ours[1:]) if isinstance(chart, Chart)]
         kind, _, whose = name.partition(":")
+        spellings = name, f"{kind}:{self._page.called(whose)}"
         for chart in own:
-            if chart.name in (name, f"{kind}:{self._page.called(whose)}") or chart.name.startswith(
-                f"{name}:"
-            ):
+            if chart.name in spellings or chart.name.startswith(f"{name}:"):
                 return charts.for_a_user(chart, self._theme.colours, ax)
         names = list(dict.fromkeys(chart.name for chart in own))
         raise InputError(
@@ -234,21 +221,19 @@ class Report:
     def _publish_receipt(self, names: list[str], written: list[str]) -> None:
         from IPython.display import publish_display_data
 
+        told = [digest.for_a_terminal(self._result), for_terminal(self._account or "")]
         receipt = {
             "run": self._result.run.id,
             "written": written,
-            "summary": "\n\n".join(
-                filter(None, [digest.for_a_terminal(self._result), for_terminal(self._account or "")])
-            ),
+            "summary": "\n\n".join(filter(None, told)),
             "gates_passed": not failed_gates(self._result),
         }
         notebook, carried = unfinished.current(), self._carried
         is_unchanged = carried and (carried, carried.additions) == (self._result, self._result.additions)
         if not (notebook and is_unchanged):  # a large result is slow to send twice
             receipt["result"] = as_json(self._result, indented=False).decode()
-        publish_display_data(
-            {"text/plain": f"Wrote {', '.join(names) or 'no file'}", RECEIPT: json.dumps(receipt)}
-        )
+        said = f"Wrote {', '.join(names) or 'no file'}"
+        publish_display_data({"text/plain": said, RECEIPT: json.dumps(receipt)})
 
     def _document(self, sections: Sequence[Section] | None = None) -> Document:
         """With these sections, or else with those of the result's layout."""
@@ -259,14 +244,13 @@ class Report:
         footer = f"evalreport {result.run.version} · {result.run.created[:10]}"
         title, about, footer = self._worded([shortened(result.title), facts(self._page), footer])
         given = [f"{key}: {printable(shortened(fact))}" for key, fact in about_the_model(result).items()]
-        return Document(title, " · ".join([*given, about]), footer, sections, self._trail)
+        return Document(title, " · ".join([*given, about]), footer, sections)
 
     def _test_cases(self) -> list[junit.JunitCase]:
         """The gates. Without any, one case says so, since CI systems refuse a file that has no test."""
         said = f"No gate was set. {facts(self._page)}"
-        return junit_cases(abridged(self._result)) or [
-            junit.JunitCase("The review was built", "pass", said, said)
-        ]
+        built = junit.JunitCase("The review was built", "pass", said, said)
+        return junit_cases(abridged(self._result)) or [built]
 
     def _render(self, suffix: str) -> bytes:
         if suffix == ".json":
@@ -281,9 +265,8 @@ class Report:
             return junit.render(shortened(self._result.title), self._test_cases())
         if suffix == ".md":
             added = made_printable(additions.sections(self._result.additions))
-            return markdown.comment(
-                self._document([*self._ours, *added]), self._worded(digest.table(self._page)), self._theme
-            ).encode()
+            document, changes = self._document([*self._ours, *added]), self._worded(digest.table(self._page))
+            return markdown.comment(document, changes, self._theme).encode()
         document = self._document()
         self._drawings.order(figures_of(document.sections))
         if suffix == ".pdf":

@@ -44,11 +44,8 @@ def read(given: GivenTables, options: Options, data: Data, folder: Path) -> "pan
             batches = list(source.drain(columns))
         else:
             shared = {names.unowned(name) for name in decoder.scored_columns if names.owner_of(name)}
-            columns = [
-                name
-                for name in dict.fromkeys([*source.columns, *decoder.scored_columns])
-                if name not in shared
-            ]
+            every = dict.fromkeys([*source.columns, *decoder.scored_columns])
+            columns = [name for name in every if name not in shared]
             batches, count = [], 0
             for batch in source.drain(list(dict.fromkeys([*columns, *decoder.columns]))):
                 rows, _ = decoder.decode(batch)
@@ -78,7 +75,6 @@ def _typed(column: pa.Array, mark: str) -> pa.Array:
     parsed = parse_numbers(column, mark)
     if parsed.bad is not None or parsed.values.ndim > 1 or any_match(column, r"^0\d|^\d{16}"):
         return pa.array(column.to_numpy(zero_copy_only=False), pa.string(), mask=are_blank(column))
-    are_whole = (parsed.values == np.floor(parsed.values)).all() and np.abs(parsed.values).max(
-        initial=0
-    ) < 1e15
-    return pa.array(parsed.values.astype(np.int64) if are_whole else parsed.values)
+    values = parsed.values
+    are_whole = (values == np.floor(values)).all() and np.abs(values).max(initial=0) < 1e15
+    return pa.array(values.astype(np.int64) if are_whole else values)

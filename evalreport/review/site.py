@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -99,8 +100,8 @@ def _pages(history: History, theme: Theme, template: str | None) -> Iterator[Sit
         except InputError as error:  # only its outline has been read so far
             said = Section("summary", "Summary", str(error).replace(str(path), path.name), tone="bad")
             return _rendered(Document(overview.title_of(history), "", "", [said], trail), theme)
-        made._trail = made_printable(trail)
-        return made._render(".html")
+        document = replace(made._document(), trail=made_printable(trail))
+        return html.render(document, theme, Drawings(theme.colours)).encode()
 
     so_far = overview.title_of(history)
     for path, run in history.past.runs.items():
