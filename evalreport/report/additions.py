@@ -8,9 +8,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from evalreport.common import wording
 from evalreport.common.errors import InputError
-from evalreport.common.wording import shortened
+from evalreport.common.wording import amount, shortened
 from evalreport.report.document import Block, Figures, Picture, Section, Table, Text
 from evalreport.result import AddedFigure, AddedImage, AddedTable, Addition
 
@@ -34,9 +33,7 @@ def stored(title: str, content: Any) -> Addition:
         return Addition(title, figure=AddedFigure(drawn, svg.export(figure, "png", bbox_inches="tight")))
     table = content.to_pandas() if hasattr(content, "to_pandas") else content
     if hasattr(table, "iloc"):
-        if table.ndim == 1:
-            table = table.to_frame()
-        return Addition(title, table=_frame(title, table))
+        return Addition(title, table=_frame(title, table.to_frame() if table.ndim == 1 else table))
     raise InputError(
         f"report.add takes Markdown text, a DataFrame or a matplotlib figure, not a {type(content).__name__}."
     )
@@ -94,7 +91,7 @@ def _frame(title: str, frame: Any) -> AddedTable:
         number = float(value)
         if abs(number) >= 1e-4 and round(number, 4) == number:
             return f"{number:,.15g}"
-        return wording.amount(number, extra=1)
+        return amount(number, extra=1)
 
     return AddedTable(
         header=tuple(map(_heading, frame.columns)),

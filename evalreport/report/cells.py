@@ -101,9 +101,8 @@ def _figure_in(output: Json) -> Addition | None:
     for kind in _IMAGES:
         if content := output["data"].get(kind):
             width = output.get("metadata", {}).get(kind, {}).get("width")
-            if image := prose.image_of(
-                _bytes(kind, content), width if isinstance(width, int | float) else None
-            ):
+            width = width if isinstance(width, int | float) else None
+            if image := prose.image_of(_bytes(kind, content), width):
                 return Addition("", "![A figure of the notebook](figure)", images={"figure": image})
     return None
 

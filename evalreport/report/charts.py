@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from typing import Any, NamedTuple, cast
 
 import matplotlib
@@ -32,9 +32,8 @@ WIDEST_NAME = 120
 
 def text_width(text: str) -> float:
     """Roughly, in points."""
-    return CHARACTER * sum(
-        1.7 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text
-    )
+    widths = (1.7 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+    return CHARACTER * sum(widths)
 
 
 def shortened(text: str, room: float) -> str:
@@ -113,10 +112,7 @@ def set_axis(axis: DrawnAxis, spec: Axis, room: float) -> list[str]:
                 break
         set_limits(low, high)
     axis.set_ticks(ticks, labels)
-    title = spec.label
-    if spec.logarithmic:
-        title += " (log scale)"
-    axis.set_label_text(title)
+    axis.set_label_text(f"{spec.label} (log scale)" if spec.logarithmic else spec.label)
     return labels
 
 
@@ -136,11 +132,8 @@ class _Box(NamedTuple):
     width: float
 
     def clears(self, other: "_Box") -> bool:
-        return (
-            abs(self.bottom - other.bottom) > FONT
-            or self.left > other.left + other.width
-            or other.left > self.left + self.width
-        )
+        is_beside = self.left > other.left + other.width or other.left > self.left + self.width
+        return is_beside or abs(self.bottom - other.bottom) > FONT
 
     def distance(self, points: Points) -> float:
         across = np.maximum(self.left - points[:, 0], points[:, 0] - self.left - self.width)
@@ -162,7 +155,7 @@ def write(axes: Axes, chart: Chart, lines: Sequence[Line2D], size: tuple[float, 
     taken: list[_Box] = []
     for series, line in reversed(list(zip(chart.series, lines, strict=True))):
         for tag, box in _tags(chart, series, to_points(line.get_xydata()), size):
-            if all(box.clears(other) for other in taken):
+            if all(map(box.clears, taken)):
                 taken.append(box)
                 put(tag, box, str(line.get_color()))
 
@@ -221,12 +214,10 @@ def _best_spot(
     """Next to its own line, and as far as can be from any other. None if no spot is nearest to its own."""
     best, most_room = None, 0.0
     for x, y in own[:: max(len(own) // SPOTS_TRIED, 1)]:
-        for left in (x - width / 2, x - width - 2, x + 2):
-            for bottom in (y + GAP, y - GAP - FONT):
-                box = _Box(left, bottom, width)
-                is_inside = 0 <= left <= size[0] - width and 0 <= bottom <= size[1] - FONT
-                if not is_inside or not all(box.clears(other) for other in taken):
-                    continue
+        for left, bottom in product((x - width / 2, x - width - 2, x + 2), (y + GAP, y - GAP - FONT)):
+            box = _Box(left, bottom, width)
+            is_inside = 0 <= left <= size[0] - width and 0 <= bottom <= size[1] - FONT
+            if is_inside and all(map(box.clears, taken)):
                 near = box.distance(own)
                 room = box.distance(others) - near
                 if near >= GAP / 2 and room > most_room:
@@ -246,6 +237,8 @@ _STYLE = {
     "axes.spines.top": False, "axes.spines.right": False, "axes.spines.left": False,
     "xtick.color": GREY, "xtick.labelcolor": INK, "xtick.major.width": 0.6, "ytick.major.size": 0,
     "ytick.labelcolor": INK, "grid.color": FAINT, "grid.linewidth": 0.6, "lines.linewidth": 1.5,
+    "legend.frameon": False, "legend.borderaxespad": 0, "legend.borderpad": 0.25, "legend.handlelength": 2,
+    "legend.columnspacing": 1, "legend.handletextpad": 0.5, "legend.labelspacing": 0.4,
 }  # fmt: skip
 
 
@@ -258,23 +251,18 @@ def _house_style() -> Iterator[None]:
         yield
 
 
-def _numbers(values: Sequence[float | None]) -> NDArray[np.float64]:
-    return np.array(values, float)  # None becomes NaN, which leaves a gap
-
-
 def _plot(axes: Axes, series: Series, colour: str, shift: float, chart: Chart) -> Line2D:
     """Draw one series. Points with intervals move by `shift`, so that models do not hide each other."""
-    x, y = _numbers(series.x), _numbers(series.y)
+    # None becomes NaN, which leaves a gap.
+    x, y, low, high = (np.array(values, float) for values in (series.x, series.y, series.low, series.high))
     if chart.y.names and series.style == "dots":  # a small chart lists only the first names
         x[y >= len(chart.y.names)] = np.nan
     if series.style == "bars":
         axes.barh(y, x, height=0.62, color=colour, alpha=1 if series.model is not None else 0.6)
     elif series.style == "band":
-        axes.fill_between(
-            x, _numbers(series.low), _numbers(series.high), color=colour, alpha=0.15, linewidth=0
-        )
-    elif len(series.low):
-        low, high = (np.where(np.isnan(x), np.nan, _numbers(ends)) for ends in (series.low, series.high))
+        axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+    elif len(low):
+        low, high = (np.where(np.isnan(x), np.nan, ends) for ends in (low, high))
         thickness = 1 if len(x) < CROWDED else 0.4
         if chart.y.names:
             y = y + shift
@@ -286,17 +274,14 @@ def _plot(axes: Axes, series: Series, colour: str, shift: float, chart: Chart) -
     if series.style == "area":
         area = axes.fill_between(x, y, step="pre", color=colour, alpha=0.18, linewidth=0)
         area.sticky_edges.y.append(0)
-    style = _line_style(series)
-    (line,) = axes.plot(x, y, color=colour, **style)
+    (line,) = axes.plot(x, y, color=colour, **_line_style(series))
     return line
 
 
 def _line_style(series: Series) -> dict[str, Any]:
-    style: dict[str, Any]
-    if series.model is None:
-        style = {"linestyle": "-", "linewidth": 1}
-        marker = "x"
-    else:
+    style: dict[str, Any] = {"linestyle": "-", "linewidth": 1}
+    marker = "x"
+    if series.model is not None:
         style = {"linestyle": DASHES[series.model % len(DASHES)], "linewidth": 1.5}
         marker = MARKERS[series.model % len(MARKERS)]
     if series.style in ("dots", "linked"):
@@ -332,10 +317,8 @@ def _shade(axes: Axes, grid: Histogram, colour: str) -> None:
             cells.setdefault(shade, []).append(Path(corners, closed=True))
     for shade, paths in cells.items():
         if shade:
-            strength = 0.1 + 0.9 * shade / SHADES
-            axes.add_artist(
-                PathPatch(Path.make_compound_path(*paths), color=colour, alpha=strength, linewidth=0)
-            )
+            outline, strength = Path.make_compound_path(*paths), 0.1 + 0.9 * shade / SHADES
+            axes.add_artist(PathPatch(outline, color=colour, alpha=strength, linewidth=0))
 
 
 def _legend_columns(labels: Sequence[str]) -> int:
@@ -393,20 +376,8 @@ def _figure(chart: Chart, colours: Sequence[str]) -> Figure:
     axes.xaxis.set_label_coords(0.5, -21 / plot)
     axes.yaxis.set_label_coords((12 - left) / across, 0.5)
     if labels:
-        figure.legend(
-            [lines[at] for at in unlabelled],
-            labels,
-            loc="upper left",
-            bbox_to_anchor=(0, 1),
-            ncols=columns,
-            frameon=False,
-            borderaxespad=0,
-            borderpad=0.25,
-            handlelength=2,
-            columnspacing=1,
-            handletextpad=0.5,
-            labelspacing=0.4,
-        )
+        handles = [lines[at] for at in unlabelled]
+        figure.legend(handles, labels, loc="upper left", bbox_to_anchor=(0, 1), ncols=columns)
     return figure
 
 

@@ -49,9 +49,7 @@ class Text:
 
 def text(content: str, role: Literal["body", "small", "heading", "item"] = "body") -> Text:
     """A block of unstyled text."""
-    if role == "item":
-        return Text([Span(content)], role, marker="•")
-    return Text([Span(content)], role)
+    return Text([Span(content)], role, marker="•" if role == "item" else "")
 
 
 @dataclass(frozen=True)

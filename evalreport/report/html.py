@@ -48,9 +48,7 @@ def stacks_on_a_phone(table: Table) -> bool:
 
 def _explorer_data(explorer: Explorer) -> list[dict[str, object]]:
     def short(value: float) -> float:
-        if value == int(value):
-            return int(value)
-        return float(f"{value:.10g}")
+        return int(value) if value == int(value) else float(f"{value:.10g}")
 
     return [
         {
@@ -80,14 +78,11 @@ def render(document: Document, theme: Theme, drawings: Drawings, alone: Section 
         svg = re.sub(r"<[^<>]+>", lambda tag: re.sub(r'( id="|url\(#|href="#)', rf"\1{own}", tag[0]), svg)
         return Markup(svg.replace("<svg ", f'<svg role="img" aria-label="{description}" ', 1))
 
-    logo = None
-    if theme.logo:
-        logo = data_uri(LOGO_TYPES[theme.logo.name], theme.logo.read_bytes())
     return theme.render(
         "section.html.j2" if alone else "report.html.j2",
         document=document,
         alone=alone,
-        logo=logo,
+        logo=theme.logo and data_uri(LOGO_TYPES[theme.logo.name], theme.logo.read_bytes()),
         figure=figure,
         svg_uri=lambda svg: image_uri(AddedImage("svg", svg.encode())),
         csv_link=csv_link,

@@ -62,22 +62,14 @@ def _span(span: Span) -> str:
     if span.formula:
         return f"${span.text}$"
     text = escape(span.text)
-    mark = ""
-    if span.emphasis:
-        mark += "*"
-    if span.strong:
-        mark += "**"
+    mark = "*" * span.emphasis + "**" * span.strong
     text = re.sub(r"\S.*\S|\S", rf"{mark}\g<0>{mark}", text)
-    if span.link:
-        return f"[{text}](<{span.link}>)"
-    return text
+    return f"[{text}](<{span.link}>)" if span.link else text
 
 
 def _cell(cell: Cell) -> str:
     text = _span(Span(cell.text, strong=bool(cell.tone)))
-    if cell.note:
-        text += f" ({escape(cell.note)})"
-    return text
+    return f"{text} ({escape(cell.note)})" if cell.note else text
 
 
 def pipe_table(table: Table, widths: Sequence[int] = ()) -> str:
@@ -95,9 +87,9 @@ def said(claim: Claim) -> str:
     return f"{claim.sign} {claim.text}".strip()
 
 
-def card_text(card: Card) -> str:
-    """What a card says, without its chart."""
-    return f"**{escape(said(card.claim))}.** {escape(f'{card.text} {card.next_step}'.strip())}"
+def _labelled(label: str, item: Alert | Card) -> str:
+    """What an alert or a card says, after a few words in bold."""
+    return f"**{label}.** {escape(f'{item.text} {item.next_step}'.strip())}"
 
 
 def lead_of(section: Section) -> str:
@@ -126,17 +118,16 @@ def _opening(text: Text) -> str:
 
 def _block(block: Block) -> Iterator[str]:
     if isinstance(block, Table):
-        yield from filter(
-            None, [block.caption and f"### {escape(block.caption)}", pipe_table(block), escape(block.note)]
-        )
+        caption = block.caption and f"### {escape(block.caption)}"
+        yield from filter(None, [caption, pipe_table(block), escape(block.note)])
     elif isinstance(block, Alerts):
-        yield "\n".join(f"- **{a.label}.** {escape(f'{a.text} {a.next_step}'.strip())}" for a in block.items)
+        yield "\n".join(f"- {_labelled(alert.label, alert)}" for alert in block.items)
     elif isinstance(block, Text) and block.role == "code":
         yield "\\\n".join(escape(line).replace(" ", "\u00a0") for line in block.spans[0].text.splitlines())
     elif isinstance(block, Text):
         yield _opening(block) + "".join(map(_span, block.spans))
     elif isinstance(block, Questions):
-        yield from map(card_text, block.cards)
+        yield from (_labelled(escape(said(card.claim)), card) for card in block.cards)
         yield from [pipe_table(as_table(block))] if block.rows else []
     elif isinstance(block, Figures):
         yield from (f"A figure, “{escape(chart.title)}”, is in the full report." for chart in block.charts)

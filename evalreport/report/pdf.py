@@ -11,17 +11,7 @@ from pathlib import Path
 
 from evalreport.common.errors import InputError
 from evalreport.common.files import temporary_folder
-from evalreport.report.document import (
-    Block,
-    Chart,
-    Document,
-    Explorer,
-    Picture,
-    Section,
-    Table,
-    figures_of,
-    text,
-)
+from evalreport.report.document import Chart, Document, Explorer, Picture, Section, Table, figures_of, text
 from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
 
@@ -38,9 +28,8 @@ def _as_data(part: object, files: dict[int, str]) -> object:
             "width": part.image.width if isinstance(part, Picture) else None,
         }
     if is_dataclass(part):
-        return {"kind": getattr(part, "kind", None)} | {
-            f.name: _as_data(getattr(part, f.name), files) for f in fields(part)
-        }
+        own = {field.name: _as_data(getattr(part, field.name), files) for field in fields(part)}
+        return {"kind": getattr(part, "kind", None)} | own
     if isinstance(part, list | tuple):
         return [_as_data(item, files) for item in part if not isinstance(item, Explorer)]
     return part
@@ -53,11 +42,11 @@ def _fonts(words: str, bundled: Path) -> tuple[list[str], set[str]]:
     lacking = {c for c in set(words) if ord(c) > 0x17F and unicodedata.category(c) not in ("Cf", "Mn", "Zs")}
     lacking -= _covered(lacking, bundled / "DejaVuSans.ttf")
     found: list[str] = []
-    if lacking:
-        for path in sorted(font_manager.findSystemFonts(), key=lambda p: ("Regular" not in p, p)):
-            if covered := _covered(lacking, Path(path)):
-                found.append(path)
-                lacking -= covered
+    installed = font_manager.findSystemFonts() if lacking else []
+    for path in sorted(installed, key=lambda path: ("Regular" not in path, path)):
+        if covered := _covered(lacking, Path(path)):
+            found.append(path)
+            lacking -= covered
     return found, lacking
 
 
@@ -82,7 +71,7 @@ def _with_appendix(document: Document) -> Document:
 
     The method stays last and whole, so that no page ends up with just one small table.
     """
-    sections, appendix = [], list[Block]()
+    sections, appendix = [], list[Table]()
     closing = [section for section in document.sections[-1:] if section.id == "method"]
     for section in document.sections[: len(document.sections) - len(closing)]:
         moved = [block for block in section.blocks if isinstance(block, Table) and block.is_reference]
@@ -123,9 +112,9 @@ def render(document: Document, theme: Theme, drawings: Drawings, created: str) -
         words = ""
         for number, chart in enumerate(figures_of(document.sections)):
             image = drawings.image(chart)
-            content = (
-                _in_body_font(drawings.svg(chart)).encode() if isinstance(chart, Chart) else image.content
-            )
+            content = image.content
+            if isinstance(chart, Chart):
+                content = _in_body_font(content.decode()).encode()
             files[id(chart)] = f"figure-{number}.{image.kind}"
             (folder / files[id(chart)]).write_bytes(content)
             words += content.decode(errors="ignore") if image.kind == "svg" else ""

@@ -43,12 +43,10 @@ def sections(parts: Sequence[Section], drawings: Drawings, *, as_pixels: bool = 
 
 def _block(block: Block, section: Section, drawings: Drawings, *, as_pixels: bool) -> Iterator[str]:
     if isinstance(block, Questions):
-        cards = [
-            replace(
-                card.chart, title=markdown.said(card.claim), caption=f"{card.text} {card.next_step}".strip()
-            )
-            for card in block.cards
-        ]
+        cards = []
+        for card in block.cards:
+            caption = f"{card.text} {card.next_step}".strip()
+            cards.append(replace(card.chart, title=markdown.said(card.claim), caption=caption))
         yield from _figures(cards, drawings, as_pixels=as_pixels)
         yield from _table(markdown.as_table(block), section)
     elif isinstance(block, Figures):
@@ -96,10 +94,8 @@ def _table(table: Table, section: Section) -> Iterator[str]:
     labels = [0] if is_told_apart else [0, 1][: len(least)]
     cuts = [list(labels)]
     for at in range(len(labels), len(least)):
-        if (
-            len(cuts[-1]) > len(labels)
-            and sum(least[column] for column in (*cuts[-1], at)) > CHARACTERS_IN_A_LINE
-        ):
+        width = sum(least[column] for column in (*cuts[-1], at))
+        if len(cuts[-1]) > len(labels) and width > CHARACTERS_IN_A_LINE:
             cuts.append(list(labels))
         cuts[-1].append(at)
 
@@ -107,12 +103,8 @@ def _table(table: Table, section: Section) -> Iterator[str]:
         has_heading = columns is cuts[0] and table.caption not in ("", section.title)
         title = escape(table.caption or section.title)
         yield _either(on_slides=f"## {title}", on_pages=f"### {title}" if has_heading else "")
-        part = Table(
-            "",
-            [table.header[at] for at in columns],
-            "".join(table.align[at] for at in columns),
-            [[row[at] for at in columns] for row in table.cells],
-        )
+        header, align = [table.header[at] for at in columns], "".join(table.align[at] for at in columns)
+        part = Table("", header, align, [[row[at] for at in columns] for row in table.cells])
         yield markdown.pipe_table(part, _widths(part, [least[at] for at in columns]))
     yield escape(table.note)
 

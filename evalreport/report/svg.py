@@ -16,10 +16,8 @@ def export(figure: Figure, kind: str, text_as: Literal["none", "path"] = "none",
         blank, dpi = dict.fromkeys(["Date", "Creator", "Format", "Type"]), 144
     else:
         blank, dpi = dict.fromkeys(["Software"]), 200
-    with (
-        matplotlib.rc_context({"svg.hashsalt": "evalreport", "svg.fonttype": text_as}),
-        warnings.catch_warnings(),
-    ):
+    repeatable = matplotlib.rc_context({"svg.hashsalt": "evalreport", "svg.fonttype": text_as})
+    with repeatable, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # text stays text, and the viewer's fonts draw it
         figure.savefig(buffer, format=kind, metadata=blank, dpi=dpi, **settings)
     return buffer.getvalue()
@@ -29,11 +27,11 @@ def compact(svg: bytes) -> str:
     """An SVG element without its prologue, its global style rule or needless digits."""
     text = svg.decode()
     text = re.sub(r"<style.*?</style>", "", text[text.index("<svg") :], count=1, flags=re.DOTALL)
-    text = re.sub(
-        r' d="([^"]*)"',
-        lambda path: ' d="' + " ".join(re.sub(r"(\.\d\d)\d+", r"\1", path[1]).split()) + '"',
-        text,
-    )
+
+    def rounded(path: re.Match[str]) -> str:
+        return ' d="' + " ".join(re.sub(r"(\.\d\d)\d+", r"\1", path[1]).split()) + '"'
+
+    text = re.sub(r' d="([^"]*)"', rounded, text)
     return re.sub(r">\s*\n\s*<", "><", text).replace("<svg ", '<svg stroke-linejoin="round" ', 1)
 
 
@@ -46,6 +44,5 @@ def with_attributes(svg: str) -> str:
             f' {name.strip()}="{value.strip()}"' for name, _, value in rules if name.strip() != "font-family"
         )
 
-    return re.sub(r"<[^<>]+>", lambda tag: re.sub(r' style="([^"]+)"', attributes, tag[0]), svg).replace(
-        "<svg ", '<svg font-family="sans-serif" ', 1
-    )
+    svg = re.sub(r"<[^<>]+>", lambda tag: re.sub(r' style="([^"]+)"', attributes, tag[0]), svg)
+    return svg.replace("<svg ", '<svg font-family="sans-serif" ', 1)

@@ -74,9 +74,8 @@ class Theme:
                 raise InputError(f"{path} is not valid TOML: {error}.") from None
             for key, value in own.items():
                 if merged and key not in merged:
-                    raise InputError(
-                        f"Unknown key {quoted(key)} in {path}.{did_you_mean(key, merged, cutoff=0)}"
-                    )
+                    hint = did_you_mean(key, merged, cutoff=0)
+                    raise InputError(f"Unknown key {quoted(key)} in {path}.{hint}")
                 if isinstance(value, dict) and merged:
                     own[key] = merged[key] | value
             merged |= own
@@ -84,12 +83,10 @@ class Theme:
 
     def render(self, name: str, **values: object) -> str:
         """Fill in the template of this name."""
-        built_in = jinja2.FileSystemLoader(self.folders[-1])
+        # "builtin/" lets a template extend the one that it replaces.
+        built_in = jinja2.PrefixLoader({"builtin": jinja2.FileSystemLoader(self.folders[-1])})
         environment = jinja2.Environment(
-            # "builtin/" lets a template extend the one that it replaces.
-            loader=jinja2.ChoiceLoader(
-                [jinja2.FileSystemLoader(self.folders), jinja2.PrefixLoader({"builtin": built_in})]
-            ),
+            loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(self.folders), built_in]),
             autoescape=".html" in name,
             bytecode_cache=_COMPILED,
             undefined=jinja2.StrictUndefined,
