@@ -87,9 +87,7 @@ def _flags(names: Sequence[str]) -> Callable[[Command], Command]:
         for name in reversed(names):
             option = SPECS[name]
             spellings = ["-o", flag(name)] if name == "output" else [flag(name)]
-            text = option.help
-            if option.repeatable:
-                text += " Repeatable."
+            text = f"{option.help} Repeatable." if option.repeatable else option.help
             add = click.option(*spellings, metavar=option.placeholder, multiple=option.repeatable, help=text)
             if option.is_switch:  # None when it is absent, so that the config still counts
                 add = click.option(*spellings, is_flag=True, callback=lambda _, __, on: on or None, help=text)
@@ -191,17 +189,11 @@ def build(
             copies = [located(name) for name in outputs if name.lower().endswith(".ipynb")]
             others = [name for name in outputs if located(name) not in copies]
             run = Execution(path, options.given() | {"output": others}, folder)
-            receipt = _in_kernel(
-                run,
-                partial(run.execute, parameters, cast("str | None", given["config"])),
-                environment,
-                copies,
-            )
+            execute = partial(run.execute, parameters, cast("str | None", given["config"]))
+            receipt = _in_kernel(run, execute, environment, copies)
     if not quiet:
-        click.echo(
-            f"{receipt.summary}\n\nWrote "
-            f"{', '.join(name if is_stored(name) else os.path.normpath(name) for name in outputs)}"
-        )
+        written = [name if is_stored(name) else os.path.normpath(name) for name in outputs]
+        click.echo(f"{receipt.summary}\n\nWrote {', '.join(written)}")
     if not receipt.gates_passed:
         click.echo("A gate failed or could not be measured. The report has the details.", err=True)
         sys.exit(GATE_FAILED)
@@ -262,9 +254,8 @@ def _write(work: Callable[[], str | None], outputs: list[str], quiet: bool) -> N
 def overview(folders: tuple[str, ...], output: tuple[str, ...], quiet: bool, **given: object) -> None:
     """Put the --history folders of several models on one page, the worst first."""
     options, outputs = resolve(given), list(map(values.location, output or ["index.html"]))
-    check_outputs(
-        [f"{name}/index.html" if names_a_folder(name) else name for name in outputs], (".html", ".pdf")
-    )
+    files = [f"{name}/index.html" if names_a_folder(name) else name for name in outputs]
+    check_outputs(files, (".html", ".pdf"))
     _write(partial(child.overview, list(folders), outputs, options.title, options.template), outputs, quiet)
 
 
@@ -308,9 +299,7 @@ def main() -> None:
     except (RunError, Stopped) as error:
         _fail(RUN_FAILED, error)
     except OSError as error:
-        _fail(
-            RUN_FAILED,
-            f"{error.strerror or error}: {error.filename or ''}. Check the disk's space and permissions.",
-        )
+        cause = f"{error.strerror or error}: {error.filename or ''}"
+        _fail(RUN_FAILED, f"{cause}. Check the disk's space and permissions.")
     except MemoryError:
         _fail(RUN_FAILED, "Memory ran out. Try --engine stream.")

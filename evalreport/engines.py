@@ -130,7 +130,10 @@ MOUNT = Path("/sys/fs/cgroup")
 
 def memory_limits() -> Iterator[int]:
     """The limits, in bytes, of this process's control group and of each group above it."""
-    groups = _groups()
+    groups: dict[str, str] = {}  # by controller. Version 2 has one group, under the empty name
+    for line in _text(MEMBERSHIPS).splitlines():
+        _, controllers, group = line.split(":", 2)
+        groups |= dict.fromkeys(controllers.split(","), group)
     yield from _limits(MOUNT, groups.get("", "/"), "memory.max")
     yield from _limits(MOUNT / "memory", groups.get("memory", "/"), "memory.limit_in_bytes")
 
@@ -140,15 +143,6 @@ def _text(path: Path) -> str:
         return path.read_text("utf-8", "surrogateescape").strip()
     except OSError:
         return ""
-
-
-def _groups() -> dict[str, str]:
-    """Each controller's group. Version 2 has one group, under the empty name."""
-    groups: dict[str, str] = {}
-    for line in _text(MEMBERSHIPS).splitlines():
-        _, controllers, group = line.split(":", 2)
-        groups |= dict.fromkeys(controllers.split(","), group)
-    return groups
 
 
 def _limits(mount: Path, group: str, file: str) -> Iterator[int]:

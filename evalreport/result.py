@@ -486,9 +486,8 @@ class Data:
     as_of: str | None = None
     sample: str | None = None  # the split that was reviewed
     reference: str | None = None  # the file or the split that it is held against
-    training_level: tuple[
-        float, ...
-    ] = ()  # the reference's rate, class shares or mean, if it is the baseline
+    # The reference's rate, class shares or mean, if it is the baseline.
+    training_level: tuple[float, ...] = ()
     queries: int | None = None
     grade_range: tuple[float, ...] = ()
     newest: str | None = None  # the latest date of any row, pending or not

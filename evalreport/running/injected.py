@@ -20,9 +20,8 @@ def _nodes(cell: str) -> list[ast.AST]:
 
 def assigned(cell: str) -> set[str]:
     """The names that a cell gives a value."""
-    return {
-        node.id for node in _nodes(cell) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
+    names = (node for node in _nodes(cell) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
 def _injected(cells: Sequence[str]) -> str:
@@ -63,8 +62,3 @@ def check_spelling(cells: Sequence[str]) -> None:
 def injected_names(cells: Sequence[str]) -> set[str]:
     """The parameters that the latest injected cell among these sets."""
     return assigned(_injected(cells))
-
-
-def injected_options(cells: Sequence[str]) -> set[str]:
-    """Those of them that are options."""
-    return injected_names(cells) & set(SPECS)

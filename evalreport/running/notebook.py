@@ -71,13 +71,8 @@ def _start_kernel(workspace: Path, folder: Path, environment: Mapping[str, str])
     return manager
 
 
-def _parameters_cell(notebook: Any) -> str | None:
-    return next(
-        (cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())), None
-    )
-
-
-def _read(path: Path) -> Any:
+def _read(path: Path) -> tuple[Any, str]:
+    """The notebook, and the code of its parameters cell."""
     import nbformat
 
     try:
@@ -86,12 +81,12 @@ def _read(path: Path) -> Any:
         raise InputError(
             f"--notebook: cannot read {path} ({error}). `evalreport init` writes one to start from."
         ) from None
-    if _parameters_cell(notebook) is None:
-        raise InputError(
-            f"{path} has no cell tagged 'parameters', so no option can reach it. "
-            "Tag the cell that declares them."
-        )
-    return notebook
+    for cell in notebook.cells:
+        if "parameters" in cell.metadata.get("tags", ()):
+            return notebook, cell.source
+    raise InputError(
+        f"{path} has no cell tagged 'parameters', so no option can reach it. Tag the cell that declares them."
+    )
 
 
 class Execution:
@@ -146,8 +141,7 @@ class Execution:
         """Run the notebook with these values of -p. The kernel loads its libraries meanwhile."""
         from nbformat.v4 import new_code_cell
 
-        notebook = _read(self.path)
-        cell = _parameters_cell(notebook) or ""
+        notebook, cell = _read(self.path)
         is_built_in = self.path.parent == shipped("notebooks")  # a config's parameters are for another
         own = own_parameters(flags, None if is_built_in else config, cell)
         parameters = as_parameters(self.options, assigned(cell)) | own
@@ -169,15 +163,11 @@ class Execution:
             advice = f"The temporary folder {self.workspace.parent} is full. TMPDIR can name another."
         return RunError(f"The kernel died in {self.place}: {sign}. {advice}")
 
-    def _outputs(self) -> list[Any]:
-        if not self.executed:
-            return []
-        return [output for cell in self.executed.cells for output in cell.get("outputs", [])]
-
     def receipt(self) -> Receipt:
         """What the notebook reported, if it ran to its end and wrote every file."""
         errors, saves = [], []
-        for output in self._outputs():
+        cells = self.executed.cells if self.executed else []
+        for output in (output for cell in cells for output in cell.get("outputs", [])):
             note = json.loads(output.get("data", {}).get(RECEIPT, "{}"))
             if output.output_type == "error":
                 errors.append(output)

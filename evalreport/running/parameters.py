@@ -65,9 +65,8 @@ def _set_builtins_free(variables: MutableMapping[str, Any]) -> None:
 
 def _is_imported(name: str, value: object) -> bool:
     """`import time` and `from datetime import date` set no option. A metric is meant to be a function."""
-    return (
-        inspect.ismodule(value) or inspect.isclass(value) or (inspect.isroutine(value) and name != "metric")
-    )
+    is_function = inspect.isroutine(value) and name != "metric"
+    return is_function or inspect.ismodule(value) or inspect.isclass(value)
 
 
 def notebook_options(variables: Mapping[str, Any]) -> dict[str, Any]:

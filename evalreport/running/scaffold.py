@@ -20,12 +20,9 @@ def write_starter(folder: Path, quarto: bool) -> dict[Path, bool]:
         sources[f"templates/{name}"] = templates / name
     sources["evalreport.toml"] = starter / "evalreport.toml"
     sources[".github/workflows/evalreport.yml"] = starter / "workflow.yml"
-    new: dict[Location, bytes] = {
-        folder / name: source.read_bytes()
-        for name, source in sources.items()
-        if not os.path.lexists(folder / name)
-    }
+    lacking = [name for name in sources if not os.path.lexists(folder / name)]
+    new: dict[Location, bytes] = {folder / name: sources[name].read_bytes() for name in lacking}
     for path in new:
         check_writable(path)
     write_together(new)
-    return {folder / name: folder / name in new for name in sources}
+    return {folder / name: name in lacking for name in sources}

@@ -17,12 +17,13 @@ from evalreport.common.errors import GateError
 from evalreport.common.files import RECEIPT, Change, before_replacing, undo
 from evalreport.common.stores import full_name
 from evalreport.common.wording import for_terminal
+from evalreport.options import SPECS
 from evalreport.result import Result
 from evalreport.review import unfinished
 from evalreport.review.amending import with_failed_gate
 from evalreport.review.evaluation import Evaluation
 from evalreport.review.report import Report
-from evalreport.running.injected import injected_options
+from evalreport.running.injected import injected_names
 
 _log = logging.getLogger("evalreport")
 
@@ -94,9 +95,8 @@ class Watch:
         """Write the report that the notebook did not reach, or write it again with the gate."""
         report = self._report()
         written = self._written_by(report)
-        asked = (
-            self.so_far.outputs if self.shell.user_ns.get("output") else []
-        )  # Quarto's has no default file
+        # Quarto's has no default file.
+        asked = self.so_far.outputs if self.shell.user_ns.get("output") else []
         if not _comes_from(report.result, error):
             reason = f"a cell raised GateError: {error}" if str(error) else "a cell raised GateError"
             _log.warning("Gate failed: %s (%s)", OWN_RULE, for_terminal(reason))
@@ -172,7 +172,7 @@ class GuestWatch(Watch):
         global current
         current = None
         unfinished.end()
-        for name in injected_options(self.shell.user_ns.get("_ih", [])):
+        for name in injected_names(self.shell.user_ns.get("_ih", [])) & set(SPECS):
             self.shell.user_ns.pop(name, None)  # the next notebook need not declare it, and would inherit it
         before_replacing.remove(self._note)
         self.shell.events.unregister("pre_run_cell", self._before_cell)

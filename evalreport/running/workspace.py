@@ -37,10 +37,8 @@ def keep_journal(folder: Path) -> None:
 def _read_journal(folder: Path) -> list[Change]:
     """A note is written before its change, so one that is missing or was cut short has nothing to undo."""
     changes: list[Change] = []
-    with (
-        suppress(FileNotFoundError, EOFError, pickle.UnpicklingError),
-        (folder / _JOURNAL).open("rb") as file,
-    ):
+    journal = folder / _JOURNAL
+    with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), journal.open("rb") as file:
         while True:
             changes += pickle.load(file)
     return changes
@@ -65,8 +63,7 @@ def kill(pid: int) -> None:
 
     with suppress(psutil.NoSuchProcess):
         parent = psutil.Process(pid)
-        family = [parent, *parent.children(recursive=True)]
-        for process in family:
+        for process in [parent, *parent.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
 
