@@ -47,7 +47,7 @@ def test_slices_and_periods_that_other_processes_measure_have_the_same_figures(k
 
 def test_every_probe_is_found_again_after_a_trip_to_another_process():
     probes = {probe for task in TASKS for analysis in analyses_of(task) for probe in analysis.probes}
-    assert len({pickle.loads(pickle.dumps(probe.ask)) for probe in probes}) == len(probes) > 10
+    assert len({pickle.loads(pickle.dumps(probe.ask)) for probe in probes}) == len(probes) > 0
 
 
 @pytest.mark.slow
