@@ -236,3 +236,20 @@ def test_an_outlier_detector_is_no_regressor():
     table = binary(200)
     with pytest.raises(InputError, match="finds outliers"):
         from_estimator(IsolationForest(n_estimators=5).fit(table[["p"]]), table[["p"]], table.y)
+
+
+def test_an_estimator_that_knows_one_class_is_refused():
+    X, y = np.arange(20).reshape(-1, 1), np.arange(20) % 2
+    with pytest.raises(InputError, match="only the class"):
+        from_estimator(RandomForestClassifier(2).fit(X, y * 0), X, y)
+
+
+@pytest.mark.parametrize("pair", [([0, 1], np.array(0.5)), ({0, 1}, {0.2, 0.3})])
+def test_a_pair_of_things_that_are_no_columns_is_refused(pair):
+    with pytest.raises(InputError, match="a list or array of values"):
+        evaluate(pair)
+
+
+def test_a_threshold_may_be_an_array_of_no_dimensions():
+    result = evaluate(([0, 1, 0, 1], [0.1, 0.35, 0.4, 0.8]), threshold=np.array(0.3))
+    assert result.models[0].thresholds[0].threshold == 0.3

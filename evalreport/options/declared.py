@@ -84,7 +84,8 @@ class Repeatable(Option[Accepted, Held]):
     def _parse_given(self, value: object, where: str) -> object:
         if isinstance(value, Mapping) and "=" in self.placeholder:
             value = [f"{key}={item}" for key, item in value.items()]
-        items = value if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
+        is_one = isinstance(value, str | Mapping) or getattr(value, "ndim", None) == 0
+        items = value if isinstance(value, Iterable) and not is_one else [value]
         parse_one = super()._parse_given
         return tuple(parse_one(item, where) for item in items)
 

@@ -102,7 +102,7 @@ def number_that(allowed: Callable[[float], bool], expected: str) -> Callable[[ob
     def read(value: Any) -> float:
         try:
             found = float(value)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise ValueError(expected) from None
         if isinstance(value, bool) or not math.isfinite(found) or not allowed(found):
             raise ValueError(expected)
@@ -227,8 +227,8 @@ def encoding(value: object) -> str:
 
 def date_format(value: object) -> str:
     """A strptime pattern that has a year."""
-    pattern = text(value)
-    if "%y" not in pattern.lower() and "%F" not in pattern:
+    pattern = text(value).replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")  # Python lacks C's shorthands
+    if "%y" not in pattern.lower():
         raise ValueError("a strptime pattern with a year, such as %d/%m/%Y")
     return pattern
 

@@ -151,7 +151,7 @@ def read_format(source: Source, name: str, pattern: str | None) -> DateFormat:
 
 def _dates_seen(source: Source, name: str, pattern: str | None) -> _DatesSeen:
     if pattern:
-        return _DatesSeen.of(source, name, [pattern.replace("%F", "%Y-%m-%d")])
+        return _DatesSeen.of(source, name, [pattern])
     seen = _DatesSeen.of(source, name, _YEAR_LAST)
     _refuse_if_year_may_lead(source, name, seen)
     return seen

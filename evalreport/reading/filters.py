@@ -255,11 +255,18 @@ class _RuleReader:
         if self.condition.is_quoted:
             return same_text
         number = self._number()
-        may_be_code = number is None or self.text.removeprefix("-").isdecimal()
-        if may_be_code and count_rows(self.source, self.column, same_text):
+        written_alike = count_rows(self.source, self.column, same_text)
+        if written_alike and (number is None or self.text.removeprefix("-").isdecimal()):
             return same_text
         if number is not None and abs(number) < 2**53 and self._holds_numbers():  # larger floats are inexact
-            return NumberOrder("==", number, self.survey[self.column].mark)
+            same_number = NumberOrder("==", number, self.survey[self.column].mark)
+            if 0 < written_alike < count_rows(self.source, self.column, same_number):
+                raise InputError(
+                    f"--where {quoted(self.condition.text)}: {quoted(self.column)} writes that number in "
+                    "several ways, which may be different codes, as the versions 1.1 and 1.10 are. Put the "
+                    "value in quotes to match its spelling, or compare numbers with <= and >=."
+                )
+            return same_number
         if self.text in ("true", "false", "1", "0"):  # a flag's spelling depends on the file's format
             return partial(is_among, ["true", "1"] if TRUTH[self.text] else ["false", "0"])
         return same_text
@@ -267,6 +274,11 @@ class _RuleReader:
     def order(self) -> Comparison:
         """Text is the last resort, since a mistyped number or date would be sorted without complaint."""
         operator, number = self.condition.operator, self._number()
+        if grades := self._grades():
+            place = grades.index(self.text)
+            return partial(
+                is_among, [grade for at, grade in enumerate(grades) if _OPERATORS[operator](at, place)]
+            )
         is_span = bool(_ISO_SPAN.fullmatch(self.text))
         if is_span and (number is None or self._looks_like_dates()):
             return self._by_day(operator)
@@ -280,6 +292,12 @@ class _RuleReader:
                 "a number nor a date. Write a date as 2026-03-31, 2026-03 or 2026; rules compare whole days."
             )
         return partial(_in_text_order, operator, self.text)
+
+    def _grades(self) -> list[str]:
+        """The categories of a column that has an order of its own, if the rule's value is one of them."""
+        is_ordered = getattr(self.sample.type, "ordered", False)
+        grades = plain_texts(self.sample.dictionary).to_pylist() if is_ordered else []
+        return grades if self.text in grades else []
 
     def _number(self) -> float | None:
         for mark in (self.options.decimal or ".", *MARKS):

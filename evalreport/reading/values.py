@@ -83,7 +83,7 @@ def _day(text: str, date_format: DateFormat) -> float:
 
 
 def _date_in_utc(text: str, date_format: DateFormat) -> dt.date:
-    if isinstance(date_format, str) and re.search("%[HIT]", date_format):
+    if isinstance(date_format, str) and re.search("%[HI]", date_format):
         moment = dt.datetime.strptime(text, date_format)
         if moment.tzinfo:
             moment = moment.astimezone(dt.UTC)

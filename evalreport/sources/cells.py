@@ -88,7 +88,8 @@ def simplified(column: pa.Array | pa.ChunkedArray, metadata: Mapping[bytes, byte
     if pa.types.is_run_end_encoded(column.type):
         return simplified(pc.run_end_decode(column), metadata)
     if pa.types.is_dictionary(column.type):
-        return pa.DictionaryArray.from_arrays(column.indices, simplified(column.dictionary, metadata))
+        values = simplified(column.dictionary, metadata)
+        return pa.DictionaryArray.from_arrays(column.indices, values, ordered=column.type.ordered)
     if metadata:
         column = pandas_types.spelled_out(column, metadata)
     if pa.types.is_float16(column.type):

@@ -36,6 +36,8 @@ def predictions_of(models: Mapping[Any, Any], X: Any, y: ArrayLike) -> tuple[Mem
     if are_tags:
         scores = {"score": roles.pop("prediction")} if all(map(_gives_chances, models.values())) else {}
         return table, roles | scores | {"task": "multilabel", "classes": list(getattr(y, "columns", ()))}
+    if len(classes) < 2:
+        raise InputError(f"The model knows only the class {listed(classes)}. Fit it on rows of every class.")
     if any(np.ndim(output) == 2 for output in outputs.values()):
         roles["classes"] = list(classes)
     if len(classes) > 2:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from evalreport import InputError, evaluate
@@ -211,9 +212,13 @@ def test_class_codes_with_a_decimal_point():
     assert result.models[0].metrics["accuracy"].value == pytest.approx(5 / 6)
 
 
-def test_cells_that_are_merged_down_a_column():
+@pytest.mark.parametrize("stray", [None, "ZZ90000"])
+def test_cells_that_are_merged_down_a_column(stray):
     table = binary(200).sort_values("region")
-    table.set_index(["region", "n"]).to_excel("merged.xlsx")
+    with pd.ExcelWriter("merged.xlsx") as book:
+        table.set_index(["region", "n"]).to_excel(book, startrow=2, startcol=1)
+        if stray:
+            book.sheets["Sheet1"][stray] = "checked"
     assert evaluate("merged.xlsx", score="p", where="region == A").data.rows == sum(table.region == "A")
 
 

@@ -1,6 +1,7 @@
 """--where, held to pandas."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from evalreport import evaluate
@@ -93,3 +94,26 @@ def test_other_rules_make_another_run(table):
 )
 def test_refusals(table, rule, message):
     assert message in refusal("p.csv", where=rule)
+
+
+def test_a_number_that_is_written_in_two_ways_may_be_two_codes():
+    binary(300).assign(version=["1.1", "1.10", "1.10"] * 100).to_csv("v.csv", index=False)
+    assert "Put the value in quotes" in refusal("v.csv", score="p", where="version == 1.10")
+    assert evaluate("v.csv", score="p", where="version == '1.10'").data.rows == 200
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_an_ordered_categorical_is_compared_in_its_own_order(is_stored):
+    severity = pd.Categorical(["low", "medium", "high"] * 100, ["low", "medium", "high"], ordered=True)
+    table = binary(300).assign(severity=severity)
+    table.to_parquet("s.parquet")
+    assert (
+        evaluate("s.parquet" if is_stored else table, score="p", where="severity >= Medium").data.rows == 200
+    )
+
+
+@pytest.mark.parametrize(("pattern", "clock"), [("%F", ""), ("%F %T", " 10:00:00")])
+def test_the_shorthands_of_a_date_format(pattern, clock):
+    table = binary(300).assign(day=[f"2024-0{month}-15{clock}" for month in (1, 2, 3)] * 100)
+    result = evaluate(table, score="p", date="day", where="day != 2024-03", date_format=pattern)
+    assert result.data.rows == 200

@@ -1,6 +1,6 @@
 """Tables and arrays that are already in memory."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence, Sized
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from itertools import chain, count
 from typing import Any
@@ -121,10 +121,15 @@ def _is_pandas_frame(table: TableLike) -> bool:
     return hasattr(table, "iloc") and hasattr(table, "columns")
 
 
+def _is_a_column(values: object) -> bool:
+    is_one_value = isinstance(values, str) or getattr(values, "ndim", None) == 0
+    return isinstance(values, Sized) and not is_one_value and not isinstance(values, Set)
+
+
 def _common_length(columns: Sequence[ArrayLike]) -> int:
     if any(hasattr(values, "toarray") for values in columns):
         raise InputError("A sparse matrix cannot be read. Pass its .toarray().")
-    if any(isinstance(values, str) or not isinstance(values, Sized) for values in columns):
+    if not all(map(_is_a_column, columns)):
         raise InputError("Each column of the predictions must be a list or array of values.")
     lengths = {len(values) for values in columns}
     if len(lengths) > 1:

@@ -4,8 +4,8 @@ import io
 import re
 import zipfile
 import zlib
-from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -37,14 +37,23 @@ _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
 _REFERENCE = re.compile(rb'(<(?:\w+:)?c\b[^>]*? r=")([A-Z]{1,3})(\d+)')
 _CHEAP_CELLS = 1_000_000
+Span = tuple[int, int, int]  # a column, and the first and last row of cells merged down it, counted from 0
 
 
 @dataclass(frozen=True)
 class Compacted:
-    """A workbook without its empty rows and columns, and the number that each row had."""
+    """A workbook without its empty rows and columns, and the number that each row and column had."""
 
     content: bytes
     row_numbers: list[int]
+    column_numbers: list[int]
+
+    def moved(self, spans: Iterable[Span]) -> Iterator[Span]:
+        """Where merged cells of the original now lie."""
+        rows, columns = self.row_numbers, self.column_numbers
+        for column, top, bottom in spans:
+            if column + 1 in columns:
+                yield columns.index(column + 1), bisect_right(rows, top), bisect_right(rows, bottom + 1) - 1
 
 
 def _without_gaps(path: Path, name: str) -> Compacted | None:
@@ -70,7 +79,7 @@ def _without_gaps(path: Path, name: str) -> Compacted | None:
     with zipfile.ZipFile(content, "w") as copy:
         for member, part in parts.items():
             copy.writestr(member, part)
-    return Compacted(content.getvalue(), rows)
+    return Compacted(content.getvalue(), rows, columns)
 
 
 def _is_sparse(sheet: bytes) -> bool:
@@ -136,7 +145,7 @@ class SheetReader(MemoryReader):
 
 def _read_sheets(path: Path, name: str, wanted: str | None) -> tuple[dict[str, Grid], Sequence[int]]:
     """The cells of the wanted sheet, or of every sheet that has any, and the number of each row."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
 
     grids = {}
     try:
@@ -144,10 +153,15 @@ def _read_sheets(path: Path, name: str, wanted: str | None) -> tuple[dict[str, G
         content = compacted.content if compacted else path.read_bytes()
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for title in _wanted_titles(book.sheet_names, wanted, name):
-            sheet = book.get_sheet_by_name(title)
+            try:
+                sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+            except MergedCellsNotSupported:  # in OpenDocument
+                sheet = book.get_sheet_by_name(title, load_merged_cells=False)
             if rows := sheet.to_python(skip_empty_area=False):
                 grids[title] = [list(map(cell_text, row)) for row in rows]
-                _fill_down(grids[title], () if compacted else sheet.merged_cell_ranges or ())
+                merged = sheet.merged_cell_ranges or ()
+                spans = [(left, top, bottom) for (top, left), (bottom, right) in merged if left == right]
+                _fill_down(grids[title], compacted.moved(spans) if compacted else spans)
     except (CalamineError, BadZipFile, zlib.error) as error:
         raise InputError(f"{name} is not a readable workbook ({error}). Save it again, or as CSV.") from None
     if compacted:
@@ -155,12 +169,12 @@ def _read_sheets(path: Path, name: str, wanted: str | None) -> tuple[dict[str, G
     return grids, range(1, max(map(len, grids.values()), default=0) + 1)
 
 
-def _fill_down(grid: Grid, merged: Iterable[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+def _fill_down(grid: Grid, spans: Iterable[Span]) -> None:
     """A cell that is merged down one column, as pandas writes an index, is the value of each of its rows."""
-    for (top, left), (bottom, right) in merged:
-        if left == right < len(grid[0]):
+    for column, top, bottom in spans:
+        if column < len(grid[0]):
             for row in grid[top + 1 : bottom + 1]:
-                row[left] = grid[top][left]
+                row[column] = grid[top][column]
 
 
 def _wanted_titles(titles: list[str], wanted: str | None, name: str) -> list[str]:

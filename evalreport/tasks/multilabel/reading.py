@@ -405,6 +405,8 @@ class _Plan:
         """In the order of --classes if it is given, which is then that of any vectors."""
         given = list(self.options.classes)
         tags = given[0].split(",") if len(given) == 1 else given
+        if len(set(map(key_of, tags))) < len(tags):
+            raise InputError(f"--classes names a tag twice: {listed(tags)}. Give each once.")
         spelled = self._spelled()
         if strangers := [tag for key, tag in spelled.items() if tags and key not in set(map(key_of, tags))]:
             raise InputError(f"--classes lacks {listed(strangers, 6)}. List every tag.")

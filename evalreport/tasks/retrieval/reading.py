@@ -217,8 +217,9 @@ def _readers(
     source: Source, roles: QueryColumns, options: Options, notes: list[str]
 ) -> Iterator[tuple[str, Callable[[pa.Array], Array]]]:
     """Scores are turned so that the highest is the best."""
-    # Stored numbers need no survey, and a score of minus infinity is then as good as any.
-    written = [name for name in roles.measured if not pa.types.is_floating(source.sample[name].type)]
+    # Scores that are stored as numbers need no survey, and minus infinity is then as good as any.
+    stored = [name for name in roles.scores if pa.types.is_floating(source.sample[name].type)]
+    written = [name for name in roles.measured if name not in stored]
     survey = Survey(source, options.decimal)
     if written:
         survey.include({name: 20 * (name == roles.relevance) for name in written})

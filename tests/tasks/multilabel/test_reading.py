@@ -86,6 +86,7 @@ def test_a_blank_in_one_tag_drops_its_row():
         (TABLE.assign(true_a=[-1, *TABLE.true_a[1:]]), {}, "row 1: '-1' in column 'true_a' is neither"),
         (TABLE, {"threshold": [0.2, 0.3]}, "one probability"),
         (TABLE, {"classes": "a,b"}, "--classes lacks 'c', 'd'"),
+        (TABLE, {"classes": "a,b,c,d,d"}, "names a tag twice"),
         (TABLE, {"reference": TABLE}, "--reference applies to"),
     ],
 )

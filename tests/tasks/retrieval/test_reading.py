@@ -80,6 +80,7 @@ def test_rows_without_a_query_are_counted_as_dropped():
         (lambda t: t.assign(doc="same"), {}, "on another row"),
         (lambda t: t.assign(relevance=t.relevance / 10), {}, "relevance of 1 or more"),
         (lambda t: t.assign(good=["high", *t.good[1:]]), {}, "'high' in column 'good'"),
+        (lambda t: t.assign(relevance=[float("inf"), *t.relevance[1:]]), {}, "'inf' in column 'relevance'"),
         (lambda t: t, {"by": "other"}, "each needs one value"),
         (lambda t: t, {"by": "regio"}, "Did you mean 'region'"),
         (lambda t: t, {"explore": "all"}, "--explore applies to"),
