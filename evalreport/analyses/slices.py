@@ -87,7 +87,10 @@ def _judged(result: Result, measurements: Measurements, index: int) -> tuple[lis
         table[test.shortfall.part] = replace(table[test.shortfall.part], p_value=test.p_value)
     cleared.update(test.shortfall.part for test in grade_tests if test.cleared)
     tested = {test.part for test in (*tests, *back_tests)}
-    table = [replace(piece, tested=at in tested, cleared=at in cleared) for at, piece in enumerate(table)]
+    for at, piece in enumerate(measurements.slices):
+        table[at] = replace(
+            table[at], tested=at in tested, cleared=None if piece.is_circular else at in cleared
+        )
 
     # The back-test is exact and so errs on the safe side, which leaves it room for the whole level.
     shortfalls = contrasts.weaknesses(back_tests, context.alpha)
@@ -278,7 +281,10 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 
 
 def _answer(page: Page, model: ModelResult) -> tuple[str, AnswerTone, str]:
-    words, names = page.task.words, list(dict.fromkeys(piece.column for piece in model.slices))
+    words, names = (
+        page.task.words,
+        list(dict.fromkeys(piece.column for piece in model.slices if piece.tested)),
+    )
     tested = f"{counted(_tested(model), 'group')} by {series(names)}"
     if disagreement := page.finding("slices_disagree", model, "slices"):
         return "No, not inside them", "bad", sentence(str(disagreement.evidence))
@@ -329,8 +335,8 @@ def _tested(model: ModelResult) -> int:
 
 
 def _not_ruled_out(model: ModelResult) -> str:
-    open_slices = sum(piece.cleared is False for piece in model.slices)
-    return f"{open_slices} of {counted(len(model.slices), 'group')} had too few rows to be sure"
+    cleared = [piece.cleared for piece in model.slices if piece.cleared is not None]
+    return f"{cleared.count(False)} of {counted(len(cleared), 'group')} had too few rows to be sure"
 
 
 def _had_power(model: ModelResult) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 
 from evalreport import Report, evaluate
-from tests.support import binary, codes, regression
+from tests.support import answer, binary, codes, regression
 
 
 def test_slices_pool_small_values_and_keep_blanks():
@@ -92,3 +92,9 @@ def test_a_slice_of_a_row_or_two_has_no_figures_in_the_result_either():
     assert piece.mean_predicted is None
     assert piece.observed_rate is None
     assert {measure.value for measure in piece.metrics.values()} == {None}
+
+
+def test_slices_of_the_outcome_are_not_said_to_have_too_few_rows():
+    table = binary(8000).assign(half=["a", "b"] * 4000)
+    found = answer(evaluate(table, label="y", score="p", by=["half", "y"]), "every group")
+    assert found.evidence == "No clear weakness in 2 groups by half"

@@ -168,7 +168,7 @@ def _on_stability(rule: Limit, case: Case, model: ModelResult) -> Judgement:
 
 def _on_groups(rule: Limit, case: Case, model: ModelResult) -> Judgement:
     """It must hold for every column of --protected, so the gate is that of the worst."""
-    outcomes = [_on_column(rule, case, column, case.earlier(model)) for column in model.fairness]
+    outcomes = [_on_column(rule, case, model, column) for column in model.fairness]
 
     def place(outcome: Judgement) -> tuple[int, float]:
         return ("fail", "undefined", "skipped", "pass").index(outcome.status), _room(rule, outcome)
@@ -176,14 +176,17 @@ def _on_groups(rule: Limit, case: Case, model: ModelResult) -> Judgement:
     return min(outcomes, key=place, default=Judgement("undefined", "no row has an outcome yet"))
 
 
-def _on_column(rule: Limit, case: Case, column: Fairness, earlier: ModelResult | None) -> Judgement:
+def _on_column(rule: Limit, case: Case, model: ModelResult, column: Fairness) -> Judgement:
     measure, target = getattr(column, rule.metric), rule.target()
     observed, name = getattr(measure, rule.end), rule.metric.replace("_", " ")
     if observed is None:
         return Judgement("undefined", f"by {column.column}, {measure.reason}")
     if rule.anchor:
-        if case.reference.run is None:
+        then, earlier = case.reference.run, case.earlier(model)
+        if then is None:
             return case.without_previous(observed)
+        if not flags_alike(case.task, case.task.metric("recall"), model, case.result, then):
+            return Judgement("undefined", "the earlier run flagged rows by another rule", observed)
         same = [old for old in (earlier.fairness if earlier else ()) if old.column == column.column]
         if not same or getattr(same[0], rule.metric).value is None:
             return Judgement("undefined", f"the earlier run has no {name} by {column.column}", observed)

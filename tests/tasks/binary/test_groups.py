@@ -137,3 +137,11 @@ def test_a_column_without_a_ratio_does_not_hide_that_of_another():
     result = evaluate(table, score="p", protected=["lopsided", "half"])
     assert result.models[0].fairness[0].selection_ratio.value is None
     assert "by half" in answer(result, "alike").evidence
+
+
+def test_a_gap_is_not_held_against_that_of_a_run_with_another_threshold():
+    options = {"score": "p", "protected": "region", "history": "h", "gate": "recall_gap <= previous + 0.01"}
+    evaluate(binary(4000), threshold=0.3, **options)
+    (gate,) = evaluate(binary(4000, seed=1), threshold=0.05, **options).gates
+    assert gate.status == "undefined"
+    assert "another rule" in gate.reason
