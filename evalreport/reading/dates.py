@@ -20,7 +20,13 @@ from evalreport.stats.rows import Array
 
 _ZONE = r"\d:\d\d[\d:.,]*\s*(?:Z|UTC|GMT|[+-]\d\d:?\d*)$"
 _THREE_PARTS = re.compile(r"(\d\d?)([-/. ])(\d\d?|[A-Za-z]{3})[-/. ](\d+)")
-_MONTH = r"^(\d{4}[-/.mM]?\d\d?|\w+[-/. ]\d+)$"
+_WRITTEN_AS = {
+    "year": r"^\d{4}(\.0)?$",
+    "quarter": "[qQ][1-4]",
+    "month": r"^(\d{4}[-/.mM]?\d\d?|\w+[-/. ]\d+)$",
+    "week": r"\d-?[wW]\d\d$",
+}
+_MONTH_AND_TWO_DIGITS = r"^(\d\d[-/. ]\pL+|\pL+[-/. ]\d\d)$"
 _YEAR_LAST = (DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST)
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _LONGEST_SPAN_IN_DAYS = {"day": 21, "week": 100, "month": 1100, "quarter": 3000}
@@ -37,7 +43,7 @@ class Calendar:
     last: int
     first_day: int
     last_day: int
-    has_only_months: bool  # each of which is read as its first day
+    own_unit: str  # what one date stands for. A month or any other period is read as its first day
     ends_in_a_stray: bool
 
     def place(self, batch: Batch) -> tuple[Array, Array]:
@@ -56,8 +62,7 @@ class Calendar:
     @property
     def newest(self) -> dt.date:
         """The latest date. A month such as 2024-06 counts as its last day."""
-        day = EPOCH + dt.timedelta(self.last_day)
-        return day.replace(day=monthrange(day.year, day.month)[1]) if self.has_only_months else day
+        return _days_of_period(EPOCH + dt.timedelta(self.last_day), self.own_unit)[-1]
 
     def span(self, waiting: "Waiting") -> tuple[str, ...]:
         """The first day, and the last that is mature. Empty if none is."""
@@ -127,14 +132,24 @@ def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar
     if len(dated) < len(found):
         notes.append("Rows without a date count in the totals but in no period.")
     first_day, last_day = dated[[0, -1]].tolist()
-    only_months, has_stray = _are_months(source.sample[name], dated), _ends_in_a_stray(dated)
-    return Calendar(name, date_format, unit, start, end, first_day, last_day, only_months, has_stray), notes
+    own_unit, has_stray = _own_unit(source.sample[name], dated), _ends_in_a_stray(dated)
+    return Calendar(name, date_format, unit, start, end, first_day, last_day, own_unit, has_stray), notes
 
 
-def _are_months(sample: pa.Array, dated: Array) -> bool:
-    as_dates = dated.astype("datetime64[D]")
-    are_firsts = bool((as_dates == as_dates.astype("datetime64[M]")).all())
-    return are_firsts and any_match(as_text(sample[:100]), _MONTH)
+def _own_unit(sample: pa.Array, dated: Array) -> str:
+    """The period that each date names: it is written as one, and is read as a first day."""
+    for unit, written in _WRITTEN_AS.items():
+        are_firsts = (_period_number(dated, unit) > _period_number(dated - 1, unit)).all()
+        if are_firsts and any_match(as_text(sample[:100]), written):
+            return unit
+    return "day"
+
+
+def _days_of_period(day: dt.date, unit: str) -> list[dt.date]:
+    number = (day - EPOCH).days
+    around = np.arange(number - 366, number + 367)
+    within = around[_period_number(around, unit) == _period_number(np.array(number), unit)]
+    return [EPOCH + dt.timedelta(each) for each in within.tolist()]
 
 
 def _ends_in_a_stray(dated: Array) -> bool:
@@ -154,6 +169,14 @@ def _dates_seen(source: Source, name: str, pattern: str | None) -> _DatesSeen:
         return _DatesSeen.of(source, name, [pattern])
     seen = _DatesSeen.of(source, name, _YEAR_LAST)
     _refuse_if_year_may_lead(source, name, seen)
+    is_short = any_match(as_text(source.sample[name][:100]), _MONTH_AND_TWO_DIGITS)
+    # The days of a month, read as years, would span three decades.
+    if is_short and 20 * 365 < _span(seen.days[DateOrder.DAY_FIRST]) < 31 * 365:
+        problem = (
+            "may be a day without a year. Write the dates with their year. "
+            "If the number is a year, say so with --date-format, such as '%b-%y'."
+        )
+        raise source.refuse(name, partial(first_text, bool), problem)
     return seen
 
 
@@ -302,16 +325,16 @@ def read_waiting(options: Options, dates: Calendar | None) -> tuple[Waiting, lis
     origin = "--as-of" if options.as_of else "the newest date (--as-of overrides this)"
     wait = f"{options.mature_after} before {as_of}"
     notes = [f"Rows dated after {cutoff} are pending: that is {wait}, {origin}."]
-    if dates.has_only_months:
-        notes.append("The dates are months, so for maturity each counts as its last day.")
+    if dates.own_unit != "day":
+        notes.append(f"The dates are {dates.own_unit}s, so for maturity each counts as its last day.")
     return Waiting(for_blanks, (cutoff - EPOCH).days - dates.first_day + 1, as_of.isoformat()), notes
 
 
 def last_mature_day(options: Options, dates: Calendar) -> dt.date:
     """With --window, months are whole, so that the windows of successive month ends leave no day out."""
     day = before(_as_of(options, dates), options.mature_after or "0d", whole_months=bool(options.window))
-    if dates.has_only_months and options.mature_after:
-        return (day + dt.timedelta(1)).replace(day=1) - dt.timedelta(1)
+    if options.mature_after:  # a period is mature once its last day is
+        return _days_of_period(day + dt.timedelta(1), dates.own_unit)[0] - dt.timedelta(1)
     return day
 
 

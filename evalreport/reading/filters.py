@@ -214,6 +214,7 @@ def _values(source: Source, column: str) -> str:
 # --- Settles whether a rule compares numbers, dates or text, going by its value and by the whole column.
 
 _ISO_SPAN = re.compile(r"[12]\d{3}(-\d\d(-\d\d)?)?")
+_LOCAL_DATE = re.compile(r"\d+[/.]\d+[/.]\d+")
 
 
 def read_rule(condition: Condition, source: Source, options: Options) -> Filter:
@@ -268,7 +269,10 @@ class _RuleReader:
                 )
             return same_number
         if self.text in ("true", "false", "1", "0"):  # a flag's spelling depends on the file's format
-            return partial(is_among, ["true", "1"] if TRUTH[self.text] else ["false", "0"])
+            alike = [word for word, truth in TRUTH.items() if truth == TRUTH[self.text] and word != "-1"]
+            return partial(is_among, alike)
+        if _LOCAL_DATE.fullmatch(self.text) and any_match(as_text(self.sample), r"^\d{4}-\d\d-\d\d"):
+            raise self._not_comparable()
         return same_text
 
     def order(self) -> Comparison:
@@ -287,11 +291,14 @@ class _RuleReader:
             self.survey.require_scalars(self.column, "number for --where")
             return NumberOrder(operator, number, self.survey[self.column].mark)
         if not self.text or self.text[0].isdigit() or any_match(as_text(self.sample), r"^[-+.]?\d"):
-            raise InputError(
-                f"--where {quoted(self.condition.text)}: {quoted(self.condition.value)} is neither "
-                "a number nor a date. Write a date as 2026-03-31, 2026-03 or 2026; rules compare whole days."
-            )
+            raise self._not_comparable()
         return partial(_in_text_order, operator, self.text)
+
+    def _not_comparable(self) -> InputError:
+        return InputError(
+            f"--where {quoted(self.condition.text)}: {quoted(self.condition.value)} is neither "
+            "a number nor a date. Write a date as 2026-03-31, 2026-03 or 2026; rules compare whole days."
+        )
 
     def _grades(self) -> list[str]:
         """The categories of a column that has an order of its own, if the rule's value is one of them."""
@@ -311,7 +318,9 @@ class _RuleReader:
         return self.survey[self.column].numbers.are_scalars
 
     def _looks_like_dates(self) -> bool:
-        """Numbers are dates only to a value such as 2026-03, since 2026 may be a number too."""
+        """Outside --date, numbers are dates only to a value such as 2026-03, since 2026 may be a number."""
+        if names.lookup(self.options.date or "", [self.column]):
+            return True
         are_numbers = bool(number_readings(self.sample))
         if are_numbers and not are_blank(self.sample).all() and "-" not in self.text:
             return False

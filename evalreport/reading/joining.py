@@ -32,6 +32,8 @@ from evalreport.reading.filters import (
 from evalreport.reading.other_kinds import is_id
 from evalreport.reading.outcomes import find_label
 from evalreport.reading.planning import refuse_repeated_name, require_rows
+from evalreport.reading.splits import stage_of
+from evalreport.reading.survey import MOST_LABELS, profile_of
 from evalreport.reading.values import TRUTH, Speller, number_readings, yes_no
 from evalreport.result import Finding
 from evalreport.sources.cells import (
@@ -269,8 +271,10 @@ def shared_out(
 
 def _keeps_unlisted(rule: Filter, outcome: OutcomeColumn) -> bool:
     """Such a prediction has a blank in each column of the outcomes, but for --absent-outcome."""
+    if rule.flag != "--where":  # a window must not hide the predictions that still wait for an outcome
+        return True
     is_on_outcome = rule.column == outcome.column
-    if not is_on_outcome and outcome.unlisted is not None and rule.flag == "--where":
+    if not is_on_outcome and outcome.unlisted is not None:
         raise InputError(
             f"--where {quoted(rule.text)} cannot judge the rows that take --absent-outcome, since "
             f"only the outcomes have {quoted(rule.column)}. Filter on a column of the predictions."
@@ -364,7 +368,7 @@ def count_unscored(joined: JoinedSource, joiner: Joiner, options: Options) -> in
 
 
 def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) -> Iterator[Filter]:
-    """An outcome is due if it is filled, passes --where, and is dated among those that have a prediction."""
+    """A due outcome is filled, passes --where, is of the last split, and is dated among the predicted."""
     source = outcomes.table.source
     assert joined.outcome
     filled = outcomes.table.marker.ids[0] if joined.outcome.listed else joined.outcome.column
@@ -372,6 +376,13 @@ def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) 
     for condition in options.conditions:
         if condition.flag == "--where" and names.lookup(condition.column, source.columns):
             yield read_rule(condition, source, options)
+    if options.split and (split := names.lookup(options.split, source.columns)):
+        stages = {text: stage_of(text) for text in profile_of(source, split, MOST_LABELS).counts or ()}
+        last = max(filter(None, stages.values()), default=0)
+        earlier = [text for text, stage in stages.items() if stage is not None and stage < last]
+        if earlier:
+            is_earlier = partial(is_among, plain_texts(pa.array(earlier)).to_pylist())
+            yield Filter("", split, is_earlier, is_negated=True)
     if options.date and (date := names.lookup(options.date, source.columns)):
         # The outcomes' own dates set the span, since they may be those on which the outcomes became known.
         own = date if date in joined.ids else names.owned(date, OUTCOMES)

@@ -156,12 +156,13 @@ def _splits(source: Source, columns: Sequence[str]) -> Iterator[str]:
         samples = {text for text in values if stage_of(text) is not None}
         if samples == values and _are_splits(values, is_named_so=is_named_so):
             advice = f"Add --split {shlex.quote(name)}."
-        elif is_named_so and _are_splits(samples, is_named_so=False):
+        elif (is_named_so and _are_splits(samples, is_named_so=False)) or _sets_training_apart(name, values):
             advice = "Keep the rows that were held out with --where."
         else:
             continue
+        held = [*in_order(samples), *sorted(values - samples)]
         yield (
-            f"The column {quoted(name)} holds {listed(in_order(samples))}, and every figure would pool them. "
+            f"The column {quoted(name)} holds {listed(held)}, and every figure would pool them. "
             f"{flatters} {advice}"
         )
     files = {PurePath(part).name.partition(".")[0] for part in source.part_names}
@@ -178,6 +179,12 @@ def _are_splits(values: set[str], *, is_named_so: bool) -> bool:
     if len(stages) < 2 or None in stages or stages <= {Stage.TEST, Stage.OUT_OF_TIME}:
         return False
     return is_named_so or Stage.TRAINING in stages
+
+
+def _sets_training_apart(name: str, values: set[str]) -> bool:
+    """Under this name, whatever stands beside the training rows is another sample."""
+    stages = set(map(stage_of, values))
+    return names.has(name, ["split"]) and Stage.TRAINING in stages and len(stages) > 1
 
 
 def _stacked(source: Source, decoder: RowDecoder, options: Options, columns: Sequence[str]) -> Iterator[str]:

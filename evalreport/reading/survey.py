@@ -296,16 +296,13 @@ class Survey:
             raise self.source.refuse(name, finder, problem)
 
     def _doubtful_mark(self, name: str) -> str | None:
-        """The mark whose meaning the file's delimiter leaves open."""
+        """The mark whose meaning the file's delimiter, or a decimal comma in any column, leaves open."""
         origin = self.source.origin(name)
         if origin.delimiter == ";":
             return "."
-        if origin.delimiter != ",":
-            return ","
-        has_commas = "," in self[name].numbers.separators
-        if has_commas and any(map(_has_decimal_commas, origin.sample.values())):
-            return ","
-        return None
+        if any(map(_has_decimal_commas, origin.sample.values())):
+            return "," if "," in self[name].numbers.separators else "."
+        return None if origin.delimiter == "," else ","
 
 
 def no_rows(source: Source) -> InputError:

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from evalreport import InputError, evaluate
-from tests.reading.support import from_csv
-from tests.support import binary, multiclass, regression, values
+from tests.reading.support import from_csv, refusal
+from tests.support import binary, codes, multiclass, regression, values
 
 BINARY, MULTI, AMOUNTS = binary(300), multiclass(300), regression(300)
 Y, P = BINARY.y.to_numpy(), BINARY.p.to_numpy()
@@ -233,3 +233,54 @@ def test_a_blank_is_not_given_the_best_grade_where_low_is_good():
         evaluate(rates, grade="errors", low_is_positive=True, absent_outcome="fail")
     result = evaluate(rates, grade="errors", low_is_positive=True, absent_outcome="1")
     assert result.models[0].metrics["mean_grade"].value == pytest.approx(1.4 / 3)
+
+
+def test_a_named_index_is_a_column():
+    table = binary(300).assign(split=["train", "test", "test"] * 100).set_index("split")
+    assert "every figure would pool them" in refusal(table, score="p")
+    assert evaluate(table, score="p", split="split").data.rows == 200
+
+
+def test_training_rows_are_not_pooled_with_a_sample_of_any_other_name():
+    table = binary(300).assign(split=["train", "production"] * 150)
+    assert "holds 'train', 'production'" in refusal(table, score="p")
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_points_beside_decimal_commas_may_mark_thousands(delimiter):
+    amounts = [f"{amount:,}".replace(",", ".") for amount in range(800, 3800, 10)]
+    table = pd.DataFrame({"actual": amounts, "pred": amounts[::-1], "share": "0,3512"})
+    table.to_csv("de.csv", sep=delimiter, index=False)
+    assert "reads two ways" in refusal("de.csv")
+    assert evaluate("de.csv", decimal=",").data.outcome.value == pytest.approx(2295)
+
+
+@pytest.mark.parametrize(
+    "dates", [["2024-Q1", "2024-Q2"], ["2023", "2024"], ["2024-W10", "2024-W18"], ["2024-04", "2024-05"]]
+)
+def test_a_period_is_mature_once_its_last_day_is(dates):
+    table = binary(300).assign(day=dates * 150)
+    result = evaluate(table, score="p", date="day", mature_after="60d", as_of="2024-07-01")
+    assert result.data.rows_pending == 150
+
+
+def test_days_without_a_year_are_not_read_as_years():
+    days = pd.date_range("2024-01-01", periods=100).strftime("%d-%b").tolist()
+    assert "without a year" in refusal(binary(300).assign(day=days * 3), score="p", date="day")
+    months = binary(300).assign(day=["Nov-23", "Dec-23", "Jan-24"] * 100)
+    assert evaluate(months, score="p", date="day").data.newest == "2024-01-31"
+
+
+def test_only_outcomes_of_the_reviewed_split_are_due():
+    table = binary(900).assign(id=range(900), split=["train", "test", "test"] * 300)
+    options = {"outcomes": table[["id", "y", "split"]], "id": "id", "split": "split"}
+    scored = table[table.split == "test"][["id", "p"]]
+    assert "rows_missing" not in codes(evaluate(scored, **options))
+    assert "rows_missing" in codes(evaluate(scored[100:], **options))
+
+
+def test_a_window_on_the_outcomes_dates_leaves_the_other_predictions_pending():
+    table = binary(900).assign(id=range(900))
+    outcomes = table[["id", "y", "day"]][:600]
+    result = evaluate(table[["id", "p"]], outcomes=outcomes, id="id", date="day", window="1y")
+    assert result.data.rows_pending == 300

@@ -117,3 +117,18 @@ def test_the_shorthands_of_a_date_format(pattern, clock):
     table = binary(300).assign(day=[f"2024-0{month}-15{clock}" for month in (1, 2, 3)] * 100)
     result = evaluate(table, score="p", date="day", where="day != 2024-03", date_format=pattern)
     assert result.data.rows == 200
+
+
+def test_the_column_of_dates_is_compared_as_dates_though_it_holds_numbers():
+    table = binary(300).assign(day=[20231215, 20240115, 20240215] * 100)
+    assert evaluate(table, score="p", date="day", where="day >= 2024").data.rows == 200
+
+
+@pytest.mark.parametrize("spellings", [["t", "f"], ["Yes", "No"], [1, 0]])
+def test_a_flag_is_true_however_the_file_spells_it(spellings):
+    table = binary(300).assign(internal=spellings * 150)
+    assert evaluate(table, score="p", where="internal != true").data.rows == 150
+
+
+def test_a_date_that_can_match_no_cell_is_refused():
+    assert "Write a date as" in refusal(binary(300), score="p", where="day != 15/03/2024")

@@ -147,7 +147,8 @@ class DelimitedReader(FileReader):
         cells = set(self._cells(self.dialect.sample, column))
         if len(cells) <= 50:
             return pa.dictionary(pa.int32(), pa.string())
-        point_is_certain = self.delimiter == "," or not all(map(_MAYBE_THOUSANDS.fullmatch, cells))
+        are_whole = self.delimiter == "," and not any("." in cell for cell in cells)
+        point_is_certain = are_whole or not all(map(_MAYBE_THOUSANDS.fullmatch, cells))
         is_plain = point_is_certain and self.decimal != "," and all(map(_PLAIN_NUMBER.fullmatch, cells))
         if is_plain and not as_written:
             return pa.float64()

@@ -67,13 +67,19 @@ def in_batches(whole: Batch, rows: int) -> Iterator[Batch]:
 
 
 def columns_of(table: TableLike) -> NamedColumns:
-    """The columns of a pandas or Polars frame, an Arrow stream, a mapping or a list of records."""
+    """The columns of a pandas or Polars frame, an Arrow stream, a mapping or a list of records.
+
+    An index that has a name is a column too, as it is once the frame is saved.
+    """
     if isinstance(table, np.ndarray) and table.dtype.names:
         return [(name, table[name]) for name in table.dtype.names]
     if isinstance(table, list) and table and all(isinstance(record, Mapping) for record in table):
         keys = dict.fromkeys(key for record in table for key in record)
         return [(key, [record.get(key) for record in table]) for key in keys]
-    if isinstance(table, Mapping) or _is_pandas_frame(table):
+    if _is_pandas_frame(table):
+        levels = [name for name in table.index.names if name is not None and name not in table.columns]
+        return [*table.items(), *((name, table.index.get_level_values(name)) for name in levels)]
+    if isinstance(table, Mapping):
         return list(table.items())
     if hasattr(table, "collect_schema"):
         table = _plain_polars_frame(table)
