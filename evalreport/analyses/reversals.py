@@ -37,7 +37,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         return result
     worst, *others = sorted(lost, key=p_values.__getitem__)
     units, evidence = context.task.words.units, f"loses {worst}: {_numbers(gaps[worst], context.task.words)}"
-    text = f"The model is the best overall, but {evidence}."
+    text = f"The model has the best score overall, but {evidence}."
     if others:
         text += f" It also loses {series(others, 3)}."
     winner = named(gaps[worst].difference.reference)

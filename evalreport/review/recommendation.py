@@ -93,12 +93,13 @@ def _least(models: Sequence[ModelResult], key: Callable[[ModelResult], Any]) -> 
 
 
 def _is_one_of_a_pair(page: Page, model: ModelResult, equals: list[ModelResult]) -> bool:
-    """Whether there are just two models, which are equally good and have the same kinds of fault."""
+    """Whether there are just two models, which are equally good and have the same faults and limits."""
     return bool(equals) and len(page.result.models) == 2 and _faults(page, equals[0]) == _faults(page, model)
 
 
 def _faults(page: Page, model: ModelResult) -> set[str]:
-    return {found.code for concern in concerns_of(page, model) for found in concern.findings}
+    codes = {found.code for concern in concerns_of(page, model) for found in concern.findings}
+    return codes | set(limits_of(page, model))
 
 
 def _merged(limits: list[str]) -> list[str]:
@@ -142,7 +143,7 @@ def _is_outearned(page: Page, model: ModelResult) -> bool:
     answers = [answer for answer in page.result.answers if answer.section == "costs"]
     own = next((each.measure for each in answers if each.model == model.name and each.measure), Measure())
     most = own.value if own.high is None else own.high
-    least = [each.measure.low for each in answers if each.measure and each.tone == "good"]
+    least = [each.measure.low for each in answers if each.measure and each.tone in ("good", "mixed")]
     return most is not None and any(low is not None and low > most for low in least)
 
 
@@ -282,8 +283,10 @@ def _among_the_models(
         return f"Not every model gives scores, so which is best depends on the threshold. {below}"
     rivals = [other for other in page.ranked if other is not model and _is_ranked(page, other)]
     if len(leaders) == 1:
+        scope = "Overall" if len(page.result.models) == 2 else "By the main measure"
         has_scores = any(page.headline(other) != page.ranking_metric for other in rivals)
-        scope = "At the threshold in use" if has_scores else "Overall"
+        if has_scores and page.ranking_metric.needs == "decisions":
+            scope = "At the threshold in use"
         beaten = _names(rivals)
         return f"{scope}, it is clearly better than {beaten}{_but_on_some(page, model)}." if rivals else ""
     if not equals:
@@ -291,7 +294,7 @@ def _among_the_models(
         said, obstacle = _names(others), obstacle_to(page, others[0])
         if len(others) == 1 and obstacle != obstacle_to(page, model):
             return f"It scores about as well as {said}, which {OBSTACLES[obstacle]}."
-        return f"It scores about as well as {said}, and has fewer faults."
+        return f"It scores about as well as {said}, and has less against it."
     is_pair = len(page.result.models) == 2
     if is_pair and comparison.conclusion_of(comparison.main_difference(page, page.models[1])) in _CLEAR:
         return f"{named(model.name)} is slightly ahead, perhaps by too little to matter."
@@ -312,8 +315,11 @@ def _is_ranked(page: Page, model: ModelResult) -> bool:
 
 
 def _not_compared(page: Page) -> str:
-    unranked = _names([model for model in page.ranked if not _is_ranked(page, model)])
-    return f"There is no {page.ranking_metric.inline} to compare for {unranked}." if unranked else ""
+    """Which models lack the metric of --rank-by, or the one that the others are ranked by."""
+    metric = page.task.metric(page.task.rank_by) if page.task.rank_by else page.ranking_metric
+    lacking = _names([model for model in page.ranked if model.metrics[metric.key].value is None])
+    instead = "" if metric == page.ranking_metric else f", so they are ranked by {page.ranking_metric.inline}"
+    return f"There is no {metric.inline} to compare for {lacking}{instead}." if lacking else ""
 
 
 def _cannot_judge(page: Page, model: ModelResult) -> tuple[str, str]:

@@ -79,7 +79,7 @@ def test_the_best_model_leads_and_the_faults_of_the_others_go_to_the_comparison(
     table = binary(6000)
     result = evaluate(table.assign(poor=blurred(table, 3).p), score=["poor", "p", "other"])
     assert result.recommendation.model == "p"
-    assert result.recommendation.why.startswith("Overall, it is clearly better than “other” and “poor”.")
+    assert "By the main measure, it is clearly better than “other” and “poor”." in result.recommendation.why
     assert "too extreme" not in words_of(result)
     assert "too extreme" in Report(result).to_markdown("comparison")
 
@@ -87,7 +87,7 @@ def test_the_best_model_leads_and_the_faults_of_the_others_go_to_the_comparison(
 def test_of_two_that_rank_alike_the_one_without_a_fault_is_preferred():
     result = evaluate(binary(6000).assign(half=lambda t: t.p / 2), score=["half", "p"])
     assert result.recommendation.model == "p"
-    assert "fewer faults" in result.recommendation.why
+    assert "less against it" in result.recommendation.why
 
 
 def test_two_that_cannot_be_told_apart():
@@ -361,3 +361,17 @@ def test_models_past_the_third_have_thresholds_and_calibration():
     report = Report(evaluate(table.assign(**models), score=list(models)))
     assert "| m4 | 0.5" in report.to_markdown("thresholds")
     assert "| m4 | 10 |" in report.to_markdown("calibration")
+
+
+def test_models_that_fail_in_different_slices_are_not_offered_as_equals():
+    table = binary(12_000)
+    table["a"], table["b"] = (table.p.where(table.region != region, table.p / 2) for region in "AB")
+    text = evaluate(table, score=["a", "b"], by="region", margin="roc_auc=0.05").recommendation.text
+    assert text.startswith("Use ")
+
+
+def test_a_chosen_metric_that_one_of_two_models_lacks_is_named():
+    table = binary().assign(points=lambda t: t.p * 1000)
+    why = evaluate(table, score=["other", "points"], rank_by="brier").recommendation.why
+    assert "no Brier score to compare for “points”, so they are ranked by ROC-AUC" in why
+    assert "threshold" not in why

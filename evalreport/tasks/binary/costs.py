@@ -2,13 +2,15 @@
 
 A threshold that is chosen and valued on the same rows flatters itself, so its value is cross-fitted. Each of
 five folds is valued at the best of up to 2,000 thresholds for the other four. The folds are whole clusters if
-there are any. Otherwise the rows are dealt into folds at random, 20 times over with a fixed seed.
+there are any. Otherwise the rows are dealt into folds at random, 20 times over with a fixed seed. For scores
+that only rank, the interval is that of the best threshold's earnings, moved down to the cross-fitted value.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from evalreport.core.analysis import Analysis, Update
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
 from evalreport.core.page import Page, Row, between, sentences
 from evalreport.core.passes import Question
-from evalreport.core.scoring import group_measures
+from evalreport.core.scoring import NO_INTERVAL, group_measures
 from evalreport.core.task import ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, text
 from evalreport.result import Answer, Curve, Measure, ModelResult, Number, Part
@@ -132,11 +134,34 @@ def _flagged(context: RunContext, view: View, cost_factor: float) -> Array:
 
 
 @dataclass(frozen=True)
+class Earnings(Additive):
+    """What some flags earn for each row, and what they gain over acting on the base rate alone."""
+
+    net: GroupMeans
+    gain: GroupMeans
+
+    @classmethod
+    def of(cls, scope: ModelScope, view: View, flagged: Array) -> "Earnings":
+        """The sums over these rows."""
+        cost, value = prices(scope.context, view)
+        worth, everyone = value * view.y - cost, np.zeros(len(view.y), np.intp)
+        without_a_model = (scope.summary.outcomes.positive_rate * value > cost) * worth
+        means = partial(scope.context.means, everyone, rows=view.rows, groups=1, with_skew=True)
+        return cls(means(flagged * worth), means(flagged * worth - without_a_model))
+
+    def limits(self, level: float, around: float) -> dict[str, Any]:
+        """The intervals of both totals as a `Decision` has them, for a net value of `around`."""
+        (net,), (gain,) = (group_measures(each, level, are_rates=False) for each in (self.net, self.gain))
+        ends = {"low": net.low, "high": net.high, "gain_low": gain.low, "gain_high": gain.high}
+        weight, shift = float(self.net.weight[0]), around - float(self.net.totals[0])
+        return {name: end * weight + shift for name, end in ends.items() if end is not None}
+
+
+@dataclass(frozen=True)
 class CostSums(Additive):
     """What one model's flags cost and earn, summed over the rows."""
 
-    net: GroupMeans
-    gain: GroupMeans  # over the same rule with the base rate for every probability
+    earnings: Earnings
     flagged: float
     cost: float
     value: Array  # of the negatives and of the positives
@@ -148,12 +173,11 @@ class CostSums(Additive):
     by_score: ScoreHistogram | None  # gains as positive weight, and losses as negative
 
     @classmethod
-    def of(cls, context: RunContext, view: View, cuts: Array, base_rate: float) -> "CostSums":
+    def of(cls, scope: ModelScope, view: View, cuts: Array) -> "CostSums":
         """`cuts` are the stored scores between which thresholds are cross-fitted."""
-        rows, outcome, everyone = view.rows, view.y.astype(np.intp), np.zeros(len(view.y), np.intp)
+        context, rows, outcome = scope.context, view.rows, view.y.astype(np.intp)
         cost, value = prices(context, view)
         flagged, worth = _flagged(context, view, 1), value * outcome - cost
-        without_a_model = (base_rate * value > cost) * worth
         rules = [(view.predicted, 1.0)]
         rules += [(_flagged(context, view, factor), factor) for factor in COST_FACTORS]
         others = [[rows.total(own), rows.total(own * (value * outcome - by * cost))] for own, by in rules]
@@ -167,8 +191,7 @@ class CostSums(Additive):
             stakes = rows.weighted(np.abs(worth) + 1e-300)
             by_score = ScoreHistogram.of(view.score, worth > 0, stakes, binning)
         return cls(
-            net=context.means(everyone, flagged * worth, rows, 1, with_skew=True),
-            gain=context.means(everyone, flagged * worth - without_a_model, rows, 1, with_skew=True),
+            earnings=Earnings.of(scope, view, flagged),
             flagged=float(rows.total(flagged)),
             cost=float(rows.total(cost)),
             value=np.bincount(outcome, rows.weighted(value), 2),
@@ -191,27 +214,29 @@ def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
 
 
 def _decide(scope: ModelScope) -> Question[Update]:
-    context, index = scope.context, scope.index
     cuts = cuts_to_try(scope.histogram(1)) if scope.has_histogram(1) else np.empty(0)
-    base_rate = scope.summary.outcomes.positive_rate
-    sums: CostSums = yield lambda views: CostSums.of(context, views[index], cuts, base_rate)
+    sums: CostSums = yield lambda views: CostSums.of(scope, views[scope.index], cuts)
     _refuse_a_value_known_afterwards(scope, sums)
-    # The ranking's update comes earlier, so by now the model has its curve.
-    return lambda model: DECISION.into(model, _decision(scope, sums, model.curve))
-
-
-def _decision(scope: ModelScope, sums: CostSums, curve: Curve | None) -> Decision:
     decision = _by_the_rule(scope, sums)
-    if curve is None:
-        return replace(decision, reason="predicted classes leave no threshold to choose")
+    if not scope.has_histogram(1):
+        decision = replace(decision, reason="predicted classes leave no threshold to choose")
+        return lambda model: DECISION.into(model, decision)
+
     flagged, net = sums.others[0].tolist()
-    return replace(
-        decision,
-        operating=Choice(decision.cost, scope.model.threshold, flagged / scope.summary.outcomes.total, net),
-        best_observed=_best_observed(scope, sums, decision),
-        cross_fitted_value=cross_fitted_value(sums.gains, sums.counts),
-        net_by_threshold=_net_by_threshold(scope, sums, curve),
-    )
+    operating = Choice(decision.cost, scope.model.threshold, flagged / scope.summary.outcomes.total, net)
+    best, value = _best_observed(scope, sums, decision), cross_fitted_value(sums.gains, sums.counts)
+    decision = replace(decision, operating=operating, best_observed=best, cross_fitted_value=value)
+    if decision.net_value is None:
+        line = -math.inf if best.threshold is None else scope.model.cut(best.threshold)
+        at_best = yield lambda views: Earnings.of(scope, views[scope.index], views[scope.index].score > line)
+        decision = replace(decision, **at_best.limits(scope.context.level, around=value))
+
+    def update(model: ModelResult) -> ModelResult:
+        assert model.curve  # the ranking's update comes earlier
+        by_threshold = _net_by_threshold(scope, sums, model.curve)
+        return DECISION.into(model, replace(decision, net_by_threshold=by_threshold))
+
+    return update
 
 
 def _refuse_a_value_known_afterwards(scope: ModelScope, sums: CostSums) -> None:
@@ -235,14 +260,12 @@ def _by_the_rule(scope: ModelScope, sums: CostSums) -> Decision:
     else:
         cost, value = sums.cost / outcomes.total, (of_negatives + of_positives) / outcomes.total
         flag_all = of_positives - sums.cost
-    no_model = float(sums.net.totals[0] - sums.gain.totals[0])
+    net_value = float(sums.earnings.net.totals[0])
+    no_model = net_value - float(sums.earnings.gain.totals[0])
     blank = Decision(cost, value, None, None, None, None, None, flag_all)
     blank = replace(blank, by_row=constant is None, net_value_no_model=no_model)
     if scope.has_histogram(1) and not scope.model.gives_probabilities:
         return replace(blank, reason="costs imply a threshold only for probabilities")
-
-    def in_total(per_row: Number) -> Number:
-        return None if per_row is None else per_row * outcomes.total
 
     def threshold(at_cost: float) -> Number:
         is_implied = constant and scope.model.gives_probabilities
@@ -252,20 +275,16 @@ def _by_the_rule(scope: ModelScope, sums: CostSums) -> Decision:
         Choice(cost * factor, threshold(cost * factor), flagged / outcomes.total, net)
         for factor, (flagged, net) in zip(COST_FACTORS, sums.others[1:].tolist(), strict=True)
     ]
-    (net,) = group_measures(sums.net, context.level, are_rates=False)
-    (gain,) = group_measures(sums.gain, context.level, are_rates=False)
+    limits = sums.earnings.limits(context.level, around=net_value)
     return replace(
         blank,
         threshold=threshold(cost),
         flagged_share=sums.flagged / outcomes.total,
-        net_value=float(sums.net.totals[0]),
-        low=in_total(net.low),
-        high=in_total(net.high),
-        gain_low=in_total(gain.low),
-        gain_high=in_total(gain.high),
+        net_value=net_value,
         other_costs=tuple(others) if scope.model.gives_probabilities else (),
-        reason=net.reason,
+        reason=None if limits else NO_INTERVAL,
         value_recall=share(sums.caught, of_positives),
+        **limits,
     )
 
 
@@ -311,9 +330,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         assert decision.best_observed
         rule = sentence(_rule(page, model, decision.best_observed))
         evidence = f"{rule} gains about {_sum(page, decision.cross_fitted_value)}; {without}"
-        earned = Measure(decision.cross_fitted_value)
-        pays = (earned.value or 0) > no_model
-        if pays and model.metrics["roc_auc"].verdict == "better":
+        earned = Measure(decision.cross_fitted_value, decision.low, decision.high)
+        if (decision.gain_low or 0) > 0 and model.metrics["roc_auc"].verdict == "better":
             yield Answer(QUESTION, "Probably", "mixed", evidence, measure=earned)
         else:
             yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence, measure=earned)
@@ -387,7 +405,10 @@ def build_section(page: Page) -> Section:
     )
     header = ["Rule", "Threshold", "Share flagged", "Flags", "Net value"]
     note = sentences(
-        (f"Under the first net value is its {page.interval}.", decision.low is not None),
+        (
+            f"Under the first net value is its {page.interval}.",
+            None not in (decision.net_value, decision.low),
+        ),
         ("A list can break even overall and still lose money on its lower end.", True),
     )
     table = page.by_model("What each rule earns", header, "lnnnn", lambda model: _rows(page, model), note)

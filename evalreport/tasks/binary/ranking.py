@@ -279,8 +279,9 @@ def showing(page: Page, model: ModelResult) -> Showing:
         )
     top = featured_top(page, model)
     tops = [each for each in TOP.of(model) if each.rows >= EVENTS_FOR_A_VERDICT or each is top][:4]
+    where = volume(page, top) if "/" in top.asked else f"{volume(page, top)} of its list"
     said = (
-        f"In the {volume(page, top)} of its list, {rough_percent(top.precision)} of the rows were positives, "
+        f"In the {where}, {rough_percent(top.precision)} of the rows were positives, "
         f"against {rough_percent(at_random(page, top))} of rows picked at random."
     )
     bars = [Bar(sentence(unweighted_volume(each)), each.precision, number) for each in tops]

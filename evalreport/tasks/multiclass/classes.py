@@ -138,7 +138,8 @@ def showing(page: Page, model: ModelResult) -> Showing:
         f"It is right for {rough_percent(accuracy.value)} of the rows. "
         f"Always answering {commonest} would be right for {rough_percent(guess)}."
     )
-    return Showing(said, "Share of right answers", page.bars("accuracy", f"Always {commonest}"))
+    bars = page.bars("accuracy", f"Always {commonest}")
+    return Showing(said, "Share of right answers", bars, is_a_win=accuracy.verdict == "better")
 
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
@@ -152,7 +153,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         yield description("Which class is hardest?", "None", "Every row is right")
         return
     worst = worst_first(model)[0]
-    evidence = f"It finds {percent(worst.recall)} of the {counted(worst.support, 'row')} of that class"
+    rows = "rows" if "weight" in page.options else counted(worst.support, "row")
+    evidence = f"It finds {percent(worst.recall)} of the {rows} of that class"
     yield description("Which class is hardest?", named(worst.name), evidence)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evalreport import Report, evaluate
-from tests.support import binary, sigmoid
+from tests.support import answer, binary, sigmoid
 
 
 def test_costs_imply_the_operating_threshold_and_its_net_value():
@@ -31,3 +31,18 @@ def test_cross_fitting_removes_the_flattery_of_choosing_on_the_same_rows():
     found = [evaluate(table, cost=1, value=4).models[0].decision for table in useless]
     assert np.mean([d.best_observed.net_value for d in found]) > 12
     assert abs(np.mean([d.cross_fitted_value for d in found])) < 4
+
+
+def test_ranks_are_not_said_to_pay_on_a_gain_that_is_noise():
+    table = binary(1500).assign(points=lambda t: t.p * 1000)
+    assert answer(evaluate(table, score="points", cost=1, value=5), "pay").answer == "Probably"
+    result = evaluate(table, score="points", cost=8.5, value=10)
+    decision = result.models[0].decision
+    assert decision.gain_low < 0 < decision.cross_fitted_value < decision.high
+    assert answer(result, "pay").answer == "Cannot tell yet"
+
+
+def test_ranks_that_earn_clearly_more_are_preferred_to_inflated_probabilities():
+    table = binary(8000).assign(points=lambda t: t.p * 1000, inflated=lambda t: t.p**0.2)
+    result = evaluate(table, score=["inflated", "points"], cost=2, value=10)
+    assert result.recommendation.model == "points"
