@@ -253,3 +253,9 @@ def test_a_pair_of_things_that_are_no_columns_is_refused(pair):
 def test_a_threshold_may_be_an_array_of_no_dimensions():
     result = evaluate(([0, 1, 0, 1], [0.1, 0.35, 0.4, 0.8]), threshold=np.array(0.3))
     assert result.models[0].thresholds[0].threshold == 0.3
+
+
+def test_an_added_table_keeps_an_index_of_years():
+    report = Report(evaluate(([0, 1, 0, 1], [0.1, 0.35, 0.4, 0.8])))
+    report.add("By year", pd.DataFrame({"auc": [0.7, 0.8]}, index=[2024, 2025]))
+    assert report.result.additions[0].table.rows[1] == ("2025", "0.8")

@@ -79,7 +79,7 @@ def _frame(title: str, frame: Any) -> AddedTable:
         raise InputError(
             f"The table for {title!r} needs a column and at most {MOST_ROWS:,} rows. Summarise it first."
         )
-    if any(frame.index.names) or not pandas.api.types.is_integer_dtype(frame.index):
+    if any(frame.index.names) or not frame.index.equals(pandas.RangeIndex(len(frame))):
         frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
 
     def shown(value: object) -> str:

@@ -14,8 +14,10 @@ def with_finding(result: Result, finding: Finding) -> Result:
     findings = sorted([*result.findings, finding], key=lambda found: order.index(found.severity))
 
     def judged_again(gate: Gate) -> Gate:
-        if finding.severity != "problem" or not is_on_problems(gate) or gate.status == "fail":
+        if finding.severity != "problem" or not is_on_problems(gate):
             return gate
+        if gate.status == "fail":
+            return replace(gate, observed=(gate.observed or 0) + 1)
         return replace(gate, status="fail", observed=1, target=0, reason=finding.text.removesuffix("."))
 
     gates, warn = (tuple(map(judged_again, limits)) for limits in (result.gates, result.warn))

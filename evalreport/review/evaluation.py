@@ -117,7 +117,7 @@ class Evaluation(Result):
         """
         result: Result = self
         if notebook := unfinished.current():
-            notebook.has_concluded = True
+            notebook.has_concluded, notebook.enforce = True, self.raise_for_gates
             result = notebook.latest(self)  # a problem that a cell added may have failed one
         if failed_gates(result):
             shown = abridged(result)

@@ -149,6 +149,12 @@ class Report:
             finding = Finding("own", severity, additions.in_a_sentence(addition), "", name)
             result = with_finding(result, finding)
         self._amend(result)
+        # A finding that comes late must still reach the files, and the exit code.
+        if severity and (notebook := unfinished.current()):
+            if written := notebook.written_by(self):
+                self.save(*written)
+            if notebook.enforce and not notebook.executed:  # `evalreport build` goes by what is saved
+                notebook.enforce()
         return Shown(self, made_printable(additions.sections([addition])), [name])
 
     def figure(self, name: str, ax: "Axes | None" = None) -> "Figure":
@@ -226,6 +232,7 @@ class Report:
             "run": self._result.run.id,
             "written": written,
             "summary": "\n\n".join(filter(None, told)),
+            "gates": self._result.run.options.get("gate", []),
             "gates_passed": not failed_gates(self._result),
         }
         notebook, carried = unfinished.current(), self._carried

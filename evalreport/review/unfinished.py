@@ -30,6 +30,7 @@ class Unfinished:
     evaluated: list[Evaluated] = field(default_factory=list)
     saves: list[tuple[Any, list[str]]] = field(default_factory=list)  # each `Report`, and its files
     has_concluded: bool = False  # it has saved a report or enforced the gates, so it may end with any cell
+    enforce: Callable[[], None] | None = None  # the `raise_for_gates` that it has called
     outputs: list[str] = field(default_factory=list)  # the full paths of the files that it is to write
     # Under `evalreport build`: gives the cells that have run, and the notebook's folder.
     executed: Callable[[], tuple[Sequence[Any], Path]] | None = None
@@ -39,6 +40,10 @@ class Unfinished:
     def asks_for(self, written: Sequence[str]) -> bool:
         """Whether a report that is saved to these files is the notebook's own."""
         return bool(set(written) & set(self.outputs)) or not self.outputs
+
+    def written_by(self, report: object) -> list[str]:
+        """The files to which this report has been saved."""
+        return list(dict.fromkeys(name for saved, names in self.saves if saved is report for name in names))
 
     def amend(self, changed: Result) -> None:
         """What a report has gained also goes into the history's record of its run."""

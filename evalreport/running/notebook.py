@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from evalreport.common import progress
-from evalreport.common.errors import InputError, RunError
+from evalreport.common.errors import InputError, RunError, quoted
 from evalreport.common.files import RECEIPT, shipped, write_together
 from evalreport.common.importing import quick_imports
 from evalreport.common.stores import Location, full_name
@@ -145,6 +145,9 @@ class Execution:
         is_built_in = self.path.parent == shipped("notebooks")  # a config's parameters are for another
         own = own_parameters(flags, None if is_built_in else config, cell)
         parameters = as_parameters(self.options, assigned(cell)) | own
+        if "gate" in parameters and re.search(r"(?m)^gate\s*=\s*[\"'\[(]", cell):
+            warning = f"Warning: the command's or the config's gates replace those in {self.path.name}."
+            logging.getLogger("evalreport").warning(warning)
         notebook.cells.append(new_code_cell(_FINISH))
         if notebook.nbformat_minor < 5:  # cells had no ids then
             del notebook.cells[-1]["id"]
@@ -188,7 +191,17 @@ class Execution:
             raise RunError(
                 f"{self.path.name} ended without writing the report. It must call report.save(*output)."
             )
-        return Receipt(saves[-1]["summary"], not self.error and all(save["gates_passed"] for save in saves))
+        judged = {rule for save in saves for rule in save["gates"]}
+        if lost := [rule for rule in self.options.get("gate", ()) if rule not in judged]:
+            raise RunError(
+                f"{self.path.name} saved no report with the gate {quoted(lost[0])}. "
+                "Pass the options of notebook_options to evaluate, as in evaluate(**options)."
+            )
+        # A report that failed is told of, though another was saved after it.
+        told = [*(save for save in saves if not save["gates_passed"]), saves[-1]]
+        summaries = {save["run"]: save["summary"] for save in told}
+        passed = not self.error and all(save["gates_passed"] for save in saves)
+        return Receipt("\n\n".join(summaries.values()), passed)
 
     def keep(self, paths: Sequence[Location]) -> None:
         """Write the notebook, as far as it ran, to each of these paths."""

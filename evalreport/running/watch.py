@@ -54,10 +54,7 @@ class Watch:
             assert self.so_far.executed
             earlier_account = report._account
             if report._follow(*self.so_far.executed()) or report._account != earlier_account:
-                report.save(*self._written_by(report))
-
-    def _written_by(self, report: Report) -> list[str]:
-        return list(dict.fromkeys(name for saved, names in self.saves if saved is report for name in names))
+                report.save(*self.so_far.written_by(report))
 
     def _note(self, changes: Sequence[Change]) -> None:
         self.changes += changes
@@ -94,7 +91,7 @@ class Watch:
     def _fail_gate(self, error: GateError) -> None:
         """Write the report that the notebook did not reach, or write it again with the gate."""
         report = self._report()
-        written = self._written_by(report)
+        written = self.so_far.written_by(report)
         # Quarto's has no default file.
         asked = self.so_far.outputs if self.shell.user_ns.get("output") else []
         if not _comes_from(report.result, error):

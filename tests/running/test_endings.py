@@ -249,3 +249,30 @@ def test_a_gate_that_is_given_again_is_not_dropped(caplog):
     Path("c.toml").write_text('gate = "rows > 1"', encoding="utf-8")
     evaluate("predictions.csv", config="c.toml", gate=["rows > 1", "rows > 2"])
     assert caplog.messages == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", [under_build, under_papermill])
+def test_a_problem_that_the_last_cell_adds_reaches_the_files_and_the_exit_code(runner, monkeypatch):
+    monkeypatch.setitem(OPTIONS, "gate", "no problems")
+    monkeypatch.setitem(OPTIONS, "score", "p")
+    late = "report.add('Coverage', 'The north is missing.', severity='problem')"
+    done = runner(edited(NOTEBOOK, last=late))
+    assert done.returncode != 0
+    assert "The north is missing" in Evaluation.load("r.json").gates[0].reason
+    assert [statuses(result) for result in recorded()] == [["fail"]]
+
+
+@pytest.mark.slow
+def test_a_notebook_that_drops_the_commands_gate_is_refused(an_earlier_summary):
+    again = "report = evalreport.Report(evalreport.evaluate(predictions, score='p'))"
+    done = under_build(edited(NOTEBOOK, before_save=again))
+    assert done.returncode == 1
+    assert "saved no report with the gate 'rows > 1'" in done.stderr
+    an_earlier_summary()
+
+
+@pytest.mark.slow
+def test_a_gate_of_the_notebook_is_not_replaced_in_silence():
+    done = under_build(edited(NOTEBOOK, parameters='gate = "roc_auc > 0.99"'))
+    assert "gates replace those in own.ipynb" in done.stderr
