@@ -88,7 +88,7 @@ def case_mix_explains(drop: Mover, implied: float | None, elsewhere: float | Non
 
 def with_case_mix(finding: Finding) -> Finding:
     """A narrower case mix says why the ranking fell. Those who act on the ranking lose just as much."""
-    why = "The cause is that the scores span a narrower range, while each means what it did."
+    why = "The scores span a narrower range, which is enough to explain that."
     advice = (
         "Check that no input has gone missing, and whether other cases now arrive. "
         "Retraining on the same inputs will not bring the ranking back."

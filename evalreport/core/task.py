@@ -160,7 +160,7 @@ class Task:
     incomparable: Callable[[Result, Result], str | None] = lambda now, then: None
     # The share of the rows that has each of many classes or tags, none of which should vanish.
     outcome_shares: Callable[[Result], Mapping[str, float]] = lambda _: {}
-    # How a run's scale differs from an earlier one's, for a task that has no outcome to show that.
+    # How a run's scale differs from an earlier one's, where the outcome does not show that.
     rescaled: Callable[[Result, Result], str | None] = lambda now, then: None
     # Whether a stored model has what the task's own sections need, besides its metrics.
     is_whole: Callable[[ModelResult], bool] = lambda _: True

@@ -10,6 +10,7 @@ from benchmarks import breakage
 from benchmarks.pipelines import OPTIONS
 from evalreport import Evaluation, InputError, Report, evaluate
 from evalreport.review.digest import for_a_terminal
+from evalreport.review.portfolio import accept
 from tests.support import (
     KINDS,
     TABLES,
@@ -542,3 +543,67 @@ def test_a_stray_spelling_of_a_code_does_not_hide_its_rows():
     table = month(2)
     table.loc[:1, "region"] = "a"
     assert failed(review(table, 2, score="p", by="region")) == []
+
+
+@pytest.mark.parametrize("window", [{}, {"window": "3m"}, {"window": "1m", "mature_after": "1m"}])
+@pytest.mark.parametrize("rows, faults", [(60, ["volume_dropped"]), (1200, [])])
+def test_a_table_that_keeps_its_old_rows_must_gain_new_ones(window, rows, faults):
+    old, options = [month(number) for number in (1, 2, 3)], {"score": "p", "date": "day", "history": "h"}
+    evaluate(pd.concat(old), as_of="2026-03-31", **options, **window)
+    grown = pd.concat([*old, month(4, rows)])
+    assert failed(evaluate(grown, as_of="2026-04-30", **options, **window)) == faults
+
+
+@pytest.mark.parametrize("written", ["2026-{:02}", "2026-{:02}-01", "2026-{:02}-28"])
+def test_a_table_that_gains_one_snapshot_a_month_is_sound(written):
+    snapshots = [month(number, 1000).assign(day=written.format(number)) for number in range(1, 6)]
+    for months in (3, 4, 5):
+        assert not failed(evaluate(pd.concat(snapshots[:months]), score="p", date="day", history="h"))
+
+
+def test_a_rerun_without_its_date_does_not_clear_stale_rows():
+    month(2).to_csv("p.csv", index=False)
+    for as_of in ("2026-02-28", "2026-03-31", None):
+        result = evaluate("p.csv", score="p", history="h", as_of=as_of)
+    assert failed(result) == ["stale_input"]
+
+
+def test_an_outcome_that_is_now_spelled_true_keeps_its_history():
+    evaluate(month(1), score="p", history="h")
+    assert failed(evaluate(month(2, 200).astype({"y": bool}), score="p", history="h")) == ["volume_dropped"]
+
+
+@pytest.mark.parametrize("factor, faults", [(0, ["scale_changed"]), (1, [])])
+def test_a_baseline_that_broke_lets_no_model_pass(factor, faults):
+    def sales(seed):
+        rng = np.random.default_rng(seed)
+        columns = rng.normal(150, 40, (2000, 1)) + rng.normal(0, 10, (2000, 3))
+        return pd.DataFrame(columns, columns=["y", "pred", "last"])
+
+    options = {"label": "y", "prediction": "pred", "baseline": "last", "history": "h"}
+    evaluate(sales(1), **options)
+    assert failed(evaluate(sales(2).assign(last=lambda t: t["last"] * factor), **options)) == faults
+
+
+def test_rows_that_came_later_do_not_make_a_rerun_a_new_sample():
+    options = {"score": "p", "date": "day", "as_of": "2026-01-31", "history": "h", "gate": NOT_WORSE}
+    for months in ([1], [1, 2]):
+        pd.concat(map(month, months)).to_csv("p.csv", index=False)
+        assert evaluate("p.csv", **options).gates[0].status == "skipped"
+    assert len(list(Path("h").glob("*.json"))) == 1
+
+
+def test_a_fall_on_the_same_rows_is_not_put_down_to_the_case_mix():
+    table = binary(8000)
+    evaluate(table, score="p", history="h")
+    noise = np.random.default_rng(1).random(len(table))
+    result = evaluate(table.assign(p=0.6 * table.p + 0.4 * noise), score="p", history="h")
+    assert "narrower" not in finding(result, "ranking_dropped").text
+
+
+def test_a_new_model_is_compared_once_a_run_with_it_is_accepted():
+    options = {"history": "h", "gate": NOT_WORSE}
+    evaluate(month(1), score="p", **options)
+    assert "accepted" in evaluate(month(2), score=["p", "other"], **options).gates[1].reason
+    accept("h", "Risk", "A challenger joins.")
+    assert evaluate(month(3), score=["p", "other"], **options).gates[1].status == "pass"

@@ -7,7 +7,9 @@
 - The volume has dropped if it is under two thirds of the usual, and the gap is over three times the root of
   the usual number. That number is the reference's, or that of the sound run before it if that is lower. It
   has also dropped if a slice that should have had 30 rows has under 1% of them, and no new value has taken
-  its place. So too for classes or tags that had a twentieth of the rows between them.
+  its place. So too for classes or tags that had a twentieth of the rows between them. In a table that keeps
+  its older rows, it has dropped if a week or more of new dates has under a third of the rows, pending ones
+  included, that as many days before them have.
 - The input is stale if it has an earlier run's rows in any order, or no newer date than a sound run. A cohort
   with more outcomes than before needs no newer date. It is also stale if its ids have the very scores of the
   run before, though a table that only grows is sound. And it is stale if its newest row is over two periods
@@ -19,6 +21,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from evalreport.analyses.checks.values import all_days
 from evalreport.analyses.evidence import losses
 from evalreport.analyses.gates import rules
 from evalreport.analyses.gates.judge import Case, on_data
@@ -28,12 +31,16 @@ from evalreport.common.wording import count, counted, named, percent, series
 from evalreport.core.analysis import Past
 from evalreport.reading.dates import before
 from evalreport.reading.slicing import Slicer
+from evalreport.reading.values import EPOCH
 from evalreport.result import Finding, Result, Slice, allowed, failed_checks, fault
 
 TRACE = 0.01  # the share of the rows that may be missing
 LEAST_VOLUME = 2 / 3
 ROWS_TO_MISS_A_SLICE = 30
 SHARE_TO_MISS_A_CLASS = 0.05
+LEAST_NEW_VOLUME = 1 / 3  # which leaves room for holidays, and for rows that come late
+DAYS_TO_MISS_NEW_ROWS = 7
+_IF_FEWER = "Check the step that writes the rows. If fewer are expected, add --allow volume_dropped."
 
 
 def rows_missing(case: Case) -> Iterator[Finding | str]:
@@ -136,14 +143,13 @@ def volume_dropped(case: Case) -> Iterator[Finding | str]:
         return
     # One month that was unusually large must not fail all those after it.
     volume, usual = _volume(case.result), min(map(_volume, earlier))
-    arrived = counted(round(volume), case.task.words.unit, case.task.words.units)
+    arrived = counted(round(volume), *_units(case))
     text = f"{arrived} arrived, where {count(round(usual))} are usual."
     # A count varies by its own root, which matters where there are only dozens.
     if volume < LEAST_VOLUME * usual and usual - volume > 3 * math.sqrt(usual):
-        advice = "Check the step that writes the rows. If fewer are expected, add --allow volume_dropped."
-        yield _unless_a_gate_allows(case, "rows", ">", fault("volume_dropped", text, advice))
+        yield _unless_a_gate_allows(case, "rows", ">", fault("volume_dropped", text, _IF_FEWER))
     else:
-        yield text
+        yield _dried_up(case, earlier[-1]) or text
     if case.result.data.rows:
         yield from _lost_slices(case, earlier[-1])
         yield from _lost_outcomes(case, earlier[-1])
@@ -167,6 +173,32 @@ def _volume(result: Result) -> float:
     if "negative_rate" in options and "weight" not in options and result.data.rows:
         return result.data.weight
     return result.data.units or result.data.rows_pending
+
+
+def _dried_up(case: Case, then: Result) -> Finding | None:
+    """Where a table keeps its older rows, its total hides that next to no new ones came."""
+    calendar, by_model = case.measurements.context.calendar, all_days(case) if then.data.newest else []
+    if not (calendar and by_model and then.data.newest) or calendar.ends_in_a_stray:
+        return None
+    found = by_model[0]
+    days, rows = found.keys[found.keys > 0] + calendar.first_day - 1, found.sums[0, found.keys > 0]
+    is_new = days > (dt.date.fromisoformat(then.data.newest) - EPOCH).days
+    if is_new.all() or not is_new.any():
+        return None
+    last_old = days[~is_new][-1]
+    span = int(days[-1] - last_old)
+    new, usual = rows[is_new].sum(), rows[~is_new & (days > last_old - span)].sum()
+    if span < DAYS_TO_MISS_NEW_ROWS or usual < ROWS_TO_MISS_A_SLICE or new >= LEAST_NEW_VOLUME * usual:
+        return None
+    text = (
+        f"The {span:,} days after {then.data.newest} have {counted(new, *_units(case))}, "
+        f"where as many days before them have {count(usual)}."
+    )
+    return fault("volume_dropped", text, _IF_FEWER)
+
+
+def _units(case: Case) -> tuple[str, str]:
+    return case.task.words.unit, case.task.words.units
 
 
 def _lost_slices(case: Case, then: Result) -> Iterator[Finding]:
@@ -234,15 +266,22 @@ def _gave_way(case: Case, earlier: list[Slice], gone: list[Slice], expected_rows
 
 PERIODS_OF_GRACE = 2
 _DAYS_IN = {"day": 4, "week": 7, "month": 31, "quarter": 92, "year": 366}  # two days would fail every weekend
-_ADVICE = "Check the step that writes the rows. If they are meant to be the same, add --allow stale_input."
+_ADVICE = (
+    "Check the step that writes the rows. To repeat an earlier run, give its --as-of. "
+    "If they are meant to be the same, add --allow stale_input."
+)
 
 
 def stale_input(case: Case) -> Iterator[Finding | str]:
     """One sign is enough, and the others would only repeat it."""
     now, past = case.result, case.measurements.past
-    if not (date := as_of(now)):
-        return
     runs = [run for run in (past.pinned, *past.runs.values()) if run and run.task == now.task]
+    if not (date := as_of(now)):
+        # Leaving the date out must not clear the rows that the last run found stale.
+        failures = (check for run in runs[-1:] if _is_the_file_of(now, run) for check in failed_checks(run))
+        if stale := next((check for check in failures if check.code == "stale_input"), None):
+            yield fault("stale_input", stale.reason, _ADVICE)
+        return
     earlier = sorted((run for run in runs if (as_of(run) or date) < date), key=lambda run: as_of(run) or "")
     if sign := next(_signs(case, earlier), None):
         yield fault("stale_input", sign, _ADVICE)

@@ -36,6 +36,7 @@ from evalreport.stats.rows import Model
 from evalreport.stats.summary import Undefined
 
 _NOT_MEASURED = "it was not measured; one run without a rule on its change will store it"
+_NEW_MODEL = "the earlier run has no model of this name; a run that is accepted gives it a start"
 _OTHER_THRESHOLD = (
     "the earlier run used another threshold, or flagged its other side; "
     "pin a result made with this one, or start a new history"
@@ -53,7 +54,7 @@ def change(
 
     earlier = counterpart(model, now, then)
     if earlier is None:
-        return unjudged(Difference(model.name, "", metric.key), "the earlier run has no model of this name")
+        return unjudged(Difference(model.name, "", metric.key), _NEW_MODEL)
     new = model.metrics[metric.key]
     old = earlier.metrics.get(metric.key, Measure(reason=_NOT_MEASURED))
     found = Difference(model.name, earlier.name, metric.key, reference_value=old.value, runs=(date_of(then),))
@@ -290,6 +291,8 @@ def _case_mix_explains(step: Gap, model: ModelResult, earlier: ModelResult | Non
     """Whether the earlier run's calibration bins, filled as they are now, imply the fall in ROC-AUC."""
     is_of_probabilities = now.data.positive and model.calibration and earlier and earlier.calibration
     if not (step.gain and step.metric.follows_spread and earlier and is_of_probabilities):
+        return False
+    if step.difference.paired:  # the same rows have the same case mix
         return False
     before, after = (_sketch(each.calibration) for each in (earlier, model))
     try:

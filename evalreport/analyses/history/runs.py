@@ -28,6 +28,7 @@ from evalreport.common.stores import Location, located
 from evalreport.common.wording import inline
 from evalreport.core.analysis import NEWER, Loaders, Past
 from evalreport.options import Options
+from evalreport.reading.values import TRUTH
 from evalreport.result import (
     Acceptance,
     Gate,
@@ -62,7 +63,7 @@ def uncleared(failed: Result, later: Result) -> list[Gate]:
     judged again. It clears only what was no verdict: a gate that could not be measured, or unsound data.
     """
     passed = {_key(gate) for gate in later.gates if gate.status == "pass"}
-    is_final = _predictions(failed) == _predictions(later) and not failed_checks(failed)
+    is_final = _are_one_table(failed, later) and not failed_checks(failed)
     gates = failed_gates(failed)
     return [gate for gate in gates if _key(gate) not in passed or (is_final and gate.status == "fail")]
 
@@ -210,16 +211,26 @@ def _settings(result: Result) -> list[object]:
 
 def _predictions(result: Result) -> list[object]:
     """A table without a file is known by what was measured."""
-    content: object = result.data.sha256
-    if not content:
-        values = [measure.value for model in result.models for measure in model.metrics.values()]
-        content = [result.data.rows, *(f"{value or 0:.9g}" for value in values)]
+    content = result.data.sha256 or _measured(result)
     return [content, result.task, result.data.label, [model.name for model in result.models]]
+
+
+def _measured(result: Result) -> list[object]:
+    values = [measure.value for model in result.models for measure in model.metrics.values()]
+    return [result.data.rows, *(f"{value or 0:.9g}" for value in values)]
+
+
+def _are_one_table(first: Result, second: Result) -> bool:
+    """A file that has only gained later rows is the same table, as of the same date."""
+    (content, *reading), (other_content, *other_reading) = _predictions(first), _predictions(second)
+    is_one_date = bool(as_of(first) and first.data.rows) and as_of(first) == as_of(second)
+    has_grown = is_one_date and _measured(first) == _measured(second)
+    return reading == other_reading and (content == other_content or has_grown)
 
 
 def _read_the_same(first: Result, second: Result) -> bool:
     """Whether both scored the same columns of one table. Without `inputs`, the outcomes must vouch for it."""
-    if _predictions(first) != _predictions(second):
+    if not _are_one_table(first, second):
         return False
     if first.run.inputs and second.run.inputs:
         return first.run.inputs == second.run.inputs
@@ -394,6 +405,12 @@ def class_keys(result: Result) -> set[str]:
     return set() if result.data.positive else {name.casefold() for name in result.data.classes}
 
 
+def _positive_key(result: Result) -> object:
+    """1, True and yes are one class, which an export may spell in any of these ways."""
+    spelled = (result.data.positive or "").casefold()
+    return TRUTH.get(spelled, spelled)
+
+
 def _has_sound_data(run: Result) -> bool:
     """A stored run without a checklist shows a fault of its data only in gates that could not be measured."""
     if run.checks:
@@ -426,7 +443,7 @@ def _incomparable(now: Result, then: Result) -> str | None:
         return f"its task is {then.task}, not {now.task}"
     if not (now.data.rows and then.data.rows):  # without outcomes, the classes may be unknown
         return None
-    if (then.data.positive or "").casefold() != (now.data.positive or "").casefold():
+    if _positive_key(then) != _positive_key(now):
         return f"its positive class is {quoted(then.data.positive)}, not {quoted(now.data.positive)}"
     if class_keys(now) and class_keys(now).isdisjoint(class_keys(then)):
         return "it has other classes"
