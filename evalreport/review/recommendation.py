@@ -11,7 +11,7 @@ from evalreport.analyses.checks import faults_of
 from evalreport.analyses.gates import rules
 from evalreport.common.wording import named, sentence, series
 from evalreport.core.inference import shortfall_left
-from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
+from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Metric
 from evalreport.core.page import Page, sentences
 from evalreport.result import (
     Answer,
@@ -119,7 +119,7 @@ def stance_on(page: Page, model: ModelResult) -> Stance:
     headline = model.metrics[page.task.deciding(model.metrics).key]
     if doubt_about(page, model) or headline.value is None or not page.data.rows:
         return "cannot_judge"
-    if page.finding("reversed_scores", model):
+    if page.finding("reversed_scores", model) or _is_never_right(page, model):
         return "do_not_use"
     if misses_the_baseline(page, model):
         return "do_not_use" if _is_shown_useless(page, model) else "cannot_judge"
@@ -127,6 +127,13 @@ def stance_on(page: Page, model: ModelResult) -> Stance:
     if is_unjudged or page.data.events < EVENTS_FOR_A_VERDICT:
         return "cannot_judge"
     return "limited" if is_held_back(page, model) or any(limits_of(page, model)) else "use"
+
+
+def _is_never_right(page: Page, model: ModelResult) -> bool:
+    """The lowest score there can be needs no baseline to condemn it."""
+    metric = page.task.own_headline(model.metrics)
+    is_lowest = metric.sign > 0 and model.metrics[metric.key].value == metric.limits[0]
+    return is_lowest and page.data.events >= EVENTS_TO_TRUST
 
 
 def obstacle_to(page: Page, model: ModelResult) -> str:
@@ -342,6 +349,8 @@ def _do_not_use(page: Page, model: ModelResult) -> tuple[str, str]:
     fault = f"does no better than {page.task.words.baseline}"
     if page.finding("reversed_scores", model):
         fault = "points the wrong way"
+    elif _is_never_right(page, model):
+        fault = f"fails on all the {page.task.words.units}"
     elif loses(page, model):
         by = f" by {page.headline(model).inline}" if shows_skill(page, model) else ""
         fault = f"does worse than {page.task.words.baseline}{by}"

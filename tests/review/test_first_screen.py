@@ -263,7 +263,7 @@ def test_coming_close_to_a_pass_mark_condemns_no_system(passes, stance):
 
 def test_two_systems_that_fail_everything_get_no_clean_bill():
     result = evaluate({"old": [0] * 200, "new": [0] * 200}, grade=["old", "new"])
-    assert result.recommendation.stance == "limited"
+    assert result.recommendation.stance == "do_not_use"
 
 
 @pytest.mark.parametrize(

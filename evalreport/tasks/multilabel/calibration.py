@@ -84,7 +84,7 @@ def faults(context: RunContext, overall: Measured, model: ModelResult) -> Iterat
     """Name the tags whose probabilities are off on average, the furthest first."""
     if tags := sorted(_tags_that_are_off(model), key=lambda tag: -abs(tag.rate - (tag.mean_predicted or 0))):
         predicted, seen = percent(tags[0].mean_predicted), percent(tags[0].rate)
-        evidence = f"it predicts {named(tags[0].name)} on {predicted} of the rows, and {seen} have it"
+        evidence = f"those for {named(tags[0].name)} average {predicted}, and {seen} of the rows have it"
         yield f"are off for {listing(tags)}: {evidence}"
 
 

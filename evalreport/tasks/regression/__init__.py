@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalreport.analyses import baseline
-from evalreport.common.wording import amount
+from evalreport.common.wording import amount, named
 from evalreport.core import contrasts
 from evalreport.core.analysis import ON_ONE_OUTCOME, Analysis, ReviewedTask
 from evalreport.core.calibration_target import CalibrationTarget
@@ -35,6 +35,7 @@ from evalreport.tasks.regression.reading import read, settle
 
 
 def _slice_tests(parts: Parts, headline: Metric) -> Iterator[Shortfall]:
+    yield from quantiles.slice_tests(parts)
     yield from contrasts.against_the_rest(parts, headline)
     # MAE rewards the median and RMSE the mean, and a model may aim at either.
     yield from contrasts.against_a_constant(parts, [headline, metrics.RMSE])
@@ -99,6 +100,21 @@ def _incomparable(now: Result, then: Result) -> str | None:
     return "the two runs have different quantiles" if all(levels) and levels[0] != levels[1] else None
 
 
+def _baseline_broke(now: Result, then: Result) -> str | None:
+    """Any model beats a column that a failed join has filled with zeros, or that is in other units."""
+    column = now.run.options.get("baseline")
+    if not isinstance(column, str) or column != then.run.options.get("baseline") or not then.data.rows:
+        return None
+    new, old = (run.models[0].metrics["mae"] for run in (now, then))
+    if not (new.baseline and new.hindsight_baseline and old.baseline and old.hindsight_baseline):
+        return None
+    # Each error is set beside a constant's, so that outcomes which have grown do not count.
+    if new.baseline / new.hindsight_baseline < max(3 * old.baseline / old.hindsight_baseline, 1.5):
+        return None
+    went = f"went from {amount(old.baseline)} to {amount(new.baseline)}"
+    return f"the MAE of the baseline {named(column)} {went}"
+
+
 TASK = ReviewedTask(
     name="regression",
     options=(*ON_ONE_OUTCOME, "baseline", "quantile", "exposure"),
@@ -119,6 +135,7 @@ TASK = ReviewedTask(
     ),
     expect=calibration.expect,
     incomparable=_incomparable,
+    rescaled=_baseline_broke,
     arguments=lambda context, view, kind: Arguments(view.y, view.score, perfect=view.y),
     row_loss=lambda _: RowLoss("absolute error", estimators.absolute_error),
     analyses=(

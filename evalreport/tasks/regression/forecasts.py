@@ -129,8 +129,10 @@ def weak_horizons(context: RunContext, overall: Measured, model: ModelResult) ->
     lost = [step for step in steps_judged(model, "worse") if loses(MAE, step.mae)]
     if lost and model.metrics["mae"].verdict != "worse":
         text = f"The model is clearly worse than {context.task.words.baseline} at {spans(lost)}."
-        advice = f"Use {context.task.words.baseline} instead at {spans(lost)} ahead."
-        yield Finding("weak_horizon", "warning", text, advice, "horizons", model.name)
+        advice = f"Use {context.task.words.baseline} instead at {spans(lost)} ahead"
+        if won := steps_judged(model, "better"):
+            advice += f", and expect a gain only at {spans(won)}"
+        yield Finding("weak_horizon", "warning", text, f"{advice}.", "horizons", model.name)
 
 
 # --- The section "By horizon", and its row of the first screen.

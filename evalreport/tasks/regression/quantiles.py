@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from evalreport.analyses.baseline import beside_baseline, no_better
-from evalreport.common.wording import amount, percent, plain, rough_percent, sentence, series
+from evalreport.common.wording import amount, named, percent, plain, rough_percent, sentence, series
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import Mover
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import Page, Row, answer_from, between, in_order
-from evalreport.core.passes import Question
+from evalreport.core.passes import Question, one_pass, side_by_side
 from evalreport.core.scoring import group_measures
-from evalreport.core.task import Measured, ModelScope, RunContext
+from evalreport.core.task import Measured, ModelScope, Parts, Probe, RunContext, Shortfall
 from evalreport.report.document import Axis, Cell, Chart, Figures, Section, Series
 from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part
 from evalreport.stats import estimators
@@ -88,38 +89,71 @@ def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
         yield _by_level(scope)
 
 
+def _shares_under(context: RunContext, index: int) -> Question[list[tuple[Measure, Measure]]]:
+    """For each level, the share of the outcomes at or under its quantile, and that strictly under it."""
+
+    def summarise(views: list[View]) -> list[list[GroupMeans]]:
+        view, everyone = views[index], np.zeros(len(views[index].y), np.intp)
+        sides = [(view.y <= column, view.y < column) for column in _quantiles(view).T]
+        return [[context.means(everyone, side, view.rows, 1) for side in both] for both in sides]
+
+    def share(means: GroupMeans) -> Measure:
+        return group_measures(means, context.level, are_rates=True)[0]
+
+    found = yield summarise
+    return [(share(most), share(least)) for most, least in found]
+
+
+def _miss(context: RunContext, level: float, most: Measure, least: Measure) -> Mover:
+    """The share less its level. Outcomes that equal the quantile, as counts do, may lie on either side."""
+    nearest = most if (most.value or 0) < level else least if (least.value or 0) > level else None
+    estimate = Mover.of(nearest, context.level) if nearest else None
+    return estimate - Mover(level) if estimate else Mover(0)
+
+
 def _by_level(scope: ModelScope) -> Question[Update]:
     context, index, levels = scope.context, scope.index, levels_of(scope.context.options.quantile)
 
-    def summarise(views: list[View]) -> tuple[list[GroupMeans], list[GroupMeans], Array, Array]:
-        view, rows = views[index], views[index].rows
-        quantiles, everyone = _quantiles(view), np.zeros(len(rows), np.intp)
-        return (
-            [context.means(everyone, view.y <= column, rows, 1) for column in quantiles.T],
-            [context.means(everyone, view.y < column, rows, 1) for column in quantiles.T],
-            rows.total(_losses(view, levels)),
-            rows.total(np.asarray((np.diff(quantiles, axis=1) < 0).any(axis=1))),
-        )
+    def summarise(views: list[View]) -> tuple[Array, Array]:
+        view = views[index]
+        crosses = np.asarray((np.diff(_quantiles(view), axis=1) < 0).any(axis=1))
+        return view.rows.total(_losses(view, levels)), view.rows.total(crosses)
 
-    at_or_under, under, losses, crossing = yield summarise
+    questions: list[Question[Any]] = [_shares_under(context, index), one_pass(summarise)]
+    shares, (losses, crossing) = yield from side_by_side(questions)
     weight, table = scope.summary.outcomes.total, []
-    for at, level in enumerate(levels):
-        (most,) = group_measures(at_or_under[at], context.level, are_rates=True)
-        (least,) = group_measures(under[at], context.level, are_rates=True)
-        assert most.value is not None
-        # Outcomes that equal the quantile, as counts do, may be taken to lie on either side of it.
-        is_off = _misses(context, most, level, side=-1) or _misses(context, least, level, side=1)
-        table.append(Quantile(level, float(losses[at]) / weight, most.value, most.low, most.high, is_off))
+    for level, (most, least), lost in zip(levels, shares, losses.tolist(), strict=True):
+        miss = _miss(context, level, most, least)
+        matters = abs(miss.value) >= gap_that_matters(level)
+        is_off = matters and miss.p_value < context.finding_alpha / len(levels)
+        table.append(Quantile(level, lost / weight, most.value, most.low, most.high, is_off))
     crossing_share = float(crossing) / weight
     return lambda model: CROSSING_SHARE.into(QUANTILE_SCORES.into(model, tuple(table)), crossing_share)
 
 
-def _misses(context: RunContext, share: Measure, level: float, side: int) -> bool:
-    estimate = Mover.of(share, context.level)
-    if estimate is None or side * (estimate.value - level) < gap_that_matters(level):
-        return False
-    tests = len(levels_of(context.options.quantile))
-    return (estimate - Mover(level)).p_value < context.finding_alpha / tests
+def _of_each_model(context: RunContext, *_: object) -> Question[list[list[tuple[Measure, Measure]]]]:
+    return side_by_side([_shares_under(context, index) for index in range(len(context.models))])
+
+
+SHARES = Probe(_of_each_model, wanted=lambda options, extent: bool(options.quantile) and extent == "slice")
+
+
+def slice_tests(parts: Parts) -> Iterator[Shortfall]:
+    """Quantiles that hold over all rows can be too narrow for one slice and too wide for the others.
+
+    A slice must miss by ten points. A level that misses there has its own finding.
+    """
+    overall = QUANTILE_SCORES.of(parts.overall.models[parts.index])
+    for at, part in parts.measured.items():
+        if part.outcomes.events < EVENTS_FOR_A_VERDICT or not (shares := part.found(SHARES)):
+            continue
+        for quantile, (most, least) in zip(overall, shares[parts.index], strict=True):
+            miss = _miss(parts.context, quantile.level, most, least)
+            # Outcomes beyond the range do harm, where a range that is too wide only tells less.
+            is_too_narrow = miss.value * (quantile.level - 0.5) <= 0
+            matters = is_too_narrow and abs(miss.value) >= 0.1 and not quantile.off
+            evidence = coverage(replace(quantile, share_below=most.value or 0))
+            yield Shortfall(at, parts.context.task.metric("pinball"), miss.p_value, matters, evidence)
 
 
 # --- What is wrong with a forecast's quantiles, and its rows of the first screen.
@@ -182,11 +216,18 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Do they beat the baseline's, and do they hold?"""
     question = "Are its quantiles better than the baseline's?"
     yield answer_from(question, model.metrics["pinball"], page.evidence("pinball", model))
-    furthest = coverage(max(QUANTILE_SCORES.of(model), key=lambda each: abs(each.share_below - each.level)))
+    worst = max(QUANTILE_SCORES.of(model), key=lambda each: abs(each.share_below - each.level))
+    furthest, weak = coverage(worst), [piece for piece in model.slices if piece.short_on == "pinball"]
     if finding := page.finding("miscalibrated", model, "quantiles"):
         yield Answer(QUESTION, "No", "bad", sentence(str(finding.evidence)), chart="quantiles")
+    elif weak and page.task.rank_by != "pinball":  # as the headline, it may be short for another reason
+        evidence = f"For {weak[0].column} {named(weak[0].value)}, {weak[0].weakness}"
+        yield Answer(QUESTION, "Not in every group", "bad", evidence, chart="quantiles")
     elif is_pinned_down(model):
-        yield Answer(QUESTION, "Yes", "good", f"At the furthest, {furthest}", chart="quantiles")
+        evidence = f"At the furthest, {furthest}"
+        if abs(worst.share_below - worst.level) > 2 * gap_that_matters(worst.level):
+            evidence += ", since many equal it"
+        yield Answer(QUESTION, "Yes", "good", evidence, chart="quantiles")
     else:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", furthest, chart="quantiles")
 
@@ -241,6 +282,7 @@ def _coverage(page: Page) -> Chart:
 ANALYSIS = Analysis(
     name="quantiles",
     ask=ask,
+    probes=(SHARES,),
     applies=lambda result: "quantile" in result.run.options,
     checks=(missed_levels, crossing, skill),
     answers=answers,

@@ -36,7 +36,7 @@ def test_cross_fitting_removes_the_flattery_of_choosing_on_the_same_rows():
 def test_ranks_are_not_said_to_pay_on_a_gain_that_is_noise():
     table = binary(1500).assign(points=lambda t: t.p * 1000)
     assert answer(evaluate(table, score="points", cost=1, value=5), "pay").answer == "Probably"
-    result = evaluate(table, score="points", cost=8.5, value=10)
+    result = evaluate(table, score="points", cost=7.6, value=10)
     decision = result.models[0].decision
     assert decision.gain_low < 0 < decision.cross_fitted_value < decision.high
     assert answer(result, "pay").answer == "Cannot tell yet"

@@ -153,3 +153,8 @@ def test_a_slow_decline_must_matter_on_the_scale_of_the_grades(step, declines):
         result = evaluate(table, grade="mark", id="item", history="runs")
     assert result.since_start[0].verdict == "worse"
     assert ("slow_decline" in codes(result)) == declines
+
+
+def test_a_system_that_fails_every_item_cannot_be_used():
+    recommendation = evaluate({"passed": [0] * 400}, grade="passed").recommendation
+    assert recommendation.text == "Do not use the model. It fails on all the items."

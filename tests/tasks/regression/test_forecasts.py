@@ -134,3 +134,21 @@ def test_without_a_flag_the_flag_is_named():
 def test_refusals(table, options, message):
     with pytest.raises(InputError, match=message):
         evaluate(pd.DataFrame(table), **options)
+
+
+def test_ranges_that_hold_only_on_average_are_found_out_by_slice():
+    table = forecast(6000)
+    width = np.where(table.region == "A", 0.25, 0.75)
+    uneven = table.assign(q10=table.q50 * np.exp(-width), q90=table.q50 * np.exp(width))
+    result = evaluate(uneven, quantile=QUANTILES, by="region")
+    assert [piece.value for piece in result.models[0].slices if piece.weak] == ["A"]
+    assert answer(result, "ranges").answer == "Not in every group"
+    assert answer(evaluate(table, quantile=QUANTILES, by="region"), "ranges").answer == "Yes"
+
+
+def test_ties_with_a_quantile_make_no_slice_weak():
+    rng = np.random.default_rng(0)
+    mean = rng.gamma(2, 0.4, 6000)
+    columns = {f"q{level}": stats.poisson.ppf(level / 100, mean) for level in (10, 50, 90)}
+    table = columns | {"y": rng.poisson(mean), "shop": rng.choice(list("ABCDEFGHIJKL"), 6000)}
+    assert "weak_slice" not in codes(evaluate(table, quantile=QUANTILES, by="shop"))
