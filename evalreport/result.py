@@ -321,6 +321,11 @@ class Difference:
     losses: int | None = None
     runs: tuple[str, ...] = ()  # the dates of the earlier runs that are the reference, if it is no model
 
+    @property
+    def measure(self) -> Measure:
+        """The difference with its interval, held against no difference at all."""
+        return Measure(self.difference, self.low, self.high, baseline=0.0)
+
     def withheld(self, reason: str) -> "Difference":
         """The same figures, from which nothing is concluded."""
         return replace(self, verdict=None, conclusion=None, rows_needed=None, reason=reason)

@@ -267,6 +267,14 @@ class Page:
         """A model's name in a legend or a header, which a lone model does not need."""
         return model.name if self.several else alone
 
+    def linked(self, model: ModelResult, measures: Sequence[Measure]) -> Series:
+        """A model's measures `in_order`, in its own colour."""
+        return in_order(measures, self.label(model), self.number_of(model.name))
+
+    def dotted(self, model: ModelResult, measures: Sequence[Measure]) -> Series:
+        """A model's measures `by_name`, in its own colour."""
+        return by_name(measures, self.label(model), self.number_of(model.name))
+
     def each(
         self, say: Callable[["Page", ModelResult], str], models: Sequence[ModelResult] | None = None
     ) -> str:
