@@ -13,7 +13,7 @@ from evalreport.common.wording import amount, count, decimal, percent
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import Mover
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
-from evalreport.core.page import Page, Row, between, description, in_order, sentences
+from evalreport.core.page import Page, Row, between, description, sentences
 from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.task import Measured, ModelScope, RunContext
@@ -362,15 +362,13 @@ def _reliability_lines(page: Page) -> Iterator[Series]:
     """What each model's bins predicted against what was observed in them, over any smooth curve."""
     for index, model in enumerate(page.models):
         points = [(row.mean_predicted, row.observed_rate, row.low, row.high) for row in model.calibration]
-        smooth = list(map(astuple, SMOOTH_CURVE.of(model)))
+        label, smooth = page.label(model), list(map(astuple, SMOOTH_CURVE.of(model)))
         if smooth:
             x, y, low, high = zip(*smooth, strict=True)
-            yield Series(x, y, page.label(model), index, "band", low, high)
+            yield Series(x, y, label, index, "band", low, high)
         if points:
             x, y, low, high = zip(*points, strict=True)
-            yield Series(
-                x, y, "" if smooth else page.label(model), index, "dots" if smooth else "linked", low, high
-            )
+            yield Series(x, y, "" if smooth else label, index, "dots" if smooth else "linked", low, high)
 
 
 def _chart(rules: CalibrationRules, page: Page) -> Chart:
@@ -400,11 +398,8 @@ def _gap_chart(rules: CalibrationRules, page: Page) -> Chart:
         value, low, high = (None if each is None else each - row.mean_predicted for each in figures)
         return Measure(value, low, high)
 
-    dots = [
-        replace(in_order(list(map(gap, model.calibration)), page.label(model), index), style="dots")
-        for index, model in enumerate(page.models)
-        if model.calibration
-    ]
+    lines = [page.linked(model, list(map(gap, model.calibration))) for model in page.models]
+    dots = [replace(line, style="dots") for line in lines if line.y]
     bins = max(len(model.calibration) for model in page.models)
     return Chart(
         "The gap in each bin",
@@ -476,6 +471,7 @@ def analysis(
         name="calibration",
         derive=derive,
         ask=ask,
+        asks_of_subsets=True,
         checks=(partial(miscalibrated, rules),),
         answers=partial(answers, rules),
         section=partial(build_section, rules),

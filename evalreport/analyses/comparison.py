@@ -4,62 +4,49 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from evalreport.common import wording
-from evalreport.common.wording import Numeral, count, counted, named, sentence, series
+from evalreport.common.wording import Numeral, count, named, sentence, series
 from evalreport.core.analysis import Analysis, Measurements
-from evalreport.core.gaps import Gap, Sides, margin_for
+from evalreport.core.gaps import Gap, margin_for
 from evalreport.core.inference import Mover, holm
 from evalreport.core.metric import Metric
 from evalreport.core.page import VERDICT_CELLS, Page, Row, Show, between, sample_of, sentences, size_of
-from evalreport.core.task import Measured, RunContext
+from evalreport.core.task import Measured
 from evalreport.report.document import Cell, Section, Table
-from evalreport.result import (
-    Answer,
-    AnswerTone,
-    Conclusion,
-    Difference,
-    Measure,
-    ModelResult,
-    Result,
-    failed_checks,
-)
+from evalreport.result import Answer, AnswerTone, Conclusion, Difference, ModelResult, Result, failed_checks
 
 # --- Better, worse, the same for any purpose, or unclear until there are so many rows.
 
 
 def gap_between(result: Result, measured: Measured, metric: Metric, model: str, other: str) -> Gap:
     """One model minus another, which is the first, the best or named by a gate."""
-    level = result.run.level
-    found = next(
-        c for c in measured.comparisons if (c.model, c.reference, c.metric) == (model, other, metric.key)
-    )
-    measures = {each.name: Mover.of(each.metrics[metric.key], level) for each in measured.models}
-    sides = Sides.of(measures[model], measures[other]) if metric.has_evidence(measured.outcomes) else None
+    level, found = result.run.level, measured.differences[model, other, metric.key]
+    scores = {each.name: Mover.of(each.metrics[metric.key], level) for each in measured.models}
+    sides = (scores[model], scores[other]) if metric.has_evidence(measured.outcomes) else (None, None)
     return Gap.of(metric, found, sides, result.data.rows, level)
 
 
-def concluded_together(
-    context: RunContext, gaps: Sequence[Gap], outcome_sd: float | None
-) -> list[Difference]:
-    """Each gap's conclusion beside its margin, with Holm's correction for their number."""
+def held_against(
+    other: str, names: Sequence[str], metric: Metric, result: Result, measurements: Measurements
+) -> dict[str, Difference]:
+    """Each of these models minus the other, concluded with Holm's correction for their number."""
+    context, concluded = measurements.context, {}
+    gaps = [gap_between(result, measurements.overall, metric, name, other) for name in names]
     survivors = holm([gap.gain.p_value if gap.gain else 1.0 for gap in gaps], context.alpha)
-    return [
-        gap.concluded(margin_for(context, gap, outcome_sd), tests=len(gaps), survives=survives)
-        for gap, survives in zip(gaps, survivors, strict=True)
-    ]
+    for name, gap, survives in zip(names, gaps, survivors, strict=True):
+        margin = margin_for(context, gap, result.data.outcome_sd)
+        concluded[name] = gap.concluded(margin, tests=len(gaps), survives=survives)
+    return concluded
 
 
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Each challenger against the first model, with Holm's correction over the challengers."""
-    context = measurements.context
     reference, *challengers = (model.name for model in result.models)
-    concluded = {}
-    for metric in context.task.metrics:
-        gaps = [gap_between(result, measurements.overall, metric, name, reference) for name in challengers]
-        differences = concluded_together(context, gaps, result.data.outcome_sd)
-        for name, found in zip(challengers, differences, strict=True):
+    comparisons = []
+    for metric in measurements.context.task.metrics:
+        for found in held_against(reference, challengers, metric, result, measurements).values():
             # Between models, a metric with a target has never had a verdict.
-            concluded[name, metric.key] = found if metric.sign else replace(found, verdict=None)
-    comparisons = [concluded[name, metric.key] for name in challengers for metric in context.task.metrics]
+            comparisons.append(found if metric.sign else replace(found, verdict=None))
+    comparisons.sort(key=lambda found: challengers.index(found.model))
     return replace(result, comparisons=tuple(comparisons))
 
 
@@ -85,11 +72,6 @@ def conclusion_of(found: Difference) -> Conclusion | None:
 def signed(metric: Metric) -> Show:
     """Shows a difference, with a plus sign if it has no minus."""
     return lambda value: Numeral.of(("+" if (value or 0) > 0 else "") + metric.show(value), {"": value})
-
-
-def as_measure(found: Difference) -> Measure:
-    """A difference, held against none."""
-    return Measure(found.difference, found.low, found.high, baseline=0.0)
 
 
 def cells(page: Page, found: Difference) -> list[Cell | str]:
@@ -146,7 +128,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     elif conclusion_of(main) == "same" and by_direction(page, model)["worse"]:
         word = "No, worse on some metrics"
     question = f"Is {named(model.name)} better than {named(main.reference)}?"
-    yield Answer(question, word, tone, sentence(_numbers(page, model)), measure=as_measure(main))
+    yield Answer(question, word, tone, sentence(_numbers(page, model)), measure=main.measure)
 
 
 def conclusion(page: Page, model: ModelResult) -> str:
@@ -192,7 +174,7 @@ def _numbers(page: Page, model: ModelResult) -> str:
         return f"{said}; {main.reason}"
     if main.wins is None:
         return said
-    return f"{said}; it wins on {counted(main.wins, words.unit, words.units)} and loses on {main.losses:,}"
+    return f"{said}; it wins on {words.counted(main.wins)} and loses on {main.losses:,}"
 
 
 def by_direction(page: Page, model: ModelResult) -> dict[str, list[str]]:
@@ -236,11 +218,11 @@ def _table(page: Page, model: ModelResult) -> Table:
     thresholds = set(map(page.task.operating_threshold, page.models))
     challengers = len(page.result.models) - 1
     note = sentences(
-        (f"Differences are paired on the same {page.task.words.units}.", True),
+        f"Differences are paired on the same {page.task.words.units}.",
         ("ROC-AUC has DeLong's test.", any(page.task.metric(found.metric).delong for found in own)),
         ("Metrics that need a threshold use each model's own, and these differ.", len(thresholds) > 1),
-        ("“The same” means that the whole interval is within the smallest difference that matters.", True),
-        ("The p-values are not corrected for the number of metrics or models.", True),
+        "“The same” means that the whole interval is within the smallest difference that matters.",
+        "The p-values are not corrected for the number of metrics or models.",
         (f"The conclusions have Holm's correction for {challengers} challengers.", challengers > 1),
     )
     caption = f"{model.name} minus {page.models[0].name}"

@@ -138,17 +138,16 @@ def few_events(measurements: Measurements) -> Iterator[Finding]:
     smallest = min(small, key=lambda at: outcomes.effective[at])
     rows = outcomes.informative[smallest]
     words = measurements.context.task.words
-    size = counted(rows, words.unit, words.units)
     subject = named(classes[smallest]) if classes else "The file"
     each = " of each class" if classes else ""
     advice = f"Gather at least {EVENTS_TO_TRUST} {words.units}{each} before relying on this."
     if not rows:
         text = f"{subject} has no rows"
     elif rows < EVENTS_TO_TRUST:
-        text = f"{subject} has only {size}"
+        text = f"{subject} has only {words.counted(rows)}"
     else:
         worth = int(outcomes.effective[smallest])
-        text = f"{subject} has {size}, but their uneven weights make them count like {worth}"
+        text = f"{subject} has {words.counted(rows)}, but their uneven weights make them count like {worth}"
         advice = "Check the largest weights, or gather more rows."
     if by_class and len(small) > 1:
         others = counted(len(small) - 1, "other class has", "other classes have")

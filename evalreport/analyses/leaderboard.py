@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evalreport.analyses.baseline import main_metrics, with_a_baseline
-from evalreport.analyses.comparison import concluded_together, conclusion_of, gap_between, signed
+from evalreport.analyses.comparison import conclusion_of, held_against, signed
 from evalreport.common.errors import InputError, did_you_mean, quoted
 from evalreport.common.wording import UNDEFINED, counted, named, series
 from evalreport.core import subgroup_tables
@@ -14,7 +14,7 @@ from evalreport.core.page import VERDICT_CELLS, Page, Row, between, description
 from evalreport.core.scoring import best_first
 from evalreport.core.task import RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
-from evalreport.result import Answer, Difference, ModelResult, Result, Standing
+from evalreport.result import Answer, ModelResult, Result, Standing
 
 # --- Ranks the models, and holds each against the best on the same rows.
 
@@ -36,13 +36,19 @@ def check_before_measuring(context: RunContext) -> None:
 
 def conclude(result: Result, measurements: Measurements) -> Result:
     """A model is tied with the best unless it is shown to trail it, by enough to matter."""
-    metric = _metric(result, measurements.context)
-    if metric is None or len(result.models) < FEWEST_TO_RANK:
-        return result
+    metric = measurements.context.task.metric(str(result.headline))
     values = [model.metrics[metric.key].value for model in result.models]
+    has_values = any(value is not None for value in values)
+    if measurements.context.options.rank_by and not has_values:
+        why = result.models[0].metrics[metric.key].reason
+        raise InputError(f"--rank-by: no model has {metric.key}, because {why}. Choose another metric.")
+    if not has_values or len(result.models) < FEWEST_TO_RANK:
+        return result
     ranked = [result.models[at] for at in best_first(metric, values)]
     in_order = [model.metrics[metric.key].value for model in ranked]
-    behind = _behind_the_best(result, measurements, metric, [model.name for model in ranked])
+    best, *others = (model.name for model in ranked)
+    # The best of many leads partly by luck, which Holm's correction over the others allows for.
+    behind = held_against(best, others, metric, result, measurements)
     standings = []
     for model in ranked:
         measure, gap = model.metrics[metric.key], behind.get(model.name)
@@ -53,27 +59,6 @@ def conclude(result: Result, measurements: Measurements) -> Result:
             Standing(model.name, rank, metric.key, measure.value, measure.low, measure.high, is_tied, gap)
         )
     return replace(result, leaderboard=tuple(standings))
-
-
-def _metric(result: Result, context: RunContext) -> Metric | None:
-    """The result's headline. None if there is nothing to rank."""
-    key = str(result.headline)
-    if any(model.metrics[key].value is not None for model in result.models):
-        return context.task.metric(key)
-    if context.options.rank_by:
-        why = result.models[0].metrics[key].reason
-        raise InputError(f"--rank-by: no model has {key}, because {why}. Choose another metric.")
-    return None
-
-
-def _behind_the_best(
-    result: Result, measurements: Measurements, metric: Metric, ranked: list[str]
-) -> dict[str, Difference]:
-    """The best of many leads partly by luck, which Holm's correction over the others allows for."""
-    best, *others = ranked
-    gaps = [gap_between(result, measurements.overall, metric, name, best) for name in others]
-    differences = concluded_together(measurements.context, gaps, result.data.outcome_sd)
-    return dict(zip(others, differences, strict=True))
 
 
 # --- The section "Leaderboard", and its row of the first screen.

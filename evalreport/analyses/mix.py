@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evalreport.common.wording import decimal, named, percent, series
+from evalreport.core.first_pass import Distributions
 from evalreport.core.page import Page, Row
 from evalreport.core.passes import one_pass
 from evalreport.core.task import RunContext
@@ -21,19 +22,19 @@ SHIFT_THAT_MATTERS = 0.1
 
 
 def compare(
-    context: RunContext, slicers: Sequence[Slicer], sides: Sequence[tuple[Engine, float]]
+    context: RunContext, slicers: Sequence[Slicer], *sides: Distributions
 ) -> tuple[ColumnStability, ...]:
-    """`sides` has the engine and the effective rows of the reference, and then of the reviewed rows."""
+    """`sides` are the reference, and then the reviewed rows."""
     if not slicers:
         return ()
-    weights = [_weights_by_cluster(engine, slicers) for engine, _ in sides]
+    weights = [_weights_by_cluster(side.engine, slicers) for side in sides]
     level = 1 - (1 - context.level) / len(slicers)  # Bonferroni's correction
     found = []
     for at, slicer in enumerate(slicers):
-        is_used = sum(side[at].sum(axis=1) for side in weights) > 0
+        is_used = sum(own[at].sum(axis=1) for own in weights) > 0
         then, now = (
-            Shares(side[at].sum(axis=1)[is_used] / side[at].sum(), rows, side[at][is_used])
-            for side, (_, rows) in zip(weights, sides, strict=True)
+            Shares(own[at].sum(axis=1)[is_used] / own[at].sum(), side.size.effective_rows, own[at][is_used])
+            for own, side in zip(weights, sides, strict=True)
         )
         names = [slicer.names[used][0] for used in np.flatnonzero(is_used)]
         bins = tuple(map(ShareBin, names, then.shares.tolist(), now.shares.tolist()))

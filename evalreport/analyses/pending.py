@@ -5,18 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalreport.analyses.periods import mean_outcomes
-from evalreport.analyses.stability import ComparedRows, compare
+from evalreport.analyses.periods import outcome_scores
+from evalreport.analyses.stability import compare
 from evalreport.common.wording import amount, count, counted, decimal, inline, named, percent, series
 from evalreport.core.analysis import KNOWN_ROWS, PENDING_ROWS, Analysis, Measurements, Sample
 from evalreport.core.expectation import Expected, Outlook
 from evalreport.core.first_pass import SCORES, Distributions, distributions
-from evalreport.core.inference import Mover, Weighted, pooled
+from evalreport.core.inference import pooled
 from evalreport.core.metric import EVENTS_TO_TRUST
 from evalreport.core.page import Page, Row, Show, between, description
 from evalreport.core.task import RunContext
 from evalreport.report.document import Block, Section, text
-from evalreport.result import Answer, Data, Finding, Measure, ModelResult, Part, Result, largest_class
+from evalreport.result import (
+    Answer,
+    Data,
+    Finding,
+    Measure,
+    ModelResult,
+    Part,
+    Result,
+    Stability,
+    largest_class,
+)
 from evalreport.stats.summary import Undefined
 
 EXPECTED = Part[Expected | None]("expected", None)
@@ -50,17 +60,13 @@ def _newest_periods_differ(measurements: Measurements) -> bool:
     """Any number of them, up to half, corrected for that choice."""
     context, overall = measurements.context, measurements.overall
     periods = [period for period in measurements.periods.values() if period.outcomes.total]
-    subjects, shift_matters = mean_outcomes(context, overall), context.task.mean_outcome.shift_matters
-    for subject in subjects:
-        scores = [
-            Weighted(estimate, period.outcomes.total)
-            for period in periods
-            if (estimate := Mover.of(mean_outcomes(context, period)[subject], context.level))
-        ]
+    by_subject, shift_matters = outcome_scores(measurements, periods), context.task.mean_outcome.shift_matters
+    for by_period in by_subject.values():
+        scores = list(by_period.values())
         splits = range(max(len(scores) // 2, 1), len(scores))
         for split in splits:
             before, after = pooled(scores[:split]), pooled(scores[split:])
-            is_shown = (after - before).p_value < context.alpha / (len(subjects) * len(splits))
+            is_shown = (after - before).p_value < context.alpha / (len(by_subject) * len(splits))
             if is_shown and shift_matters(after.value, before.value, overall.outcome_sd):
                 return True
     return False
@@ -107,13 +113,11 @@ UNLIKE = 0.1  # of PSI beyond its noise
 def conclude(result: Result, measurements: Measurements) -> Result:
     """Calibrate on this sample's own known rows if they are enough, and else on the reference's."""
     context, own = measurements.context, measurements.own
-    engine = own.scored_rows()
-    found = distributions(context, engine, [KNOWN_ROWS, PENDING_ROWS])
+    found = distributions(context, own.scored_rows(), [KNOWN_ROWS, PENDING_ROWS])
     known, pending = found.get(KNOWN_ROWS), found.get(PENDING_ROWS)
     findings = [*result.findings, *_only_one_class(result.data, context), *outcomes_stopped(measurements)]
     if known and pending:
-        sides = ComparedRows(engine, KNOWN_ROWS, known), ComparedRows(engine, PENDING_ROWS, pending)
-        findings += _unlike(result, context, sides)
+        findings += _unlike(result, compare(context, known, pending))
 
     basis = next(filter(_has_enough, [own, measurements.reference]), None)
     if basis and basis is not own:
@@ -173,9 +177,9 @@ def _only_one_class(data: Data, context: RunContext) -> Iterator[Finding]:
         yield Finding("rows_pending", "problem", text, advice, "pending")
 
 
-def _unlike(result: Result, context: RunContext, sides: Sequence[ComparedRows]) -> Iterator[Finding]:
+def _unlike(result: Result, stabilities: Sequence[Stability]) -> Iterator[Finding]:
     """Outcomes often come first, or only, for the rows that the model flagged."""
-    for model, found in zip(result.models, compare(context, *sides), strict=True):
+    for model, found in zip(result.models, stabilities, strict=True):
         if found.psi > found.noise + UNLIKE:
             text = (
                 f"The {share_pending(result.data)} of rows that are pending have other {found.of} "

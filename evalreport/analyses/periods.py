@@ -6,7 +6,9 @@ correction. Where there is none, each period is held against the rest, with Holm
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
 from evalreport.analyses.evidence import daily_dispersion
 from evalreport.common.wording import UNDEFINED, counted, decimal, named, sentence, series
@@ -16,7 +18,8 @@ from evalreport.core.contrasts import SKETCHES, ImpliedRanking, rules_out_a_larg
 from evalreport.core.inference import Mover, Weighted, drop_matters, holm, pooled
 from evalreport.core.metric import EVENTS_TO_TRUST, Metric
 from evalreport.core.page import Page, between, in_order
-from evalreport.core.task import Measured, Parts, RunContext, Task, steadied
+from evalreport.core.subgroup_tables import plotted
+from evalreport.core.task import Measured, Parts, PartScores, RunContext, Task, steadied
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table
 from evalreport.result import Answer, AnswerTone, BrierParts, Finding, Measure, ModelResult, Period, Result
 from evalreport.stats.intervals import critical, wilson
@@ -53,56 +56,54 @@ def mean_outcomes(context: RunContext, measured: Measured) -> dict[str, Measure]
     return class_shares(context.classes, outcomes.weight.tolist(), trials, context.level)
 
 
-@dataclass(frozen=True)
-class _Shift:
+class _Shift(NamedTuple):
     p_value: float
     matters: bool
     subject: str
-    by_period: dict[str, float]
+
+
+def outcome_scores(
+    measurements: Measurements, periods: Sequence[Measured], variance_factor: float = 1.0
+) -> dict[str, PartScores]:
+    """For each of the `mean_outcomes`, the periods in which it has an interval, by their numbers."""
+    context = measurements.context
+    scores: dict[str, PartScores] = {subject: {} for subject in mean_outcomes(context, measurements.overall)}
+    for number, period in enumerate(periods):
+        for subject, mean in mean_outcomes(context, period).items():
+            if estimate := Mover.of(mean, context.level):
+                scores[subject][number] = Weighted(estimate.inflated(variance_factor), period.outcomes.total)
+    return scores
 
 
 def _outcome_shift(measurements: Measurements, variance_factor: float) -> Finding | None:
     """Each period against the rest, with Holm's correction over periods and classes."""
-    context = measurements.context
-    tests = _tests(measurements, variance_factor)
-    significant = holm([test.p_value for test in tests], alpha(context))
-    found = [test for test, passed in zip(tests, significant, strict=True) if passed and test.matters]
-    if not found:
-        return None
-    clearest, outcome = min(found, key=lambda test: test.p_value), context.task.mean_outcome
-    values = clearest.by_period
-    lowest, highest = min(values, key=values.__getitem__), max(values, key=values.__getitem__)
-    text = (
-        f"The {outcome.subject.format(named(clearest.subject))} moves over time, between "
-        f"{outcome.show(values[lowest])} in {lowest} and {outcome.show(values[highest])} in {highest}."
-    )
-    return Finding("base_rate_shift", "warning", text, outcome.advice, "periods")
-
-
-def _tests(measurements: Measurements, variance_factor: float) -> list[_Shift]:
     context, overall = measurements.context, measurements.overall
     outcome = context.task.mean_outcome
-    usable = [
-        (name, period.outcomes.total, mean_outcomes(context, period))
+    usable = {
+        name: period
         for name, period in measurements.periods.items()
         if period.outcomes.informative.sum() >= EVENTS_TO_TRUST
-    ]
-    tests = []
-    for at, subject in enumerate(mean_outcomes(context, overall)):
-        scores = {}
-        for number, (_, weight, means) in enumerate(usable):
-            if estimate := Mover.of(means[subject], context.level):
-                scores[number] = Weighted(estimate.inflated(variance_factor), weight)
+    }
+    by_subject, tests = outcome_scores(measurements, list(usable.values()), variance_factor), []
+    for at, (subject, scores) in enumerate(by_subject.items()):
         events = overall.outcomes.events if outcome.measure else overall.outcomes.informative[at]
         if events < FEWEST_EVENTS_A_PERIOD * len(scores):
             continue
-        if context.has_lumpy_noise:
-            scores = steadied(scores)
-        by_period = {usable[number][0]: score.estimate.value for number, score in scores.items()}
-        for _, own, rest in contrasts.each_and_the_rest(scores):
+        for _, own, rest in contrasts.each_and_the_rest(steadied(context, scores)):
             matters = outcome.shift_matters(own.value, rest.value, overall.outcome_sd)
-            tests.append(_Shift((own - rest).p_value, matters, subject, by_period))
-    return tests
+            tests.append(_Shift((own - rest).p_value, matters, subject))
+    significant = compress(tests, holm([test.p_value for test in tests], alpha(context)))
+    found = [test for test in significant if test.matters]
+    if not found:
+        return None
+    subject, names = min(found, key=lambda test: test.p_value).subject, list(usable)
+    values = {names[number]: score.estimate.value for number, score in by_subject[subject].items()}
+    lowest, highest = min(values, key=values.__getitem__), max(values, key=values.__getitem__)
+    text = (
+        f"The {outcome.subject.format(named(subject))} moves over time, between "
+        f"{outcome.show(values[lowest])} in {lowest} and {outcome.show(values[highest])} in {highest}."
+    )
+    return Finding("base_rate_shift", "warning", text, outcome.advice, "periods")
 
 
 # --- Since when is a model weak?
@@ -123,7 +124,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     for index, model in enumerate(result.models):
         table = [_row(context.task, index, name, period) for name, period in measurements.periods.items()]
         models.append(replace(model, periods=tuple(table)))
-        parts = Parts(context, index, numbered, measurements.overall, "period", for_ranking)
+        parts = Parts(context, index, numbered, measurements.overall, for_ranking)
         of_means = replace(parts, variance_factor=for_means)
         metric = context.task.followed(model.metrics)
         parts = of_means if metric.in_units else parts
@@ -169,9 +170,8 @@ def _decay(parts: Parts, names: list[str], metric: Metric) -> Finding | None:
         f"{metric.inline} averages {metric.show(drop.after)} from {names[drop.first]} on, "
         f"and {metric.show(drop.before)} before"
     )
-    model = context.models[parts.index].name
     text = f"{'The model got worse' if context.task.rank_by else rules.decay}: {evidence}."
-    finding = Finding("ranking_dropped", "problem", text, RETRAIN, "periods", model, evidence)
+    finding = Finding("ranking_dropped", "problem", text, RETRAIN, "periods", parts.name, evidence)
     return with_case_mix(finding) if ImpliedRanking(parts).explanation(metric, later, earlier) else finding
 
 
@@ -180,13 +180,12 @@ def _drift(parts: Parts, names: list[str]) -> Finding | None:
     evidence = find_drift(parts, names) if find_drift else None
     if not evidence:
         return None
-    text, model = f"The predictions drifted: {evidence}.", parts.context.models[parts.index].name
-    advice = parts.context.task.mean_outcome.advice
-    return Finding("calibration_drift", "warning", text, advice, "periods", model, evidence)
+    text, advice = f"The predictions drifted: {evidence}.", parts.context.task.mean_outcome.advice
+    return Finding("calibration_drift", "warning", text, advice, "periods", parts.name, evidence)
 
 
 def _bad_spell(parts: Parts, names: list[str], metric: Metric) -> Finding | None:
-    tests, model = list(contrasts.against_the_rest(parts, metric)), parts.context.models[parts.index].name
+    tests = list(contrasts.against_the_rest(parts, metric))
     short = list(contrasts.weaknesses(tests, parts.context.finding_alpha).values())
     if not short:
         return None
@@ -196,7 +195,7 @@ def _bad_spell(parts: Parts, names: list[str], metric: Metric) -> Finding | None
     if others:
         text += f" It was also weak in {series([names[test.part] for test in others], 3)}."
     advice = "Find out what was different then, and whether it can happen again."
-    finding = Finding("weak_period", "warning", text, advice, "periods", model, evidence)
+    finding = Finding("weak_period", "warning", text, advice, "periods", parts.name, evidence)
     return with_case_mix(finding) if worst.is_case_mix and not others else finding
 
 
@@ -214,7 +213,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Is it stable over time?"""
     if not model.periods:
         return
-    metric, values = page.followed(), _comparable_scores(page, model)
+    metric, scores = page.followed(), _comparable_scores(page, model)
+    values = [score.estimate.value for score in scores]
     evidence = "No periods could be compared"
     if len(values) > 1:
         periods = counted(len(values), str(page.data.period))
@@ -229,7 +229,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         yield Answer(QUESTION, word, "mixed", evidence, chart="periods_outcome")
     elif len(values) < 2:
         yield Answer(QUESTION, "Cannot tell yet", "unknown", evidence)
-    elif _had_power(page, model):
+    elif _had_power(page, scores):
         yield Answer(QUESTION, "No decay found", "good", evidence)
     else:
         evidence += f"; too few {page.task.words.units} to rule out a large decay"
@@ -257,20 +257,19 @@ def lead(page: Page) -> str:
     return " ".join(said)
 
 
-def _comparable_scores(page: Page, model: ModelResult) -> list[float]:
-    """The headline value of each period that has the events and the interval to be compared."""
-    measures = subgroup_tables.plotted(page.followed(), model.periods)
-    return [measure.value for measure in measures if measure.value is not None and measure.low is not None]
-
-
-def _had_power(page: Page, model: ModelResult) -> bool:
-    """Whether the later half of the periods would have shown a large drop from the earlier half."""
-    metric, level, scores = page.followed(), page.result.run.level, []
-    for period, measure in zip(model.periods, subgroup_tables.plotted(metric, model.periods), strict=True):
-        if estimate := Mover.of(measure, level):
+def _comparable_scores(page: Page, model: ModelResult) -> list[Weighted]:
+    """The headline score of each period that has the events and the interval to be compared."""
+    scores = []
+    for period, measure in zip(model.periods, plotted(page.followed(), model.periods), strict=True):
+        if estimate := Mover.of(measure, page.result.run.level):
             scores.append(Weighted(estimate, period.events))
-    half = len(scores) // 2
-    return rules_out_a_large_drop(metric, pooled(scores[half:]), pooled(scores[:half]), level)
+    return scores
+
+
+def _had_power(page: Page, scores: Sequence[Weighted]) -> bool:
+    """Whether the later half of the periods would have shown a large drop from the earlier half."""
+    half, level = len(scores) // 2, page.result.run.level
+    return rules_out_a_large_drop(page.followed(), pooled(scores[half:]), pooled(scores[:half]), level)
 
 
 # --- The section "Over time".
@@ -294,6 +293,11 @@ def _time_axis(page: Page) -> Axis:
     return Axis("", names=[period.period for period in page.models[0].periods])
 
 
+def outcome_axis(page: Page) -> Axis:
+    """For a rate or a mean of the outcome."""
+    return Axis("Share" if page.data.classes else "Average", percent=bool(page.data.classes))
+
+
 def _outcome_chart(page: Page) -> Chart | None:
     outcome, periods = page.task.mean_outcome, page.models[0].periods
     if not page.data.label:
@@ -309,15 +313,13 @@ def _outcome_chart(page: Page) -> Chart | None:
     title, caption = "Predicted and observed", "A gap between the lines is miscalibration in that period."
     if len(lines) == 1 and not page.data.classes:
         title, caption = sentence(outcome.noun), f"With its {page.interval}, whatever the model says."
-    y = Axis("Share" if page.data.classes else "Average", percent=bool(page.data.classes))
-    return Chart(f"{title} over time", caption, _time_axis(page), y, lines, name="periods_outcome")
+    axes = _time_axis(page), outcome_axis(page)
+    return Chart(f"{title} over time", caption, *axes, lines, name="periods_outcome")
 
 
 def _score_chart(page: Page) -> Chart | None:
-    metric, lines = page.followed(), []
-    for index, model in enumerate(page.models):
-        measures = subgroup_tables.plotted(metric, model.periods)
-        lines.append(in_order(measures, page.label(model), index))
+    metric = page.followed()
+    lines = [page.linked(model, plotted(metric, model.periods)) for model in page.models]
     if all(value is None for value in lines[0].y):
         return None
     caption = f"With its {page.interval}. {subgroup_tables.direction(metric)}"

@@ -359,7 +359,7 @@ def analysis(
     """The question for one task. `family` raises `Undefined` for a model that it cannot correct."""
 
     def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-        if scope.in_detail and scope.summary.outcomes.events >= EVENTS_FOR_A_VERDICT:
+        if scope.summary.outcomes.events >= EVENTS_FOR_A_VERDICT:
             with suppress(Undefined):
                 yield fit(scope, family(scope))
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 from evalreport.analyses.comparison import gap_between
 from evalreport.analyses.evidence import daily_dispersion
 from evalreport.analyses.rating_scales import scale_of
-from evalreport.common.wording import counted, named, series
+from evalreport.common.wording import named, series
 from evalreport.core.analysis import Analysis, Measurements
 from evalreport.core.gaps import Gap, margin_for
 from evalreport.core.inference import holm
@@ -32,10 +33,9 @@ def conclude(result: Result, measurements: Measurements) -> Result:
                 p_values[place] = gap.gain.inflated(variance_factor).p_value
     # Any of the other models might have led, so each has its share of the alpha.
     are_clear = holm(list(p_values.values()), context.finding_alpha / (len(names) - 1))
-    lost = [place for place, is_clear in zip(p_values, are_clear, strict=True) if is_clear]
-    if not lost:
+    if not any(are_clear):
         return result
-    worst, *others = sorted(lost, key=p_values.__getitem__)
+    worst, *others = sorted(compress(p_values, are_clear), key=p_values.__getitem__)
     units, evidence = context.task.words.units, f"loses {worst}: {_numbers(gaps[worst], context.task.words)}"
     text = f"The model has the best score overall, but {evidence}."
     if others:
@@ -62,7 +62,7 @@ def _numbers(gap: Gap, words: TaskWords) -> str:
     said = f"{gap.metric.inline} {own}, against {others} for {named(found.reference)}"
     if found.wins is None or found.losses is None:
         return said
-    return f"{said}, with {counted(found.losses, words.unit, words.units)} lost and {found.wins:,} won"
+    return f"{said}, with {words.counted(found.losses)} lost and {found.wins:,} won"
 
 
 ANALYSIS = Analysis(name="reversals", applies=lambda result: len(result.models) > 1, conclude=conclude)

@@ -7,10 +7,10 @@ from evalreport.common.wording import count, sentence, series
 from evalreport.core import subgroup_tables
 from evalreport.core.analysis import Analysis, Measurements, Sample
 from evalreport.core.contrasts import rules_out_a_large_drop
-from evalreport.core.gaps import Gap, Sides
+from evalreport.core.gaps import Gap
 from evalreport.core.inference import Mover, Weighted, drop_matters, pooled
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.core.page import Page, Row, by_name, cell_of, sentences
+from evalreport.core.page import Page, Row, cell_of, sentences
 from evalreport.core.task import Measured, RunContext
 from evalreport.reading.splits import Stage
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section
@@ -88,10 +88,10 @@ class _Drops:
         before, after = self._scores(earlier), self._scores(later)
         if not (before and after):
             return None
-        old, new = pooled(list(before.values())), pooled(list(after.values()))
+        old, new = pooled(before.values()), pooled(after.values())
         level, difference = self.context.level, new - old
         found = Difference("", "", self.metric.key, difference.value, *difference.interval(level))
-        is_clear = Gap.of(self.metric, found, Sides(new, old), 0, level).is_clear(self.context.alpha)
+        is_clear = Gap.of(self.metric, found, (new, old), 0, level).is_clear(self.context.alpha)
         if not (is_clear and drop_matters(self.metric, new.value, old.value, DROP_THAT_MATTERS)):
             return None
         return f"{self.metric.inline} is {self._on(old, before)}, and {self._on(new, after)}"
@@ -169,7 +169,7 @@ def build_section(page: Page) -> Section | None:
             yield [sample.name, count(sample.rows), *(_cell(metric, sample) for metric in metrics)]
 
     note = sentences(
-        (f"Under each value is its {page.interval}.", True),
+        f"Under each value is its {page.interval}.",
         ("The rest of this report is about the last sample.", page.data.rows),
         ("These figures are not about the rows under review, which have no outcomes.", not page.data.rows),
     )
@@ -187,10 +187,7 @@ def _cell(metric: Metric, sample: SampleScores) -> Cell:
 
 def _chart(page: Page) -> Chart:
     metric = _headline(page)
-    dots = [
-        by_name(subgroup_tables.plotted(metric, SAMPLES.of(model)), page.label(model), index)
-        for index, model in enumerate(page.models)
-    ]
+    dots = [page.dotted(model, subgroup_tables.plotted(metric, SAMPLES.of(model))) for model in page.models]
     names = [sample.name for sample in SAMPLES.of(page.models[0])]
     caption = f"Each with its {page.interval}. {subgroup_tables.direction(metric)}"
     axes = Axis(metric.name), Axis("", names=names)

@@ -11,26 +11,18 @@ that was seen. Constant scores are never excused in that way.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from evalreport.analyses.rating_scales import (
-    BANDS,
-    METHOD,
-    band_of,
-    chart,
-    grades,
-    scale_of,
-    slices_of,
-    table,
-)
+from evalreport.analyses import rating_scales
+from evalreport.analyses.rating_scales import BANDS, band_of, grades, scale_of, slices_of
 from evalreport.analyses.segments import SEGMENTS
 from evalreport.common.wording import counted, named, sentence, series
 from evalreport.core import contrasts, subgroup_tables
 from evalreport.core.analysis import Analysis, Measurements
 from evalreport.core.contrasts import SKETCHES, ImpliedRanking, rows_look_alike
-from evalreport.core.inference import Mover, pooled
+from evalreport.core.inference import pooled
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.core.page import Page, by_name
+from evalreport.core.page import Page
 from evalreport.core.subgroup_tables import WHAT_A_COMPARISON_NEEDS
-from evalreport.core.task import GradeTest, Measured, Parts, Shortfall
+from evalreport.core.task import Measured, Parts, Shortfall
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
 from evalreport.result import Answer, AnswerTone, Finding, Measure, ModelResult, Result, Slice
 
@@ -46,11 +38,11 @@ def columns(measurements: Measurements, index: int) -> dict[str, Parts]:
         if not piece.is_circular:
             by_column.setdefault(piece.column, {})[at] = piece.measured
     context, overall = measurements.context, measurements.overall
-    return {name: Parts(context, index, measured, overall, "slice") for name, measured in by_column.items()}
+    return {name: Parts(context, index, measured, overall) for name, measured in by_column.items()}
 
 
-def find_weak_slices(result: Result, measurements: Measurements) -> Result:
-    """Give each model its table of slices, and a finding if any falls short."""
+def conclude(result: Result, measurements: Measurements) -> Result:
+    """Give each model its table of slices, and findings if any falls short or they belie the total."""
     tables, findings = [], list(result.findings)
     for index, model in enumerate(result.models):
         table, clearest_first = _judged(result, measurements, index)
@@ -62,7 +54,8 @@ def find_weak_slices(result: Result, measurements: Measurements) -> Result:
         replace(model, slices=tuple(table[at] for at in order))
         for model, table in zip(result.models, tables, strict=True)
     )
-    return replace(result, models=tuple(models), findings=tuple(findings))
+    result = replace(result, models=tuple(models))
+    return replace(result, findings=(*findings, *_disagreements(result, measurements)))
 
 
 def _judged(result: Result, measurements: Measurements, index: int) -> tuple[list[Slice], list[int]]:
@@ -70,27 +63,27 @@ def _judged(result: Result, measurements: Measurements, index: int) -> tuple[lis
     context, rules = measurements.context, measurements.context.task.subgroups
     headline = context.task.headline(result.models[index].metrics)
     table = list(_described(measurements, index))
-    tests, grade_tests, cleared = list[Shortfall](), list[GradeTest](), set[int]()
+    tests, back_tests, cleared = list[Shortfall](), list[Shortfall](), set[int]()
     for parts in columns(measurements, index).values():
         safest_first = grades(measurements, parts)
         if rules.back_test and safest_first:
             # A grade's rows are meant to be alike, so only ranking them worse than chance is a fault.
             tests += contrasts.against_a_constant(parts, [headline])
-            grade_tests += rules.back_test(parts, safest_first)
+            for test in rules.back_test(parts, safest_first):
+                at = test.shortfall.part
+                table[at] = replace(table[at], p_value=test.p_value)
+                back_tests.append(test.shortfall)
+                if test.cleared:
+                    cleared.add(at)
             for grade, at in enumerate(safest_first, 1):
                 table[at] = replace(table[at], grade=grade)
         else:
             tests += rules.slice_tests(parts, headline)
             cleared.update(_cleared(parts, context.task.followed(result.models[index].metrics)))
-    back_tests = [test.shortfall for test in grade_tests]
-    for test in grade_tests:
-        table[test.shortfall.part] = replace(table[test.shortfall.part], p_value=test.p_value)
-    cleared.update(test.shortfall.part for test in grade_tests if test.cleared)
     tested = {test.part for test in (*tests, *back_tests)}
     for at, piece in enumerate(measurements.slices):
-        table[at] = replace(
-            table[at], tested=at in tested, cleared=None if piece.is_circular else at in cleared
-        )
+        if not piece.is_circular:
+            table[at] = replace(table[at], tested=at in tested, cleared=at in cleared)
 
     # The back-test is exact and so errs on the safe side, which leaves it room for the whole level.
     shortfalls = contrasts.weaknesses(back_tests, context.alpha)
@@ -183,18 +176,16 @@ def _findings(model: str, headline: Metric, clearest_first: list[Slice]) -> Iter
 SKILL_KEPT = 0.25
 
 
-def find_disagreement(result: Result, measurements: Measurements) -> Result:
+def _disagreements(result: Result, measurements: Measurements) -> Iterator[Finding]:
     """Hold the mean over each column's slices against the total, with Bonferroni's correction."""
-    findings = list(result.findings)
     for index, model in enumerate(result.models):
         by_column = columns(measurements, index)
         for column, parts in by_column.items():
             alpha = measurements.context.alpha / len(by_column)
-            findings += _against_the_baseline(column, parts, model, alpha)
+            yield from _against_the_baseline(column, parts, model, alpha)
             # Bands of either model's score leave it nothing to rank by, and the other wins there by default.
             if index and not (scale_of(model, column) or scale_of(result.models[0], column)):
-                findings += _against_the_reference(column, parts, result, alpha / (len(result.models) - 1))
-    return replace(result, findings=tuple(findings))
+                yield from _against_the_reference(column, parts, result, alpha / (len(result.models) - 1))
 
 
 def _against_the_baseline(column: str, parts: Parts, model: ModelResult, alpha: float) -> Iterator[Finding]:
@@ -216,7 +207,7 @@ def _against_the_baseline(column: str, parts: Parts, model: ModelResult, alpha: 
         advice = f"Do not use it to choose among rows with the same {named(column)}."
         yield Finding("slices_disagree", "problem", text, advice, "slices", model.name, numbers)
         return
-    gain = pooled(list(scores.values()))
+    gain = pooled(scores.values())
     _, most = gain.interval(1 - alpha)
     is_ranking = metric.sign > 0 and metric == task.own_headline(model.metrics)
     if not is_ranking or scale_of(model, column) or most > SKILL_KEPT * (total.value - total.baseline):
@@ -234,7 +225,7 @@ def _against_the_baseline(column: str, parts: Parts, model: ModelResult, alpha: 
 
 def _is_beaten(parts: Parts, metric: Metric, alpha: float) -> bool:
     scores = parts.over_baseline(metric)
-    is_clear = bool(scores) and pooled(list(scores.values())).p_value < alpha
+    is_clear = bool(scores) and pooled(scores.values()).p_value < alpha
     return is_clear and contrasts.loses(metric, parts.mean(metric, scores))
 
 
@@ -242,16 +233,11 @@ def _against_the_reference(column: str, parts: Parts, result: Result, alpha: flo
     model, reference = result.models[parts.index], result.models[0]
     metric = parts.context.task.headline(model.metrics)
     wanted = (model.name, reference.name, metric.key)
-
-    def difference(at: int) -> Mover | None:
-        found = (c for c in parts.measured[at].comparisons if (c.model, c.reference, c.metric) == wanted)
-        return next((Mover.of_difference(c, result.run.level) for c in found), None)
-
     total = next(c for c in result.comparisons if (c.model, c.reference, c.metric) == wanted)
-    scores = parts.scores(difference)
+    scores = parts.over(reference.name, metric)
     if len(scores) < 2 or total.conclusion == "unclear":
         return
-    within = pooled(list(scores.values()))
+    within = pooled(scores.values())
     direction = "better" if within.value * metric.sign > 0 else "worse"
     if direction == total.conclusion or within.p_value >= alpha or abs(within.value) <= (total.margin or 0):
         return
@@ -281,11 +267,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
 
 
 def _answer(page: Page, model: ModelResult) -> tuple[str, AnswerTone, str]:
-    words, names = (
-        page.task.words,
-        list(dict.fromkeys(piece.column for piece in model.slices if piece.tested)),
-    )
-    tested = f"{counted(_tested(model), 'group')} by {series(names)}"
+    words = page.task.words
+    tested = f"{counted(_tested(model), 'group')} by {series(_tested_columns(model))}"
     if disagreement := page.finding("slices_disagree", model, "slices"):
         return "No, not inside them", "bad", sentence(str(disagreement.evidence))
     if weak := sum(piece.weak for piece in model.slices):
@@ -334,13 +317,17 @@ def _tested(model: ModelResult) -> int:
     return sum(piece.tested for piece in model.slices)
 
 
+def _tested_columns(model: ModelResult) -> list[str]:
+    return list(dict.fromkeys(piece.column for piece in model.slices if piece.tested))
+
+
 def _not_ruled_out(model: ModelResult) -> str:
     cleared = [piece.cleared for piece in model.slices if piece.cleared is not None]
     return f"{cleared.count(False)} of {counted(len(cleared), 'group')} had too few rows to be sure"
 
 
 def _had_power(model: ModelResult) -> bool:
-    for column in {piece.column for piece in model.slices if piece.tested}:
+    for column in _tested_columns(model):
         pieces = slices_of(model, column)
         cleared = sum(piece.rows for piece in pieces if piece.cleared is not False)
         if cleared < ROWS_CLEARED * sum(piece.rows for piece in pieces):
@@ -386,12 +373,12 @@ def build_section(page: Page) -> Section:
         if not all(scale_of(model, name) for model in page.models)
     ]
     weak_first = sorted(columns, key=lambda column: not _faults(column))
-    charts = [chart(page, name) for name in scales]
+    charts = [rating_scales.chart(page, name) for name in scales]
     charts += [chart for column in weak_first for chart in _charts(page, column)]
     blocks: list[Block] = [Figures(charts)] if charts else []
     if scales:
-        blocks.append(text(METHOD, "small"))
-    blocks += [table(page, name) for name in scales]
+        blocks.append(text(rating_scales.METHOD, "small"))
+    blocks += [rating_scales.table(page, name) for name in scales]
     if columns or not scales:
         blocks.append(text(f"{_METHOD} {subgroup_tables.note(page, 'slice')}", "small"))
     blocks += [_table(page, column) for column in columns]
@@ -443,9 +430,8 @@ def _chart(page: Page, metric: Metric, column: Column, names: Axis) -> Chart:
     reference, name = page.models[0], column[0][0].column
     line = reference.metrics[metric.key].value if metric.target is None else metric.target
     series = [Series([line, line], [-1, len(names.names)], style="dashed")]
-    for index, model in enumerate(page.models):
-        measures = [piece.metrics[metric.key] for piece in column[index]]
-        series.append(by_name(measures, page.label(model), index))
+    for model, pieces in zip(page.models, column, strict=True):
+        series.append(page.dotted(model, [piece.metrics[metric.key] for piece in pieces]))
     whose = f" for {reference.name}" if page.several else ""
     how_to_read = f"The dashed line is all rows{whose}. {subgroup_tables.direction(metric)}"
     if metric.target is not None:
@@ -457,15 +443,11 @@ def _chart(page: Page, metric: Metric, column: Column, names: Axis) -> Chart:
 # --- The question as a whole.
 
 
-def _conclude(result: Result, measurements: Measurements) -> Result:
-    return find_disagreement(find_weak_slices(result, measurements), measurements)
-
-
 ANALYSIS = Analysis(
     name="slices",
     probes=(SKETCHES, BANDS),
     applies=lambda result: "by" in result.run.options,
-    conclude=_conclude,
+    conclude=conclude,
     answers=answers,
     section=build_section,
 )

@@ -9,7 +9,7 @@ beyond its noise: that of its predicted classes, or that of its confidence.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -23,7 +23,7 @@ from evalreport.core.page import Page, Row
 from evalreport.core.passes import one_pass
 from evalreport.core.summaries import Key
 from evalreport.core.task import RunContext
-from evalreport.engines import Engine, Subset
+from evalreport.engines import Engine
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series
 from evalreport.result import (
     Answer,
@@ -81,20 +81,11 @@ HIDDEN = 1.25  # times the PSI of the deciles, with bins for the ends
 DRAWN_BINS = 30
 
 
-@dataclass(frozen=True)
-class ComparedRows:
-    """Some rows, and how the outputs are spread over them."""
-
-    engine: Engine
-    subset: Subset
-    found: Distributions
-
-
-def compare(context: RunContext, reference: ComparedRows, now: ComparedRows) -> list[Stability]:
+def compare(context: RunContext, reference: Distributions, now: Distributions) -> list[Stability]:
     """For each model, the aspect of its output that has moved furthest beyond its noise."""
     edges = {
         key: np.arange(len(context.classes) - 1) + 0.5 if key[1] == CLASSES else decile_edges(histogram)
-        for key, histogram in reference.found.histograms.items()
+        for key, histogram in reference.histograms.items()
     }
     deciles = _compared(context, reference, now, edges)
     # Deciles hide a change in the few rows that people act on, so an end that has moved gets its own bin.
@@ -104,7 +95,7 @@ def compare(context: RunContext, reference: ComparedRows, now: ComparedRows) -> 
     found = deciles | {key: own for key, own in finer.items() if own[0].psi > HIDDEN * deciles[key][0].psi}
 
     def of_aspects(index: int) -> Iterator[Stability]:
-        for aspect, _ in aspects(context, index):
+        for aspect in aspects(context, index):
             yield replace(found[index, aspect][0], extreme=deciles[index, aspect][0].extreme)
 
     def size_of_move(found: Stability) -> tuple[bool, float]:
@@ -114,9 +105,9 @@ def compare(context: RunContext, reference: ComparedRows, now: ComparedRows) -> 
 
 
 def _compared(
-    context: RunContext, reference: ComparedRows, now: ComparedRows, edges: Mapping[Key, Array]
+    context: RunContext, reference: Distributions, now: Distributions, edges: Mapping[Key, Array]
 ) -> dict[Key, tuple[Stability, list[float]]]:
-    sides = [(side.found, _by_cluster(context, side, edges)) for side in (reference, now)]
+    sides = [(side, _by_cluster(context, side, edges)) for side in (reference, now)]
     return {key: _stability(context, key, own, sides) for key, own in edges.items()}
 
 
@@ -163,24 +154,21 @@ def _what(context: RunContext, key: Key) -> str:
     return "scores" if context.task.mean_outcome.measure else "confidences"
 
 
-def _by_cluster(context: RunContext, side: ComparedRows, edges: Mapping[Key, Array]) -> dict[Key, Keyed]:
+def _by_cluster(context: RunContext, side: Distributions, edges: Mapping[Key, Array]) -> dict[Key, Keyed]:
     """Each cluster's weight in each bin. Empty for rows that have no clusters."""
     if not context.options.cluster:
         return {}
     most_cells = side.engine.budget(len(edges), 1).cluster_sums
 
     def summarise(rows: Rows) -> dict[Key, Keyed]:
-        if rows.cluster is None:
-            return {}
         found: dict[Key, Keyed] = {}
-        for index, view in enumerate(context.views(rows)):
-            for aspect, term in aspects(context, index):
-                own = edges.get((index, aspect))
-                if own is None:
-                    continue
-                bins = np.searchsorted(own, term(view))
-                columns = (rows.weighted(bins == at) for at in range(len(own) + 1))
-                found[index, aspect] = Keyed.of(rows.cluster, columns, most_cells)
+        if rows.cluster is None:
+            return found
+        views = context.views(rows)
+        for (index, aspect), own in edges.items():
+            bins = np.searchsorted(own, aspects(context, index)[aspect](views[index]))
+            columns = (rows.weighted(bins == at) for at in range(len(own) + 1))
+            found[index, aspect] = Keyed.of(rows.cluster, columns, most_cells)
         return found
 
     return side.engine.run({side.subset: one_pass(summarise)})[side.subset]
@@ -289,8 +277,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
         with_psi = tuple(replace(each, psi=psi_of.get(each.period)) for each in model.periods)
         models.append(replace(model, stability=stability, periods=with_psi))
         findings += _score_shift(result, reference, model.name, stability)
-    sides = [(side.engine, side.found.size.effective_rows) for side in (then, now)]
-    columns = mix.compare(context, measurements.own.watched, sides)
+    columns = mix.compare(context, measurements.own.watched, then, now)
     findings += mix.findings(columns, reference.name)
     return replace(
         result, data=replace(result.data, stability=columns), models=tuple(models), findings=tuple(findings)
@@ -317,25 +304,23 @@ def _score_shift(result: Result, reference: Sample, model: str, stability: Stabi
         yield Finding("score_shift", "warning", text, advice, "stability", model, numbers)
 
 
-def _by_period(context: RunContext, reference: ComparedRows, engine: Engine) -> list[list[PeriodShift]]:
+def _by_period(context: RunContext, reference: Distributions, engine: Engine) -> list[list[PeriodShift]]:
     """For each model, each period that has a scored row."""
     names = context.calendar.names if context.calendar else []
     found = distributions(context, engine, [(1, at) for at in range(len(names))]) if names else {}
     shifts: list[list[PeriodShift]] = [[] for _ in context.models]
     for at, name in enumerate(names):
         if rows := found.get((1, at)):
-            compared = compare(context, reference, ComparedRows(engine, (1, at), rows))
-            for own, stability in zip(shifts, compared, strict=True):
+            for own, stability in zip(shifts, compare(context, reference, rows), strict=True):
                 own.append(PeriodShift(name, stability.psi, stability.noise, stability.shifted))
     return shifts
 
 
-def _side(context: RunContext, sample: Sample) -> ComparedRows:
-    engine = sample.scored_rows()
-    found = distributions(context, engine, [None]).get(None)
+def _side(context: RunContext, sample: Sample) -> Distributions:
+    found = distributions(context, sample.scored_rows(), [None]).get(None)
     if found is None:
         raise InputError(f"No row of {sample.name} has both a weight and every model's output. Check it.")
-    return ComparedRows(engine, None, found)
+    return found
 
 
 # --- The section "Stability".

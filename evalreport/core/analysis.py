@@ -174,9 +174,10 @@ class Analysis:
 
     name: str  # also its section's
 
-    # Measuring: for each model, on all rows and on each slice and period.
+    # Measuring, for each model. `derive` and the probes are offered each slice and period too.
     derive: Callable[[ModelScope, ModelResult], ModelResult] | None = None  # from the first pass alone
     ask: Callable[[ModelScope, ModelResult], Iterable[Question[Update]]] | None = None  # in further passes
+    asks_of_subsets: bool = False  # or else `ask` runs on all rows only
     probes: tuple[Probe[Any], ...] = ()  # of the subset as a whole
 
     # The remaining steps run only where it applies.

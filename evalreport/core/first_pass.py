@@ -1,6 +1,6 @@
 """The first pass over the rows: sums and histograms for each model, and the same for the baselines."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from evalreport.core.analysis import KNOWN_ROWS
 from evalreport.core.expectation import Size
-from evalreport.core.passes import on_completed
+from evalreport.core.passes import Completion, as_they_are, on_completed, one_pass
 from evalreport.core.summaries import (
     Baseline,
     Baselines,
@@ -167,19 +167,21 @@ SCORES, CLASSES = "scores", "predicted classes"
 
 @dataclass(frozen=True)
 class Distributions:
-    """A histogram for each model and each aspect of its output."""
+    """Some of an engine's rows, with a histogram for each model and each aspect of its output."""
 
+    engine: Engine
+    subset: Subset
     size: Size
     histograms: Histograms
 
 
-def aspects(context: RunContext, index: int) -> Iterator[tuple[str, Term]]:
+def aspects(context: RunContext, index: int) -> dict[int | str, Term]:
     """One score a row says it all. Among several classes, the choice and the score behind it both count."""
-    kind = context.models[index].kind
-    if kind != "label":
-        yield SCORES, _score
-    if kind == "label" or context.task.mean_outcome.measure is None:
-        yield CLASSES, _predicted_class
+    if context.models[index].kind == "label":
+        return {CLASSES: _predicted_class}
+    if context.task.mean_outcome.measure is None:
+        return {SCORES: _score, CLASSES: _predicted_class}
+    return {SCORES: _score}
 
 
 def _score(view: View) -> Array:
@@ -202,28 +204,23 @@ def distributions(
     wanted = [
         HistogramRequest(key=(index, aspect), score=term, gives_quantiles=aspect == SCORES)
         for index in range(len(context.models))
-        for aspect, term in aspects(context, index)
+        for aspect, term in aspects(context, index).items()
     ]
     with_hits = [replace(request, hit=hit) for request in wanted] if context.classes else wanted
     within_budget = replace(context, budget=engine.budget(len(subsets), len(wanted)))
-    jobs = {
-        subset: _of_known_rows(within_budget, with_hits)
-        if subset == KNOWN_ROWS
-        else _distributions_of(within_budget, wanted)
-        for subset in subsets
-    }
-    return {subset: found for subset, found in engine.run(jobs).items() if found}
 
+    def of_subset(subset: Subset) -> Job[Distributions | None]:
+        complete: Completion = as_they_are
+        requests = wanted
+        if subset == KNOWN_ROWS:
+            complete = yield from within_budget.completion("sample")
+            requests = with_hits
+        count = first_count(within_budget, requests)
+        size, first = yield from on_completed(complete, one_pass(lambda rows: (Size.of(rows), count(rows))))
+        if not size.weight:
+            return None
+        histograms, _ = yield from on_completed(complete, refine(within_budget, requests, first))
+        return Distributions(engine, subset, size, histograms)
 
-def _of_known_rows(context: RunContext, requests: Sequence[HistogramRequest]) -> Job[Distributions | None]:
-    complete = yield from context.completion("sample")
-    return (yield from on_completed(complete, _distributions_of(context, requests)))
-
-
-def _distributions_of(context: RunContext, requests: Sequence[HistogramRequest]) -> Job[Distributions | None]:
-    count = first_count(context, requests)
-    size, first = yield lambda rows: (Size.of(rows), count(rows))
-    if not size.weight:
-        return None
-    histograms, _ = yield from refine(context, requests, first)
-    return Distributions(size, histograms)
+    found = engine.run({subset: of_subset(subset) for subset in subsets})
+    return {subset: own for subset, own in found.items() if own}

@@ -18,6 +18,7 @@ BY_SIZE_ALONE = (
     f"one score is over {WILD_RATIO} times as far from perfect as the other's interval reaches, "
     "which counts however noisy a few wild errors make the difference"
 )
+Sides = tuple[Mover | None, Mover | None]  # the two scores of a difference, each with its own noise
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,16 @@ class Gap:
     by_size: Verdict | None = None  # see `_verdict_by_size`
 
     @classmethod
-    def of(cls, metric: Metric, found: Difference, sides: "Sides | None", rows: int, level: float) -> "Gap":
-        """Judge a difference. `sides` is None where there is too little evidence for a verdict."""
-        difference = Mover.of_difference(found, level)
+    def of(cls, metric: Metric, found: Difference, sides: Sides, rows: int, level: float) -> "Gap":
+        """Judge a difference. A side is None where there is too little evidence for a verdict."""
+        difference, (own, other) = Mover.of(found.measure, level), sides
         if metric.lacks_direction:
             why = 'its direction is not known; state it with @evalreport.metric(best="low") or "high"'
             return cls(metric, replace(found, reason=why), None, rows, level)
-        if sides is None or difference is None:
+        if not (difference and own and other):
             return cls(metric, found, None, rows, level)
-        gain = _gain(metric, difference, sides)
-        return cls(metric, found, gain, rows, level, _verdict_by_size(metric, sides, level))
+        gain = _gain(metric, difference, own, other)
+        return cls(metric, found, gain, rows, level, _verdict_by_size(metric, own, other, level))
 
     @property
     def judged(self) -> Difference:
@@ -103,19 +104,6 @@ class Gap:
         return int(math.ceil(needed / step) * step)
 
 
-@dataclass(frozen=True)
-class Sides:
-    """The two scores of a difference, each with its own noise."""
-
-    own: Mover
-    other: Mover
-
-    @classmethod
-    def of(cls, own: Mover | None, other: Mover | None) -> "Sides | None":
-        """Return None unless both scores have an interval."""
-        return cls(own, other) if own and other else None
-
-
 def default_margin(metric: Metric, reference: float, outcome_sd: float | None) -> float:
     """The smallest difference that matters, unless --margin says otherwise."""
     if metric.target is not None:
@@ -134,29 +122,29 @@ def _shortfall(metric: Metric, value: float) -> float:
     return abs(value - metric.perfect)
 
 
-def _verdict_by_size(metric: Metric, sides: Sides, level: float) -> Verdict | None:
+def _verdict_by_size(metric: Metric, own: Mover, other: Mover, level: float) -> Verdict | None:
     """Call a score worse if it is `WILD_RATIO` times as far from perfect as the other's interval reaches.
 
     One wild error adds as much to the standard error of a mean loss as to the mean, so t stays near 1
     however large the error is. This is a rule of thumb and not a test: it changes no interval or p-value.
     """
 
-    def dwarfs(score: Mover, other: Mover) -> bool:
-        reach = max(_shortfall(metric, end) for end in other.interval(level))
+    def dwarfs(score: Mover, rival: Mover) -> bool:
+        reach = max(_shortfall(metric, end) for end in rival.interval(level))
         return _shortfall(metric, score.value) > WILD_RATIO * reach
 
     if not metric.is_unbounded_loss:
         return None
-    if dwarfs(sides.own, sides.other):
+    if dwarfs(own, other):
         return "worse"
-    return "better" if dwarfs(sides.other, sides.own) else None
+    return "better" if dwarfs(other, own) else None
 
 
-def _gain(metric: Metric, difference: Mover, sides: Sides) -> Mover:
+def _gain(metric: Metric, difference: Mover, own: Mover, other: Mover) -> Mover:
     if metric.target is None:
         return difference if metric.sign > 0 else -difference
     # Better means nearer the target. Across it, the two distances do not share their noise.
-    own, other = sides.own - Mover(metric.target), sides.other - Mover(metric.target)
+    own, other = own - Mover(metric.target), other - Mover(metric.target)
     toward = -difference if own.value > 0 else difference
     if own.value * other.value >= 0:
         return toward

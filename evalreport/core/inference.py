@@ -1,12 +1,12 @@
 """Tests between independent estimates. They work from intervals, so they also serve stored results."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from evalreport.core.metric import Metric
-from evalreport.result import Difference, Measure, Verdict
+from evalreport.result import Measure, Verdict
 from evalreport.stats.intervals import critical, two_sided_p
 
 
@@ -56,11 +56,6 @@ class Mover:
         z = critical(level)
         return cls(measure.value, (measure.value - measure.low) / z, (measure.high - measure.value) / z)
 
-    @classmethod
-    def of_difference(cls, found: Difference, level: float) -> "Mover | None":
-        """Recover the standard errors from a difference's interval, or return None if it has none."""
-        return cls.of(Measure(found.difference, found.low, found.high), level)
-
     def inflated(self, variance_factor: float) -> "Mover":
         """Return this estimate with its variance on each side multiplied by the factor."""
         return Mover(self.value, self.down * math.sqrt(variance_factor), self.up * math.sqrt(variance_factor))
@@ -91,7 +86,7 @@ class Weighted(NamedTuple):
     weight: float
 
 
-def pooled(parts: Sequence[Weighted]) -> Mover:
+def pooled(parts: Collection[Weighted]) -> Mover:
     """Return the weighted mean of independent estimates, Σwx/Σw.
 
     On each side its standard error is √Σ(w·se)²/Σw, which is MOVER for a linear combination. The weights are

@@ -7,7 +7,7 @@ the baseline is the outputs in a random order.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -32,7 +32,7 @@ from evalreport.core.scoring import NO_INTERVAL, pairs_to_compare
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Measured, RunContext
 from evalreport.engines import Engine, Job
-from evalreport.result import Difference, Measure, ModelResult, OwnMetric
+from evalreport.result import Difference, Measure, OwnMetric
 from evalreport.stats import bootstrap
 from evalreport.stats.rows import Array, Rows
 
@@ -69,14 +69,11 @@ def _arguments(context: RunContext, rows: Rows, *, takes_classes: bool) -> list[
     ]
 
 
-def with_own_metrics(
-    context: RunContext, summaries: Summaries, extent: Extent, measured: Measured
-) -> Job[Measured]:
-    """Fill in each own metric's measures and differences."""
+def fill_in_own(context: RunContext, summaries: Summaries, extent: Extent, measured: Measured) -> Job[None]:
+    """Enter each own metric's measures and differences among a subset's figures."""
     rows = yield one_by_one
     for function in context.own_functions:
-        measured = _Resampled(context, summaries, extent, function, rows).filled_in(measured)
-    return measured
+        _Resampled(context, summaries, extent, function, rows).fill_in(measured)
 
 
 class _Resampled:
@@ -156,25 +153,20 @@ class _Resampled:
         judged = verdict(gap.low, gap.high, self.metric.sign)
         return replace(measure, verdict=judged), replace(gap, verdict=judged)
 
-    def _comparisons(self, models: list[ModelResult]) -> Iterator[Difference]:
-        values = [model.metrics[self.metric.key].value for model in models]
-        for index, other in pairs_to_compare(self.context, self.metric, self.extent, values):
-            yield self._difference(index, other, self.context.models[other].name)
-
-    def filled_in(self, measured: Measured) -> Measured:
-        """The subset's figures with this metric's."""
-        key, models = self.metric.key, []
-        for index, model in enumerate(measured.models):
-            measure, gap = self._judged(index)
-            models.append(replace(model, metrics=model.metrics | {key: measure}))
+    def fill_in(self, measured: Measured) -> None:
+        key, models = self.metric.key, measured.models
+        for index, model in enumerate(models):
+            model.metrics[key], gap = self._judged(index)
             if gap:
-                measured.against_baseline[index][key] = gap
+                measured.differences[model.name, None, key] = gap
             if self.rows.mark is not None:
                 sums = bootstrap.influence_by_bucket(self.rows.mark, partial(self._value, index))
                 if np.isfinite(sums).all():
                     measured.bucket_sums[index][key] = sums
-        others = [found for found in measured.comparisons if found.metric != key]
-        return replace(measured, models=models, comparisons=[*others, *self._comparisons(models)])
+        values = [model.metrics[key].value for model in models]
+        for index, other in pairs_to_compare(self.context, self.metric, self.extent, values):
+            found = self._difference(index, other, models[other].name)
+            measured.differences[found.model, found.reference, key] = found
 
 
 # --- Tries a user's functions on the rows before anything is measured, and learns which way each points.

@@ -10,8 +10,8 @@ from evalreport.core.inference import verdict
 from evalreport.core.metric import Metric
 from evalreport.core.passes import Question
 from evalreport.core.summaries import Baseline, Summaries
-from evalreport.core.task import Extent, RunContext
-from evalreport.result import Difference, Measure
+from evalreport.core.task import Extent, Measured, RunContext
+from evalreport.result import Difference, Measure, ModelResult
 from evalreport.stats import buckets, intervals
 from evalreport.stats.buckets import BUCKETS
 from evalreport.stats.estimators import by_pattern
@@ -90,9 +90,8 @@ class _Rival:
         confusion = baseline.summary.confusion
         flags = confusion is not None and confusion.predicted[1] > 0
         is_fair = metric.verdict == "always" or (metric.verdict == "if the baseline flags" and flags)
-        if metric.sign and is_fair:
-            return cls(_unsigned_zero(estimate.value), baseline.on_rows(estimate.influence))
-        return cls(_unsigned_zero(estimate.value), judges=False)
+        influence = baseline.on_rows(estimate.influence) if metric.sign and is_fair else None
+        return cls(_unsigned_zero(estimate.value), influence, judges=influence is not None)
 
 
 def _rivals(metric: Metric, summaries: Summaries) -> list[_Rival]:
@@ -187,7 +186,20 @@ class Scorer:
             if index in own and other in own:
                 yield (key, index, "model", other), own[index] - own[other]
 
-    def measure(self, index: int, moments: InfluenceMoments) -> tuple[Measure, Difference | None]:
+    def fill_in(self, measured: Measured, sums: _Sums) -> None:
+        """Enter this metric's measures and differences among a subset's figures."""
+        key, models = self.metric.key, measured.models
+        for index, model in enumerate(models):
+            model.metrics[key], gap = self._measure(index, sums.moments)
+            if gap:
+                measured.differences[model.name, None, key] = gap
+            if (index, key) in sums.by_bucket:
+                measured.bucket_sums[index][key] = sums.by_bucket[index, key]
+        for index, other in self.pairs:
+            found = self._difference(index, other, models, sums)
+            measured.differences[found.model, found.reference, key] = found
+
+    def _measure(self, index: int, moments: InfluenceMoments) -> tuple[Measure, Difference | None]:
         """One model's measure, and its difference from the harder baseline, if that deserves a verdict."""
         metric, estimate, baseline = self.metric, self.estimates[index], self.rivals[0]
         if isinstance(estimate, str):
@@ -231,12 +243,11 @@ class Scorer:
             name, "baseline", metric.key, difference, low, high, verdict=judged, reference_value=rival.value
         )
 
-    def difference(self, index: int, other: int, measures: list[Measure], sums: _Sums) -> Difference:
+    def _difference(self, index: int, other: int, models: list[ModelResult], sums: _Sums) -> Difference:
         """One model minus another, paired on the same rows."""
-        metric, models, own, reference = self.metric, self.context.models, measures[index], measures[other]
-        blank = Difference(
-            models[index].name, models[other].name, metric.key, reference_value=reference.value, paired=True
-        )
+        metric, names = self.metric, (models[index].name, models[other].name)
+        own, reference = models[index].metrics[metric.key], models[other].metrics[metric.key]
+        blank = Difference(*names, metric.key, reference_value=reference.value, paired=True)
         if metric.counts_wins:
             wins, losses = map(int, sums.tallies[metric.key, index, other])
             blank = replace(blank, wins=wins, losses=losses)
@@ -268,16 +279,6 @@ class Scorer:
         return moments.noise((self.metric.key, index, "model", other)).widened(add_two)
 
 
-@dataclass(frozen=True)
-class Scores:
-    """Each model's metrics by their keys, and its paired differences."""
-
-    by_model: list[dict[str, Measure]]
-    comparisons: list[Difference]
-    against_baseline: list[dict[str, Difference]]  # for the metrics that get a verdict
-    bucket_sums: list[dict[str, Array]]
-
-
 def _sums(context: RunContext, scorers: Sequence[Scorer], views: list[View]) -> _Sums:
     rows, by_bucket, tallies = views[0].rows, {}, Tallies()
     bucket = None if rows.mark is None else buckets.bucket_of(rows.mark)
@@ -294,7 +295,7 @@ def _sums(context: RunContext, scorers: Sequence[Scorer], views: list[View]) -> 
     return _Sums(InfluenceMoments.of(influences(), rows, context.budget.cluster_sums), by_bucket, tallies)
 
 
-def score(context: RunContext, summaries: Summaries, extent: Extent) -> Question[Scores]:
+def score(context: RunContext, summaries: Summaries, extent: Extent) -> Question[Measured]:
     """One pass over the rows' influence values gives the noise of everything."""
     scorers = [Scorer(context, metric, summaries, extent) for metric in context.task.metrics]
 
@@ -306,27 +307,16 @@ def score(context: RunContext, summaries: Summaries, extent: Extent) -> Question
         return [_sums(context, on_rows, views), _sums(context, on_decisions, patterns)]
 
     of_rows, of_decisions = yield summarise
-    models = range(len(context.models))
-    scores = Scores([{} for _ in models], [], [{} for _ in models], [{} for _ in models])
+    scored = Measured.blank(context, summaries.outcomes)
     for scorer in scorers:
-        key, sums = scorer.metric.key, of_decisions if scorer in on_decisions else of_rows
-        for index in models:
-            scores.by_model[index][key], gap = scorer.measure(index, sums.moments)
-            if gap:
-                scores.against_baseline[index][key] = gap
-            if (index, key) in sums.by_bucket:
-                scores.bucket_sums[index][key] = sums.by_bucket[index, key]
-        measures = [own[key] for own in scores.by_model]
-        scores.comparisons.extend(scorer.difference(*pair, measures, sums) for pair in scorer.pairs)
-    return replace(scores, by_model=[_with_shared_verdicts(context, own) for own in scores.by_model])
+        scorer.fill_in(scored, of_decisions if scorer in on_decisions else of_rows)
+    for model in scored.models:
+        _share_verdicts(context, model.metrics)
+    return scored
 
 
-def _with_shared_verdicts(context: RunContext, measures: dict[str, Measure]) -> dict[str, Measure]:
-    shared = {}
+def _share_verdicts(context: RunContext, measures: dict[str, Measure]) -> None:
     for metric in context.task.metrics:
-        if metric.judged_as and measures[metric.key].value is not None:
-            twin = measures[metric.judged_as]
-            shared[metric.key] = replace(
-                measures[metric.key], verdict=twin.verdict, hindsight_verdict=twin.hindsight_verdict
-            )
-    return measures | shared
+        key, own, twin = metric.key, measures[metric.key], measures.get(metric.judged_as)
+        if twin and own.value is not None:
+            measures[key] = replace(own, verdict=twin.verdict, hindsight_verdict=twin.hindsight_verdict)

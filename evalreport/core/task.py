@@ -12,6 +12,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from evalreport.common.wording import counted
 from evalreport.core.calibration_target import CalibrationTarget
 from evalreport.core.expectation import Expected, Outlook
 from evalreport.core.inference import Mover, Weighted, shift_matters
@@ -117,6 +118,10 @@ class TaskWords:
     units: str = "rows"
     without_weight: str = "every weight is zero"  # why a subset has no figures
     guide: str = ""  # its table in guide.toml, unless that has the task's name
+
+    def counted(self, number: float) -> str:
+        """So many of what is sampled, as in "1 row" or "2 queries"."""
+        return counted(number, self.unit, self.units)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -245,11 +250,6 @@ class RunContext:
         """Half of `alpha`: a review runs several findings' tests, and any one alarms a reader."""
         return self.alpha / 2
 
-    @property
-    def has_lumpy_noise(self) -> bool:
-        """Whether a subset's noise rests on a few clusters or outcomes, which may show too little of it."""
-        return bool(self.options.cluster) or self.task.events_are_nonzero
-
     def views(self, rows: Rows) -> list[View]:
         """The rows as each model saw them."""
         return [View(rows, model, output) for model, output in zip(self.models, rows.outputs, strict=True)]
@@ -283,7 +283,7 @@ class Probe(Generic[T]):
 
     # A module's own function, since only that is the same object after a trip to another process.
     ask: Callable[[RunContext, Summaries, Extent], Question[T]]
-    wanted: Callable[[Options, Extent], bool]
+    wanted: Callable[[Options, Extent], bool] = lambda _, extent: extent == "all rows"
 
 
 @dataclass(frozen=True)
@@ -325,16 +325,24 @@ class Measured:
 
     outcomes: Outcomes
     outcome: Measure  # the positive rate, or the mean amount
-    outcome_sd: float | None
-    clusters: int | None
     models: list[ModelResult]
-    bounds: Bounds
-    comparisons: list[Difference] = field(default_factory=list)
-    against_baseline: list[dict[str, Difference]] = field(default_factory=list)  # by model and metric
-    bucket_sums: list[dict[str, Array]] = field(default_factory=list)  # of influence, by model and metric
+    bucket_sums: list[dict[str, Array]]  # of influence, by model and metric
+    outcome_sd: float | None = None
+    clusters: int | None = None
+    bounds: Bounds = field(default_factory=Bounds)
+    # By a model's name, another's or None for the baseline, and a metric's key. A difference from the
+    # baseline is there only if it deserves a verdict.
+    differences: dict[tuple[str, str | None, str], Difference] = field(default_factory=dict)
     constants: dict[str, Array] = field(default_factory=dict)  # what each baseline predicts
     probes: dict[object, object] = field(default_factory=dict)  # by each one's `ask`
     complete: Completion = as_they_are
+
+    @classmethod
+    def blank(cls, context: RunContext, outcomes: Outcomes, reason: str | None = None) -> Measured:
+        """A subset with no figures, either for this reason or because they are yet to be filled in."""
+        nothing, keys = Measure(reason=reason), [metric.key for metric in context.task.metrics]
+        models = [ModelResult(each.name, each.kind, dict.fromkeys(keys, nothing)) for each in context.models]
+        return cls(outcomes, nothing, models, bucket_sums=[{} for _ in models])
 
     def found(self, probe: Probe[T]) -> T | None:
         """What a probe found, if it was wanted here."""
@@ -352,8 +360,12 @@ class Parts:
     index: int
     measured: Mapping[int, Measured]
     overall: Measured
-    noun: str  # for one of them
     variance_factor: float = 1.0  # for dependence that the intervals do not know of
+
+    @property
+    def name(self) -> str:
+        """The model's name."""
+        return self.context.models[self.index].name
 
     def measure(self, at: int, metric: Metric) -> Measure:
         """The model's score on one part."""
@@ -368,28 +380,35 @@ class Parts:
 
     def testable(self, metric: Metric) -> PartScores:
         """The scores of the parts that have an interval and enough events to be judged."""
-        return self.scores(lambda at: Mover.of(self.measure(at, metric), self.context.level))
+        return self._scores({at: self.measure(at, metric) for at in self.measured})
+
+    def over(self, other: str | None, metric: Metric) -> PartScores:
+        """Each part's score minus that of the `other` model there, or for None its own baseline's."""
+        wanted = (self.name, other, metric.key)
+        gaps = {at: part.differences.get(wanted) for at, part in self.measured.items()}
+        return self._scores({at: gap.measure for at, gap in gaps.items() if gap})
 
     def over_baseline(self, metric: Metric) -> PartScores:
         """Each part's score minus its own baseline's."""
+        return self.over(None, metric)
 
-        def difference(at: int) -> Mover | None:
-            found = self.measured[at].against_baseline[self.index].get(metric.key)
-            return Mover.of_difference(found, self.context.level) if found else None
-
-        return self.scores(difference)
-
-    def scores(self, estimate_of: Callable[[int], Mover | None]) -> PartScores:
+    def _scores(self, measures: Mapping[int, Measure]) -> PartScores:
         """Each counts by its events, so that a reader can take the same mean from the table."""
         scores = {}
-        for at, part in self.measured.items():
-            if part.outcomes.events >= EVENTS_FOR_A_VERDICT and (estimate := estimate_of(at)):
-                scores[at] = Weighted(estimate.inflated(self.variance_factor), part.outcomes.events)
-        return steadied(scores) if self.context.has_lumpy_noise else scores
+        for at, measure in measures.items():
+            events, estimate = self.measured[at].outcomes.events, Mover.of(measure, self.context.level)
+            if estimate and events >= EVENTS_FOR_A_VERDICT:
+                scores[at] = Weighted(estimate.inflated(self.variance_factor), events)
+        return steadied(self.context, scores)
 
 
-def steadied(scores: PartScores) -> PartScores:
-    """A subset can be quiet by luck, so none is taken to be less noisy than the average."""
+def steadied(context: RunContext, scores: PartScores) -> PartScores:
+    """Where noise rests on a few clusters or outcomes, a subset can be quiet by luck.
+
+    So none is then taken to be less noisy than the average.
+    """
+    if not (context.options.cluster or context.task.events_are_nonzero):
+        return scores
     total = sum(weight for _, weight in scores.values())
     variance = sum(estimate.down * estimate.up * weight**2 / total for estimate, weight in scores.values())
     widened = {}

@@ -4,16 +4,18 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from evalreport.analyses.gates.rules import rivals
 from evalreport.common.errors import InputError, quoted
-from evalreport.core.analysis import MeasuredSlice, Measurements, Past, ReviewedTask, Sample, Update
+from evalreport.core.analysis import Analysis, MeasuredSlice, Measurements, Past, ReviewedTask, Sample, Update
 from evalreport.core.first_pass import summarise
-from evalreport.core.passes import Question, on_completed, then, together
-from evalreport.core.resampling import with_own_metrics
-from evalreport.core.scoring import Scores, score
+from evalreport.core.passes import Question, on_completed, side_by_side, together
+from evalreport.core.resampling import fill_in_own
+from evalreport.core.scoring import score
+from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Measured, ModelScope, RunContext
 from evalreport.engines import Engine, Job, MemoryEngine, Subset
 from evalreport.reading.decoding import Ledger
@@ -21,7 +23,6 @@ from evalreport.reading.slicing import Grouping
 from evalreport.result import Measure, ModelResult
 from evalreport.review.opening import Opened
 from evalreport.review.registry import analyses_of
-from evalreport.stats.histogram import Bounds
 from evalreport.stats.merging import Keyed
 from evalreport.stats.rows import Array, Rows, View
 from evalreport.stats.summary import Outcomes
@@ -74,8 +75,6 @@ def _training_constants(context: RunContext, reference: Sample | None) -> dict[s
 
 
 NO_OUTCOMES = "no row has an outcome yet"
-# Puts what a question found into the subset's figures.
-Step = Callable[[Measured], Measured]
 
 
 def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
@@ -91,7 +90,7 @@ def measure(context: RunContext, opened: Opened, past: Past) -> Measurements:
         if not ledger.pending:
             raise _no_rows_left(opened)
         no_rows = Outcomes.of(Rows(np.empty(0, int)), len(context.classes) or 1)
-        overall = _unmeasured(context, no_rows, NO_OUTCOMES)
+        overall = Measured.blank(context, no_rows, NO_OUTCOMES)
     elif not overall.outcomes.total:
         option = "weight" if context.options.weight else "exposure"
         raise InputError(f"Every {option} in {getattr(context.options, option)!r} is zero. Check --{option}.")
@@ -166,81 +165,64 @@ def _measure_subset(context: RunContext, extent: Extent) -> Job[Measured]:
 def _measure_rows(context: RunContext, extent: Extent) -> Job[Measured]:
     summaries = yield from summarise(context, in_detail=extent == "all rows")
     if not summaries.models:
-        return _unmeasured(context, summaries.outcomes, context.task.words.without_weight)
+        return Measured.blank(context, summaries.outcomes, context.task.words.without_weight)
 
-    # The metrics come first, so that every later step finds them in place.
-    scoring = then(score(context, summaries, extent), lambda scores: partial(_with_scores, scores))
-    questions: list[Question[Step]] = [scoring, _count_clusters()]
-    if mean_outcome := context.task.mean_outcome.measure:
-        questions.append(then(mean_outcome(context, summaries), lambda mean: partial(replace, outcome=mean)))
     assert isinstance(context.task, ReviewedTask)
-    models, analyses = [], analyses_of(context.task)
-    for probe in dict.fromkeys(probe for analysis in analyses for probe in analysis.probes):
-        if probe.wanted(context.options, extent):
-            questions.append(then(probe.ask(context, summaries, extent), partial(_found_by, probe.ask)))
-    for index, described in enumerate(context.models):
-        scope = ModelScope(context, index, summaries, extent)
-        model = ModelResult(described.name, described.kind, metrics={}, in_percent=described.in_percent)
-        for analysis in analyses:
-            if analysis.derive:
-                model = analysis.derive(scope, model)
-            if analysis.ask:
-                questions += [then(asked, partial(_for_model, index)) for asked in analysis.ask(scope, model)]
-        models.append(model)
+    analyses = analyses_of(context.task)
+    probes = [probe for analysis in analyses for probe in analysis.probes]
+    asks = dict.fromkeys(probe.ask for probe in probes if probe.wanted(context.options, extent))
+    scopes = [ModelScope(context, index, summaries, extent) for index in range(len(context.models))]
+    questions: list[Question[Any]] = [
+        score(context, summaries, extent),
+        _count_clusters(),
+        _mean_outcome(context, summaries),
+        side_by_side([ask(context, summaries, extent) for ask in asks]),
+        side_by_side([_examine(scope, analyses) for scope in scopes]),
+    ]
+    scored, clusters, outcome, probed, examined = yield from together(context.views, questions)
+    for index, (model, updates) in enumerate(examined):
+        model = replace(model, metrics=scored.models[index].metrics)  # so that every update finds them
+        for update in updates:
+            model = update(model)
+        scored.models[index] = model
+    if context.own_functions:
+        yield from fill_in_own(context, summaries, extent, scored)
 
     constants = {name: baseline.constant for name, baseline in summaries.baselines.items()}
-    measured = Measured(
-        summaries.outcomes,
-        outcome=Measure(reason="several classes have shares, not one rate"),
+    measured: Measured = replace(
+        scored,
+        outcome=outcome,
         outcome_sd=None if context.classes else math.sqrt(summaries.models[0].outcome_variance),
-        clusters=None,
-        models=models,
+        clusters=clusters,
         bounds=summaries.bounds,
         constants={name: constant for name, constant in constants.items() if constant is not None},
+        probes=dict(zip(asks, probed, strict=True)),
     )
-    for step in (yield from together(context.views, questions)):
-        measured = step(measured)
-    if context.own_functions:
-        measured = yield from with_own_metrics(context, summaries, extent, measured)
     return measured
 
 
-def _unmeasured(context: RunContext, outcomes: Outcomes, reason: str) -> Measured:
-    nothing = Measure(reason=reason)
-    blank = {metric.key: nothing for metric in context.task.metrics}
-    models = [ModelResult(model.name, model.kind, blank) for model in context.models]
-    return Measured(outcomes, nothing, None, None, models, Bounds())
+def _examine(scope: ModelScope, analyses: Sequence[Analysis]) -> Question[tuple[ModelResult, list[Update]]]:
+    """What the analyses derive of one model, and what their questions have to add to that."""
+    model = ModelResult(scope.model.name, scope.model.kind, metrics={}, in_percent=scope.model.in_percent)
+    questions: list[Question[Update]] = []
+    for analysis in analyses:
+        if analysis.derive:
+            model = analysis.derive(scope, model)
+        if analysis.ask and (scope.in_detail or analysis.asks_of_subsets):
+            questions += analysis.ask(scope, model)
+    return model, (yield from side_by_side(questions))
 
 
-def _with_scores(scores: Scores, measured: Measured) -> Measured:
-    pairs = zip(measured.models, scores.by_model, strict=True)
-    return replace(
-        measured,
-        models=[replace(model, metrics=own) for model, own in pairs],
-        comparisons=scores.comparisons,
-        against_baseline=scores.against_baseline,
-        bucket_sums=scores.bucket_sums,
-    )
+def _mean_outcome(context: RunContext, summaries: Summaries) -> Question[Measure]:
+    if context.task.mean_outcome.measure is None:
+        return Measure(reason="several classes have shares, not one rate")
+    return (yield from context.task.mean_outcome.measure(context, summaries))
 
 
-def _found_by(ask: object, answer: object) -> Step:
-    return lambda measured: replace(measured, probes={**measured.probes, ask: answer})
-
-
-def _for_model(index: int, update: Update) -> Step:
-    def step(measured: Measured) -> Measured:
-        models = list(measured.models)
-        models[index] = update(models[index])
-        return replace(measured, models=models)
-
-    return step
-
-
-def _count_clusters() -> Question[Step]:
+def _count_clusters() -> Question[int | None]:
     def summarise(views: list[View]) -> Keyed | None:
         rows = views[0].rows
         return None if rows.cluster is None else Keyed.of(rows.cluster, [rows.mass])
 
     weights = yield summarise
-    clusters = int(np.count_nonzero(weights.sums[0])) if weights else None
-    return partial(replace, clusters=clusters)
+    return int(np.count_nonzero(weights.sums[0])) if weights else None

@@ -143,8 +143,7 @@ def volume_dropped(case: Case) -> Iterator[Finding | str]:
         return
     # One month that was unusually large must not fail all those after it.
     volume, usual = _volume(case.result), min(map(_volume, earlier))
-    arrived = counted(round(volume), *_units(case))
-    text = f"{arrived} arrived, where {count(round(usual))} are usual."
+    text = f"{case.task.words.counted(round(volume))} arrived, where {count(round(usual))} are usual."
     # A count varies by its own root, which matters where there are only dozens.
     if volume < LEAST_VOLUME * usual and usual - volume > 3 * math.sqrt(usual):
         yield _unless_a_gate_allows(case, "rows", ">", fault("volume_dropped", text, _IF_FEWER))
@@ -191,14 +190,10 @@ def _dried_up(case: Case, then: Result) -> Finding | None:
     if span < DAYS_TO_MISS_NEW_ROWS or usual < ROWS_TO_MISS_A_SLICE or new >= LEAST_NEW_VOLUME * usual:
         return None
     text = (
-        f"The {span:,} days after {then.data.newest} have {counted(new, *_units(case))}, "
+        f"The {span:,} days after {then.data.newest} have {case.task.words.counted(new)}, "
         f"where as many days before them have {count(usual)}."
     )
     return fault("volume_dropped", text, _IF_FEWER)
-
-
-def _units(case: Case) -> tuple[str, str]:
-    return case.task.words.unit, case.task.words.units
 
 
 def _lost_slices(case: Case, then: Result) -> Iterator[Finding]:

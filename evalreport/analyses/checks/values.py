@@ -25,7 +25,7 @@ from evalreport.analyses.gates.judge import Case
 from evalreport.analyses.history.runs import counterpart
 from evalreport.analyses.rating_scales import grades
 from evalreport.analyses.slices import columns
-from evalreport.common.wording import amount, counted, named, series
+from evalreport.common.wording import amount, named, series
 from evalreport.core.inference import Mover, shortfall_left
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST
 from evalreport.core.passes import Question, together
@@ -262,7 +262,7 @@ def _flat_spells(case: Case, index: int, found: Keyed) -> Iterator[str]:
                 EPOCH + dt.timedelta(calendar.first_day + int(days[spell[at]]) - 1) for at in (0, -1)
             )
             when = f"from {first} to {last}" if first < last else f"on {first}"
-            yield f"{when} ({counted(rows[spell].sum(), case.task.words.unit, case.task.words.units)})"
+            yield f"{when} ({case.task.words.counted(rows[spell].sum())})"
 
 
 def _runs_of(values: Array, rows: Array, least_share: float) -> Iterator[list[int]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TypeGuard
 
 from evalreport.analyses.comparison import gap_between
@@ -24,7 +25,7 @@ from evalreport.common.wording import (
 )
 from evalreport.core.analysis import Measurements, Past
 from evalreport.core.contrasts import WEAK_BY
-from evalreport.core.gaps import BY_SIZE_ALONE, Gap, Sides
+from evalreport.core.gaps import BY_SIZE_ALONE, Gap
 from evalreport.core.inference import Mover, holm
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import sample_of
@@ -283,8 +284,7 @@ def _pooled_values_that_break(
             is_beyond = not rule.holds(estimate.value, outcome.target)
             outcomes.append((named(piece.value), outcome))
             p_values.append((estimate - Mover(outcome.target)).p_value if is_beyond else 1.0)
-    shown = holm(p_values, case.measurements.context.alpha)
-    return [pair for pair, is_shown in zip(outcomes, shown, strict=True) if is_shown]
+    return list(compress(outcomes, holm(p_values, case.measurements.context.alpha)))
 
 
 def _in_every_slice(rule: Limit, case: Case, model: ModelResult) -> Judgement:
@@ -347,11 +347,11 @@ def _gap(rule: Contest, case: Case, metric: Metric, model: ModelResult) -> tuple
     if rule.anchor == "previous" and case.reference.run:
         return change(case.task, metric, model, result, case.reference.run), f"in {case.reference.name}"
     level, measure = result.run.level, model.metrics[metric.key]
-    found = overall.against_baseline[case.measurements.context.index_of(model)].get(metric.key)
+    found = overall.differences.get((model.name, None, metric.key))
     if found is None:
         why = measure.reason or f"{metric.inline} gets no verdict against {case.task.words.baseline} here"
         found = Difference(model.name, "baseline", metric.key, reference_value=measure.baseline, reason=why)
-    sides = Sides.of(Mover.of(measure, level), Mover(found.reference_value or 0))
+    sides = Mover.of(measure, level), Mover(found.reference_value or 0)
     other = "the baseline" if found.reference_value == measure.baseline else "these rows' own constant"
     return Gap.of(metric, found, sides, result.data.rows, level), f"for {other}"
 

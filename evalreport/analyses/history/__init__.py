@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalreport.analyses.comparison import as_measure, cells, conclusion_of, main_differences
+from evalreport.analyses.comparison import cells, conclusion_of, main_differences
 from evalreport.analyses.history import changes, pairing, trend
 from evalreport.analyses.history.runs import name_of
 from evalreport.common.wording import count, counted, named, sentence, series
@@ -59,7 +59,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     if since := failing_since(page.result):
         evidence += f". Runs have failed since {since}"
     question = f"Has it held up since {reference_name(page)}?"
-    yield Answer(question, word, tone, evidence, measure=as_measure(change))
+    yield Answer(question, word, tone, evidence, measure=change.measure)
 
 
 def _lead(page: Page, model: ModelResult) -> str:

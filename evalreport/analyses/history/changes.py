@@ -24,7 +24,7 @@ from evalreport.analyses.periods import RANKING_DROP, RETRAIN, alpha
 from evalreport.common.wording import counted, named, sentence, series
 from evalreport.core.analysis import Measurements
 from evalreport.core.contrasts import case_mix_explains, with_case_mix
-from evalreport.core.gaps import Gap, Sides, margin_for
+from evalreport.core.gaps import Gap, margin_for
 from evalreport.core.inference import Mover, Weighted, drop_matters, pooled
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.task import RunContext, Task
@@ -77,7 +77,7 @@ def change(
         found = _independent(found, after - before, level)
     if min(now.data.events, then.data.events) < EVENTS_FOR_A_VERDICT:
         return unjudged(found, f"one of the runs has under {EVENTS_FOR_A_VERDICT} events")
-    return Gap.of(metric, found, Sides(after, before), now.data.rows, level)
+    return Gap.of(metric, found, (after, before), now.data.rows, level)
 
 
 def new_units(task: Task, metric: Metric, now: Result, then: Result) -> str | None:
@@ -178,7 +178,7 @@ def _against_the_mean(metric: Metric, model: ModelResult, now: Result, runs: Seq
     dates = tuple(map(date_of, runs))
     found = Difference(model.name, model.name, metric.key, reference_value=start.value, runs=dates)
     found = _independent(found, after - start, LEVEL)
-    return Gap.of(metric, found, Sides(after, start), now.data.rows, LEVEL)
+    return Gap.of(metric, found, (after, start), now.data.rows, LEVEL)
 
 
 def is_sudden(step: Gap, whole: Gap) -> bool:

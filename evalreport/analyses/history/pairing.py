@@ -75,7 +75,7 @@ def _rows_and_signs(context: RunContext, summaries: Summaries, extent: Extent) -
     return found
 
 
-ROWS_AND_SIGNS = Probe(_rows_and_signs, wanted=lambda _, extent: extent == "all rows")
+ROWS_AND_SIGNS = Probe(_rows_and_signs)
 
 
 def with_pairing(result: Result, measurements: Measurements) -> Result:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from evalreport.analyses.history.runs import Entry, Timeline, as_of, counterpart
-from evalreport.analyses.periods import class_shares
+from evalreport.analyses.periods import class_shares, outcome_axis
 from evalreport.common.wording import inline, named, plain, sentence
 from evalreport.core.page import Page, in_order
 from evalreport.core.task import Task
@@ -109,10 +109,10 @@ def _has_points(chart: Chart) -> bool:
 def _by_model(
     page: Page, runs: Sequence[PastRun], read: Callable[[PastRun], Mapping[str, Measure]]
 ) -> Iterator[Series]:
-    for index, model in enumerate(page.models):
+    for model in page.models:
         measures = [read(run).get(model.name, Measure()) for run in runs]
         if any(measure.value is not None for measure in measures):
-            yield in_order(measures, page.label(model), index)
+            yield page.linked(model, measures)
 
 
 def _headline(page: Page, runs: Sequence[PastRun], time: Axis, own: int) -> Chart:
@@ -140,36 +140,24 @@ def _calibration(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
         metric = page.task.metric(outcome.gap_metric)
         name, ideal = metric.name, metric.target or 0.0
     target = Series([-0.5, len(runs) - 0.5], [ideal, ideal], style="dashed")
-    return Chart(
-        "Calibration by run",
-        f"At {plain(ideal)}, the dashed line, the predictions are right on average.",
-        x=time,
-        y=Axis(name),
-        series=[target, *_by_model(page, runs, lambda run: run.calibration)],
-        name="history_calibration",
-    )
+    lines = [target, *_by_model(page, runs, lambda run: run.calibration)]
+    caption = f"At {plain(ideal)}, the dashed line, the predictions are right on average."
+    return Chart("Calibration by run", caption, time, Axis(name), lines, name="history_calibration")
 
 
 def _outcome(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
     outcome = page.task.mean_outcome
-    return Chart(
-        f"{sentence(outcome.noun)} by run",
-        f"The {outcome.subject.format(named(_followed_class(page.result)))}, whatever the model says.",
-        x=time,
-        y=Axis("Share" if page.data.classes else "Average", percent=bool(page.data.classes)),
-        series=[in_order([run.outcome or Measure() for run in runs], "", None)],
-        name="history_outcome",
-    )
+    line = in_order([run.outcome or Measure() for run in runs], "", None)
+    title = f"{sentence(outcome.noun)} by run"
+    caption = f"The {outcome.subject.format(named(_followed_class(page.result)))}, whatever the model says."
+    return Chart(title, caption, time, outcome_axis(page), [line], name="history_outcome")
 
 
 def _psi(page: Page, runs: Sequence[PastRun], time: Axis) -> Chart:
     noise = [max((psi.baseline or 0 for psi in run.psi.values()), default=None) for run in runs]
-    return Chart(
-        "PSI by run",
+    lines = [Series(range(len(runs)), noise, style="dashed"), *_by_model(page, runs, lambda run: run.psi)]
+    caption = (
         "How far the model's output is from that on the reference sample. It needs no outcomes. "
-        "Chance alone stays under the dashed line.",
-        x=time,
-        y=Axis("PSI"),
-        series=[Series(range(len(runs)), noise, style="dashed"), *_by_model(page, runs, lambda run: run.psi)],
-        name="history_psi",
+        "Chance alone stays under the dashed line."
     )
+    return Chart("PSI by run", caption, time, Axis("PSI"), lines, name="history_psi")

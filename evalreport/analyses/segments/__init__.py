@@ -29,22 +29,21 @@ import numpy as np
 from evalreport.analyses.segments.search import MOST_SEGMENTS, Search, SegmentRule, Suspect, search
 from evalreport.common import wording
 from evalreport.common.wording import amount, count, counted, labelled, named, percent, sentence, series
-from evalreport.core.analysis import Analysis, Measurements, Update
+from evalreport.core.analysis import Analysis, Update
+from evalreport.core.analysis import Measurements as Measurements
 from evalreport.core.calibration_target import CalibrationTarget
 from evalreport.core.first_pass import summarise
 from evalreport.core.page import Page, Row, cell_of, sentences
 from evalreport.core.passes import Question, among, side_by_side, together
 from evalreport.core.scoring import score
-from evalreport.core.summaries import Summaries as Summaries
-from evalreport.core.task import Extent as Extent
-from evalreport.core.task import ModelScope, RunContext
-from evalreport.core.task import Probe as Probe
+from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.engines import Job
 from evalreport.report.document import Block, Cell, Section, Table, text
-from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part, Result
+from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part
+from evalreport.result import Result as Result
 from evalreport.stats.merging import Additive
 from evalreport.stats.rows import Array, View, dot
-from evalreport.stats.summary import Outcomes
+from evalreport.stats.summary import Outcomes as Outcomes
 
 
 @dataclass(frozen=True)
@@ -174,10 +173,10 @@ def _fault(target: CalibrationTarget, line: LineSums, usually: str) -> str:
 _ADVICE = "Check that segment's inputs and training rows, and that its columns are known before the outcome."
 
 
-def _metrics(context: RunContext, index: int) -> Job[tuple[Outcomes, dict[str, Measure]]]:
+def _measured(context: RunContext) -> Job[Measured]:
     summaries = yield from summarise(context, in_detail=False)
-    (scores,) = yield from together(context.views, [score(context, summaries, "sample")])
-    return summaries.outcomes, scores.by_model[index]
+    (measured,) = yield from together(context.views, [score(context, summaries, "sample")])
+    return measured
 
 
 def _meets(rule: SegmentRule, views: list[View]) -> Array:
@@ -185,8 +184,8 @@ def _meets(rule: SegmentRule, views: list[View]) -> Array:
 
 
 def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-    """Search all rows, but not each slice or period."""
-    if scope.in_detail and scope.context.options.explore:
+    """Search only where --explore asks for it."""
+    if scope.context.options.explore:
         yield _find(scope)
 
 
@@ -199,20 +198,20 @@ def _find(scope: ModelScope) -> Question[Update]:
     lines, all_loss = yield partial(_lines, index, suspects)
     if bins := context.budget.bins:
         context = replace(context, budget=replace(context.budget, bins=max(bins // MOST_SEGMENTS, 512)))
-    questions = [among(partial(_meets, suspect.rule), _metrics(context, index)) for suspect in suspects]
+    questions = [among(partial(_meets, suspect.rule), _measured(context)) for suspect in suspects]
     figures = yield from side_by_side(questions)
     shares = [min(sum(line.excess) / all_loss, 1.0) for line in lines]
     segments: list[Segment] = []
-    for suspect, line, share, (outcomes, metrics) in zip(suspects, lines, shares, figures, strict=True):
+    for suspect, line, share, measured in zip(suspects, lines, shares, figures, strict=True):
         segment = Segment(
             suspect.rule.text,
             tuple(sorted(context.explored[at].column for at in suspect.rule.columns)),
-            outcomes.observations,
-            outcomes.events,
-            metrics,
+            measured.outcomes.observations,
+            measured.outcomes.events,
+            measured.models[index].metrics,
             excess_loss_share=share / (sum(shares) or 1),
             share_of_all_loss=share,
-            evidence=in_words(suspect, line, outcomes.observations, is_first=not segments),
+            evidence=in_words(suspect, line, measured.outcomes.observations, is_first=not segments),
             p_value=math.exp(suspect.log_p()),
             mean_predicted=None if line.predicted is None else line.predicted / line.weight,
             expected=line.mean_expected,
@@ -222,18 +221,14 @@ def _find(scope: ModelScope) -> Question[Update]:
     return lambda model: SEARCH.into(SEGMENTS.into(model, tuple(segments)), reach)
 
 
-def conclude(result: Result, measurements: Measurements) -> Result:
-    """Add a finding for each model that has segments."""
-    found = [_finding(model.name, SEGMENTS.of(model)) for model in result.models if SEGMENTS.of(model)]
-    return replace(result, findings=(*result.findings, *found))
-
-
-def _finding(model: str, segments: Sequence[Segment]) -> Finding:
-    first = segments[0]
-    text = f"The model is weak in the {counted(first.rows, 'row')} where {first.rule}: {first.evidence}."
-    if segments[1:]:
-        text += f" The search found {counted(len(segments) - 1, 'more segment')}."
-    return Finding("weak_segment", "warning", text, _ADVICE, "segments", model, first.evidence)
+def weak_segment(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
+    """One finding for a model that has segments, which tells of the strongest."""
+    if segments := SEGMENTS.of(model):
+        first, *others = segments
+        text = f"The model is weak in the {counted(first.rows, 'row')} where {first.rule}: {first.evidence}."
+        if others:
+            text += f" The search found {counted(len(others), 'more segment')}."
+        yield Finding("weak_segment", "warning", text, _ADVICE, "segments", model.name, first.evidence)
 
 
 # --- The section "Weak segments", and its line on the first screen.
@@ -324,7 +319,7 @@ ANALYSIS = Analysis(
     name="segments",
     ask=ask,
     applies=lambda result: "explore" in result.run.options,
-    conclude=conclude,
+    checks=(weak_segment,),
     answers=answers,
     section=build_section,
 )
