@@ -6,7 +6,7 @@ prediction. The docstring of `evalreport.stats` has the rest of the notation.
 
 import numpy as np
 
-from evalreport.stats.estimators import Estimator, ratio_of
+from evalreport.stats.estimators import Estimator, ratio_of, score
 from evalreport.stats.histogram import sort_order
 from evalreport.stats.rows import Array, View, dot
 from evalreport.stats.summary import Estimate, Summary, Term, Undefined
@@ -18,11 +18,6 @@ _TINY = 1e-100  # keeps the terms finite on rows that rule their metric out
 def outcome(view: View) -> Array:
     """Return each row's outcome, with 0 for a negative one."""
     return np.asarray(np.maximum(view.y, 0))
-
-
-def prediction(view: View) -> Array:
-    """Return each row's prediction."""
-    return view.score
 
 
 def is_negative(view: View) -> Array:
@@ -91,7 +86,7 @@ def gamma_deviance(view: View) -> Array:
 
 def observed_expected(summary: Summary) -> Estimate:
     """Estimate the ratio of the outcomes' total to the predictions', Σwy/Σwm, as `ratio_of` does."""
-    ratio = ratio_of(outcome, prediction, "the predictions do not add up to more than 0")
+    ratio = ratio_of(outcome, score, "the predictions do not add up to more than 0")
     return unless(ratio, is_negative)(summary)
 
 

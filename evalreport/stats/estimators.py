@@ -21,6 +21,26 @@ HEAVY_NEGATIVES = 3
 ONE_CLASS = "only one class occurs"
 
 
+def outcome(view: View) -> Array:
+    """Return each row's class number or amount."""
+    return view.y
+
+
+def score(view: View) -> Array:
+    """Return each row's score, predicted amount or grade."""
+    return view.score
+
+
+def correct(view: View) -> Array:
+    """Mark the rows whose class is predicted rightly."""
+    return view.correct
+
+
+def confidence(view: View) -> Array:
+    """Return the probability of each row's predicted class."""
+    return view.confidence
+
+
 def chance_of_truth(view: View) -> Array:
     """Return the probability that the model gave to each row's true class."""
     given = view.probability
@@ -274,53 +294,57 @@ def _influence(by_right: Array, by_actual: Array, by_predicted: Array) -> Term:
     return lambda view: by_right[view.y] * view.correct + by_actual[view.y] + by_predicted[view.predicted]
 
 
-def _effective_rows(summary: Summary, blend: float) -> Array:
-    """Return each class's effective rows behind b·A_k + (1 - b)·P_k, as that blend of two Kish sizes."""
-    assert summary.confusion is not None
-    predicted = safe_divide(summary.confusion.predicted**2, summary.confusion.squared_weight)
-    return blend * summary.outcomes.effective + (1 - blend) * predicted
+def blended(blend: float, actual: Array, predicted: Array) -> Array:
+    """Return D = b·A + (1 - b)·P. The `blend` b is 0 for precision, 1 for recall and 1/2 for F1."""
+    return np.asarray(blend * actual + (1 - blend) * predicted)
+
+
+def mean_score(
+    right: Array, actual: Array, predicted: Array, blend: float, shares: Array, by_support: bool
+) -> tuple[float, Array, list[Array]]:
+    """Return Σ a_k·S_k, a weighted mean of precision, recall or F1, with each S_k and the derivatives.
+
+    a_k is the entry of a class or tag in `shares`, and S_k = R_k/D_k with the D_k of `blended`. S_k is 0
+    where D_k is. The partial derivatives are
+
+        by R_k:  a_k/D_k
+        by A_k:  -b·a_k·S_k/D_k, plus (S_k - value)/ΣA if the shares are A_k/ΣA, as `by_support` says
+        by P_k:  -(1 - b)·a_k·S_k/D_k
+    """
+    base = blended(blend, actual, predicted)
+    scores, by_right = safe_divide(right, base), safe_divide(shares, base)
+    value = min(1.0, dot(shares, scores))
+    by_actual, by_predicted = -by_right * scores * blend, -by_right * scores * (1 - blend)
+    if by_support:
+        by_actual += (scores - value) / actual.sum()
+    return value, scores, [by_right, by_actual, by_predicted]
 
 
 def _average(summary: Summary, blend: float, shares: Array, by_support: bool = False) -> Estimate:
-    """Estimate Σ a_k·S_k, a weighted mean of the classes' precision, recall or F1.
+    """Estimate the `mean_score` of the classes.
 
-    a_k is the class's entry in `shares`, and S_k = R_k/D_k with D_k = b·A_k + (1 - b)·P_k. The `blend` b is 0
-    for precision, 1 for recall and 1/2 for F1. S_k is 0 where D_k is. The partial derivatives are
-
-        by R_k:  a_k/D_k
-        by A_k:  -b·a_k·S_k/D_k, plus (S_k - value)/W if the shares are A_k/W, as `by_support` says
-        by P_k:  -(1 - b)·a_k·S_k/D_k
-
-    With n_k effective rows behind each class, the number of trials is 1/Σ(a_k²/n_k), which would give one
-    proportion the same variance if all S_k were equal. A mean of several classes gets the add-two adjustment.
+    A class has n_k effective rows, the same blend of the Kish sizes of A_k and P_k. The number of trials is
+    1/Σ(a_k²/n_k), which would give one proportion the same variance if all S_k were equal. A mean of several
+    classes gets the add-two adjustment.
     """
-    right, actual, predicted = _sums(summary)
-    base = blend * actual + (1 - blend) * predicted
-    scores = safe_divide(right, base)
-    value = min(1.0, dot(shares, scores))
-    by_right = safe_divide(shares, base)
-    by_actual = -by_right * scores * blend
-    if by_support:
-        by_actual += (scores - value) / actual.sum()
-    by_predicted = -by_right * scores * (1 - blend)
-    rows = _effective_rows(summary, blend)
-    trials = add_two = 0.0
-    if by_right.any():
-        trials = 1 / float(safe_divide(shares**2, rows).sum())
-    if np.count_nonzero(shares) > 1:
-        add_two = add_two_error(scores, rows, shares)
-    return Estimate(value, _influence(by_right, by_actual, by_predicted), trials, add_two)
+    assert summary.confusion is not None
+    value, scores, derivatives = mean_score(*_sums(summary), blend, shares, by_support)
+    predicted_rows = safe_divide(summary.confusion.predicted**2, summary.confusion.squared_weight)
+    rows = blended(blend, summary.outcomes.effective, predicted_rows)
+    trials = 1 / float(safe_divide(shares**2, rows).sum()) if derivatives[0].any() else 0.0
+    add_two = add_two_error(scores, rows, shares) if np.count_nonzero(shares) > 1 else 0.0
+    return Estimate(value, _influence(*derivatives), trials, add_two)
 
 
 def of_class(index: int, blend: float, if_empty: str) -> Estimator:
-    """Make the estimator of precision, recall or F1 for one of two classes, as `_average` defines them.
+    """Make the estimator of precision, recall or F1 for one of two classes, as `mean_score` defines them.
 
     If the denominator is zero the metric is undefined, with `if_empty` as the reason.
     """
 
     def estimate(summary: Summary) -> Estimate:
         _, actual, predicted = _sums(summary)
-        if not blend * actual[index] + (1 - blend) * predicted[index]:
+        if not blended(blend, actual, predicted)[index]:
             raise Undefined(if_empty)
         return _average(summary, blend, np.eye(2)[index])
 
@@ -332,7 +356,7 @@ def averaged(blend: float, how: Literal["micro", "macro", "weighted"]) -> Estima
 
     The macro average is the plain mean over the classes that occur or are predicted, and the weighted one
     weights each class by its actual weight. A class with a denominator of zero scores 0, as with
-    `zero_division=0`. `_average` gives the influence.
+    `zero_division=0`. `mean_score` gives the derivatives.
     """
 
     def estimate(summary: Summary) -> Estimate:

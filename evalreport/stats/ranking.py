@@ -130,7 +130,7 @@ class Ranking:
 
         Of equal gaps, the lowest threshold is taken. With f = 1 for a row at or over it and 0 otherwise,
         IF is (f - recall)/P for a positive and (false positive rate - f)/N for a negative. The threshold is
-        held fixed, which is right to first order if the gap has a single maximum.
+        held fixed, which is right to first order if the gap has a single maximum. It is for two classes.
         """
         gaps = self.tp / self.positives - self.fp / self.negatives
         best = int(np.argmax(gaps >= gaps.max() - 1e-12))  # rounding must not choose among equal gaps
@@ -142,8 +142,7 @@ class Ranking:
         )
 
         def influence(view: View) -> Array:
-            score = view.score if view.score.ndim == 1 else view.score[:, target]
-            return np.asarray(table.take((view.y == target) * np.int8(2) + (score >= lowest)))
+            return np.asarray(table.take((view.y == target) * np.int8(2) + (view.score >= lowest)))
 
         return recall, false_positive_rate, influence
 

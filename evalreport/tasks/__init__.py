@@ -1,4 +1,4 @@
-"""One kind of prediction a folder or module. `classification` and `weak_classes` serve several."""
+"""One kind of prediction a folder or module. `shared`, `classification` and `weak_classes` serve several."""
 
 from evalreport.tasks import binary, graded, multiclass, multilabel, regression, retrieval
 

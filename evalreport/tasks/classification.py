@@ -1,7 +1,7 @@
 """What the tasks with classes or tags share. It is no task itself."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -19,14 +19,13 @@ from evalreport.core.metric import NOT_NEGATIVE, Metric
 from evalreport.core.own_functions import Arguments
 from evalreport.core.page import Page
 from evalreport.core.passes import Question
-from evalreport.core.summaries import Baseline, Baselines
+from evalreport.core.summaries import Baseline
 from evalreport.core.task import Measured, ModelScope, RowLoss, RunContext
-from evalreport.engines import Job
 from evalreport.options import Options, flag
 from evalreport.report.document import Text, text
 from evalreport.result import Curve, Finding, ModelResult, Part, Result, largest_class
 from evalreport.stats import estimators, intervals
-from evalreport.stats.estimators import accuracy, balanced_accuracy
+from evalreport.stats.estimators import confidence, correct, of_class, outcome
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.merging import bins_of
 from evalreport.stats.rows import Array, Kind, Model, Rows, View, logit, sigmoid
@@ -70,15 +69,14 @@ def constant(context: RunContext, outcomes: Outcomes, chances: Array, threshold:
     return Baseline(summary, chances)
 
 
-def without_a_pass(baselines: Mapping[str, Baseline]) -> Job[Baselines]:
-    """A job that has its answer already."""
-    yield from ()
-    return dict(baselines)
-
-
 def score_of(column: int, view: View) -> Array:
     """One class's or tag's scores. They are copied, because a contiguous column sorts faster."""
     return view.score[:, column].copy()
+
+
+def has_confidence(model: Model) -> bool:
+    """Whether it says how sure it is of its answer."""
+    return model.kind in ("probability", "confidence")
 
 
 def describe_majority(page: Page) -> str:
@@ -243,7 +241,7 @@ def notes(page: Page) -> Iterator[Text]:
         )
 
 
-# --- The metrics of every task with classes.
+# --- The metrics that several of these tasks have.
 
 ROC_AUC = Metric(
     key="roc_auc",
@@ -257,6 +255,16 @@ ROC_AUC = Metric(
     by_class=True,
     follows_spread=True,
     delong=True,
+    in_comparisons=True,
+)
+AVERAGE_PRECISION = Metric(
+    key="average_precision",
+    name="Average precision",
+    also="PR-AUC",
+    meaning="Precision down the ranked list, averaged over the positives. It rises with the base rate.",
+    needs="scores",
+    estimate=estimators.average_precision,
+    interval=intervals.average_precision,
     in_comparisons=True,
 )
 LOG_LOSS = Metric(
@@ -289,7 +297,7 @@ ACCURACY = Metric(
     name="Accuracy",
     meaning="The share of rows answered rightly. Its baseline always answers the most common class.",
     needs="decisions",
-    estimate=accuracy,
+    estimate=estimators.accuracy,
     interval=intervals.rate,
     baseline="majority",
     in_comparisons=True,
@@ -299,14 +307,42 @@ BALANCED_ACCURACY = Metric(
     name="Balanced accuracy",
     meaning="Mean recall over the classes, so a large class cannot carry it.",
     needs="decisions",
-    estimate=balanced_accuracy,
+    estimate=estimators.balanced_accuracy,
     interval=intervals.mean_of_rates,
     baseline="majority",
     by_class=True,
     in_comparisons=True,
 )
-
-
+PRECISION = Metric(
+    key="precision",
+    name="Precision",
+    also="positive predictive value",
+    meaning="The share of flagged rows that are positive.",
+    needs="decisions",
+    estimate=of_class(1, estimators.PRECISION_BLEND, "no row is flagged"),
+    interval=intervals.rate,
+    verdict="if the baseline flags",
+)
+RECALL = Metric(
+    key="recall",
+    name="Recall",
+    also="sensitivity, true positive rate",
+    meaning="The share of positive rows that are flagged.",
+    needs="decisions",
+    estimate=of_class(1, estimators.RECALL_BLEND, "no row is positive"),
+    interval=intervals.rate,
+    verdict="never",
+)
+F1 = Metric(
+    key="f1",
+    name="F1",
+    meaning="The harmonic mean of precision and recall. It knows nothing of your costs.",
+    needs="decisions",
+    estimate=of_class(1, estimators.F1_BLEND, "no row is positive or flagged"),
+    interval=intervals.f1,
+    verdict="if the baseline flags",
+    in_comparisons=True,
+)
 MCC = Metric(
     key="mcc",
     name="MCC",
@@ -430,7 +466,7 @@ def of_scores(scope: ModelScope) -> CalibrationTarget:
     if not scope.has_histogram(1):
         return of_answers(scope)
     histogram = scope.histogram(1)
-    target = CalibrationTarget(kind="rate", position=_log_odds, edges=_EDGES, happened=_outcome)
+    target = CalibrationTarget(kind="rate", position=_log_odds, edges=_EDGES, happened=outcome)
     if scope.model.gives_probabilities:
         return replace(target, predicted=estimators.probability)
     return replace(target, position=partial(_by_rank, *_ranks(histogram)))
@@ -438,9 +474,9 @@ def of_scores(scope: ModelScope) -> CalibrationTarget:
 
 def of_answers(scope: ModelScope) -> CalibrationTarget:
     """Are the answers right as often as equally confident ones are, or else as the same answers are?"""
-    target = partial(CalibrationTarget, kind="right answers", happened=_correct)
-    if scope.model.kind in ("probability", "confidence"):
-        return target(position=_log_odds_of_confidence, edges=_EDGES, predicted=_confidence)
+    target = partial(CalibrationTarget, kind="right answers", happened=correct)
+    if has_confidence(scope.model):
+        return target(position=_log_odds_of_confidence, edges=_EDGES, predicted=confidence)
     return target(position=_answer, edges=np.arange(len(scope.context.classes) - 1) + 0.5, is_ordered=False)
 
 
@@ -466,18 +502,6 @@ def _log_odds(view: View) -> Array:
 
 def _log_odds_of_confidence(view: View) -> Array:
     return _bounded_logit(view.confidence)
-
-
-def _outcome(view: View) -> Array:
-    return view.y
-
-
-def _correct(view: View) -> Array:
-    return view.correct
-
-
-def _confidence(view: View) -> Array:
-    return view.confidence
 
 
 def _answer(view: View) -> Array:

@@ -3,13 +3,11 @@
 from functools import partial
 
 from evalreport.analyses import baseline
-from evalreport.common.wording import UNDEFINED, decimal, percent, plain
-from evalreport.common.wording import rough_percent as rough_percent
+from evalreport.common.wording import percent
 from evalreport.core.analysis import ON_ONE_OUTCOME, Analysis, ReviewedTask
-from evalreport.core.page import GuideReading, Page
 from evalreport.core.task import MeanOutcome, TaskWords
 from evalreport.reading.layouts import ByOutcome
-from evalreport.result import ModelResult
+from evalreport.stats import estimators
 from evalreport.tasks import classification, weak_classes
 from evalreport.tasks.binary import (
     calibration,
@@ -22,35 +20,8 @@ from evalreport.tasks.binary import (
     subgroups,
     targets,
 )
-from evalreport.tasks.binary.metrics import direction_of, net_benefit
-from evalreport.tasks.binary.ranking import at_random, featured_top, volume
-from evalreport.tasks.binary.thresholds import prepare
-from evalreport.tasks.binary.top_lists import TOP
+from evalreport.tasks.binary.thresholds import net_benefit_reading, prepare
 from evalreport.tasks.classification import clipped_probabilities, high_auc_on_few_events, too_good
-
-# --- The figures besides metrics that the guide to binary metrics points to.
-
-
-def top(page: Page, model: ModelResult) -> GuideReading:
-    """Precision at the top of the list, against the base rate."""
-    if not TOP.of(model):
-        return GuideReading("Precision in the top rows", UNDEFINED, decimal(page.rate))
-    featured = featured_top(page, model)
-    name = f"Precision in the {volume(page, featured)}"
-    return GuideReading(name, decimal(featured.precision), decimal(at_random(page, featured)))
-
-
-def net_benefit_at_the_threshold(page: Page, model: ModelResult) -> GuideReading:
-    """Net benefit, against the better of flagging all and flagging none."""
-    row = model.thresholds[0]
-    if row.net_benefit is None or row.threshold is None:
-        return GuideReading("Net benefit", UNDEFINED, UNDEFINED)
-    flag_all = net_benefit(page.rate, 1 - page.rate, direction_of(page).mirrored(row.threshold))
-    name = f"Net benefit at {plain(row.threshold)}"
-    return GuideReading(name, decimal(row.net_benefit), decimal(max(flag_all, 0)))
-
-
-# --- The question as a whole.
 
 _ADVICE_ON_ACCURACY = "Judge by the ranking and by what a threshold catches."
 _CAVEATS = (too_good, clipped_probabilities, high_auc_on_few_events, ranking.heavy_negatives)
@@ -88,7 +59,7 @@ TASK = ReviewedTask(
         subject="rate of {}",
         show=percent,
         measure=metrics.base_rate,
-        happened=lambda view: view.y,
+        happened=estimators.outcome,
         residuals=(calibration.residual,),
         gap_metric="observed_expected",
     ),
@@ -120,7 +91,7 @@ TASK = ReviewedTask(
     subgroups=subgroups.RULES,
     outcome_phrase=censoring.outcome_phrase,
     showing=ranking.showing,
-    guide_readings={"top": top, "net_benefit": net_benefit_at_the_threshold},
+    guide_readings={"top": ranking.top_reading, "net_benefit": net_benefit_reading},
     words=TaskWords(
         purpose="find positives",
         skill="It finds positives",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalreport.analyses import calibration, recalibration
-from evalreport.analyses.calibration import SMOOTH_CURVE, SmoothPoint, departs, lies_within
+from evalreport.analyses.calibration import SMOOTH_CURVE, SmoothPoint, departs, lies_within, rate_bins
 from evalreport.analyses.recalibration import CORRECTION, NEVER_ZERO, Formula, Recalibration, Trial, written
 from evalreport.common.wording import decimal, percent
 from evalreport.core.analysis import Update
@@ -17,7 +17,7 @@ from evalreport.core.page import Page
 from evalreport.core.passes import Question
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.result import BrierParts, Measure, ModelResult
-from evalreport.stats import estimators
+from evalreport.stats.estimators import brier, log_loss, outcome, probability, score
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.intervals import critical
 from evalreport.stats.noise import InfluenceMoments, with_pairs
@@ -45,7 +45,7 @@ def _derive(scope: ModelScope, model: ModelResult) -> ModelResult:
     if not scope.model.gives_probabilities:
         return model
     parts = None if scope.extent == "slice" else _brier_parts(scope.summary)
-    return replace(model, mean_predicted=scope.summary.mean(estimators.probability), brier_parts=parts)
+    return replace(model, mean_predicted=scope.summary.mean(probability), brier_parts=parts)
 
 
 def _brier_parts(summary: Summary) -> BrierParts:
@@ -53,7 +53,7 @@ def _brier_parts(summary: Summary) -> BrierParts:
     uncertainty = rate * (1 - rate)
     best = isotonic_brier(summary.histograms[1])
     return BrierParts(
-        miscalibration=max(summary.mean(estimators.brier) - best, 0.0),
+        miscalibration=max(summary.mean(brier) - best, 0.0),
         discrimination=max(uncertainty - best, 0.0),
         uncertainty=uncertainty,
     )
@@ -62,13 +62,7 @@ def _brier_parts(summary: Summary) -> BrierParts:
 def _ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
     if scope.in_detail and scope.model.gives_probabilities:
         yield count_clipped_rows(scope.index)
-        yield calibration.rate_bins(
-            scope,
-            scope.histogram(1),
-            order=lambda view: view.score,
-            predicted=lambda view: view.probability,
-            happened=lambda view: view.y,
-        )
+        yield rate_bins(scope, scope.histogram(1), order=score, predicted=probability, happened=outcome)
         if scope.summary.outcomes.events >= EVENTS_FOR_A_VERDICT:
             yield _smooth_curve(scope)
 
@@ -179,7 +173,7 @@ class _LogisticLines:
         return view.score
 
     def loss_before(self, view: View) -> Array:
-        return view.once(estimators.log_loss)
+        return view.once(log_loss)
 
     def trial(self, view: View, coefficients: Array) -> Trial:
         line = LogisticLine(self.standard, *coefficients.tolist())

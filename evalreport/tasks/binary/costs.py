@@ -18,7 +18,7 @@ from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import count, labelled, named, percent, plain, sentence
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
-from evalreport.core.page import Page, Row, between, sentences
+from evalreport.core.page import Page, Row, between
 from evalreport.core.passes import Question
 from evalreport.core.scoring import NO_INTERVAL, group_measures
 from evalreport.core.task import ModelScope, RunContext
@@ -33,6 +33,7 @@ from evalreport.tasks.binary import thresholds
 from evalreport.tasks.binary.metrics import COST_FACTORS, cut, direction_of, net_value, score_note
 from evalreport.tasks.binary.thresholds import implied_threshold, probability_curves, threshold_curves
 from evalreport.tasks.classification import share, threshold_over
+from evalreport.tasks.shared import on_all_rows
 
 
 @dataclass(frozen=True)
@@ -207,12 +208,6 @@ class CostSums(Additive):
 # --- What acting earns by the rule that costs imply, and at the best threshold observed.
 
 
-def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-    """Ask what acting earns on all rows, if --cost and --value are given."""
-    if scope.in_detail and scope.context.options.cost:
-        yield _decide(scope)
-
-
 def _decide(scope: ModelScope) -> Question[Update]:
     cuts = cuts_to_try(scope.histogram(1)) if scope.has_histogram(1) else np.empty(0)
     sums: CostSums = yield lambda views: CostSums.of(scope, views[scope.index], cuts)
@@ -349,11 +344,10 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         evidence += ", which no single threshold beats"
     earned = Measure(decision.net_value, decision.low, decision.high)
     answer = partial(Answer, QUESTION, evidence=evidence, measure=earned)
-    if decision.gain_low is None or decision.gain_high is None or page.data.events < EVENTS_FOR_A_VERDICT:
-        yield answer("Cannot tell yet", "unknown")
-    elif decision.gain_low > 0:
+    has_evidence = page.data.events >= EVENTS_FOR_A_VERDICT
+    if has_evidence and decision.gain_low is not None and decision.gain_low > 0:
         yield answer(yes, "good")
-    elif decision.gain_high <= 0:
+    elif has_evidence and decision.gain_high is not None and decision.gain_high <= 0:
         yield answer("No" if decision.threshold is None else "Not at this threshold", "bad")
     else:
         yield answer("Cannot tell yet", "unknown")
@@ -404,13 +398,9 @@ def build_section(page: Page) -> Section:
         "Values are totals over these rows."
     )
     header = ["Rule", "Threshold", "Share flagged", "Flags", "Net value"]
-    note = sentences(
-        (
-            f"Under the first net value is its {page.interval}.",
-            None not in (decision.net_value, decision.low),
-        ),
-        ("A list can break even overall and still lose money on its lower end.", True),
-    )
+    note = "A list can break even overall and still lose money on its lower end."
+    if decision.net_value is not None and decision.low is not None:
+        note = f"Under the first net value is its {page.interval}. {note}"
     table = page.by_model("What each rule earns", header, "lnnnn", lambda model: _rows(page, model), note)
     blocks: list[Block] = [text(assumed), table]
     if threshold_curves(page):
@@ -512,7 +502,7 @@ def _chart(page: Page, decision: Decision) -> Chart:
 
 ANALYSIS = Analysis(
     name="costs",
-    ask=ask,
+    ask=on_all_rows(_decide, given="cost"),
     applies=lambda result: "cost" in result.run.options,
     answers=answers,
     section=build_section,

@@ -12,14 +12,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalreport.common.wording import UNDEFINED, count, decimal, named, percent, plain, sentence, series
+from evalreport.common.wording import count, decimal, named, percent, plain, sentence, series
 from evalreport.core.analysis import Analysis, Measurements
-from evalreport.core.page import Page, Row, between, cell_of
+from evalreport.core.page import Page, Row, between, by_name, cell_of
 from evalreport.core.passes import Question, one_pass
 from evalreport.core.summaries import Summaries
 from evalreport.core.task import Extent, Probe, RunContext
 from evalreport.reading.slicing import FEWEST_ROWS_TO_NAME, Grouping, with_pooled
-from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table, text
+from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Table, text
 from evalreport.result import Answer, Fairness, Finding, Group, Measure, ModelResult, Result
 from evalreport.stats import intervals
 from evalreport.stats.intervals import Rate, level_for_each_pair
@@ -324,16 +324,17 @@ def _gaps(page: Page) -> Table:
     return page.by_model("How far apart the groups are", header, "lnnn", rows, note)
 
 
-def _table(page: Page, at: int) -> Table:
-    def cell(group: Group, key: str) -> Cell:
-        if key not in group.intervals:
-            return Cell(UNDEFINED if group.intervals else "too few rows")
-        low, high = group.intervals[key]
-        return Cell(decimal(getattr(group, key)), between(low, high, decimal))
+def _rate(group: Group, key: str) -> Measure:
+    low, high = group.intervals.get(key, (None, None))
+    return Measure(getattr(group, key), low, high)
 
+
+def _table(page: Page, at: int) -> Table:
     def rows(model: ModelResult) -> Iterator[Row]:
         for group in model.fairness[at].groups:
-            rates = [cell(group, key) for key in _RATES]
+            rates = [Cell("too few rows")] * len(_RATES)
+            if group.intervals:
+                rates = [cell_of(_rate(group, key), decimal) for key in _RATES]
             yield [group.value, count(group.rows), *rates, decimal(group.mean_predicted)]
 
     name = page.models[0].fairness[at].column
@@ -354,9 +355,7 @@ def _chart(page: Page, at: int) -> Chart:
     dots = []
     for index, model in enumerate(page.models):
         groups = [model.fairness[at].groups[place] for place in shown]
-        low, high = ([group.intervals["flagged_share"][end] for group in groups] for end in (0, 1))
-        shares = [group.flagged_share for group in groups]
-        dots.append(Series(shares, range(len(groups)), page.label(model), index, "dots", low, high))
+        dots.append(by_name([_rate(group, "flagged_share") for group in groups], page.label(model), index))
     highest = max((high or 0 for series in dots for high in series.high), default=1)
     threshold, *others = set(map(page.task.operating_threshold, page.models))
     where = "the operating threshold" if others or threshold is None else f"a threshold of {plain(threshold)}"

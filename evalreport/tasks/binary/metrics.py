@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,30 +17,11 @@ from evalreport.engines import Job
 from evalreport.options import Options
 from evalreport.result import Measure, ModelResult, Result
 from evalreport.stats import estimators, intervals, recalibration
-from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, of_class
-from evalreport.tasks.classification import (
-    ACCURACY,
-    BALANCED_ACCURACY,
-    BRIER,
-    KAPPA,
-    LOG_LOSS,
-    MCC,
-    ROC_AUC,
-    constant,
-    describe_majority,
-    without_a_pass,
-)
+from evalreport.stats.estimators import RECALL_BLEND, of_class
+from evalreport.tasks import classification
+from evalreport.tasks.classification import constant, describe_majority
+from evalreport.tasks.shared import without_a_pass
 
-AVERAGE_PRECISION = Metric(
-    key="average_precision",
-    name="Average precision",
-    also="PR-AUC",
-    meaning="Precision down the ranked list, averaged over the positives. It rises with the base rate.",
-    needs="scores",
-    estimate=estimators.average_precision,
-    interval=intervals.average_precision,
-    in_comparisons=True,
-)
 GINI = Metric(
     key="gini",
     name="Gini",
@@ -70,45 +51,13 @@ KS = Metric(
     in_main_table=False,
     in_comparisons=True,
 )
-PRECISION = Metric(
-    key="precision",
-    name="Precision",
-    also="positive predictive value",
-    meaning="The share of flagged rows that are positive.",
-    needs="decisions",
-    estimate=of_class(1, PRECISION_BLEND, "no row is flagged"),
-    interval=intervals.rate,
-    verdict="if the baseline flags",
-)
-RECALL = Metric(
-    key="recall",
-    name="Recall",
-    also="sensitivity, true positive rate",
-    meaning="The share of positive rows that are flagged.",
-    needs="decisions",
-    estimate=of_class(1, RECALL_BLEND, "no row is positive"),
-    interval=intervals.rate,
-    verdict="never",
-)
-SPECIFICITY = Metric(
+SPECIFICITY = replace(
+    classification.RECALL,
     key="specificity",
     name="Specificity",
     also="true negative rate",
     meaning="The share of negative rows that are left alone.",
-    needs="decisions",
     estimate=of_class(0, RECALL_BLEND, "no row is negative"),
-    interval=intervals.rate,
-    verdict="never",
-)
-F1 = Metric(
-    key="f1",
-    name="F1",
-    meaning="The harmonic mean of precision and recall. It knows nothing of your costs.",
-    needs="decisions",
-    estimate=of_class(1, F1_BLEND, "no row is positive or flagged"),
-    interval=intervals.f1,
-    verdict="if the baseline flags",
-    in_comparisons=True,
 )
 CALIBRATION_SLOPE = Metric(
     key="calibration_slope",
@@ -144,20 +93,20 @@ OBSERVED_EXPECTED = Metric(
 )
 
 METRICS = (
-    ROC_AUC,
-    AVERAGE_PRECISION,
+    classification.ROC_AUC,
+    classification.AVERAGE_PRECISION,
     GINI,
     KS,
-    LOG_LOSS,
-    BRIER,
-    ACCURACY,
-    BALANCED_ACCURACY,
-    PRECISION,
-    RECALL,
+    classification.LOG_LOSS,
+    classification.BRIER,
+    classification.ACCURACY,
+    classification.BALANCED_ACCURACY,
+    classification.PRECISION,
+    classification.RECALL,
     SPECIFICITY,
-    F1,
-    MCC,
-    KAPPA,
+    classification.F1,
+    classification.MCC,
+    classification.KAPPA,
     CALIBRATION_SLOPE,
     CALIBRATION_INTERCEPT,
     OBSERVED_EXPECTED,
@@ -171,15 +120,15 @@ METRICS = (
 class Direction:
     """The words for the flagged side of a threshold, and what a threshold means as a probability."""
 
-    low_is_positive: bool
-    over: str
-    above: str
-    highest: str
-    higher: str
-    lower: str
-    high: str
-    cost_over_value: str
-    cost_rule: str
+    low_is_positive: bool = False
+    over: str = "over"
+    above: str = "above"
+    highest: str = "highest"
+    higher: str = "higher"
+    lower: str = "lower"
+    high: str = "high"
+    cost_over_value: str = "cost over value"
+    cost_rule: str = "Flag above cost/value"
 
     def mirrored(self, probability: float) -> float:
         """The positive class's probability at a threshold, or the threshold at such a probability."""
@@ -193,17 +142,7 @@ class Direction:
         return low, high
 
 
-_RISING = Direction(
-    low_is_positive=False,
-    over="over",
-    above="above",
-    highest="highest",
-    higher="higher",
-    lower="lower",
-    high="high",
-    cost_over_value="cost over value",
-    cost_rule="Flag above cost/value",
-)
+_RISING = Direction()
 _FALLING = Direction(
     low_is_positive=True,
     over="under",
@@ -238,7 +177,7 @@ def other_direction(now: Result, then: Result) -> Iterator[str]:
 
 def base_rate(context: RunContext, summaries: Summaries) -> Question[Measure]:
     """The share of the positive class."""
-    return overall_mean(context, 0, lambda view: view.y, is_rate=True)
+    return overall_mean(context, 0, estimators.outcome, is_rate=True)
 
 
 def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:

@@ -11,13 +11,13 @@ from evalreport.common.wording import Numeral, count, decimal, named, percent, p
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import verdict
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
-from evalreport.core.page import Bar, Page, Showing, answer_from, between
+from evalreport.core.page import Bar, GuideReading, Page, Showing, answer_from, between
 from evalreport.core.passes import Question
 from evalreport.core.summaries import HistogramRequest
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table
 from evalreport.result import Answer, Curve, Finding, Histogram, Measure, ModelResult, Threshold
-from evalreport.stats.estimators import HEAVY_NEGATIVES
+from evalreport.stats.estimators import HEAVY_NEGATIVES, score
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.intervals import critical
 from evalreport.stats.rows import Model
@@ -26,6 +26,7 @@ from evalreport.tasks.binary.metrics import direction_of
 from evalreport.tasks.binary.thresholds import ModelCurve, exact_thresholds, score_request, threshold_curves
 from evalreport.tasks.binary.top_lists import TOP, Top, conclude, top_lists
 from evalreport.tasks.classification import can_be_drawn, cuts
+from evalreport.tasks.shared import answer_by
 
 # --- The curves of a ranking, and the scores by outcome.
 
@@ -181,7 +182,7 @@ def _drawn(scope: ModelScope) -> Question[Update]:
     histogram = scope.histogram(1)
     points = classification.candidates(scope, histogram, exact_thresholds(scope.context, scope.index))
     edges = _edges(scope.model, histogram)
-    kept = yield from classification.pooled(scope, histogram, lambda view: view.score, [*points, *edges])
+    kept = yield from classification.pooled(scope, histogram, score, [*points, *edges])
     curve = classification.curve(scope, histogram, kept.intersection(points))
     scores = _scores_by_outcome(scope.model, classification.curve(scope, histogram, kept), edges)
     return lambda model: replace(model, curve=curve, histograms={"scores": scores})
@@ -248,14 +249,22 @@ def at_random(page: Page, top: Top) -> float:
     return page.rate if top.at_random is None else top.at_random
 
 
+def top_reading(page: Page, model: ModelResult) -> GuideReading:
+    """For the guide: precision at the top of the list, against the base rate."""
+    if not TOP.of(model):
+        return GuideReading("Precision in the top rows", wording.UNDEFINED, decimal(page.rate))
+    featured = featured_top(page, model)
+    name = f"Precision in the {volume(page, featured)}"
+    return GuideReading(name, decimal(featured.precision), decimal(at_random(page, featured)))
+
+
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it rank better than chance, and is the top of the list richer?"""
     if not TOP.of(model):
-        evidence = page.evidence("balanced_accuracy", model, "chance")
-        yield answer_from("Does it tell the classes apart?", model.metrics["balanced_accuracy"], evidence)
+        yield answer_by(page, model, "balanced_accuracy", "Does it tell the classes apart?", "chance")
         return
     ranks = model.metrics["roc_auc"]
-    yield answer_from("Does it rank better than chance?", ranks, page.evidence("roc_auc", model, "chance"))
+    yield answer_by(page, model, "roc_auc", "Does it rank better than chance?", "chance")
     top = featured_top(page, model)
     by_lot = at_random(page, top)
     is_richer = verdict((top.low or 0) - by_lot, (top.high or 1) - by_lot, sign=1) if ranks.verdict else None

@@ -27,6 +27,7 @@ from evalreport.stats.rows import Array, Model, View
 from evalreport.stats.summary import Outcomes
 from evalreport.tasks.binary.metrics import cut, direction_of, score_note
 from evalreport.tasks.classification import ROC_AUC, share, threshold_over
+from evalreport.tasks.shared import on_all_rows
 
 
 @dataclass(frozen=True)
@@ -120,12 +121,6 @@ class ThresholdSearch:
 # --- Each target's threshold, allowing for weights, clusters and repeated rows.
 
 _COUNTED = {"precision": "flagged row", "recall": "positive", "specificity": "negative"}
-
-
-def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-    """Ask for each target's threshold on all rows."""
-    if scope.in_detail and scope.context.options.target:
-        yield _targets(scope)
 
 
 def _targets(scope: ModelScope) -> Question[Update]:
@@ -288,7 +283,7 @@ def build_section(page: Page) -> Section:
 
 ANALYSIS = Analysis(
     name="targets",
-    ask=ask,
+    ask=on_all_rows(_targets, given="target"),
     applies=lambda result: "target" in result.run.options,
     answers=answers,
     section=build_section,

@@ -7,28 +7,21 @@ from typing import NamedTuple
 
 from evalreport.analyses.baseline import reference_table
 from evalreport.common.errors import InputError, quoted
-from evalreport.common.wording import count, decimal, named, percent, plain, rough_percent
+from evalreport.common.wording import UNDEFINED, count, decimal, named, percent, plain, rough_percent
 from evalreport.core.first_pass import first_count, refine
-from evalreport.core.page import Page, Row, description
+from evalreport.core.page import GuideReading, Page, Row, description
 from evalreport.core.summaries import HistogramRequest
 from evalreport.core.task import ModelScope, RunContext
 from evalreport.engines import Engine, Job
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table
 from evalreport.result import Answer, Curve, ModelResult, Threshold
+from evalreport.stats import estimators
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Model
 from evalreport.stats.summary import Summary
 from evalreport.tasks import classification
-from evalreport.tasks.binary.metrics import (
-    COST_FACTORS,
-    break_even,
-    cut,
-    direction_for,
-    direction_of,
-    has_other_units,
-    in_the_file,
-    net_benefit,
-)
+from evalreport.tasks.binary import metrics
+from evalreport.tasks.binary.metrics import break_even, cut, direction_for, direction_of, net_benefit
 from evalreport.tasks.classification import HUNDREDTHS, can_be_drawn, notes, share, threshold_over
 
 # --- Charts across thresholds.
@@ -158,7 +151,7 @@ def exact_thresholds(context: RunContext, index: int) -> list[float]:
     exact += HUNDREDTHS
     if context.options.constant_prices:
         cost, value = context.options.constant_prices
-        exact += [implied_threshold(context, cost * factor, value) for factor in (1, *COST_FACTORS)]
+        exact += [implied_threshold(context, cost * factor, value) for factor in (1, *metrics.COST_FACTORS)]
     return exact
 
 
@@ -171,7 +164,7 @@ def score_request(index: int, *, gives_quantiles: bool) -> HistogramRequest:
     """The histogram of one model's scores."""
     return HistogramRequest(
         key=(index, 1),
-        score=lambda view: view.score,
+        score=estimators.score,
         hit=lambda view: view.y == 1,
         gives_roc_auc=True,
         gives_average_precision=True,
@@ -274,6 +267,16 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     yield description(question, flags, _catch(page, row), precision)
 
 
+def net_benefit_reading(page: Page, model: ModelResult) -> GuideReading:
+    """For the guide: net benefit, against the better of flagging all and flagging none."""
+    row = model.thresholds[0]
+    if row.net_benefit is None or row.threshold is None:
+        return GuideReading("Net benefit", UNDEFINED, UNDEFINED)
+    flag_all = net_benefit(page.rate, 1 - page.rate, direction_of(page).mirrored(row.threshold))
+    name = f"Net benefit at {plain(row.threshold)}"
+    return GuideReading(name, decimal(row.net_benefit), decimal(max(flag_all, 0)))
+
+
 def _lead(page: Page, model: ModelResult) -> str:
     """Say how many rows the operating threshold flags, and what the flags catch."""
     row, subject = model.thresholds[0], page.subject(model)
@@ -312,7 +315,7 @@ def build_section(page: Page, explorer: Callable[[Page], Block]) -> Section:
 
 
 def _table(page: Page) -> Table:
-    in_units = any(map(has_other_units, page.models))
+    in_units = any(map(metrics.has_other_units, page.models))
 
     def rows(model: ModelResult) -> Iterator[Row]:
         for row in sorted(model.thresholds, key=lambda row: row.threshold or 0):
@@ -321,7 +324,7 @@ def _table(page: Page) -> Table:
                 threshold = Cell(plain(row.threshold), "in use" if row is model.thresholds[0] else "")
             rates = map(decimal, (row.flagged_share, row.precision, row.recall, row.specificity, row.f1))
             counts = map(count, (row.tp, row.fp, row.fn, row.tn))
-            score = None if row.threshold is None else in_the_file(model, row.threshold)
+            score = None if row.threshold is None else metrics.in_the_file(model, row.threshold)
             own = [plain(score)] if in_units else []
             yield [threshold, *own, *rates, *counts]
 

@@ -8,34 +8,27 @@ from functools import partial
 
 import numpy as np
 
-from evalreport.analyses.baseline import available, lacks_skill_on, measure_table, undefined_metrics
+from evalreport.analyses.baseline import available, measure_table, undefined_metrics
 from evalreport.common import names
 from evalreport.common.wording import amount, counted, percent, rough_percent, sentence
 from evalreport.core import contrasts, subgroup_tables
 from evalreport.core.analysis import NO_SCORE_TO_FOLLOW, Analysis, ReviewedTask
 from evalreport.core.metric import UNBOUNDED, Metric
-from evalreport.core.page import Page, Show, Showing, answer_from, between, description
+from evalreport.core.page import Page, Show, Showing, between, description
 from evalreport.core.passes import Question
-from evalreport.core.summaries import Baselines as Baselines
-from evalreport.core.summaries import OutcomeSummary as OutcomeSummary
 from evalreport.core.summaries import Summaries
-from evalreport.core.task import MeanOutcome, Measured, RowLoss, RunContext, Setup, Subgroups, TaskWords
-from evalreport.engines import Job as Job
+from evalreport.core.task import MeanOutcome, RowLoss, RunContext, Setup, Subgroups, TaskWords
 from evalreport.reading.layouts import OwnLayout
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series
-from evalreport.result import Answer, Finding, Measure, ModelResult, Result
-from evalreport.stats import estimators, intervals
+from evalreport.result import Answer, Measure, ModelResult, Result
+from evalreport.stats import intervals
+from evalreport.stats.estimators import mean_of, score, share_of
 from evalreport.stats.rows import Array, View
-from evalreport.tasks.classification import without_a_pass
 from evalreport.tasks.graded import attempts, audit
 from evalreport.tasks.graded.reading import advice, read
+from evalreport.tasks.shared import answer_by, headline_skill, without_a_pass
 
 # --- The mean grade, whose differences are paired and clustered as in Miller (2024, arXiv 2411.00640).
-
-
-def grade(view: View) -> Array:
-    """Each item's grade. A pass is 1."""
-    return view.score
 
 
 MEAN_GRADE = Metric(
@@ -43,8 +36,8 @@ MEAN_GRADE = Metric(
     name="Mean grade",
     meaning="The average over the items.",
     needs="numbers",
-    estimate=estimators.mean_of(grade),
-    terms=(grade,),
+    estimate=mean_of(score),
+    terms=(score,),
     interval=intervals.hall,
     limits=UNBOUNDED,
     baseline=None,
@@ -52,7 +45,7 @@ MEAN_GRADE = Metric(
     in_comparisons=True,
 )
 _MEAN_SHARE = replace(
-    MEAN_GRADE, estimate=estimators.share_of(grade), interval=intervals.mean_of_rates, limits=(0.0, 1.0)
+    MEAN_GRADE, estimate=share_of(score), interval=intervals.mean_of_rates, limits=(0.0, 1.0)
 )
 PASS_RATE = replace(
     _MEAN_SHARE,
@@ -98,8 +91,7 @@ _WITH_AN_AUDIT = (
 
 def no_outcome(context: RunContext, summaries: Summaries) -> Question[Measure]:
     """There is no mean outcome apart from the grades."""
-    yield from ()
-    return Measure(reason="graded items have no outcome")
+    return without_a_pass(Measure(reason="graded items have no outcome"))
 
 
 def shortfall(best: float, view: View) -> Array:
@@ -212,7 +204,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     question = "How often does it pass?" if _are_passes(page) else "What is its mean grade?"
     yield description(question, show(mean.value), _on_such_items(mean, show))
     if mean.baseline is not None:
-        yield answer_from("Does it beat the baseline?", mean, page.evidence("mean_grade", model))
+        yield answer_by(page, model, "mean_grade", "Does it beat the baseline?")
     for k in page.options.get("k", ()):
         chance = model.metrics[f"pass_at_{k}"]
         question = f"How often does an item pass within {counted(k, 'attempt')}?"
@@ -223,11 +215,6 @@ def _on_such_items(measure: Measure, show: Show) -> str:
     if measure.low is None:
         return sentence(str(measure.reason))
     return f"{between(measure.low, measure.high, show)} on items like these"
-
-
-def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
-    """Report a system that is not shown to beat the grade that --baseline gives."""
-    return lacks_skill_on(context.task.metric("mean_grade"), context, overall, model)
 
 
 # --- The section "Grades".
@@ -274,14 +261,14 @@ TASK = ReviewedTask(
     histograms=lambda context, in_detail: [],
     baselines=lambda context, outcome: without_a_pass({}),  # nothing can be guessed without outcomes
     mean_outcome=MeanOutcome(
-        noun="outcome", subject="outcome", show=amount, measure=no_outcome, residuals=(grade,)
+        noun="outcome", subject="outcome", show=amount, measure=no_outcome, residuals=(score,)
     ),
     rescaled=rescaled,
     incomparable=incomparable,
     differences=differences,
     score_ends=score_ends,
     row_loss=lambda _: RowLoss("shortfall", partial(shortfall, 1.0)),
-    analyses=(Analysis(name="metrics", checks=(skill,), answers=answers, section=build_section),),
+    analyses=(Analysis(name="metrics", checks=(headline_skill,), answers=answers, section=build_section),),
     leaves_out=NO_SCORE_TO_FOLLOW,
     subgroups=Subgroups(
         shown=(), skill="mean grade", decay="The grades got worse", slice_tests=contrasts.against_both

@@ -33,10 +33,6 @@ def _audit(view: View) -> Array:
     return np.asarray(np.nan_to_num(view.output.audit))
 
 
-def _judge(view: View) -> Array:
-    return view.score
-
-
 def _audited_moments(view: View) -> Array:
     """For an audited row: 1, its weight, the judge's grade, the audit's, and their squares and product."""
     judge, audit, ones = view.score, view.once(_audit), np.ones(len(view.y))
@@ -66,7 +62,7 @@ def corrected_mean(summary: Summary) -> Estimate:
     if audited < EVENTS_FOR_A_VERDICT - 1e-6:
         raise Undefined(f"under {EVENTS_FOR_A_VERDICT} of these items were audited")
     judge, audit, judge_squared, product, audit_squared = (each / weight for each in sums)
-    judge_of_all, variance = summary.mean(_judge), judge_squared - judge**2
+    judge_of_all, variance = summary.mean(estimators.score), judge_squared - judge**2
     per_variance = 1 / variance if variance > 1e-12 * judge_squared else 0.0
     slope, shift = (product - judge * audit) * per_variance, judge_of_all - judge
 
@@ -130,7 +126,7 @@ def metrics(mean_grade: Metric) -> list[Metric]:
         mean_grade,
         meaning=f"{mean_grade.meaning} The judge's errors are corrected by the audit.",
         estimate=within_the_scale,
-        terms=(_judge, _audited_moments),
+        terms=(estimators.score, _audited_moments),
         interval=intervals.hall if mean_grade.limits == UNBOUNDED else intervals.mean_of_rates,
         counts_wins=False,  # they would be the judge's
     )

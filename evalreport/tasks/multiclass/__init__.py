@@ -13,6 +13,7 @@ from evalreport.core.task import MeanOutcome, Measured, Parts, RunContext, Short
 from evalreport.reading.columns import read_classes
 from evalreport.reading.layouts import ByOutcome
 from evalreport.result import Finding, ModelResult
+from evalreport.stats import estimators
 from evalreport.tasks import classification, weak_classes
 from evalreport.tasks.classification import BALANCED_ACCURACY, accuracy_is_base_rate, clipped_probabilities
 from evalreport.tasks.multiclass import classes, metrics
@@ -95,8 +96,8 @@ TASK = ReviewedTask(
         subject="share of {}",
         show=percent,
         measure=None,
-        happened=lambda view: view.correct,
-        residuals=(lambda view: view.correct, lambda view: view.y),  # the class's number follows the mix
+        happened=estimators.correct,
+        residuals=(estimators.correct, estimators.outcome),  # the class's number follows the mix
         observed_metric="accuracy",
         predicted_label="Confidence",
         observed_label="Accuracy",

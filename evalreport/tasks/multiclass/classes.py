@@ -8,7 +8,7 @@ import numpy as np
 from evalreport.analyses.baseline import reference_table
 from evalreport.common.wording import count, counted, decimal, named, percent, rough_percent, series
 from evalreport.core.analysis import Analysis, Update
-from evalreport.core.page import Page, Row, Showing, answer_from, between, by_name, cell_of, description
+from evalreport.core.page import Page, Row, Showing, between, by_name, cell_of, description
 from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.task import ModelScope, RunContext
@@ -17,6 +17,7 @@ from evalreport.result import Answer, Measure, ModelResult, Number, Part, larges
 from evalreport.stats.merging import Keyed
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import View
+from evalreport.tasks.shared import answer_by, on_all_rows
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class ClassScores:
     f1: Number
     intervals: dict[str, tuple[Number, ...]]
     reason: str | None = None
+
+    def measure(self, key: str) -> Measure:
+        """One of the three scores, with its interval."""
+        low, high = self.intervals[key]
+        return Measure(getattr(self, key), low, high)
 
 
 @dataclass(frozen=True)
@@ -62,14 +68,8 @@ def _right_answers(context: RunContext, view: View) -> list[GroupMeans]:
     ]
 
 
-def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-    """Ask for each class's scores on all rows. Slices and periods do not get them."""
-    if scope.in_detail:
-        yield _per_class(scope.context, scope.index)
-
-
-def _per_class(context: RunContext, index: int) -> Question[Update]:
-    names, confusion = context.classes, []
+def _per_class(scope: ModelScope) -> Question[Update]:
+    context, index, names, confusion = scope.context, scope.index, scope.context.classes, []
 
     def summarise(views: list[View]) -> tuple[list[GroupMeans], Keyed]:
         view = views[index]
@@ -145,10 +145,8 @@ def showing(page: Page, model: ModelResult) -> Showing:
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it tell the classes apart, is it right more often than a guess, and which class is hardest?"""
     key = page.task.own_headline(model.metrics).key
-    evidence = page.evidence(key, model, "chance")
-    yield answer_from("Does it tell the classes apart?", model.metrics[key], evidence)
-    evidence = page.evidence("accuracy", model, "majority class")
-    yield answer_from("Is it right more often than a guess?", model.metrics["accuracy"], evidence)
+    yield answer_by(page, model, key, "Does it tell the classes apart?", "chance")
+    yield answer_by(page, model, "accuracy", "Is it right more often than a guess?", "majority class")
     if not mistakes(model):
         yield description("Which class is hardest?", "None", "Every row is right")
         return
@@ -222,10 +220,7 @@ def build_section(page: Page) -> Section:
 def _chart(page: Page) -> Chart:
     names, dots = [row.name for row in worst_first(page.models[0])[:MOST_IN_MATRIX]], []
     for index, model in enumerate(page.models):
-        recalls = {}
-        for row in CLASS_SCORES.of(model):
-            low, high = row.intervals["recall"]
-            recalls[row.name] = Measure(row.recall, low, high)
+        recalls = {row.name: row.measure("recall") for row in CLASS_SCORES.of(model)}
         dots.append(by_name([recalls[name] for name in names], page.label(model), index))
     return Chart(
         "Recall by class",
@@ -250,11 +245,9 @@ def _class_table(page: Page, model: ModelResult) -> Table:
         note += " The result JSON has every class."
     rows = []
     for row in listed:
-        cells = [Cell(row.name), Cell(count(row.support))]
-        for key in _SCORES:
-            low, high = row.intervals[key]
-            cells.append(Cell(decimal(getattr(row, key)), between(low, high, decimal)))
-        rows.append(cells)
+        scores = map(row.measure, _SCORES)
+        cells = [Cell(decimal(score.value), between(score.low, score.high, decimal)) for score in scores]
+        rows.append([Cell(row.name), Cell(count(row.support)), *cells])
     header = ["Class", page.size_header, "Precision", "Recall", "F1"]
     return Table(page.titled(model, caption), header, "lnnnn", rows, note, is_reference=page.several)
 
@@ -302,4 +295,4 @@ def _confusions(page: Page) -> Table:
 
 # --- The question as a whole.
 
-ANALYSIS = Analysis(name="classes", ask=ask, answers=answers, section=build_section)
+ANALYSIS = Analysis(name="classes", ask=on_all_rows(_per_class), answers=answers, section=build_section)

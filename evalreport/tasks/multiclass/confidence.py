@@ -18,12 +18,13 @@ from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.engines import Engine
 from evalreport.report.document import Axis, Block, Chart, Figures, Section, Series, Table
 from evalreport.result import Answer, Measure, ModelResult, Threshold
-from evalreport.stats import estimators
+from evalreport.stats.estimators import confidence, correct, log_loss
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import EPSILON, Array, View
 from evalreport.stats.summary import Undefined
 from evalreport.tasks import classification
-from evalreport.tasks.multiclass.metrics import exact_thresholds, has_confidence
+from evalreport.tasks.classification import has_confidence
+from evalreport.tasks.multiclass.metrics import exact_thresholds
 
 
 def _ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
@@ -34,13 +35,8 @@ def _ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
         return
     if scope.model.gives_probabilities:
         yield classification.count_clipped_rows(scope.index)
-    yield rate_bins(
-        scope,
-        scope.histogram("confidence"),
-        order=lambda view: view.confidence,
-        predicted=lambda view: view.confidence,
-        happened=lambda view: view.correct,
-    )
+    histogram = scope.histogram("confidence")
+    yield rate_bins(scope, histogram, order=confidence, predicted=confidence, happened=correct)
 
 
 def _accuracy_minus_confidence(scope: ModelScope) -> Question[Update]:
@@ -49,8 +45,8 @@ def _accuracy_minus_confidence(scope: ModelScope) -> Question[Update]:
     )
 
     def update(model: ModelResult) -> ModelResult:
-        confidence = (model.metrics["accuracy"].value or 0) - (gap.value or 0)
-        return replace(model, calibration_gap=gap, mean_predicted=confidence)
+        mean = (model.metrics["accuracy"].value or 0) - (gap.value or 0)
+        return replace(model, calibration_gap=gap, mean_predicted=mean)
 
     return update
 
@@ -102,7 +98,7 @@ class _Powers:
         return view.confidence
 
     def loss_before(self, view: View) -> Array:
-        return view.once(estimators.log_loss)
+        return view.once(log_loss)
 
     def trial(self, view: View, coefficients: Array) -> Trial:
         logs, each = np.log(view.probability + EPSILON), np.arange(len(view.y))
@@ -124,8 +120,8 @@ class _Powers:
 
 
 def _formula(page: Page, model: ModelResult) -> Formula:
-    fit = CORRECTION.of(model)
-    assert fit and fit.temperature
+    fit = CORRECTION.present_in(model)
+    assert fit.temperature
     temperature = written(fit.temperature)
     power = f"POWER(p + {NEVER_ZERO}, 1 / {temperature})"
     return Formula(
@@ -189,7 +185,7 @@ def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
 def _curve(scope: ModelScope) -> Question[Update]:
     histogram = scope.histogram("confidence")
     points = classification.candidates(scope, histogram, exact_thresholds(scope.context, scope.index))
-    kept = yield from classification.pooled(scope, histogram, lambda view: view.confidence, points)
+    kept = yield from classification.pooled(scope, histogram, confidence, points)
     return lambda model: replace(model, curve=classification.curve(scope, histogram, kept))
 
 

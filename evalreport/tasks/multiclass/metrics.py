@@ -15,9 +15,10 @@ from evalreport.core.task import RunContext, Setup
 from evalreport.engines import Job
 from evalreport.stats import estimators, intervals
 from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, averaged
-from evalreport.stats.rows import Array, Model, View
+from evalreport.stats.rows import Array, View
 from evalreport.tasks import classification
 from evalreport.tasks.classification import ACCURACY, BALANCED_ACCURACY, BRIER, KAPPA, LOG_LOSS, MCC, ROC_AUC
+from evalreport.tasks.shared import without_a_pass
 
 
 def _averages(key: str, name: str, blend: float) -> list[Metric]:
@@ -67,7 +68,7 @@ def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
     baselines = {"mean": shares, "majority": shares}
     if outcome.given:
         baselines["given mean"] = classification.constant(context, outcomes, outcome.given["mean"])
-    return classification.without_a_pass(baselines)
+    return without_a_pass(baselines)
 
 
 def describe(page: Page) -> str:
@@ -82,11 +83,6 @@ def describe(page: Page) -> str:
 # --- The histograms of a multiclass model: each class against the rest, and confidence by being right.
 
 
-def has_confidence(model: Model) -> bool:
-    """Whether it says how sure it is of its answer."""
-    return model.kind in ("probability", "confidence")
-
-
 def exact_thresholds(context: RunContext, index: int) -> list[float]:
     """List the confidences at which counts must be exact: the table's, and every hundredth."""
     return [*context.thresholds[index], *classification.HUNDREDTHS]
@@ -98,11 +94,11 @@ def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
     for index, model in enumerate(context.models):
         if model.gives_probabilities or model.kind == "rank":
             requests += [_against_the_rest(index, target) for target in range(len(context.classes))]
-        if in_detail and has_confidence(model):
+        if in_detail and classification.has_confidence(model):
             confidence = HistogramRequest(
                 key=(index, "confidence"),
-                score=lambda view: view.confidence,
-                hit=lambda view: view.correct,
+                score=estimators.confidence,
+                hit=estimators.correct,
                 cuts=classification.cuts(model, exact_thresholds(context, index)),
                 gives_quantiles=True,
             )

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,7 @@ from evalreport.core.summaries import Baselines, HistogramRequest, OutcomeSummar
 from evalreport.core.task import ModelScope, RowLoss, RunContext
 from evalreport.engines import Job
 from evalreport.stats import estimators, intervals
-from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, Estimator, balanced_accuracy
+from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, Estimator, blended
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import EPSILON, Array, Kind, Model, Output, Rows, View, dot
 from evalreport.stats.summary import (
@@ -85,14 +85,9 @@ def brier(view: View) -> Array:
 
 def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
     """Request a histogram for each tag of each model that has scores."""
+    for_ranking = partial(HistogramRequest, gives_roc_auc=True, gives_average_precision=True)
     return [
-        HistogramRequest(
-            key=(index, tag),
-            score=partial(score_of, tag),
-            hit=partial(_has_tag, tag),
-            gives_roc_auc=True,
-            gives_average_precision=True,
-        )
+        for_ranking(key=(index, tag), score=partial(score_of, tag), hit=partial(_has_tag, tag))
         for index, model in enumerate(context.models)
         if model.kind != "label"
         for tag in range(len(context.tags))
@@ -187,22 +182,17 @@ def macro(estimator: Estimator, noise: float) -> Estimator:
     return estimate
 
 
-def _base(blend: float, actual: Array, given: Array) -> Array:
-    """Precision, recall and F1 all divide the hits by a blend of the true and the given tags."""
-    return np.asarray(blend * actual + (1 - blend) * given)
-
-
 def micro(blend: float) -> Estimator:
     """Estimate precision, recall or F1 from the counts of all the tags together."""
 
     def estimate(summary: Summary) -> Estimate:
-        base = float(_base(blend, summary.sums[has], summary.sums[gives]).sum())
+        base = float(blended(blend, summary.sums[has], summary.sums[gives]).sum())
         if not base:
             raise Undefined("no row has a tag" if blend else "no tag is ever given")
         value = min(float(summary.sums[hits].sum()) / base, 1.0)
 
         def influence(view: View) -> Array:
-            own_base = _base(blend, view.y, view.predicted.sum(axis=1))
+            own_base = blended(blend, view.y, view.predicted.sum(axis=1))
             return np.asarray((view.once(hits).sum(axis=1) - value * own_base) / base)
 
         return Estimate(value, influence, base / summary.outcomes.total * summary.outcomes.effective_rows)
@@ -218,15 +208,11 @@ def mean_over_tags(blend: float, *, by_support: bool) -> Estimator:
         counts_for = actual if by_support else (actual + given > 0) * 1.0
         if not counts_for.any():
             raise Undefined("no row has a tag")
-        base, shares = _base(blend, actual, given), counts_for / counts_for.sum()
-        scores, by_hit = safe_divide(right, base), safe_divide(shares, base)
-        value = min(dot(shares, scores), 1.0)
-        by_actual, by_given = -by_hit * scores * blend, -by_hit * scores * (1 - blend)
-        if by_support:
-            by_actual += (scores - value) / actual.sum()
+        base, shares = blended(blend, actual, given), counts_for / counts_for.sum()
+        value, scores, derivatives = estimators.mean_score(right, actual, given, blend, shares, by_support)
 
         def influence(view: View) -> Array:
-            parts = [(view.once(hits), by_hit), (has(view), by_actual), (view.predicted, by_given)]
+            parts = zip((view.once(hits), has(view), view.predicted), derivatives, strict=True)
             return np.asarray(sum(np.einsum("ij,j->i", marks, effect) for marks, effect in parts))
 
         rows = base / summary.outcomes.total * summary.outcomes.effective_rows
@@ -268,7 +254,7 @@ BALANCED_ACCURACY = _average_over_tags(
     name="Macro balanced accuracy",
     meaning="The mean of each tag's recall and specificity, on average over the tags.",
     needs="decisions",
-    estimate=macro(balanced_accuracy, noise=0.5),
+    estimate=macro(estimators.balanced_accuracy, noise=0.5),
     baseline=0.5,
 )
 HAMMING_LOSS = Metric(
@@ -337,14 +323,9 @@ METRICS = (
 _SETS_KEPT = 1000  # of each batch's commonest
 
 
-@dataclass(frozen=True)
-class _Constant:
-    rates: Array
-    given: Array
-
-    def __call__(self, rows: Rows) -> Output:
-        shape = (len(rows), len(self.rates))
-        return Output(np.broadcast_to(self.rates, shape), np.broadcast_to(self.given, shape))
+def _constant(rates: Array, given: Array, rows: Rows) -> Output:
+    shape = (len(rows), len(rates))
+    return Output(np.broadcast_to(rates, shape), np.broadcast_to(given, shape))
 
 
 def _tags_and_sets(rows: Rows) -> tuple[Array, dict[bytes, float]]:
@@ -373,7 +354,7 @@ def constants(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
         "likeliest tags": _likeliest(rates.round(12)),
         "every tag": rates > 0,
     }
-    guesses = {name: _Constant(rates, given) for name, given in answers.items()}
+    guesses = {name: partial(_constant, rates, given) for name, given in answers.items()}
     return (yield from score_guesses(context, outcome, Model("baseline", "probability"), guesses))
 
 

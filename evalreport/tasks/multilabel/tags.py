@@ -4,22 +4,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from evalreport.analyses.baseline import lacks_skill_on, possible_leak
 from evalreport.analyses.calibration import TESTS, rate_is_off
-from evalreport.common.wording import (
-    Numeral,
-    count,
-    counted,
-    decimal,
-    inline,
-    named,
-    percent,
-    plain,
-    rough_percent,
-    series,
-)
+from evalreport.common import wording
+from evalreport.common.wording import Numeral, count, counted, decimal, named, percent, plain, rough_percent
 from evalreport.core.analysis import Analysis, Update
-from evalreport.core.inference import Mover, holm, verdict
+from evalreport.core.inference import Mover, verdict
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Metric
 from evalreport.core.page import Bar, Page, Row, Showing, answer_from, by_name, cell_of
 from evalreport.core.passes import Question
@@ -27,15 +16,16 @@ from evalreport.core.scoring import NO_INTERVAL
 from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.report.document import Axis, Block, Cell, Chart, Figures, Section, Series, Table
 from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part, Severity, Threshold
-from evalreport.stats import estimators, intervals
 from evalreport.stats.estimators import F1_BLEND, PRECISION_BLEND, RECALL_BLEND, of_class
 from evalreport.stats.histogram import ScoreHistogram
-from evalreport.stats.intervals import Evidence, Interval
+from evalreport.stats.intervals import Evidence
 from evalreport.stats.noise import InfluenceMoments, Noise
 from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import Estimate, Outcomes
-from evalreport.tasks.classification import BALANCED_ACCURACY, ROC_AUC
+from evalreport.tasks import classification
+from evalreport.tasks.classification import BALANCED_ACCURACY, F1, PRECISION, RECALL, ROC_AUC
 from evalreport.tasks.multilabel.metrics import gives, has, of_tag, summary_of, wrong_share
+from evalreport.tasks.shared import answer_by, headline_skill, on_all_rows, with_losses_corrected
 
 
 @dataclass(frozen=True)
@@ -58,26 +48,13 @@ TAG_SCORES = Part[tuple[Tag, ...]]("tags", ())
 # --- Each tag's scores with their intervals, whether its probabilities are off, and its best threshold.
 
 
-def _rate(name: str, blend: float, if_empty: str, interval: Interval = intervals.rate) -> Metric:
-    estimate = of_class(1, blend, if_empty)
-    return Metric(
-        key=name.lower(), name=name, meaning="", needs="decisions", estimate=estimate, interval=interval
-    )
-
-
 OF_A_TAG = (
     ROC_AUC,
-    replace(
-        ROC_AUC,
-        key="average_precision",
-        name="Average precision",
-        estimate=estimators.average_precision,
-        interval=intervals.average_precision,
-    ),
+    classification.AVERAGE_PRECISION,
     BALANCED_ACCURACY,
-    _rate("Precision", PRECISION_BLEND, "the tag is never given"),
-    _rate("Recall", RECALL_BLEND, "no row has it"),
-    _rate("F1", F1_BLEND, "no row has it", intervals.f1),
+    replace(PRECISION, estimate=of_class(1, PRECISION_BLEND, "the tag is never given")),
+    replace(RECALL, estimate=of_class(1, RECALL_BLEND, "no row has it")),
+    replace(F1, estimate=of_class(1, F1_BLEND, "no row has it")),
 )
 
 
@@ -86,17 +63,11 @@ def skill_metric(model: ModelResult) -> Metric:
     return BALANCED_ACCURACY if model.score_kind == "label" else ROC_AUC
 
 
-def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-    """Ask for each tag's scores on all rows. Slices and periods do not get them."""
-    if scope.in_detail:
-        yield _by_tag(scope, skill_metric(model))
-
-
 def _of_a_tag(metric: Metric, tag: int) -> Metric:
     return replace(metric, estimate=partial(of_tag, metric.estimate, tag))
 
 
-def _by_tag(scope: ModelScope, skill: Metric) -> Question[Update]:
+def _by_tag(scope: ModelScope) -> Question[Update]:
     context, index, summary, tags = scope.context, scope.index, scope.summary, range(len(scope.context.tags))
     estimates = {
         (tag, each.key): _of_a_tag(each, tag).estimate_on(summary) for tag in tags for each in OF_A_TAG
@@ -138,8 +109,12 @@ def _by_tag(scope: ModelScope, skill: Metric) -> Question[Update]:
             threshold, f1 = _best_threshold(scope.histogram(tag))
             row = replace(row, best_threshold=threshold, best_f1=f1)
         table.append(row)
-    corrected = tuple(_with_losses_corrected(table, skill.key, context))
-    return lambda model: replace(TAG_SCORES.into(model, corrected), thresholds=tuple(_operating(scope)))
+
+    def update(model: ModelResult) -> ModelResult:
+        corrected = _with_skill_corrected(context, table, skill_metric(model).key)
+        return replace(TAG_SCORES.into(model, tuple(corrected)), thresholds=tuple(_operating(scope)))
+
+    return update
 
 
 def _operating(scope: ModelScope) -> Iterator[Threshold]:
@@ -160,19 +135,17 @@ def _measure(metric: Metric, found: Estimate, noise: Noise, outcomes: Outcomes, 
     class_rows = tuple(outcomes.effective.tolist())
     evidence = Evidence(value, noise.widened(found.add_two), level, found.trials, class_rows)
     low, high = metric.interval_around(evidence)
-    is_judged = outcomes.events >= EVENTS_FOR_A_VERDICT and metric.key != "recall"
+    is_judged = outcomes.events >= EVENTS_FOR_A_VERDICT and metric.verdict != "never"
     judged = verdict(low - baseline, high - baseline, sign=1) if is_judged else None
     return Measure(value, low, high, noise.se, baseline, judged)
 
 
-def _with_losses_corrected(table: list[Tag], key: str, context: RunContext) -> Iterator[Tag]:
-    """Among many tags some fall under chance by luck, so that verdict must survive Holm's correction."""
-    estimates = [Mover.of(tag.metrics[key], context.level) for tag in table]
-    p_values = [(found - Mover(0.5)).p_value if found else 1.0 for found in estimates]
-    for tag, is_clear in zip(table, holm(p_values, context.finding_alpha), strict=True):
-        if tag.metrics[key].verdict == "worse" and not is_clear:
-            tag = replace(tag, metrics=tag.metrics | {key: replace(tag.metrics[key], verdict="unclear")})
-        yield tag
+def _with_skill_corrected(context: RunContext, table: list[Tag], key: str) -> Iterator[Tag]:
+    measures = [tag.metrics[key] for tag in table]
+    estimates = [Mover.of(measure, context.level) for measure in measures]
+    gaps = [found - Mover(0.5) if found else None for found in estimates]
+    for tag, measure in zip(table, with_losses_corrected(context, measures, gaps), strict=True):
+        yield replace(tag, metrics=tag.metrics | {key: measure})
 
 
 def _best_threshold(histogram: ScoreHistogram) -> tuple[float | None, float | None]:
@@ -195,14 +168,13 @@ NEXT_TO_NO_SKILL = 0.6
 
 def listing(tags: Sequence[Tag]) -> str:
     """Join the tags' names for a sentence."""
-    return series([named(tag.name) for tag in tags])
+    return wording.series([named(tag.name) for tag in tags])
 
 
 def skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
     """Report a mean over the tags that is no better than chance, or too good to be true."""
-    metric = context.task.own_headline(model.metrics)
-    yield from lacks_skill_on(metric, context, overall, model)
-    yield from possible_leak(metric, overall, model)
+    yield from headline_skill(context, overall, model)
+    yield from classification.too_good(context, overall, model)
 
 
 def weak(model: ModelResult) -> list[Tag]:
@@ -244,7 +216,7 @@ def never_given(context: RunContext, overall: Measured, model: ModelResult) -> I
         return
     text, advice = f"The model never gives {listing(tags)}.", "Check that it was trained on those tags."
     if model.thresholds:
-        text = f"At the threshold {plain(model.thresholds[0].threshold)} {inline(text)}"
+        text = f"At the threshold {plain(model.thresholds[0].threshold)} {wording.inline(text)}"
         advice = "Give each tag a threshold of its own, from the table of tags."
     yield Finding("never_predicted", "warning", text, advice, "tags", model.name)
 
@@ -287,7 +259,7 @@ def showing(page: Page, model: ModelResult) -> Showing:
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Has it skill, on every tag, and are the tags that it gives any good?"""
     key = page.task.own_headline(model.metrics).key
-    yield answer_from("Does it tell which rows have a tag?", model.metrics[key], page.evidence(key, model))
+    yield answer_by(page, model, key, "Does it tell which rows have a tag?")
     question, evidence = "Does it serve every tag?", f"It beats chance on {_learnt_of_all(model)}"
     if weak(model):
         yield Answer(question, "No", "bad", f"{evidence}, and not on {listing(weak(model))}", chart="tags")
@@ -297,11 +269,10 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         yield Answer(question, "Yes", "good", evidence)
     else:
         yield Answer(question, "Cannot tell yet", "unknown", f"{evidence}; the rest have too few rows to say")
-    f1 = model.metrics["f1_micro"]
     evidence = page.evidence("f1_micro", model)
     if would_gain(model):
         evidence += ". A threshold for each tag would help"
-    yield answer_from("Do the tags that it gives beat a fixed set?", f1, evidence)
+    yield answer_from("Do the tags that it gives beat a fixed set?", model.metrics["f1_micro"], evidence)
 
 
 def would_gain(model: ModelResult) -> list[Tag]:
@@ -399,6 +370,7 @@ def _chart(page: Page, shown: list[int]) -> Chart:
 
 # --- The question as a whole.
 
+_CHECKS = (weak_tags, never_given, rare_tags)
 ANALYSIS = Analysis(
-    name="tags", ask=ask, checks=(weak_tags, never_given, rare_tags), answers=answers, section=build_section
+    name="tags", ask=on_all_rows(_by_tag), checks=_CHECKS, answers=answers, section=build_section
 )

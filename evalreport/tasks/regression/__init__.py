@@ -26,7 +26,7 @@ from evalreport.core.task import (
 )
 from evalreport.reading.layouts import ByOutcome
 from evalreport.result import Result
-from evalreport.stats import estimators
+from evalreport.stats.estimators import absolute_error, error, outcome, score
 from evalreport.stats.histogram import equal_bins
 from evalreport.tasks.regression import calibration, errors, forecasts, lift, metrics, quantiles, totals
 from evalreport.tasks.regression.reading import read, settle
@@ -68,13 +68,7 @@ def _calibration_target(scope: ModelScope) -> CalibrationTarget:
     """Each stratum has rows enough for the skew of its errors."""
     rows = int(scope.summary.outcomes.informative.sum())
     edges = equal_bins(scope.histogram("prediction"), min(max(rows // 300, 2), 40), rows)[:-1]
-    return CalibrationTarget(
-        kind="amount",
-        position=lambda view: view.score,
-        edges=edges,
-        happened=lambda view: view.y,
-        predicted=lambda view: view.score,
-    )
+    return CalibrationTarget(kind="amount", position=score, edges=edges, happened=outcome, predicted=score)
 
 
 RULES = Subgroups(
@@ -130,14 +124,14 @@ TASK = ReviewedTask(
         subject="mean outcome",
         show=amount,
         measure=mean_outcome,
-        residuals=(estimators.error,),
+        residuals=(error,),
         gap_metric="bias",
     ),
     expect=calibration.expect,
     incomparable=_incomparable,
     rescaled=_baseline_broke,
     arguments=lambda context, view, kind: Arguments(view.y, view.score, perfect=view.y),
-    row_loss=lambda _: RowLoss("absolute error", estimators.absolute_error),
+    row_loss=lambda _: RowLoss("absolute error", absolute_error),
     analyses=(
         baseline.analysis(describe=metrics.describe, skill=errors.skill),
         replace(lift.ANALYSIS, derive=None, ask=None),  # `totals` turns it on

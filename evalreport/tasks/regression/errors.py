@@ -18,6 +18,7 @@ from evalreport.result import Answer, Finding, Histogram, Measure, ModelResult, 
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Array, View, dot
 from evalreport.tasks.regression.metrics import MAE, OUTCOME, R2, RMSE
+from evalreport.tasks.shared import answer_by, on_all_rows
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,6 @@ def derive(scope: ModelScope, model: ModelResult) -> ModelResult:
     errors, rows = scope.histogram("error"), int(scope.summary.outcomes.informative.sum())
     quantiles = tuple(ErrorQuantile(share, errors.quantile(share)) for share in SHARES)
     return WORST_ROWS_SHARE.into(ERROR_QUANTILES.into(model, quantiles), _worst_rows_share(errors, rows))
-
-
-def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-    """The grids need a pass, once their ranges are known."""
-    if scope.in_detail:
-        yield _grids(scope)
 
 
 def _worst_rows_share(errors: ScoreHistogram, rows: int) -> float | None:
@@ -189,8 +184,7 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
         yield Answer(question, "On average, but not for the typical row", "mixed", evidence)
     else:
         yield answer_from(question, model.metrics["mae"], evidence)
-    question = "Does it win when large misses count more?"
-    yield answer_from(question, model.metrics["rmse"], page.evidence("rmse", model))
+    yield answer_by(page, model, "rmse", "Does it win when large misses count more?")
     said = f"90% within {within(model, 0.9)}"
     evidence = f"Half are within {within(model, 0.5)}, and 99% within {within(model, 0.99)}"
     yield description("How far off are its predictions?", said, evidence, chart="residuals")
@@ -248,4 +242,6 @@ def _densities(page: Page, index: int, model: ModelResult) -> Iterator[Chart]:
 
 # --- The question as a whole.
 
-ANALYSIS = Analysis(name="errors", derive=derive, ask=ask, answers=answers, section=build_section)
+ANALYSIS = Analysis(
+    name="errors", derive=derive, ask=on_all_rows(_grids), answers=answers, section=build_section
+)

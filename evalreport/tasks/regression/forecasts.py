@@ -9,7 +9,7 @@ import numpy as np
 from evalreport.common.wording import amount, count, named, series
 from evalreport.core.analysis import Analysis, ReviewedTask, Update
 from evalreport.core.contrasts import loses
-from evalreport.core.inference import Mover, holm, verdict
+from evalreport.core.inference import Mover, verdict
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT
 from evalreport.core.page import VERDICT_CELLS, Page, Row, between, in_order
 from evalreport.core.passes import Question
@@ -24,6 +24,7 @@ from evalreport.tasks.regression.calibration import CALIBRATION, RECALIBRATION
 from evalreport.tasks.regression.metrics import MAE, MAPE, RELATIVE_MAE
 from evalreport.tasks.regression.quantiles import pinball
 from evalreport.tasks.regression.reading import HORIZON, MOST_STEPS, columns_by_level
+from evalreport.tasks.shared import on_all_rows, with_losses_corrected
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,8 @@ FEWEST_ROWS_FOR_FIGURES = 3
 _UNKNOWN = MOST_STEPS + 1
 
 
-def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-    """Ask for MAE by step on all rows. The question finds out whether they have a horizon."""
-    if scope.in_detail:
-        yield _by_step(scope)
-
-
 def _by_step(scope: ModelScope) -> Question[Update]:
+    """The pass also finds out whether the rows have a horizon."""
     context, index, baselines = scope.context, scope.index, scope.summaries.baselines
     of_baseline = (baselines.get("given median") or baselines["median"]).on_rows(estimators.absolute_error)
 
@@ -91,22 +87,17 @@ def _by_step(scope: ModelScope) -> Question[Update]:
         at for at in range(_UNKNOWN) if rows[at] >= FEWEST_ROWS_FOR_FIGURES and errors[at].value is not None
     ]
     tests = [Mover.of(gaps[at], context.level) for at in steps]
-    are_clear = holm([test.p_value if test else 1.0 for test in tests], context.finding_alpha)
-    table = [
-        HorizonStep(at, rows[at], _judged(errors[at], gaps[at], rows[at], is_clear=is_clear))
-        for at, is_clear in zip(steps, are_clear, strict=True)
-    ]
+    maes = with_losses_corrected(context, [_judged(errors[at], gaps[at], rows[at]) for at in steps], tests)
+    table = [HorizonStep(at, rows[at], mae) for at, mae in zip(steps, maes, strict=True)]
     return lambda model: HORIZONS.into(model, tuple(table))
 
 
-def _judged(error: Measure, gap: Measure, rows: int, *, is_clear: bool) -> Measure:
-    """Among many steps some lose by chance, so a loss must survive Holm's correction."""
+def _judged(error: Measure, gap: Measure, rows: int) -> Measure:
     assert error.value is not None and gap.value is not None
     measure = replace(error, low=error.low and max(error.low, 0), baseline=error.value - gap.value)
     if rows < EVENTS_FOR_A_VERDICT or gap.low is None or gap.high is None:
         return measure
-    judged = verdict(gap.low, gap.high, MAE.sign)
-    return replace(measure, verdict="unclear" if judged == "worse" and not is_clear else judged)
+    return replace(measure, verdict=verdict(gap.low, gap.high, MAE.sign))
 
 
 def steps_judged(model: ModelResult, judged: Verdict) -> list[HorizonStep]:
@@ -202,7 +193,7 @@ def _chart(page: Page) -> Chart:
 
 ANALYSIS = Analysis(
     name="horizons",
-    ask=ask,
+    ask=on_all_rows(_by_step),
     applies=lambda result: bool(HORIZONS.of(result.models[0])),
     checks=(weak_horizons,),
     answers=answers,

@@ -9,7 +9,7 @@ from evalreport.analyses.calibration import edges_of
 from evalreport.common.wording import named, percent, rough_percent
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.first_pass import first_count
-from evalreport.core.page import Bar, Page, Showing, answer_from, in_order
+from evalreport.core.page import Bar, Page, Showing, in_order
 from evalreport.core.passes import Question
 from evalreport.core.scoring import group_measures
 from evalreport.core.summaries import HistogramRequest
@@ -21,6 +21,7 @@ from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import safe_divide
 from evalreport.tasks.classification import FEWEST_ROWS_A_STEP
+from evalreport.tasks.shared import answer_by
 
 
 @dataclass(frozen=True)
@@ -102,8 +103,7 @@ TOP_SHARE = 0.2
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Does it tell high from low?"""
     if LORENZ.of(model):
-        evidence = page.evidence("gini", model, "a constant")
-        yield answer_from("Does it tell high from low?", model.metrics["gini"], evidence)
+        yield answer_by(page, model, "gini", "Does it tell high from low?", "a constant")
 
 
 def _weight(page: Page) -> str:

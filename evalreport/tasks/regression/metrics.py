@@ -1,7 +1,7 @@
 """The metrics of amounts, in the report's order."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -175,7 +175,7 @@ OBSERVED_EXPECTED = Metric(
     meaning="The total that came, over the total that was predicted.",
     needs="numbers",
     estimate=amounts.observed_expected,
-    terms=(amounts.outcome, amounts.prediction, amounts.is_negative),
+    terms=(amounts.outcome, estimators.score, amounts.is_negative),
     interval=intervals.skewed_ratio,
     limits=NOT_NEGATIVE,
     best=1.0,
@@ -193,15 +193,15 @@ LEFT_BY_BASELINE: Key = (0, "outcome less baseline")
 def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
     """The outcome's, for its median, and Gini's. On all rows also each model's predictions and errors."""
     models = range(len(context.models))
-    terms: dict[Key, Term] = {OUTCOME: lambda view: view.y}
+    terms: dict[Key, Term] = {OUTCOME: estimators.outcome}
     if context.options.quantile and isinstance(context.options.baseline, str):
         terms[LEFT_BY_BASELINE] = lambda view: view.y - view.rows.extras[BASELINE]
     if in_detail:
         for index in models:
-            terms |= {(index, "prediction"): amounts.prediction, (index, "error"): estimators.absolute_error}
+            terms |= {(index, "prediction"): estimators.score, (index, "error"): estimators.absolute_error}
     requests = [HistogramRequest(key=key, score=term, gives_quantiles=True) for key, term in terms.items()]
     if any(each.key == "gini" and not (each.unsuited or each.is_own) for each in context.task.metrics):
-        lorenz = partial(HistogramRequest, score=amounts.prediction, amount=amounts.outcome)
+        lorenz = partial(HistogramRequest, score=estimators.score, amount=amounts.outcome)
         requests += [lorenz(key=(index, 1)) for index in models]
     return requests
 
@@ -211,25 +211,15 @@ def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
 _BASELINE = Model("baseline", "number")
 
 
-@dataclass(frozen=True)
-class _Constant:
-    value: Array
-    quantiles: Array
-
-    def __call__(self, rows: Rows) -> Output:
-        quantiles = np.broadcast_to(self.quantiles, (len(rows), len(self.quantiles)))
-        return Output(np.broadcast_to(self.value, len(rows)), quantiles=quantiles)
+def _guess_a_constant(value: Array, quantiles: Array, rows: Rows) -> Output:
+    quantiles = np.broadcast_to(quantiles, (len(rows), len(quantiles)))
+    return Output(np.broadcast_to(value, len(rows)), quantiles=quantiles)
 
 
-@dataclass(frozen=True)
-class _Column:
+def _guess_the_column(offsets: Array, rows: Rows) -> Output:
     """Its quantiles lie as far from it as those of its own errors do."""
-
-    offsets: Array
-
-    def __call__(self, rows: Rows) -> Output:
-        column = rows.extras[BASELINE]
-        return Output(column, quantiles=column[:, None] + self.offsets)
+    column = rows.extras[BASELINE]
+    return Output(column, quantiles=column[:, None] + offsets)
 
 
 def guesses(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
@@ -240,10 +230,10 @@ def guesses(context: RunContext, outcome: OutcomeSummary) -> Job[Baselines]:
     values = {"mean": np.asarray(mean), "median": np.asarray(histogram.quantile(0.5))}
     values |= {f"given {name}": value for name, value in outcome.given.items()}
     quantiles = np.array([histogram.quantile(level) for level in levels])
-    guessed: dict[str, _Constant | _Column] = {name: _Constant(values[name], quantiles) for name in values}
+    guessed = {name: partial(_guess_a_constant, value, quantiles) for name, value in values.items()}
     if isinstance(context.options.baseline, str):
-        column = _Column(np.array([outcome.histograms[LEFT_BY_BASELINE].quantile(at) for at in levels]))
-        guessed |= {"given mean": column, "given median": column}
+        offsets = np.array([outcome.histograms[LEFT_BY_BASELINE].quantile(at) for at in levels])
+        guessed["given mean"] = guessed["given median"] = partial(_guess_the_column, offsets)
     scored = yield from score_guesses(context, replace(outcome, mean=mean), _BASELINE, guessed)
     return {name: replace(baseline, constant=values.get(name)) for name, baseline in scored.items()}
 

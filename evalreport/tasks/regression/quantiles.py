@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,17 @@ from evalreport.common.wording import amount, named, percent, plain, rough_perce
 from evalreport.core.analysis import Analysis, Update
 from evalreport.core.inference import Mover
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
-from evalreport.core.page import Page, Row, answer_from, between, in_order
+from evalreport.core.page import Page, Row, between, in_order
 from evalreport.core.passes import Question, one_pass, side_by_side
-from evalreport.core.scoring import group_measures
+from evalreport.core.scoring import overall_mean
 from evalreport.core.task import Measured, ModelScope, Parts, Probe, RunContext, Shortfall
 from evalreport.report.document import Axis, Cell, Chart, Figures, Section, Series
 from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part
 from evalreport.stats import estimators
-from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View
 from evalreport.tasks.regression.metrics import loss
 from evalreport.tasks.regression.reading import levels_of
+from evalreport.tasks.shared import answer_by, on_all_rows
 
 
 @dataclass(frozen=True)
@@ -83,25 +84,18 @@ def gap_that_matters(level: float) -> float:
     return min(0.2 * min(level, 1 - level), 0.05)
 
 
-def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-    """Ask how the quantiles do on all rows, if the model gives any."""
-    if scope.in_detail and scope.context.options.quantile:
-        yield _by_level(scope)
+def _is_under(compare: np.ufunc, column: int, view: View) -> Array:
+    return np.asarray(compare(view.y, _quantiles(view)[:, column]))
 
 
-def _shares_under(context: RunContext, index: int) -> Question[list[tuple[Measure, Measure]]]:
+def _shares_under(context: RunContext, index: int) -> Question[list[list[Measure]]]:
     """For each level, the share of the outcomes at or under its quantile, and that strictly under it."""
 
-    def summarise(views: list[View]) -> list[list[GroupMeans]]:
-        view, everyone = views[index], np.zeros(len(views[index].y), np.intp)
-        sides = [(view.y <= column, view.y < column) for column in _quantiles(view).T]
-        return [[context.means(everyone, side, view.rows, 1) for side in both] for both in sides]
+    def of_level(column: int) -> Question[list[Measure]]:
+        terms = [partial(_is_under, compare, column) for compare in (np.less_equal, np.less)]
+        return side_by_side([overall_mean(context, index, term, is_rate=True) for term in terms])
 
-    def share(means: GroupMeans) -> Measure:
-        return group_measures(means, context.level, are_rates=True)[0]
-
-    found = yield summarise
-    return [(share(most), share(least)) for most, least in found]
+    return side_by_side([of_level(column) for column in range(len(levels_of(context.options.quantile)))])
 
 
 def _miss(context: RunContext, level: float, most: Measure, least: Measure) -> Mover:
@@ -131,7 +125,7 @@ def _by_level(scope: ModelScope) -> Question[Update]:
     return lambda model: CROSSING_SHARE.into(QUANTILE_SCORES.into(model, tuple(table)), crossing_share)
 
 
-def _of_each_model(context: RunContext, *_: object) -> Question[list[list[tuple[Measure, Measure]]]]:
+def _of_each_model(context: RunContext, *_: object) -> Question[list[list[list[Measure]]]]:
     return side_by_side([_shares_under(context, index) for index in range(len(context.models))])
 
 
@@ -214,8 +208,7 @@ def is_pinned_down(model: ModelResult) -> bool:
 
 def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Do they beat the baseline's, and do they hold?"""
-    question = "Are its quantiles better than the baseline's?"
-    yield answer_from(question, model.metrics["pinball"], page.evidence("pinball", model))
+    yield answer_by(page, model, "pinball", "Are its quantiles better than the baseline's?")
     worst = max(QUANTILE_SCORES.of(model), key=lambda each: abs(each.share_below - each.level))
     furthest, weak = coverage(worst), [piece for piece in model.slices if piece.short_on == "pinball"]
     if finding := page.finding("miscalibrated", model, "quantiles"):
@@ -281,7 +274,7 @@ def _coverage(page: Page) -> Chart:
 
 ANALYSIS = Analysis(
     name="quantiles",
-    ask=ask,
+    ask=on_all_rows(_by_level, given="quantile"),
     probes=(SHARES,),
     applies=lambda result: "quantile" in result.run.options,
     checks=(missed_levels, crossing, skill),

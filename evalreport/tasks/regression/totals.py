@@ -16,7 +16,7 @@ from evalreport.common.wording import amount, counted
 from evalreport.core import contrasts
 from evalreport.core.analysis import Analysis, ReviewedTask
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, EVENTS_TO_TRUST, Metric
-from evalreport.core.page import Page, answer_from
+from evalreport.core.page import Page
 from evalreport.core.task import Measured, Parts, RowLoss, RunContext, Setup, Shortfall
 from evalreport.result import Amounts, Answer, Finding, ModelResult
 from evalreport.stats import amounts
@@ -24,6 +24,7 @@ from evalreport.stats.rows import Array, View
 from evalreport.stats.summary import Term
 from evalreport.tasks.regression import calibration, errors, forecasts, lift, metrics
 from evalreport.tasks.regression.reading import EXPOSURE
+from evalreport.tasks.shared import answer_by, headline_skill
 
 # They reward the median. Each keeps its value and its verdict, in a table that is folded away.
 _OF_THE_MEDIAN = ("mae", "wape", "mape", "relative_mae")
@@ -59,7 +60,7 @@ def _for_totals(task: ReviewedTask, kind: Amounts, *, has_exposure: bool) -> Rev
             metric = replace(metric, in_main_table=is_shown, in_comparisons=is_shown)
         listed.append(metric)
     replaced = {
-        "metrics": replace(baseline.analysis(describe=_describe, skill=_skill), answers=_answers),
+        "metrics": replace(baseline.analysis(describe=_describe, skill=headline_skill), answers=_answers),
         "lift": lift.ANALYSIS,
         "errors": replace(errors.ANALYSIS, answers=None),
         "horizons": replace(forecasts.ANALYSIS, checks=(), answers=None),  # which go by MAE
@@ -105,10 +106,6 @@ def _for_the_exposure(loss: Term, view: View) -> Array:
 
 
 # --- The findings.
-
-
-def _skill(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
-    return baseline.lacks_skill_on(context.task.own_headline(model.metrics), context, overall, model)
 
 
 def _few_events(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:
@@ -160,7 +157,7 @@ def _outcome_phrase(page: Page) -> str:
 
 def _answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     question, key = f"Does it beat {page.task.words.baseline}?", page.task.own_headline(model.metrics).key
-    yield answer_from(question, model.metrics[key], page.evidence(key, model))
+    yield answer_by(page, model, key, question)
 
 
 def _describe(page: Page) -> str:

@@ -19,6 +19,7 @@ from evalreport.stats.merging import Additive, MinMax
 from evalreport.stats.rows import Array, View
 from evalreport.tasks.retrieval import metrics
 from evalreport.tasks.retrieval.metrics import BY_CHANCE, CANDIDATES, NAMES, first_cutoff
+from evalreport.tasks.shared import on_all_rows
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,6 @@ def with_queries(result: Result, measurements: Measurements) -> Result:
     """What was measured as rows are the queries. The rows of the input are their results."""
     depths, *_ = measurements.overall.found(DEPTHS) or []
     return replace(result, data=replace(result.data, queries=result.data.rows, rows=depths.results or 1))
-
-
-def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-    """Ask for the curves on all queries. Slices and periods do not get them."""
-    if scope.in_detail:
-        yield _curves(scope)
 
 
 def _curves(scope: ModelScope) -> Question[Update]:
@@ -307,7 +302,7 @@ def _curve(page: Page, key: str) -> Chart:
 
 ANALYSIS = Analysis(
     name="cutoffs",
-    ask=ask,
+    ask=on_all_rows(_curves),
     probes=(DEPTHS,),
     checks=(unanswered, unjudged, tied, short_lists),
     conclude=with_queries,
