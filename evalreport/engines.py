@@ -47,11 +47,9 @@ class Engine(Protocol):
 
     def budget(self, subsets: int, histograms: int) -> SummaryBudget:
         """What each job may hold, when this many subsets each keep this many histograms."""
-        ...
 
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
         """Each job's result. A subset without rows has none."""
-        ...
 
 
 # --- Splitting rows into the subsets that jobs ask for.

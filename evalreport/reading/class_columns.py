@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from evalreport.common import names
+from evalreport.common.errors import InputError, listed, quoted
 from evalreport.reading.values import TRUTH, Speller, certain, number_readings, yes_no
 from evalreport.sources.source import Source
 
@@ -58,6 +59,15 @@ class NamePattern(NamedTuple):
         if name.startswith(self.before.lower()) and name.endswith(self.after.lower()):
             return column[len(self.before) : len(column) - len(self.after)]
         return ""
+
+    def require(self, columns: Sequence[str], taken: Collection[str], flag: str) -> list[str]:
+        """The columns that fit the pattern and are not taken. Refuses a pattern that none fits."""
+        found = [name for name in columns if name not in taken and self.class_in(name)]
+        if not found:
+            raise InputError(
+                f"{flag}: no column fits the pattern {quoted(self)}. The columns are {listed(columns)}."
+            )
+        return found
 
 
 class ClassColumn(NamedTuple):
@@ -126,24 +136,21 @@ class ClassNames:
                     found.setdefault(NamePattern(column[:at]), {}).setdefault(key, column)
         return found
 
-
-def completed(
-    source: Source, pattern: NamePattern, family: ColumnFamily, speller: Speller, label: str
-) -> ColumnFamily:
-    """Add the columns of classes that have no rows, where the probabilities need them to sum to one."""
-    columns = source.columns
-    members = list(family.values())
-    others = [name for name in columns if name != label and name not in members]
-    siblings = [name for name in others if pattern.class_in(name) and _holds_shares(source, name)]
-    if not siblings or adds_up(source, members):
-        return family
-    if not adds_up(source, members + siblings):
-        # Bare class names have no pattern to tell them from other columns, but they stand together.
-        span = [columns.index(name) for name in members]
-        siblings = [name for name in siblings if min(span) - 1 <= columns.index(name) <= max(span) + 1]
-        if not adds_up(source, members + siblings):
+    def completed(self, source: Source, pattern: NamePattern, family: ColumnFamily) -> ColumnFamily:
+        """Add the columns of classes that have no rows, where the probabilities need them to sum to one."""
+        columns = source.columns
+        members = list(family.values())
+        others = [name for name in columns if name != self.label and name not in members]
+        siblings = [name for name in others if pattern.class_in(name) and _holds_shares(source, name)]
+        if not siblings or adds_up(source, members):
             return family
-    return {speller.key(pattern.class_in(name)): name for name in siblings} | family
+        if not adds_up(source, members + siblings):
+            # Bare class names have no pattern to tell them from other columns, but they stand together.
+            span = [columns.index(name) for name in members]
+            siblings = [name for name in siblings if min(span) - 1 <= columns.index(name) <= max(span) + 1]
+            if not adds_up(source, members + siblings):
+                return family
+        return {self.speller.key(pattern.class_in(name)): name for name in siblings} | family
 
 
 def adds_up(source: Source, columns: Collection[str]) -> bool:

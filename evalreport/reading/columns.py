@@ -1,6 +1,5 @@
 """The columns with their roles, from which a task reads its outcome and its models."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +8,7 @@ from evalreport.common.wording import count, named, percent
 from evalreport.reading.decoding import Predictions
 from evalreport.reading.outcomes import Classes, holds_amounts, outcome_classes
 from evalreport.reading.outputs import ClassReader
-from evalreport.reading.roles import ModelColumns, OutcomeKind, Roles
+from evalreport.reading.roles import OutcomeKind, Roles
 from evalreport.reading.scores import OutputPlanner
 
 
@@ -18,19 +17,16 @@ class Columns:
     """The surveyed outcome and each model's columns, before a task has been chosen."""
 
     roles: Roles
-    models: Sequence[ModelColumns]
-    count: str | None
-    earlier_positive: str | None  # the positive class of the run that this one will be compared with
 
     @cached_property
     def classes(self) -> Classes:
         """The outcome read as classes."""
-        return outcome_classes(self.roles, self.models, self.count, self.earlier_positive)
+        return outcome_classes(self.roles)
 
     @cached_property
     def outcome_kind(self) -> OutcomeKind:
         """What the outcome holds, as declared or as its values show."""
-        if holds_amounts(self.roles, self.models):
+        if holds_amounts(self.roles):
             return "amounts"
         return "two classes" if self.classes.binary else "classes"
 
@@ -44,7 +40,7 @@ class Columns:
 def read_classes(columns: Columns) -> Predictions:
     """An outcome of classes, and each model's scores or predicted classes."""
     classes = columns.classes
-    planners = [OutputPlanner(columns.roles, classes, model) for model in columns.models]
+    planners = [OutputPlanner(columns.roles, classes, model) for model in columns.roles.models]
     outputs = [planner.plan() for planner in planners]
     notes = [*classes.notes, *(note for planner in planners for note in planner.notes)]
     if rate := columns.roles.options.negative_rate:

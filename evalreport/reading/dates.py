@@ -45,6 +45,7 @@ class Calendar:
     last_day: int
     own_unit: str  # what one date stands for. A month or any other period is read as its first day
     ends_in_a_stray: bool
+    notes: Sequence[str]  # on what was assumed
 
     def place(self, batch: Batch) -> tuple[Array, Array]:
         """Each row's period, or -1 if it has no date, and its day, counted from 1, or 0."""
@@ -101,17 +102,15 @@ class _DatesSeen:
             zoned = bool(getattr(column.type, "tz", None)) or any_match(as_text(column[:100]), _ZONE)
             return _DatesSeen(days, formats_differ, zoned)
 
-        seen = source.fold([name], summarise)
-        assert seen is not None
-        return seen
+        return source.total([name], summarise)
 
     def __add__(self, other: "_DatesSeen") -> "_DatesSeen":
         merged = {key: np.union1d(found, other.days[key]) for key, found in self.days.items()}
         return _DatesSeen(merged, self.formats_differ or other.formats_differ, self.zoned or other.zoned)
 
 
-def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar, list[str]]:
-    """The periods of a date column, and notes on what was assumed."""
+def read_calendar(source: Source, name: str, options: Options) -> Calendar:
+    """The periods of a date column."""
     seen = _dates_seen(source, name, options.date_format)
     date_format, notes = _choose_format(source, name, seen)
     found = seen.days[date_format]
@@ -133,7 +132,7 @@ def read_calendar(source: Source, name: str, options: Options) -> tuple[Calendar
         notes.append("Rows without a date count in the totals but in no period.")
     first_day, last_day = dated[[0, -1]].tolist()
     own_unit, has_stray = _own_unit(source.sample[name], dated), _ends_in_a_stray(dated)
-    return Calendar(name, date_format, unit, start, end, first_day, last_day, own_unit, has_stray), notes
+    return Calendar(name, date_format, unit, start, end, first_day, last_day, own_unit, has_stray, notes)
 
 
 def _own_unit(sample: pa.Array, dated: Array) -> str:

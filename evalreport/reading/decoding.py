@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -98,22 +98,12 @@ class Truth(NamedTuple):
     extras: Mapping[str, Array] = {}
 
 
-class TruthReader(Protocol):
+class TruthReader(NamedTuple):
     """Reads an outcome that is not one class or amount. It travels to Spark's executors."""
 
-    @property
-    def name(self) -> str:
-        """What the report calls the outcome."""
-        ...
-
-    @property
-    def columns(self) -> Sequence[str]:
-        """Return the columns that hold the outcome."""
-        ...
-
-    def __call__(self, batch: Batch) -> Truth:
-        """The outcomes of these rows."""
-        ...
+    name: str  # what the report calls the outcome
+    columns: Sequence[str]
+    read: Callable[[Batch], Truth]
 
 
 class Extra(NamedTuple):
@@ -332,7 +322,7 @@ class RowDecoder:
     def outcomes(self, batch: Batch) -> Truth:
         """The outcome of every row, whether or not the row can be used."""
         if self.predictions.read_truth:
-            return self.predictions.read_truth(batch)
+            return self.predictions.read_truth.read(batch)
         if self.label is None:
             return Truth(np.full(rows_in(batch), -1, np.int8), np.zeros(rows_in(batch), bool))
         if self.predictions.read_class:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,8 +16,7 @@ from evalreport.common.wording import counted, named, series
 from evalreport.options import Options
 from evalreport.options.values import IN_WINDOW, NOT_AFTER, Condition
 from evalreport.reading.dates import before, last_mature_day, read_calendar, read_format
-from evalreport.reading.planning import refuse_repeated_name
-from evalreport.reading.survey import MOST_LABELS, Survey, profile_of
+from evalreport.reading.survey import Survey
 from evalreport.reading.values import (
     EPOCH,
     MARKS,
@@ -29,13 +28,12 @@ from evalreport.reading.values import (
     parse_days,
     parse_numbers,
 )
-from evalreport.sources.cells import Batch, any_match, are_blank, as_text, id_texts, rows_in, to_numpy
-from evalreport.sources.source import Filtered, Source
+from evalreport.sources.cells import Batch, any_match, are_blank, as_text, id_texts, to_numpy
+from evalreport.sources.source import Comparison, Filter, Filtered, Rules, Source
 from evalreport.stats.rows import Array
 
 # --- How cells are held against a rule's value. Each comparison travels to Spark's executors.
 
-Comparison = Callable[[pa.Array], Array]
 # There is no != here: it keeps what == does not, which takes in the blank cells.
 _OPERATORS = {"==": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _TEXT_ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
@@ -54,6 +52,11 @@ def plain_texts(column: pa.Array) -> pa.Array:
 def is_among(texts: Sequence[str], column: pa.Array) -> Array:
     """Mark the cells that are one of these plain texts."""
     return to_numpy(pc.is_in(plain_texts(column), pa.array(texts)))
+
+
+def one_of(texts: Sequence[str | None]) -> Comparison:
+    """The comparison that holds for these texts, however they are typed."""
+    return partial(is_among, plain_texts(pa.array(texts)).to_pylist())
 
 
 def _in_text_order(operator: str, text: str, column: pa.Array) -> Array:
@@ -109,57 +112,18 @@ def _hits(column: str, comparison: Comparison, batch: Batch) -> int:
     return int(comparison(batch[column]).sum())
 
 
-@dataclass(frozen=True)
-class Filter:
-    """A rule whose column and comparison are settled."""
-
-    text: str
-    column: str
-    comparison: Comparison
-    is_negated: bool
-    flag: str = "--where"
-
-    def keeps(self, column: pa.Array) -> Array:
-        """Which cells pass."""
-        return self.comparison(column) ^ self.is_negated
-
-
-@dataclass(frozen=True)
-class Rules:
-    """Picks the rows that pass every rule."""
-
-    rules: Sequence[Filter] = ()
-
-    @property
-    def columns(self) -> list[str]:
-        """The columns that the rules look at."""
-        return [rule.column for rule in self.rules]
-
-    @property
-    def as_written(self) -> list[str]:
-        """Return the columns that are compared as text."""
-        return [rule.column for rule in self.rules if not isinstance(rule.comparison, NumberOrder)]
-
-    def __call__(self, batch: Batch) -> Array:
-        """Whether each row passes."""
-        kept = np.ones(rows_in(batch), bool)
-        for rule in self.rules:
-            kept &= rule.keeps(batch[rule.column])
-        return kept
-
-
 # --- Leaves out the rows that fail --where, and says so.
 
 
 def filtered(source: Source, rules: Rules) -> tuple[Source, int]:
     """The rows that pass, and how many did not. Refuses rules that keep nothing."""
-    if not rules.rules:
+    if not rules:
         return source, 0
     kept, left_out = kept_and_left_out(source, rules)
-    if not kept and (error := nothing_kept(source, rules.rules)):
-        raise error
+    if not kept:
+        require_some_kept(source, rules)
     view = Filtered(source, rules)
-    view.notes += notes_on(rules.rules, kept, left_out)
+    view.notes += notes_on(rules, kept, left_out)
     return view, left_out
 
 
@@ -172,24 +136,23 @@ def notes_on(rules: Sequence[Filter | Condition], kept: int, left_out: int) -> l
     return [f"Every row has {shown}, so --where left none out."] if "--where" in flags else []
 
 
-def nothing_kept(source: Source, rules: Sequence[Filter]) -> InputError | None:
-    """Names the first rule after which no row is left, if any, and the values that it had to choose from."""
+def require_some_kept(source: Source, rules: Rules) -> None:
+    """Refuse the first rule after which no row is left, and name the values that it had to choose from."""
     rows = "row"
     for rule in rules:
         kept, _ = kept_and_left_out(source, Rules([rule]))
         if not kept:
-            return InputError(
+            raise InputError(
                 f"{rule.flag} {quoted(rule.text)} keeps no {rows} of {source.name}: "
                 f"{quoted(rule.column)} {_values(source, rule.column)}. Correct the rule."
             )
         source, rows = Filtered(source, Rules([rule])), "remaining row"
-    return None
 
 
 def kept_and_left_out(source: Source, rules: Rules) -> tuple[int, int]:
     """How many rows pass the rules, and how many do not."""
     source.as_written = {*source.as_written, *rules.as_written}
-    return source.fold(list(dict.fromkeys(rules.columns)), partial(_kept_and_not, rules)) or (0, 0)
+    return source.fold(rules.columns, partial(_kept_and_not, rules)) or (0, 0)
 
 
 def _kept_and_not(rules: Rules, batch: Batch) -> tuple[int, int]:
@@ -198,7 +161,7 @@ def _kept_and_not(rules: Rules, batch: Batch) -> tuple[int, int]:
 
 
 def _values(source: Source, column: str) -> str:
-    profile = profile_of(source, column, MOST_LABELS)
+    profile = Survey(source).profile(column)
     counts, numbers = profile.counts, profile.numbers
     if counts is not None and len(counts) <= 30:
         return f"holds {listed(sorted(counts))}"
@@ -220,11 +183,13 @@ _LOCAL_DATE = re.compile(r"\d+[/.]\d+[/.]\d+")
 def read_rule(condition: Condition, source: Source, options: Options) -> Filter:
     """The rule as it applies to this table. Refuses one that cannot be judged on every row."""
     column = require_column(condition, source.columns)
-    refuse_repeated_name(source, column)
+    source.refuse_repeated_name(column)
     source.as_written = {*source.as_written, column}
     comparison = _RuleReader(condition, column, source, options).comparison()
     source.as_written = set(source.as_written) - {column}
-    return Filter(condition.text, column, comparison, condition.operator in ("!=", NOT_AFTER), condition.flag)
+    is_negated = condition.operator in ("!=", NOT_AFTER)
+    needs_spelling = not isinstance(comparison, NumberOrder)
+    return Filter(column, comparison, is_negated, needs_spelling, condition.text, condition.flag)
 
 
 def require_column(condition: Condition, columns: Sequence[str]) -> str:
@@ -287,9 +252,9 @@ class _RuleReader:
         if is_span and (number is None or self._looks_like_dates()):
             return self._by_day(operator)
         if number is not None:
-            self.survey.include({self.column: 0})
+            mark = self.survey.profile(self.column, most_values=0).mark
             self.survey.require_scalars(self.column, "number for --where")
-            return NumberOrder(operator, number, self.survey[self.column].mark)
+            return NumberOrder(operator, number, mark)
         if not self.text or self.text[0].isdigit() or any_match(as_text(self.sample), r"^[-+.]?\d"):
             raise self._not_comparable()
         return partial(_in_text_order, operator, self.text)
@@ -314,8 +279,7 @@ class _RuleReader:
         return None
 
     def _holds_numbers(self) -> bool:
-        self.survey.include({self.column: 0})
-        return self.survey[self.column].numbers.are_scalars
+        return self.survey.profile(self.column, most_values=0).numbers.are_scalars
 
     def _looks_like_dates(self) -> bool:
         """Outside --date, numbers are dates only to a value such as 2026-03, since 2026 may be a number."""
@@ -338,7 +302,7 @@ class _RuleReader:
 
     def _window(self) -> DayOrder:
         """Only its start is a rule. Rows after its end are pending, or are left out by --as-of."""
-        dates, _ = read_calendar(self.source, self.column, replace(self.options, period="year"))
+        dates = read_calendar(self.source, self.column, replace(self.options, period="year"))
         eve = before(last_mature_day(self.options, dates), str(self.options.window), whole_months=True)
         if dates.last_day <= (eve - EPOCH).days:
             raise InputError(

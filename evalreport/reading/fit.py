@@ -93,9 +93,7 @@ def rows_to_check(source: Source, columns: Sequence[str], read: Callable[[Batch]
     changes = np.count_nonzero(outcomes[1:] != outcomes[:-1])
     if len(outcomes) < SAMPLE_ROWS / 2 or changes >= len(set(outcomes)):
         return read(source.sample)
-    drawn = source.fold(list(dict.fromkeys(columns)), partial(_Draw.of, read))
-    assert drawn is not None
-    return drawn.rows
+    return source.total(columns, partial(_Draw.of, read)).rows
 
 
 @dataclass(frozen=True)

@@ -17,23 +17,19 @@ from evalreport.reading.class_columns import PLACEHOLDER, NamePattern
 from evalreport.reading.dates import read_calendar, read_format
 from evalreport.reading.filters import (
     DayOrder,
-    Filter,
-    Rules,
     count_rows,
     filtered,
-    is_among,
     kept_and_left_out,
     notes_on,
-    nothing_kept,
-    plain_texts,
+    one_of,
     read_rule,
     require_column,
+    require_some_kept,
 )
 from evalreport.reading.other_kinds import is_id
-from evalreport.reading.outcomes import find_label
-from evalreport.reading.planning import refuse_repeated_name, require_rows
+from evalreport.reading.roles import find_label
 from evalreport.reading.splits import stage_of
-from evalreport.reading.survey import MOST_LABELS, profile_of
+from evalreport.reading.survey import Survey
 from evalreport.reading.values import TRUTH, Speller, number_readings, yes_no
 from evalreport.result import Finding
 from evalreport.sources.cells import (
@@ -61,22 +57,10 @@ from evalreport.sources.joins import (
     join,
     sides_of,
 )
-from evalreport.sources.source import Renamed, Source
+from evalreport.sources.source import Filter, Renamed, Rules, Source
 from evalreport.stats.rows import Array
 
 # --- What each table brings to a join: its ids, its models or its outcome, and its share of --where.
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """The tables of a join. The outcomes, if there are any, come last."""
-
-    tables: list[JoinInput]
-    rules: list[list[Filter]]  # for each table
-    outcome: OutcomeColumn | None
-    keeps_unlisted: bool  # whether --where keeps a prediction that the outcomes do not list
-    rows_of_other_models: int  # that --where left out of a long table
-    notes: list[str]
 
 
 def side_columns(options: Options) -> list[str]:
@@ -90,12 +74,15 @@ def side_columns(options: Options) -> list[str]:
 
 def read_inputs(
     predictions: Mapping[str, Source], outcomes: Source | None, options: Options, *, has_tags: bool = False
-) -> Inputs:
-    """`predictions` has each file under its model's name. With tags, the outcome may take many columns."""
+) -> tuple[list[JoinInput], OutcomeColumn | None]:
+    """The tables of a join, of which any outcomes come last, and their outcome.
+
+    `predictions` has each file under its model's name. With tags, the outcome may take many columns.
+    """
     sources = [*predictions.values(), *filter(None, [outcomes])]
     for source in sources:
-        require_rows(source)
-    outcome, notes, of_outcomes = None, list[str](), options
+        source.require_rows()
+    outcome, of_outcomes = None, options
     if outcomes:
         if options.level_column:  # one outcome may be forecast from several dates, so its table has fewer ids
             theirs = {name: id_name(name, outcomes, of_outcomes=True) for name in options.id}
@@ -103,28 +90,26 @@ def read_inputs(
             options = replace(options, id=dict.fromkeys([*shared, *options.id]).keys())
             of_outcomes = replace(options, id=shared or options.id)
         _require_ids_in_both(sources[0], outcomes, of_outcomes)
-        outcome, notes = _outcome(outcomes, list(predictions.values()), of_outcomes, has_tags=has_tags)
+        outcome = _outcome(outcomes, list(predictions.values()), of_outcomes, has_tags=has_tags)
     rules = shared_out(sources, outcome, options)
-    tables, others = [], 0
+    tables = []
     for (model, source), own in zip(predictions.items(), rules, strict=False):
-        marker = Marker(ids_in(source, options), Rules(own))
-        if options.model_column or options.level_column:
-            marker, others = with_models(marker, source, own, options)
+        marker, others = with_models(Marker(ids_in(source, options), own), source, options)
         models = marker.models or [model]
         if options.level_column and not options.model_column:
             models = [f"{model}{AT}{level}" for level in marker.models]
         # A column without a name is a row's number, which differs even between exact copies.
-        tables.append(JoinInput(source, marker, models, compared=set(source.columns) - {""}))
-    keeps_unlisted = True
+        compared = set(source.columns) - {""}
+        tables.append(JoinInput(source, marker, models, compared, rows_of_other_models=others))
     if outcomes and outcome:
         used = present_in([outcome.column, *outcome.apart, *side_columns(options)], outcomes)
-        marker = Marker(ids_in(outcomes, of_outcomes, of_outcomes=True), Rules(rules[-1]))
-        tables.append(JoinInput(outcomes, marker, [], compared=used))
-        keeps_unlisted = False not in [_keeps_unlisted(rule, outcome) for rule in rules[-1]]
+        marker = Marker(ids_in(outcomes, of_outcomes, of_outcomes=True), rules[-1])
+        keeps_unlisted = False not in [_keeps_unlisted(rule, outcome) for rule in marker.rules]
+        tables.append(JoinInput(outcomes, marker, [], compared=used, keeps_unlisted=keeps_unlisted))
     _refuse_mixed_zones(tables)
     for source in sources:
         source.as_written = present_in(side_columns(options), source)
-    return Inputs(tables, rules, outcome, keeps_unlisted, others, notes)
+    return tables, outcome
 
 
 def present_in(columns: Sequence[str], source: Source) -> list[str]:
@@ -174,7 +159,7 @@ def ids_in(source: Source, options: Options, *, of_outcomes: bool = False) -> li
     given = [id_name(name, source, of_outcomes=of_outcomes) for name in options.id]
     ids = [names.require(name, source.columns, f"--id, in {source.name}") for name in given]
     for name in ids:
-        refuse_repeated_name(source, name)
+        source.refuse_repeated_name(name)
         # Text is read as written, so only a stored float can have lost digits.
         if are_rounded(source.sample[name]).true_count:
             raise InputError(
@@ -192,7 +177,7 @@ _OF_SHARED_COLUMNS = (
 
 def _outcome(
     outcomes: Source, predictions: Sequence[Source], options: Options, *, has_tags: bool
-) -> tuple[OutcomeColumn, list[str]]:
+) -> OutcomeColumn:
     """Unless --label says so, it is never sought among the predictions, whose `label` may be a model's."""
     ids, absent = ids_in(outcomes, options, of_outcomes=True), options.absent_outcome
     if set(outcomes.columns) - {""} <= set(ids):
@@ -201,11 +186,11 @@ def _outcome(
     free = [name for name in outcomes.columns if name not in taken] or outcomes.columns
     apart = _submitted(free, predictions[0], options)
     if has_tags:
-        return OutcomeColumn((apart or free)[0], apart=apart), []
+        return OutcomeColumn((apart or free)[0], apart=apart)
     if options.label and names.lookup(options.label, outcomes.columns) is None:
         is_elsewhere = any(names.lookup(options.label, source.columns) for source in predictions)
         if is_elsewhere and absent is None:
-            return OutcomeColumn(options.label, is_in_table=False), []
+            return OutcomeColumn(options.label, is_in_table=False)
         names.require(options.label, outcomes.columns, f"--label, in {outcomes.name}")
     try:
         column = apart[0] if len(apart) == 1 and not options.label else find_label(outcomes, options, taken)
@@ -216,7 +201,7 @@ def _outcome(
         raise InputError(f"{outcomes.name}: {error}{hint}") from None
     notes = [] if options.label else [f"Inferred from {outcomes.name}: {named(column)} is the outcome."]
     is_apart = apart == [column] or (column in apart and bool(options.label))
-    return OutcomeColumn(column, unlisted=absent, apart=[column] if is_apart else []), notes
+    return OutcomeColumn(column, unlisted=absent, apart=[column] if is_apart else [], notes=notes)
 
 
 def _submitted(outcomes: Sequence[str], predictions: Source, options: Options) -> list[str]:
@@ -234,7 +219,7 @@ def _submitted(outcomes: Sequence[str], predictions: Source, options: Options) -
     return [] if others or (len(shared) > 1 and any(map(names.is_output, shared))) else shared
 
 
-def _of_a_list_of_ids(outcomes: Source, options: Options) -> tuple[OutcomeColumn, list[str]]:
+def _of_a_list_of_ids(outcomes: Source, options: Options) -> OutcomeColumn:
     absent = options.absent_outcome
     absent_key = Speller().key(absent or "")
     pair = yes_no([absent_key])
@@ -247,14 +232,12 @@ def _of_a_list_of_ids(outcomes: Source, options: Options) -> tuple[OutcomeColumn
             "otherwise give it a column with the outcome."
         )
     note = f"{outcomes.name} has nothing but ids, so each that it lists has the outcome {named(positive)}."
-    return OutcomeColumn(options.label or "outcome", unlisted=absent, listed=positive), [note]
+    return OutcomeColumn(options.label or "outcome", unlisted=absent, listed=positive, notes=[note])
 
 
-def shared_out(
-    sources: Sequence[Source], outcome: OutcomeColumn | None, options: Options
-) -> list[list[Filter]]:
+def shared_out(sources: Sequence[Source], outcome: OutcomeColumn | None, options: Options) -> list[Rules]:
     """A rule goes to each table of predictions that has its column, or else to the outcomes."""
-    rules: list[list[Filter]] = [[] for _ in sources]
+    rules = [Rules() for _ in sources]
     for condition in options.conditions:
         having = [at for at, source in enumerate(sources) if names.lookup(condition.column, source.columns)]
         if not having:
@@ -283,13 +266,13 @@ def _keeps_unlisted(rule: Filter, outcome: OutcomeColumn) -> bool:
     return bool(rule.keeps(pa.array([cell]))[0])
 
 
-def with_models(
-    marker: Marker, source: Source, rules: Sequence[Filter], options: Options
-) -> tuple[Marker, int]:
+def with_models(marker: Marker, source: Source, options: Options) -> tuple[Marker, int]:
     """The marker of a long table, and how many rows belong to models or levels that --where leaves out."""
     given = {"--model-column": options.model_column, "--quantile": options.level_column}
     columns = {flag: names.require(name, source.columns, flag) for flag, name in given.items() if name}
-    chosen, _ = filtered(source, Rules(rules))
+    if not columns:
+        return marker, 0
+    chosen, _ = filtered(source, marker.rules)
     chosen.as_written, needed = list(columns.values()), list(columns.values())
     marker = replace(marker, model_columns=needed)
     models = list(chosen.fold(needed, partial(_values_in_order, marker)) or {})
@@ -306,7 +289,7 @@ def with_models(
         problem = f"names no {what}. Fill it in, or leave such rows out with --where."
         raise chosen.refuse(needed[0], partial(first_text, "".__eq__), problem)
     marker = replace(marker, models=models)
-    return marker, (source.fold(needed, partial(_rows_of_no_model, marker)) or 0) if rules else 0
+    return marker, (source.fold(needed, partial(_rows_of_no_model, marker)) or 0) if marker.rules else 0
 
 
 def _rows_of_no_model(marker: Marker, batch: Batch) -> int:
@@ -340,8 +323,8 @@ def only_those_looked_into(outcomes: Side, outcome: OutcomeColumn) -> Iterator[F
     """A table that states the absent outcome itself is no list of the positives."""
     if outcome.listed is not None:
         return
-    absent = partial(is_among, plain_texts(pa.array([outcome.unlisted])).to_pylist())
-    if count_rows(outcomes.table.source, outcome.column, absent) > _TRACE * (outcomes.ids + outcomes.blank):
+    stated = count_rows(outcomes.table.source, outcome.column, one_of([outcome.unlisted]))
+    if stated > _TRACE * (outcomes.ids + outcomes.blank):
         text = (
             f"{outcomes.name} lists rows with {named(outcome.unlisted)} too, so it may hold just the rows "
             "that were looked into. Giving that outcome to all others flatters the model that picked them."
@@ -363,8 +346,7 @@ def count_unscored(joined: JoinedSource, joiner: Joiner, options: Options) -> in
     stored = {name: f"c{at}" for at, name in enumerate(table.columns)}
     stored |= dict(zip(table.marker.ids, table.marker.keys, strict=True))
     rows = Renamed(joiner.source(unmatched, order="r"), list(stored), stored)
-    rules = list(_rules_for_due_rows(joined, outcomes, options))
-    return kept_and_left_out(rows, Rules(rules))[0]
+    return kept_and_left_out(rows, Rules(_rules_for_due_rows(joined, outcomes, options)))[0]
 
 
 def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) -> Iterator[Filter]:
@@ -372,24 +354,23 @@ def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) 
     source = outcomes.table.source
     assert joined.outcome
     filled = outcomes.table.marker.ids[0] if joined.outcome.listed else joined.outcome.column
-    yield Filter("", filled, are_blank, is_negated=True)
+    yield Filter(filled, are_blank, is_negated=True)
     for condition in options.conditions:
         if condition.flag == "--where" and names.lookup(condition.column, source.columns):
             yield read_rule(condition, source, options)
     if options.split and (split := names.lookup(options.split, source.columns)):
-        stages = {text: stage_of(text) for text in profile_of(source, split, MOST_LABELS).counts or ()}
+        stages = {text: stage_of(text) for text in Survey(source).profile(split).counts or ()}
         last = max(filter(None, stages.values()), default=0)
         earlier = [text for text, stage in stages.items() if stage is not None and stage < last]
         if earlier:
-            is_earlier = partial(is_among, plain_texts(pa.array(earlier)).to_pylist())
-            yield Filter("", split, is_earlier, is_negated=True)
+            yield Filter(split, one_of(earlier), is_negated=True)
     if options.date and (date := names.lookup(options.date, source.columns)):
         # The outcomes' own dates set the span, since they may be those on which the outcomes became known.
         own = date if date in joined.ids else names.owned(date, OUTCOMES)
-        days, _ = read_calendar(joined, own, replace(options, period="year"))
+        days = read_calendar(joined, own, replace(options, period="year"))
         written = read_format(source, date, options.date_format)
         for outside in "<>":
-            yield Filter("", date, DayOrder(outside, days.first_day, days.last_day, written), is_negated=True)
+            yield Filter(date, DayOrder(outside, days.first_day, days.last_day, written), is_negated=True)
 
 
 # --- Joins the tables, and accounts for every row that did not come through whole.
@@ -408,19 +389,25 @@ class LeftOut:
     findings: Sequence[Finding] = ()
 
 
-def join_inputs(inputs: Inputs, joiner: Joiner, options: Options) -> tuple[JoinedSource, LeftOut]:
+def join_inputs(
+    tables: Sequence[JoinInput], outcome: OutcomeColumn | None, joiner: Joiner, options: Options
+) -> tuple[JoinedSource, LeftOut]:
     """The joined rows, with notes on how the tables met."""
-    sides = [side for table in inputs.tables for side in sides_of(table, joiner)]
+    sides = [side for table in tables for side in sides_of(table, joiner)]
     for side in sides:
         if side.blank and not side.ids:
             raise InputError(
                 f"No row of {side.name} has an id. Check --id, and the step that writes the table."
             )
-    rows, matches = join(sides, joiner, keeps_unlisted=inputs.keeps_unlisted)
+    rows, matches = join(sides, joiner)
     if not matches.kept:
-        raise _nothing_kept(inputs)
-    models, last, outcome = [side for side in sides if side.model is not None], sides[-1], inputs.outcome
-    filtered = matches.left_out + max(side.left_out for side in models) + inputs.rows_of_other_models
+        for table in tables:
+            require_some_kept(table.source, table.marker.rules)
+        raise InputError("--where keeps no row: no id passes the rules of every table. Correct the rules.")
+    models, last = [side for side in sides if side.model is not None], sides[-1]
+    filtered = (
+        matches.left_out + max(side.left_out for side in models) + models[-1].table.rows_of_other_models
+    )
     unmatched = last.ids + last.blank - matches.found[-1] if outcome else 0
     if outcome and last.keys != sides[0].keys:  # then an outcome may be found several times
         unmatched = last.blank + count_lone(last, sides[0], joiner)
@@ -431,7 +418,8 @@ def join_inputs(inputs: Inputs, joiner: Joiner, options: Options) -> tuple[Joine
         unscored = count_unscored(source, joiner, options) if unmatched else 0
         left_out = replace(left_out, unscored=unscored, matched=matched, unlisted=matches.lacking[-1])
     joiner.close()
-    source.notes += [*inputs.notes, *notes_on(options.conditions, matches.kept, filtered)]
+    source.notes += outcome.notes if outcome else ()
+    source.notes += notes_on(options.conditions, matches.kept, filtered)
     source.notes += _notes_on_models(models, matches)
     if outcome:
         source.notes += _notes_on_outcomes(last, matches, unmatched, outcome.unlisted)
@@ -444,13 +432,6 @@ def join_inputs(inputs: Inputs, joiner: Joiner, options: Options) -> tuple[Joine
         refuse_one_sided_columns(source, last, options)
         left_out = replace(left_out, findings=list(only_those_looked_into(last, outcome)))
     return source, left_out
-
-
-def _nothing_kept(inputs: Inputs) -> InputError:
-    for table, rules in zip(inputs.tables, inputs.rules, strict=True):
-        if error := nothing_kept(table.source, rules):
-            return error
-    return InputError("--where keeps no row: no id passes the rules of every table. Correct the rules.")
 
 
 def _notes_on_models(models: Sequence[Side], matches: Matches) -> Iterator[str]:

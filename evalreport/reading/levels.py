@@ -6,7 +6,7 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options
 from evalreport.reading.joining import require_agreement
-from evalreport.reading.outcomes import find_label
+from evalreport.reading.roles import find_label
 from evalreport.reading.values import Speller
 from evalreport.sources.joins import AT, JoinedSource
 from evalreport.sources.source import Renamed, Source

@@ -24,7 +24,7 @@ from evalreport.common.errors import InputError, listed, quoted
 from evalreport.options import Options
 from evalreport.reading.decoding import RowDecoder, of_ids, of_values
 from evalreport.reading.splits import MOST_SPLITS, Stage, in_order, stage_of
-from evalreport.reading.survey import profile_of, stored_values
+from evalreport.reading.survey import Survey, stored_values
 from evalreport.reading.values import filled, number_readings
 from evalreport.sources.cells import Batch, as_text, is_text
 from evalreport.sources.source import Source
@@ -76,9 +76,7 @@ def by_key(
     def summarise(batch: Batch) -> KeySample:
         return KeySample.of(of_ids(batch, key), quantities(batch) if quantities else [])
 
-    found = source.fold(list(dict.fromkeys([*key, *columns])), summarise)
-    assert found is not None
-    return found
+    return source.total([*key, *columns], summarise)
 
 
 QUERY_WORDS = ("query", "qid", "queryid", "srch", "search")
@@ -281,7 +279,7 @@ def _first_values(source: Source, name: str) -> set[str]:
 
 def _few_values(source: Source, name: str) -> set[str]:
     """All the values of a column, or none if it has more than splits could have."""
-    return set(filled(profile_of(source, name, 2 * MOST_SPLITS).counts or ()))
+    return set(filled(Survey(source).profile(name, 2 * MOST_SPLITS).counts or ()))
 
 
 def _first_numbers(source: Source, name: str) -> Array:

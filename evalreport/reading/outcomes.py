@@ -1,4 +1,4 @@
-"""The true outcome: its column, whether it holds amounts or classes, and which classes.
+"""The true outcome: whether it holds amounts or classes, and which classes.
 
 Some outcomes are refused because they look like codes for a missing value: a class such as -1, -9, 99 or 255
 that no model knows and that stands apart, or an amount such as -999 that lies far below the rest. Among -1, 0
@@ -6,27 +6,21 @@ and 1 that only gets a note. Predicted classes that are numbered one apart from 
 --task says that the file is right as it stands.
 """
 
+import math
 import re
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from evalreport.common import names
-from evalreport.common.errors import (
-    InputError,
-    NoOutcomeError,
-    UnclearRoleError,
-    did_you_mean,
-    listed,
-    quoted,
-)
+from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.common.wording import named
-from evalreport.options import Options
 from evalreport.reading import fit
 from evalreport.reading.roles import ModelColumns, Roles, no_outcomes
+from evalreport.reading.survey import Survey
 from evalreport.reading.values import (
     TRUTH,
     certain,
@@ -34,13 +28,10 @@ from evalreport.reading.values import (
     is_number,
     merge_note,
     parse_numbers,
-    real_classes,
-    spelling,
-    synonyms,
     yes_no,
 )
-from evalreport.sources.cells import CLASSES, Batch, as_text, first_text
-from evalreport.sources.source import Source
+from evalreport.sources.cells import CLASSES, Batch, first_text
+from evalreport.sources.source import Filtered
 from evalreport.stats.rows import Array
 
 # --- Outcomes that are not what they seem: codes for "no label", and classes numbered apart.
@@ -140,19 +131,58 @@ def _as_numbers(marks: dict[str, str], batch: Batch) -> Array:
     return np.column_stack([parse_numbers(batch[name], mark).values for name, mark in marks.items()])
 
 
+# --- Refuses a row that is the sum of the others, whatever the table's format and wherever the row stands.
+
+_FEWEST_TERMS = 5  # the sum of fewer may equal another row by chance
+
+
+def refuse_a_total(survey: Survey, columns: Sequence[str]) -> None:
+    """One such row holds nearly all the variance, and gives any model an R² of 1."""
+    marks = {name: survey[name].mark for name in columns if name in survey.columns}
+    if not marks or not all(survey[name].numbers.are_scalars for name in marks):
+        return
+    largest = [max(survey[name].numbers.low, survey[name].numbers.high, key=abs) for name in marks]
+    name = next(iter(marks))
+    # Even amounts of both signs sum to about the root of their number, which spares most tables a pass.
+    sizes = np.abs(np.nan_to_num(survey.sampled_numbers(name)))
+    usual = np.median(sizes[sizes > 0]) if sizes.any() else 0
+    if abs(largest[0]) < usual * max(math.sqrt(survey.source.estimated_rows) / 4, 2):
+        return
+    whole = survey.source.inner if isinstance(survey.source, Filtered) else survey.source
+    sums = whole.total(list(marks), partial(_sums, marks, largest))
+    # The other rows may include a row of means, or subtotals.
+    terms = sums[0, 1]
+    shares = (1, 1 + 1 / max(terms - 2, 1), 2)
+    others = sums[:, 0] - largest
+    is_total = any(np.allclose(others, np.multiply(largest, share), 0.005, 0) for share in shares)
+    stands_alone = sums[0, 2] == 1  # of two equal rows among small ones, each is the sum of the others
+    if is_total and stands_alone and terms > _FEWEST_TERMS:
+        problem = "is the sum of the other rows, so that row is a total and not a prediction. Remove it."
+        raise survey.refuse_number(name, lambda values: values == largest[0], problem)
+
+
+def _sums(marks: Mapping[str, str], largest: Sequence[float], batch: Batch) -> Array:
+    """For each column, its sum, how many of its numbers are not 0, and how many equal its largest."""
+    sums = []
+    for (name, mark), top in zip(marks.items(), largest, strict=True):
+        column = np.nan_to_num(parse_numbers(batch[name], mark).values)
+        sums.append([column.sum(), np.count_nonzero(column), (column == top).sum()])
+    return np.array(sums)
+
+
 # --- Whether the outcome holds amounts or classes.
 
 FEW_CLASSES = 20
 _AMOUNT_WORDS = ("amount", "count", "demand", "forecast", "price", "qty", "quantity", "sales", "units")
 
 
-def holds_amounts(roles: Roles, models: Sequence[ModelColumns]) -> bool:
+def holds_amounts(roles: Roles) -> bool:
     """Return whether the outcome holds amounts, as declared or as it and the first model show."""
     if roles.declared:
         return roles.declared == "amounts"
     outcome = roles.survey[roles.label]
     keys = certain(roles.keys)
-    model = models[0]
+    model = roles.models[0]
     if not outcome.numbers.readable:  # amounts with a bad cell, which is refused later
         numeric_keys = sum(map(is_number, keys))
         return outcome.counts is None or numeric_keys > max(FEW_CLASSES, len(keys) / 2)
@@ -229,12 +259,12 @@ def _whole_numbers_are_amounts(roles: Roles, predicted: str) -> bool:
 # --- Which of two classes is the positive one.
 
 
-def _choose_positive(seen: "_ClassesSeen", shown: dict[str, str], earlier: str | None) -> tuple[str, str]:
+def _choose_positive(seen: "_ClassesSeen", shown: dict[str, str]) -> tuple[str, str]:
     """The positive class's key, and the reason for it unless the user gave it.
 
     `shown` has each class's name. One class may have no rows, and is added if only --positive names it.
     """
-    roles, model = seen.roles, seen.models[0]
+    roles, model = seen.roles, seen.roles.models[0]
     pair = yes_no(shown)
     both = list(pair or shown)
     if given := roles.options.positive:
@@ -248,7 +278,7 @@ def _choose_positive(seen: "_ClassesSeen", shown: dict[str, str], earlier: str |
             )
         shown[roles.speller.key(given)] = given
         return roles.speller.key(given), ""
-    if earlier and (key := _find(earlier, both, roles)):
+    if roles.earlier_positive and (key := _find(roles.earlier_positive, both, roles)):
         return key, "as in the earlier result"
     if pair:
         return pair[1], "by convention"
@@ -287,11 +317,9 @@ class Classes:
     notes: list[str]
 
 
-def outcome_classes(
-    roles: Roles, models: Sequence[ModelColumns], count: str | None, earlier: str | None
-) -> Classes:
-    """Read the outcome as classes. `earlier` is the positive class of the run to compare with."""
-    found = _ClassesSeen(roles, models, count)
+def outcome_classes(roles: Roles) -> Classes:
+    """Read the outcome as classes."""
+    found, models = _ClassesSeen(roles), roles.models
     if roles.given_classes and all(roles.width(model) < 2 for model in models):
         raise InputError(
             "--classes gives the order of a score for each class, and this model has no such scores. "
@@ -309,10 +337,10 @@ def outcome_classes(
                 "event and censoring. A competing event must not count as censored, which would overstate "
                 "the risk. Write it as no event, with a time beyond the horizon."
             )
-        _refuse_numbers_for_names(roles, models, shown)
+        _refuse_numbers_for_names(roles, shown)
         raise _third_class(roles, found.rows, shown)
     if binary:
-        positive, reason = _choose_positive(found, shown, earlier)
+        positive, reason = _choose_positive(found, shown)
         name = shown.setdefault(positive, positive)
         others = (key for key in yes_no(keys) or keys if key != positive)
         keys = [next(others, f"not {name}"), positive]  # the negative class gets a name if no row has it
@@ -326,18 +354,17 @@ def outcome_classes(
 class _ClassesSeen:
     """The keys in the outcome, in the predicted classes and in the names of score columns."""
 
-    def __init__(self, roles: Roles, models: Sequence[ModelColumns], count: str | None) -> None:
+    def __init__(self, roles: Roles) -> None:
         self.roles = roles
-        self.models = models
-        self.answer_columns = [model.predicted for model in models if model.predicted is not None]
+        self.answer_columns = [model.predicted for model in roles.models if model.predicted is not None]
         for name in [roles.label, *self.answer_columns]:
             _require_one_class_a_row(roles, name)
-        self.rows_by_text = roles.survey.observations_by_value(roles.label, count)
+        self.rows_by_text = roles.survey.observations_by_value(roles.label)
         self.rows = roles.speller.tally(self.rows_by_text)
         self.answers = dict.fromkeys(key for name in self.answer_columns for key in roles.keys_in(name))
-        self.score_columns = {key: name for model in models for key, name in model.by_class.items()}
+        self.score_columns = {key: name for model in roles.models for key, name in model.by_class.items()}
         self.score_columns |= roles.given_classes
-        self.synonyms = synonyms(self.rows, self.answers)
+        self.synonyms = _synonyms(self.rows, self.answers)
 
     def rows_of(self, main_key: str) -> float:
         """The rows of a class, under any of its synonyms."""
@@ -348,11 +375,11 @@ class _ClassesSeen:
         roles = self.roles
         # Where each class has a score column, those alone say whether NA is a class.
         vouching = () if self.score_columns else self.answers
-        real = real_classes(self.rows, vouching, self.score_columns)
+        real = _real_classes(self.rows, vouching, self.score_columns)
         actual = [key for key in real if key not in self.synonyms]
         if not actual:
             raise no_outcomes(roles.label)
-        predicted = [self._main(key) for key in real_classes(self.answers, actual, self.score_columns)]
+        predicted = [self._main(key) for key in _real_classes(self.answers, actual, self.score_columns)]
         if predicted and len(actual) > 1 and set(predicted).isdisjoint(actual):
             raise _no_class_in_common(self.answer_columns[0], predicted, actual)
         _refuse_placeholders(roles, actual)
@@ -390,10 +417,44 @@ class _ClassesSeen:
 
     def _with_unseen(self, keys: list[str]) -> list[str]:
         """A vector's positions are class numbers, so it may hold classes that no row has."""
-        widths = [len(model.in_order) for model in self.models]
-        widths += [self.roles.width(model) for model in self.models if model.score is not None]
+        widths = [len(model.in_order) for model in self.roles.models]
+        widths += [self.roles.width(model) for model in self.roles.models if model.score is not None]
         positions = [str(position) for position in range(max(widths))]
         return positions if set(keys) < set(positions) and not self.roles.given_classes else keys
+
+
+def _real_classes(
+    keys: Collection[str], named_elsewhere: Collection[str], by_column: Collection[str]
+) -> list[str]:
+    """The keys that are classes: NA only if a model names it too, and None unless the rest are codes."""
+    sure = certain(keys)
+    are_yes_and_no = len(sure) == 2 and yes_no(sure) is not None
+    are_codes = bool(sure) and (all(map(is_number, sure)) or are_yes_and_no)
+
+    def is_class(key: str) -> bool:
+        if key in by_column:
+            return True
+        return not are_codes and (key in named_elsewhere or key.lower() == "none")
+
+    return sure + [key for key in keys if key not in sure and is_class(key)]
+
+
+def _synonyms(rows: Mapping[str, float], predicted: Iterable[str]) -> dict[str, str]:
+    """Map other words for yes and no onto the labels' commonest, when the labels hold nothing else."""
+    keys = certain(rows)
+    if not all(key in TRUTH for key in keys):
+        return {}
+    sides = [[key for key in keys if TRUTH[key] is truth] for truth in (False, True)]
+    # -1, 0 and 1 are three classes, and so may be the letters F, N and T.
+    if any(sum(len(key) == 1 or key == "-1" for key in side) > 1 for side in sides):
+        return {}
+    pair = yes_no([max(side, key=lambda key: rows[key]) for side in sides if side])
+    if pair is None:
+        return {}
+    others = [key for key in certain(predicted) if key in TRUTH]
+    if {"-1", "0"} <= set(others) or set(pair) <= set(others):
+        others = []
+    return {key: pair[TRUTH[key]] for key in keys + others if key not in pair}
 
 
 def _require_one_class_a_row(roles: Roles, name: str) -> None:
@@ -420,9 +481,9 @@ def _refuse_placeholders(roles: Roles, actual: Sequence[str]) -> None:
         raise refuse_class(roles, roles.label, strays, problem)
 
 
-def _refuse_numbers_for_names(roles: Roles, models: Sequence[ModelColumns], shown: Mapping[str, str]) -> None:
+def _refuse_numbers_for_names(roles: Roles, shown: Mapping[str, str]) -> None:
     """A few whole numbers beside several named classes are predicted classes, and no score."""
-    for name in (model.score for model in models if model.score is not None):
+    for name in (model.score for model in roles.models if model.score is not None):
         answers = roles.keys_in(name)
         numbers = roles.survey[name].numbers
         are_codes = numbers.readable and numbers.whole and 0 < len(answers) <= len(shown)
@@ -467,74 +528,3 @@ def _third_class(roles: Roles, rows: Mapping[str, float], shown: Mapping[str, st
         "the predicted class with --prediction, another --label, or --task regression."
     )
     return refuse_class(roles, roles.label, [min(shown, key=plausibility)], problem)
-
-
-# --- Which column holds the true outcome.
-
-# The words left out also mark an observation's number, a gold member or a ground floor.
-_SURE_WORDS = names.OUTCOME_WORDS - {"obs", "gold", "ground"}
-
-
-def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
-    """The column that --label names, or the only one whose name marks it as the outcome."""
-    if options.label:
-        try:
-            return names.require(options.label, source.columns, "--label")
-        except InputError as error:
-            raise NoOutcomeError(str(error)) from None
-    looked_up = (names.lookup(name, source.columns) for name in options.score + options.prediction)
-    outputs = [name for name in looked_up if name is not None]
-    free = [name for name in dict.fromkeys(source.columns) if name not in taken and name not in outputs]
-    if _has_pycaret_answers(source, free):
-        free.remove("Label")
-    found = _named_as_outcomes(source, free)
-    found += [name for name in free if found and name not in found and _is_the_outcome_of(name, outputs)]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise UnclearRoleError(
-            f"The outcome could be any of {listed(found)}. "
-            f"Choose one, as in --label {shlex.quote(found[0])}. Several amounts need a run each."
-        )
-    if all(map(is_number, source.columns)):
-        raise InputError(
-            f"{source.name} has no column names. Add a first line that gives them, such as: label,score"
-        )
-    message = (
-        "No column's name marks it as the true outcome. Name it with --label. "
-        "If the table has grades and no outcome, name those with --grade. "
-        f"The columns are {listed(source.columns)}."
-    )
-    if "" in source.columns[1:]:
-        message += " If it is a column without a name, give it one in the file."
-    raise NoOutcomeError(message)
-
-
-def _is_the_outcome_of(name: str, outputs: Sequence[str]) -> bool:
-    """Whether it is named after one of these outputs, as `probwin_outcome` is after `probwin`."""
-    own = {word for output in outputs for word in names.words(output) if not names.is_plain(word)}
-    rest = [word for word in names.words(name) if word not in own]
-    return names.has(name, own) and bool(rest) and set(rest) <= _SURE_WORDS
-
-
-def _values(source: Source, name: str) -> set[str]:
-    return {spelling(text).lower() for text in set(as_text(source.sample[name]).to_pylist())}
-
-
-def _has_pycaret_answers(source: Source, free: list[str]) -> bool:
-    """PyCaret 2 appends Label and Score, and its Label is the predicted class."""
-    if free[-2:] != ["Label", "Score"]:
-        return False
-    answers = _values(source, "Label")
-    return len(answers) > 1 and any(_values(source, name) == answers for name in free[:-2][-200:])
-
-
-def _named_as_outcomes(source: Source, free: Sequence[str]) -> list[str]:
-    found = list(filter(names.is_outcome, free))
-    # Beside a label that holds TRUE and FALSE, a column called TRUE has that class's scores.
-    held = {value for name in found[:20] for value in _values(source, name) - {name.lower(), "y"}}
-    found = [name for name in found if name.lower() not in held]
-    found = names.plainest([name for name in found if names.is_plain(name) or names.has(name, _SURE_WORDS)])
-    truths = [name for name in found if names.has(name, names.TRUTH_WORDS) and names.words(name) != ("obs",)]
-    true_scores = [name for name in free if names.words(name) in (("actual", "score"), ("true", "score"))]
-    return truths or found or true_scores

@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,10 +15,9 @@ from evalreport.reading import roles
 from evalreport.reading.columns import Columns
 from evalreport.reading.dates import Waiting, read_calendar, read_waiting
 from evalreport.reading.decoding import KeyColumn, Predictions, RowDecoder
-from evalreport.reading.outcomes import find_label
+from evalreport.reading.outcomes import refuse_a_total
 from evalreport.reading.roles import ModelColumns, OutcomeKind, Roles
 from evalreport.reading.slicing import (
-    Grouping,
     Slicer,
     all_values,
     codes_among,
@@ -29,8 +28,7 @@ from evalreport.reading.slicing import (
     read_protected,
 )
 from evalreport.reading.splits import read_splits
-from evalreport.reading.survey import MOST_LABELS, Survey, no_rows
-from evalreport.reading.totals import refuse_a_total
+from evalreport.reading.survey import MOST_LABELS, Survey
 from evalreport.reading.values import Speller, parse_numbers
 from evalreport.sources.cells import MAGNITUDE, STREAMED_DISTINCT_VALUES, as_text
 from evalreport.sources.joins import JoinedSource
@@ -81,14 +79,14 @@ def read_clusters(survey: Survey, name: str | None) -> tuple[KeyColumn | None, l
 
 
 class SidePlanner:
-    """Plans the side columns of one source. `bounded` is for an engine that keeps only summaries."""
+    """Plans the side columns of one source."""
 
     def __init__(self, source: Source, options: Options) -> None:
         self.source, self.options = source, options
-        require_rows(source)
+        source.require_rows()
         self.side = {
             option: names.require(name, source.columns, f"--{option}")
-            for option in ("weight", "count", "cluster", "date", "split", "exposure", "time")
+            for option in roles.SIDE_OPTIONS
             if (name := getattr(options, option))
         }
         self.prices = {
@@ -105,9 +103,8 @@ class SidePlanner:
         labelling = [self.side[role] for role in ("cluster", "date", "split") if role in self.side]
         self.kept_as_text = self.by + labelling
         source.as_written = self.kept_as_text + self.ids + codes_among(source, self.explored)
-        self.survey = Survey(source, options.decimal)
+        self.survey = Survey(source, options.decimal, self.side.get("count"))
         self.candidates = list(source.columns)  # that may have to be read
-        self.bounded = False
         self.amount_notes: list[str] = []
 
     @property
@@ -122,18 +119,17 @@ class SidePlanner:
     def survey_with(self, columns: Sequence[str]) -> Survey:
         """Survey every row of these columns and of the side columns, in one pass."""
         side = self.side
-        most_values = STREAMED_DISTINCT_VALUES if self.bounded else math.inf
+        most_values = math.inf if self.source.keeps_batches else STREAMED_DISTINCT_VALUES
         spelled_out = dict.fromkeys(self.kept_as_text, most_values)
         if "date" in side and side["date"] not in [*self.by, side.get("cluster")]:
             spelled_out[side["date"]] = 0
         wanted = dict.fromkeys([*columns, *side.values(), *self.features], MOST_LABELS)
-        self.survey.include(wanted | spelled_out)
-        return self.survey
+        return self.survey.include(wanted | spelled_out)
 
     def check_sides(self, used: Sequence[str]) -> None:
         """Refuse a column that the table has twice, and impossible weights, counts and prices."""
         for name in (*used, *self.side.values(), *self.features, *self.ids):
-            refuse_repeated_name(self.source, name)
+            self.source.refuse_repeated_name(name)
         amounts = {role: self.side[role] for role in _FIXES if role in self.side}
         for role, name in (amounts | self.prices).items():
             self.amount_notes += check_amounts(self.survey, name, role)
@@ -148,23 +144,22 @@ class SidePlanner:
         """The slicers of --explore and their notes. Only a task with one outcome column has any."""
         return [], []
 
-    def decoder_for(self, label: str, predictions: Predictions, notes: Sequence[str]) -> RowDecoder:
-        """Add the side columns to what the task reads."""
+    def decoder_for(self, label: str, predictions: Predictions, inferred: Sequence[str] = ()) -> RowDecoder:
+        """Add the side columns to what the task reads. `inferred` are the notes that come first."""
         side, survey = self.side, self.survey
         explored, explored_notes = self._explored(predictions)
         if not (predictions.classes or predictions.tags):
             refuse_a_total(survey, [label, *predictions.outputs[0].columns])
-        slicers, slicer_notes = self._groupings(self.sliced, read_grouping)
-        protected, protected_notes = self._groupings(self.protected, read_protected)
-        grouping_notes = [*explored_notes, *slicer_notes, *protected_notes, *self._unused_folds()]
-        calendar = None
-        if "date" in side:
-            calendar, date_notes = read_calendar(self.source, side["date"], self.options)
-            grouping_notes += date_notes
+        slicers = [read_grouping(survey, columns) for columns in dict.fromkeys(self.sliced)]
+        protected = [read_protected(survey, columns) for columns in dict.fromkeys(self.protected)]
+        calendar = read_calendar(self.source, side["date"], self.options) if "date" in side else None
         cluster, cluster_notes = read_clusters(survey, side.get("cluster"))
         waiting, waiting_notes = read_waiting(self.options, calendar)
         splits, split_notes = read_splits(survey, side["split"]) if "split" in side else (None, [])
-        notes = [*notes, *cluster_notes, *waiting_notes, *split_notes, *grouping_notes]
+        notes = [*inferred, *self.source.notes, *self.amount_notes, *predictions.notes]
+        notes += [*cluster_notes, *waiting_notes, *split_notes, *explored_notes]
+        notes += [note for grouping in (*slicers, *protected) for note in grouping.notes]
+        notes += [*self._unused_folds(), *(calendar.notes if calendar else ())]
         return RowDecoder(
             label,
             predictions,
@@ -186,34 +181,6 @@ class SidePlanner:
             keeps_places=bool(self.options.metric),
         )
 
-    def _groupings(
-        self, wanted: Sequence[Sequence[str]], read: Callable[..., tuple[Grouping, list[str]]]
-    ) -> tuple[list[Grouping], list[str]]:
-        groupings, notes = [], []
-        for columns in dict.fromkeys(map(tuple, wanted)):
-            grouping, own_notes = read(self.survey, columns, self.side.get("count"))
-            groupings.append(grouping)
-            notes += own_notes
-        return groupings, notes
-
-
-def require_rows(source: Source) -> None:
-    """Refuse a table that has only column names."""
-    if any(map(len, source.sample.values())):
-        return
-    # Reading on finds a malformed first row, which deserves its own message.
-    if source.columns:
-        source.fold(source.columns[:1], len)
-    raise no_rows(source)
-
-
-def refuse_repeated_name(source: Source, name: str) -> None:
-    """Refuse a column whose name the table has more than once."""
-    if source.columns.count(name) > 1:
-        raise InputError(
-            f"{source.name} has more than one column called {quoted(name)}. Rename or remove one."
-        )
-
 
 class Planner(SidePlanner):
     """Plans the reading of a source with one outcome column. `declared` is what --task says that it holds."""
@@ -224,7 +191,7 @@ class Planner(SidePlanner):
         # A column of another forecast is neither the outcome nor the model.
         self.rivals = [name for name in source.columns if name == options.baseline]
         taken = [*self.side.values(), *self.features, *self.ids, *self.rivals]
-        self.label = find_label(source, options, taken)
+        self.label = roles.find_label(source, options, taken)
         self.candidates = self._candidates(set(as_text(source.sample[self.label]).to_pylist()))
 
     def columns(self, earlier_positive: str | None) -> Columns:
@@ -234,22 +201,17 @@ class Planner(SidePlanner):
         survey.include(dict.fromkeys(self._candidates(set(survey[self.label].counts or ())), MOST_LABELS))
         taken = [*side.values(), *self.ids, *(name for name in self.features if not names.is_plain(name))]
         taken += [*self.prices.values(), *self.rivals, *self.source.not_outputs]
-        found = Roles(survey, self.options, self.label, self.speller, taken, self.declared)
-        models = self._models(found)
-        outputs = [name for model in models for name in model.columns]
+        found = Roles(survey, self.options, self.label, self.speller, taken, self.declared, earlier_positive)
+        found.models = self._models(found)
+        outputs = [name for model in found.models for name in model.columns]
         self.check_sides([self.label, *outputs])
         if self.label in outputs:
             raise InputError(
                 f"{quoted(self.label)} cannot be both the outcome and a model's output. Check --label."
             )
-        if len({model.name for model in models}) < len(models):
+        if len({model.name for model in found.models}) < len(found.models):
             raise InputError("The same column is given as two models. Give each model once.")
-        return Columns(found, models, side.get("count"), earlier_positive)
-
-    def decoder(self, task: str, predictions: Predictions) -> RowDecoder:
-        """The decoder for these predictions, with notes on what was inferred."""
-        notes = [*self._inferred(task, predictions), *self.source.notes, *self.amount_notes]
-        return self.decoder_for(self.label, predictions, notes + predictions.notes)
+        return Columns(found)
 
     def _explored(self, predictions: Predictions) -> tuple[list[Slicer], list[str]]:
         if self.label in self.explored:
@@ -259,7 +221,7 @@ class Planner(SidePlanner):
             )
         outputs = [names.unowned(name) for reader in predictions.outputs for name in reader.columns]
         used = [self.label, *outputs, *self.side.values(), *self.ids, *self.prices.values()]
-        return read_explored(self.survey, self.options, self.label, used, self.side.get("count"))
+        return read_explored(self.survey, self.options, self.label, used)
 
     def _candidates(self, labels: set[str]) -> list[str]:
         self.speller = Speller.for_labels(labels, self.source.columns)
@@ -268,9 +230,10 @@ class Planner(SidePlanner):
         return [self.label, *self.side.values(), *self.features, *found]
 
     def _models(self, found: Roles) -> list[ModelColumns]:
-        return found.models()
+        return found.find_models()
 
-    def _inferred(self, task: str, predictions: Predictions) -> list[str]:
+    def decoder(self, task: str, predictions: Predictions) -> RowDecoder:
+        """The decoder for these predictions, with a note on what was inferred."""
         options, guesses = self.options, []
         if not (options.task or options.quantile or options.exposure or options.time):
             guesses.append(f"the task is {task}")
@@ -279,7 +242,8 @@ class Planner(SidePlanner):
         if not (options.score or options.prediction):
             columns = [named(name) for reader in predictions.outputs for name in reader.columns]
             guesses.append(f"the model's output is in {series(columns)}")
-        return [f"Inferred from the file: {'; '.join(guesses)}."] if guesses else []
+        inferred = [f"Inferred from the file: {'; '.join(guesses)}."] if guesses else []
+        return self.decoder_for(self.label, predictions, inferred)
 
 
 # --- Plans the reading of joined models, each as if its table stood alone beside the outcome.
@@ -347,7 +311,7 @@ class SeveralPlanner(Planner):
         models = []
         for model, planner in self._planners.items():
             try:
-                (own,) = planner.columns(earlier_positive=None).models
+                (own,) = planner.columns(earlier_positive=None).roles.models
             except InputError as error:
                 hint = ""
                 if set(planner.candidates) == {self.label}:

@@ -12,7 +12,7 @@ from evalreport.reading.class_columns import adds_up
 from evalreport.reading.dates import Waiting
 from evalreport.reading.decoding import Extra, Predictions, RowDecoder
 from evalreport.reading.outputs import EXACT_SUM, ClassReader, Conversion, OutputReader
-from evalreport.reading.planning import check_amounts, read_clusters, require_rows
+from evalreport.reading.planning import check_amounts, read_clusters
 from evalreport.reading.roles import OutcomeKind, score_columns
 from evalreport.reading.survey import MOST_LABELS, Survey
 from evalreport.reading.values import Speller, certain, in_natural_order, is_number
@@ -31,7 +31,7 @@ def sides_in(source: Source, options: Options) -> dict[str, str]:
 
 def read_alike(source: Source, predictions: Predictions, label: str | None, options: Options) -> RowDecoder:
     """A decoder for `source`, which must have every model's columns, and may have the outcome's."""
-    require_rows(source)
+    source.require_rows()
     sides, first_label = sides_in(source, options), label
     label = names.lookup(label, source.columns) if label else None
     found = {

@@ -1,4 +1,4 @@
-"""Which columns hold each model's output."""
+"""Which columns hold the true outcome and each model's output."""
 
 import re
 import shlex
@@ -13,57 +13,85 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, NoOutcomeError, UnclearRoleError, listed, quoted
 from evalreport.options import Options
 from evalreport.reading import fit
-from evalreport.reading.class_columns import (
-    PLACEHOLDER,
-    ClassNames,
-    ColumnFamily,
-    NamePattern,
-    adds_up,
-    completed,
-)
+from evalreport.reading.class_columns import PLACEHOLDER, ClassNames, ColumnFamily, NamePattern, adds_up
 from evalreport.reading.survey import NumberProfile, Survey
-from evalreport.reading.values import Speller, certain, in_natural_order, is_number
+from evalreport.reading.values import Speller, certain, in_natural_order, is_number, spelling
 from evalreport.sources.cells import as_text
 from evalreport.sources.source import Source
 from evalreport.stats.rows import Array
 
-# --- Refusals of a table whose columns do not say which are the model's output, or for which class.
+# --- Which column holds the true outcome.
+
+# The words left out also mark an observation's number, a gold member or a ground floor.
+_SURE_WORDS = names.OUTCOME_WORDS - {"obs", "gold", "ground"}
 
 
-def refuse_ranked(survey: Survey, label: str, speller: Speller, columns: Collection[str]) -> None:
-    """Refuse the scores of a top-k list, which fall along every row whichever class is predicted."""
-    if not all(survey[name].numbers.readable for name in columns):
-        return
-    # A join does not list each model's own columns, so those keep the order that they came in.
-    places = {name: at for at, name in enumerate(survey.source.columns)}
-    columns = sorted(dict.fromkeys(columns), key=lambda name: places.get(name, 0))
-    scores = np.column_stack([survey.sampled_numbers(name) for name in columns])
-    steps = np.diff(scores[np.isfinite(scores).all(axis=1)], axis=1)
-    if len(steps) < 10 or (steps > 0).any() or not (steps < 0).any():
-        return
-    are_shares = all(survey[name].numbers.are_shares for name in columns)
-    could_be_one_row = are_shares and np.nanmax(scores.sum(axis=1)) <= 1.05
-    is_called_ranked = all(names.has(name, ("top", "topk", "rank")) for name in columns)
-    if is_called_ranked or (could_be_one_row and _has_predicted_classes(survey, label, speller, columns)):
-        raise InputError(
-            f"The scores in {listed(columns, 6)} fall along every row, so they are a ranked list and not a "
-            "score for each class. Name the predicted class with --prediction. If the first score is its "
-            "probability, add that with --score and --score-kind confidence."
+def find_label(source: Source, options: Options, taken: Collection[str]) -> str:
+    """The column that --label names, or the only one whose name marks it as the outcome."""
+    if options.label:
+        try:
+            return names.require(options.label, source.columns, "--label")
+        except InputError as error:
+            raise NoOutcomeError(str(error)) from None
+    looked_up = (names.lookup(name, source.columns) for name in options.score + options.prediction)
+    outputs = [name for name in looked_up if name is not None]
+    free = [name for name in dict.fromkeys(source.columns) if name not in taken and name not in outputs]
+    if _has_pycaret_answers(source, free):
+        free.remove("Label")
+    found = _named_as_outcomes(source, free)
+    found += [name for name in free if found and name not in found and _is_the_outcome_of(name, outputs)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise UnclearRoleError(
+            f"The outcome could be any of {listed(found)}. "
+            f"Choose one, as in --label {shlex.quote(found[0])}. Several amounts need a run each."
         )
+    if all(map(is_number, source.columns)):
+        raise InputError(
+            f"{source.name} has no column names. Add a first line that gives them, such as: label,score"
+        )
+    message = (
+        "No column's name marks it as the true outcome. Name it with --label. "
+        "If the table has grades and no outcome, name those with --grade. "
+        f"The columns are {listed(source.columns)}."
+    )
+    if "" in source.columns[1:]:
+        message += " If it is a column without a name, give it one in the file."
+    raise NoOutcomeError(message)
 
 
-def _has_predicted_classes(survey: Survey, label: str, speller: Speller, scores: Collection[str]) -> bool:
-    """Return whether another column predicts the outcome, as scores that always favour one class cannot."""
+def _is_the_outcome_of(name: str, outputs: Sequence[str]) -> bool:
+    """Whether it is named after one of these outputs, as `probwin_outcome` is after `probwin`."""
+    own = {word for output in outputs for word in names.words(output) if not names.is_plain(word)}
+    rest = [word for word in names.words(name) if word not in own]
+    return names.has(name, own) and bool(rest) and set(rest) <= _SURE_WORDS
 
-    def keys(name: str) -> Array:
-        return np.array([speller.key(text[:200]) for text in as_text(survey.source.sample[name]).to_pylist()])
 
-    outcomes = keys(label)
-    if len(set(outcomes)) <= 2:  # the commoner of two classes may well have the higher score in every row
+def _values(source: Source, name: str) -> set[str]:
+    return {spelling(text).lower() for text in set(as_text(source.sample[name]).to_pylist())}
+
+
+def _has_pycaret_answers(source: Source, free: list[str]) -> bool:
+    """PyCaret 2 appends Label and Score, and its Label is the predicted class."""
+    if free[-2:] != ["Label", "Score"]:
         return False
-    others = [name for name in survey.source.columns[-200:] if name and name not in (label, *scores)]
-    others = [name for name in others if not names.has(name, names.TRUTH_WORDS)]
-    return any(fit.kappa(outcomes, keys(name)) > 0.2 for name in others)
+    answers = _values(source, "Label")
+    return len(answers) > 1 and any(_values(source, name) == answers for name in free[:-2][-200:])
+
+
+def _named_as_outcomes(source: Source, free: Sequence[str]) -> list[str]:
+    found = list(filter(names.is_outcome, free))
+    # Beside a label that holds TRUE and FALSE, a column called TRUE has that class's scores.
+    held = {value for name in found[:20] for value in _values(source, name) - {name.lower(), "y"}}
+    found = [name for name in found if name.lower() not in held]
+    found = names.plainest([name for name in found if names.is_plain(name) or names.has(name, _SURE_WORDS)])
+    truths = [name for name in found if names.has(name, names.TRUTH_WORDS) and names.words(name) != ("obs",)]
+    true_scores = [name for name in free if names.words(name) in (("actual", "score"), ("true", "score"))]
+    return truths or found or true_scores
+
+
+# --- Refusals of a table whose columns do not say which are the model's output, or for which class.
 
 
 def unnamed_class_columns(columns: Collection[str], label: str, classes: Collection[str]) -> InputError:
@@ -87,14 +115,6 @@ def several(found: Sequence[str], flag: str) -> InputError:
 def no_outcomes(label: str) -> InputError:
     """Return the refusal of an outcome column without a value."""
     return NoOutcomeError(f"Every row's {quoted(label)} is missing, so no rows are left. Check --label.")
-
-
-def classes_flag(classes: Sequence[str]) -> str:
-    """Return the flag that gives these classes in this order."""
-    if any("," in name for name in classes):
-        return " ".join(f"--classes={shlex.quote(name)}" for name in classes)
-    joiner = "=" if classes[0].startswith("-") else " "
-    return f"--classes{joiner}{shlex.quote(','.join(classes))}"
 
 
 OutcomeKind = Literal["two classes", "classes", "amounts"]
@@ -136,8 +156,9 @@ def columns_to_survey(
     if options.score or len(options.prediction) > 1:
         return wanted
     wanted += [name for name in others if names.is_output(name) or may_be_predicted_class(name)]
-    for pattern, family in ClassNames(keys, speller, label).families(others).items():
-        wanted += completed(source, pattern, family, speller, label).values()
+    class_names = ClassNames(keys, speller, label)
+    for pattern, family in class_names.families(others).items():
+        wanted += class_names.completed(source, pattern, family).values()
     return wanted
 
 
@@ -151,13 +172,7 @@ def may_be_predicted_class(name: str) -> bool:
 def score_columns(text: str, columns: Sequence[str], label: str) -> list[str]:
     """The columns of one --score: a name, a pattern or a list."""
     if text not in columns and PLACEHOLDER in text:
-        pattern = NamePattern.parse(text)
-        found = [name for name in columns if name != label and pattern.class_in(name)]
-        if not found:
-            raise InputError(
-                f"--score: no column fits the pattern {quoted(text)}. The columns are {listed(columns)}."
-            )
-        return found
+        return NamePattern.parse(text).require(columns, [label], "--score")
     if "," in text and names.lookup(text, columns) is None:
         return [names.require(part.strip(), columns, "--score") for part in text.split(",")]
     return [names.require(text, columns, "--score")]
@@ -173,6 +188,8 @@ class Roles:
     speller: Speller
     taken: Collection[str]  # the columns that have another role
     declared: OutcomeKind | None
+    earlier_positive: str | None  # the positive class of the run that this one will be compared with
+    models: Sequence[ModelColumns] = ()  # once they have been found
 
     def __post_init__(self) -> None:
         surveyed = [name for name in dict.fromkeys(self.survey.source.columns) if name in self.survey.columns]
@@ -180,7 +197,7 @@ class Roles:
         self.keys = [] if self.declared == "amounts" else self.keys_in(self.label)  # of the outcome's classes
         self.class_names = ClassNames(self.keys, self.speller, self.label)
 
-    def models(self) -> list[ModelColumns]:
+    def find_models(self) -> list[ModelColumns]:
         """The models that the options name, or else the one that the columns show."""
         options = self.options
         columns = self.survey.source.columns
@@ -286,7 +303,7 @@ class Roles:
 
     def _several_scores(self, found: Sequence[str]) -> InputError:
         if all(self._numbers(name).are_scalars for name in found):
-            refuse_ranked(self.survey, self.label, self.speller, found)
+            self.refuse_ranked(found)
         if not adds_up(self.survey.source, found):
             return several(found, "--score")
         classes = in_natural_order(certain(self.keys_in(self.label)))
@@ -328,7 +345,7 @@ class Roles:
             choices += [n for n in free if names.is_plain(n) and names.has(n, names.PROBABILITY_WORDS)]
         if len(choices) > 1:
             for found in patterns:
-                refuse_ranked(self.survey, self.label, self.speller, families[found].values())
+                self.refuse_ranked(families[found].values())
             raise several(choices, "--score")
         name = "class probabilities" if pattern == NamePattern() else str(pattern)
         return ModelColumns(name, by_class=families[pattern])
@@ -337,7 +354,7 @@ class Roles:
         """The sets of several columns that are named after classes."""
         families = {}
         for pattern, seen in self.class_names.families(free).items():
-            family = completed(self.survey.source, pattern, seen, self.speller, self.label)
+            family = self.class_names.completed(self.survey.source, pattern, seen)
             # Columns of zeros and ones under bare class names are the outcome again, one-hot.
             is_one_hot = pattern.is_bare and all(self._numbers(name).whole for name in family.values())
             if len(family) > 1 and not is_one_hot:
@@ -384,6 +401,43 @@ class Roles:
             return [name for name in outputs if names.has(name, names.PREDICTION_WORDS)] or outputs
         return outputs
 
+    # Scores that are a ranked list
+
+    def refuse_ranked(self, columns: Collection[str]) -> None:
+        """Refuse the scores of a top-k list, which fall along every row whichever class is predicted."""
+        if not all(self._numbers(name).readable for name in columns):
+            return
+        # A join does not list each model's own columns, so those keep the order that they came in.
+        places = {name: at for at, name in enumerate(self.survey.source.columns)}
+        columns = sorted(dict.fromkeys(columns), key=lambda name: places.get(name, 0))
+        scores = np.column_stack([self.survey.sampled_numbers(name) for name in columns])
+        steps = np.diff(scores[np.isfinite(scores).all(axis=1)], axis=1)
+        if len(steps) < 10 or (steps > 0).any() or not (steps < 0).any():
+            return
+        are_shares = all(self._numbers(name).are_shares for name in columns)
+        could_be_one_row = are_shares and np.nanmax(scores.sum(axis=1)) <= 1.05
+        is_called_ranked = all(names.has(name, ("top", "topk", "rank")) for name in columns)
+        if is_called_ranked or (could_be_one_row and self._has_predicted_classes(columns)):
+            raise InputError(
+                f"The scores in {listed(columns, 6)} fall along every row, so they are a ranked list and "
+                "not a score for each class. Name the predicted class with --prediction. If the first score "
+                "is its probability, add that with --score and --score-kind confidence."
+            )
+
+    def _has_predicted_classes(self, scores: Collection[str]) -> bool:
+        """Whether another column predicts the outcome, as scores that always favour one class cannot."""
+        source, speller = self.survey.source, self.speller
+
+        def keys(name: str) -> Array:
+            return np.array([speller.key(text[:200]) for text in as_text(source.sample[name]).to_pylist()])
+
+        outcomes = keys(self.label)
+        if len(set(outcomes)) <= 2:  # the commoner of two classes may well have the higher score in every row
+            return False
+        others = [name for name in source.columns[-200:] if name and name not in (self.label, *scores)]
+        others = [name for name in others if not names.has(name, names.TRUTH_WORDS)]
+        return any(fit.kappa(outcomes, keys(name)) > 0.2 for name in others)
+
     # What one column holds
 
     def _lone(self, name: str) -> ModelColumns:
@@ -428,8 +482,8 @@ class Roles:
 # --- A name with a star, as in `--score 'p_*'`, makes a model of each column that it matches.
 
 _MODELS = ("score", "prediction", "grade")
-_DESCRIBING = ("weight", "count", "cluster", "date", "split", "exposure", "time", "cost", "value")
-_OTHER_ROLES = ("label", "baseline", "query", "model_column", *_DESCRIBING)
+SIDE_OPTIONS = ("weight", "count", "cluster", "date", "split", "exposure", "time")  # each names one column
+_OTHER_ROLES = ("label", "baseline", "query", "model_column", "cost", "value", *SIDE_OPTIONS)
 
 
 def expanded(options: Options, source: Source) -> Options:

@@ -1,5 +1,6 @@
 """Decides what a model's columns mean: probabilities, logits, confidences, ranks or classes."""
 
+import shlex
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,14 +13,7 @@ from evalreport.reading import fit
 from evalreport.reading.class_columns import adds_up, rounding_allowance
 from evalreport.reading.outcomes import Classes
 from evalreport.reading.outputs import EXACT_SUM, ClassReader, Conversion, OutputReader
-from evalreport.reading.roles import (
-    ModelColumns,
-    Roles,
-    classes_flag,
-    may_be_predicted_class,
-    refuse_ranked,
-    unnamed_class_columns,
-)
+from evalreport.reading.roles import ModelColumns, Roles, may_be_predicted_class, unnamed_class_columns
 from evalreport.reading.survey import stored_values
 from evalreport.reading.values import certain, in_natural_order, is_number, yes_no
 from evalreport.sources.cells import Batch, is_text
@@ -66,8 +60,7 @@ def is_confidence(roles: Roles, classes: Classes, reader: OutputReader) -> bool:
         if all_high and not declared and (by_name or _hints_at_answers(roles, name)):
             raise _doubt(roles, classes, reader)
         return False
-    seen = roles.survey.source.fold(reader.columns, partial(_ScoresByAnswer.of, reader))
-    assert seen is not None
+    seen = roles.survey.source.total(reader.columns, partial(_ScoresByAnswer.of, reader))
     if not seen.nos_under_half + seen.nos_from_half:
         return False
     fits_probability = seen.no.high <= seen.yes.low
@@ -251,8 +244,16 @@ def _doubt_of_the_order(classes: Classes, columns: ModelColumns, better: ClassOr
         listing[12:] = ["..."]
     return InputError(
         f"{problem} fits the values far worse than another. List the class of each entry with --classes. "
-        f"Going by the values, it is: {classes_flag(listing)}"
+        f"Going by the values, it is: {_classes_flag(listing)}"
     )
+
+
+def _classes_flag(classes: list[str]) -> str:
+    """Return the flag that gives these classes in this order."""
+    if any("," in name for name in classes):
+        return " ".join(f"--classes={shlex.quote(name)}" for name in classes)
+    joiner = "=" if classes[0].startswith("-") else " "
+    return f"--classes{joiner}{shlex.quote(','.join(classes))}"
 
 
 class OutputPlanner:
@@ -361,7 +362,7 @@ class OutputPlanner:
     # A score for each class
 
     def _with_order(self, reader: OutputReader) -> OutputReader:
-        refuse_ranked(self.survey, self.roles.label, self.roles.speller, self.columns.scores)
+        self.roles.refuse_ranked(self.columns.scores)
         if self.columns.by_class:
             return replace(reader, order=order_by_name(self.roles, self.classes, self.columns))
         positions = order_by_position(self.roles, self.classes, self.columns, reader)
@@ -382,8 +383,7 @@ class OutputPlanner:
 
     def _class_probabilities(self, reader: OutputReader) -> OutputReader:
         """Scores from 0 to 1 are probabilities only if each row's sum to one."""
-        sums = self.survey.source.fold(reader.columns, partial(_row_sums, reader))
-        assert sums is not None
+        sums = self.survey.source.total(reader.columns, partial(_row_sums, reader))
         off = max(1 - sums.low, sums.high - 1)
         is_rounding = off <= rounding_allowance(len(reader.order))
         if is_rounding and self.classes.binary:

@@ -17,7 +17,7 @@ from evalreport.common.errors import InputError, quoted
 from evalreport.common.wording import named, plain, series
 from evalreport.options import Options
 from evalreport.reading import fit
-from evalreport.reading.survey import MOST_LABELS, ColumnProfile, Survey, observations
+from evalreport.reading.survey import MOST_LABELS, ColumnProfile, Survey
 from evalreport.reading.values import filled, folded, merge_note, parse_numbers, spelling, spellings_by
 from evalreport.sources.cells import (
     EXPLORED_COLUMNS,
@@ -54,6 +54,7 @@ class Slicer:
     is_ordered: bool = False  # the values are all of the column's numbers, in rising order
     # The largest values that are in "other", or the whole numbers that the ranges hold, each as a slice.
     pooled: "Slicer | None" = None
+    notes: Sequence[str] = ()  # on how the slices were made
 
     @property
     def columns(self) -> list[str]:
@@ -89,21 +90,19 @@ class Slicer:
         return np.asarray(slice_numbers[spelled][positions])
 
 
-def read_slicer(
-    survey: Survey, name: str, count: str | None, most: int = MOST_VALUES
-) -> tuple[Slicer, list[str]]:
-    """The slices of a column, and notes on how they were made."""
+def read_slicer(survey: Survey, name: str, most: int = MOST_VALUES) -> Slicer:
+    """The slices of a column."""
     column = survey[name]
     if holds_quantities(column):
-        edges = _round_edges(_histogram(survey, name, count))
+        edges = _round_edges(survey.tally([name], partial(_histogram, name, column.mark)))
         texts, pooled = column.values.texts, None
         if column.numbers.whole and texts is not None and len(texts) <= MOST_CODES:
-            rows = survey.observations_by_value(name, count)
+            rows = survey.observations_by_value(name)
             pooled = _each_alone(name, _largest_first(rows, are_numbers=True)[0], rows)
-        slicer = Slicer(name, edges=edges, mark=column.mark, pooled=pooled)
-        return slicer, [f"{named(name)} is numeric, so it was cut into ranges of about equal size."]
+        note = f"{named(name)} is numeric, so it was cut into ranges of about equal size."
+        return Slicer(name, edges=edges, mark=column.mark, pooled=pooled, notes=[note])
     all_values(survey, name, "--by")
-    return _by_value(name, column, survey.observations_by_value(name, count), most)
+    return _by_value(name, column, survey.observations_by_value(name), most)
 
 
 def all_values(survey: Survey, name: str, flag: str) -> pa.Array:
@@ -133,17 +132,10 @@ def _range_names(edges: tuple[float, ...]) -> list[str]:
     return [f"up to {ends[0]}", *inner, f"over {ends[-1]}"]
 
 
-def _histogram(survey: Survey, name: str, count: str | None) -> ScoreHistogram:
-    marks = {column: survey[column].mark for column in (name, count) if column}
-    histogram = survey.source.fold(list(marks), partial(_batch_histogram, name, count, marks))
-    assert histogram is not None
-    return histogram
-
-
-def _batch_histogram(name: str, count: str | None, marks: Mapping[str, str], batch: Batch) -> ScoreHistogram:
-    values = parse_numbers(batch[name], marks[name]).values
+def _histogram(name: str, mark: str, batch: Batch, repeats: Array | None) -> ScoreHistogram:
+    values = parse_numbers(batch[name], mark).values
     known = ~np.isnan(values)
-    repeats = observations(batch[count], marks[count])[known] if count else None
+    repeats = None if repeats is None else repeats[known]
     return ScoreHistogram.of(values[known], None, repeats, Binning(1 << 16))
 
 
@@ -163,9 +155,7 @@ def _round_edges(histogram: ScoreHistogram) -> tuple[float, ...]:
     return tuple(sorted({shortest(edge) for edge in exact_edges}))
 
 
-def _by_value(
-    name: str, column: ColumnProfile, rows: Mapping[str, float], most: int
-) -> tuple[Slicer, list[str]]:
+def _by_value(name: str, column: ColumnProfile, rows: Mapping[str, float], most: int) -> Slicer:
     largest, missing = _largest_first(rows, are_numbers=column.numbers.are_scalars)
     total = sum(_rows_of(texts, rows) for texts in largest)
     kept = largest[:most]
@@ -185,7 +175,7 @@ def _by_value(
     spellings = {**slicer.spellings, **dict.fromkeys(missing, len(kept) + 1)}
     is_ordered = column.numbers.are_scalars and len(kept) == len(largest)
     pooled = _each_alone(name, largest[len(kept) :], rows)
-    return replace(slicer, spellings=spellings, is_ordered=is_ordered, pooled=pooled), notes
+    return replace(slicer, spellings=spellings, is_ordered=is_ordered, pooled=pooled, notes=notes)
 
 
 def _largest_first(rows: Mapping[str, float], *, are_numbers: bool) -> tuple[list[list[str]], list[str]]:
@@ -234,6 +224,7 @@ class Crossed:
     second: Slicer
     cells: tuple[int, ...] = ()
     pooled: "Crossed | None" = None  # the largest of the other combinations, each as a slice
+    notes: Sequence[str] = ()
 
     @property
     def column(self) -> str:
@@ -260,6 +251,10 @@ class Crossed:
         """Each row's combination, among all that there could be."""
         return np.asarray(self.first.index(batch) * len(self.second.names) + self.second.index(batch))
 
+    def rows_by_cell(self, batch: Batch, repeats: Array | None) -> Array:
+        """How many rows each combination has."""
+        return np.bincount(self.cell(batch), repeats, self.size)
+
     def index(self, batch: Batch) -> Array:
         """Each row's slice."""
         slices = np.full(self.size, len(self.cells), np.int16)
@@ -279,19 +274,19 @@ def _labels(slicer: Slicer) -> list[str]:
     return ["(other)" if kind == "other" else name for name, kind in slicer.names]
 
 
-def columns_of(given: str, columns: Sequence[str], flag: str) -> list[str]:
+def columns_of(given: str, columns: Sequence[str], flag: str) -> tuple[str, ...]:
     """The one column that is named, or the two that are crossed."""
     if "*" not in given or names.lookup(given, columns):
-        return [names.require(given, columns, flag)]
-    found = [names.require(part.strip(), columns, flag) for part in given.split("*")]
+        return (names.require(given, columns, flag),)
+    found = tuple(names.require(part.strip(), columns, flag) for part in given.split("*"))
     if len(set(found)) != 2 or len(found) != 2:
         raise InputError(f"{flag} crosses two different columns, as in A*B, and {quoted(given)} does not.")
     return found
 
 
-def read_protected(survey: Survey, columns: Sequence[str], count: str | None) -> tuple[Grouping, list[str]]:
+def read_protected(survey: Survey, columns: Sequence[str]) -> Grouping:
     """A pool would hide a group, so every one that has the rows for figures is kept."""
-    grouping, notes = read_grouping(survey, columns, count, most=MOST_GROUPS + 1)
+    grouping = read_grouping(survey, columns, most=MOST_GROUPS + 1)
     parts = [grouping]
     if isinstance(grouping, Crossed):
         parts += [grouping.first, grouping.second]
@@ -300,20 +295,17 @@ def read_protected(survey: Survey, columns: Sequence[str], count: str | None) ->
             f"--protected {quoted(grouping.column)} has over {MOST_GROUPS} groups. "
             "Give a coarser column, or review some at a time with --where."
         )
-    return grouping, notes
+    return grouping
 
 
-def read_grouping(
-    survey: Survey, columns: Sequence[str], count: str | None, most: int | None = None
-) -> tuple[Grouping, list[str]]:
-    """The slices of one column or of two, and notes on how they were made."""
-    first, notes = read_slicer(survey, columns[0], count, most or MOST_VALUES)
+def read_grouping(survey: Survey, columns: Sequence[str], most: int | None = None) -> Grouping:
+    """The slices of one column or of two."""
+    first = read_slicer(survey, columns[0], most or MOST_VALUES)
     if len(columns) == 1:
-        return first, notes
-    second, more_notes = read_slicer(survey, columns[1], count, most or MOST_VALUES)
-    every, mark = Crossed(first, second), survey[count].mark if count else "."
-    rows = survey.source.fold([*columns, *filter(None, [count])], partial(_rows_by_cell, every, count, mark))
-    assert rows is not None
+        return first
+    second = read_slicer(survey, columns[1], most or MOST_VALUES)
+    every, notes = Crossed(first, second), [*first.notes, *second.notes]
+    rows = survey.tally(columns, every.rows_by_cell)
     largest, rest = np.split(np.argsort(-rows, kind="stable"), [most or MOST_CELLS])
     cells = np.sort(largest[rows[largest] >= FEWEST_ROWS_TO_NAME])
     combinations = np.count_nonzero(rows)
@@ -322,15 +314,10 @@ def read_grouping(
         if len(cells) == len(largest):
             which = f"all but the {len(cells)} largest"
         pooling = f"{which} were pooled as “other”"
-        more_notes.append(f"{named(every.column)} has {combinations:,} combinations; {pooling}.")
+        notes.append(f"{named(every.column)} has {combinations:,} combinations; {pooling}.")
     others = rest[rows[rest] >= FEWEST_ROWS_TO_NAME][:MOST_POOLED]
     pooled = Crossed(first, second, tuple(others.tolist())) if len(others) else None
-    return Crossed(first, second, tuple(cells.tolist()), pooled), [*notes, *more_notes]
-
-
-def _rows_by_cell(crossed: Crossed, count: str | None, mark: str, batch: Batch) -> Array:
-    repeats = observations(batch[count], mark) if count else None
-    return np.bincount(crossed.cell(batch), repeats, crossed.size)
+    return Crossed(first, second, tuple(cells.tolist()), pooled, notes)
 
 
 # --- Chooses and cuts the columns of --explore.
@@ -355,7 +342,7 @@ def codes_among(source: Source, columns: Sequence[str]) -> list[str]:
 
 
 def read_explored(
-    survey: Survey, options: Options, label: str, used: Collection[str], count: str | None
+    survey: Survey, options: Options, label: str, used: Collection[str]
 ) -> tuple[list[Slicer], list[str]]:
     """The slices of each column, and notes on those that were left out. `used` have another role."""
     source, notes = survey.source, []
@@ -378,7 +365,7 @@ def read_explored(
                 " ".join(["--explore all found no column to search. Add some features.", *notes])
             )
     _require_few(chosen, EXPLORED_COLUMNS)
-    return list(in_parallel(lambda name: read_slicer(survey, name, count)[0], chosen)), notes
+    return list(in_parallel(partial(read_slicer, survey), chosen)), notes
 
 
 def _require_few(columns: Sequence[str], most: int) -> None:
@@ -443,11 +430,10 @@ def watched_alike(
     own, others = [], []
     for name, other in theirs.items():
         if holds_quantities(now[name]):
-            own.append(read_slicer(now, name, None)[0])
+            own.append(read_slicer(now, name))
             others.append(replace(own[-1], column=other, mark=then[other].mark))
         elif (counts := now[name].counts) and (other_counts := then[other].counts):
             # The values are those of both tables together, so that one which has vanished keeps its name.
-            slicer, _ = _by_value(name, now[name], Counter(counts) + Counter(other_counts), MOST_VALUES)
-            own.append(slicer)
-            others.append(replace(slicer, column=other))
+            own.append(_by_value(name, now[name], Counter(counts) + Counter(other_counts), MOST_VALUES))
+            others.append(replace(own[-1], column=other))
     return own, others

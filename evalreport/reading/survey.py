@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,8 @@ from evalreport.sources.cells import (
 from evalreport.sources.source import Source
 from evalreport.stats.merging import MinMax
 from evalreport.stats.rows import Array
+
+T = TypeVar("T")
 
 # --- What a column holds, as a summary that adds over batches.
 
@@ -181,11 +184,13 @@ def stored_values(column: pa.Array) -> pa.Array:
 
 
 class Survey:
-    """The surveyed columns of a source. Asking for more surveys those too."""
+    """The surveyed columns of a source. Asking for more surveys those too.
 
-    def __init__(self, source: Source, decimal: str | None) -> None:
-        self.source = source
-        self.decimal = decimal
+    `count` is the column of --count, which says how many rows each one stands for.
+    """
+
+    def __init__(self, source: Source, decimal: str | None = None, count: str | None = None) -> None:
+        self.source, self.decimal, self.count = source, decimal, count
         self.columns: dict[str, ColumnProfile] = {}
         self._most_values: dict[str, float] = {}
 
@@ -197,27 +202,39 @@ class Survey:
         """The decimal mark of each surveyed column."""
         return {name: column.mark for name, column in self.columns.items()}
 
-    def include(self, most_values: Mapping[str, float]) -> None:
+    def include(self, most_values: Mapping[str, float]) -> "Survey":
         """Survey these columns, each with the most different values worth counting in it."""
         if set(most_values) <= set(self._most_values):
-            return
+            return self
         self._most_values = dict(most_values) | self._most_values
         marks = [self.decimal] if self.decimal else MARKS
-        found = self.source.fold(list(self._most_values), partial(_profiles, self._most_values, marks))
-        if not found:
-            raise no_rows(self.source)
+        found = self.source.total(list(self._most_values), partial(_profiles, self._most_values, marks))
         self.columns = {name: replace(column, mark=self._mark(name, found)) for name, column in found.items()}
+        return self
+
+    def profile(self, name: str, most_values: float = MOST_LABELS) -> ColumnProfile:
+        """Survey one more column, and return what it holds."""
+        return self.include({name: most_values})[name]
 
     def sampled_numbers(self, name: str) -> Array:
         """The first rows of a surveyed column, as numbers."""
         return parse_numbers(self.source.sample[name], self[name].mark).values
 
-    def observations_by_value(self, name: str, count: str | None) -> dict[str, float]:
-        """How often each text occurs, where a row stands for as many as its `count` column says."""
-        if not count:
+    def tally(self, columns: Sequence[str], summarise: Callable[[Batch, Array | None], T]) -> T:
+        """Like `Source.total`, but `summarise` also gets any counts of the rows, with 0 for a blank."""
+        count, mark = self.count, self[self.count].mark if self.count else "."
+
+        def with_repeats(batch: Batch) -> T:
+            repeats = np.nan_to_num(parse_numbers(batch[count], mark).values) if count else None
+            return summarise(batch, repeats)
+
+        return self.source.total([*columns, *filter(None, [count])], with_repeats)
+
+    def observations_by_value(self, name: str) -> dict[str, float]:
+        """How often each text occurs, where a row stands for as many as its count says."""
+        if not self.count:
             return self[name].counts or {}
-        summarise = partial(_observations_by_value, name, count, self[count].mark)
-        return self.source.fold([name, count], summarise) or {}
+        return self.tally([name], partial(_observations_by_value, name))
 
     def require_numbers(self, name: str, role: str) -> list[str]:
         """Refuse a column that is not all numbers. Returns notes on how they were read."""
@@ -305,30 +322,13 @@ class Survey:
         return None if origin.delimiter == "," else ","
 
 
-def no_rows(source: Source) -> InputError:
-    """The refusal of a table that has only column names."""
-    return InputError(f"{source.name} has no rows, only column names. Check the step that writes it.")
-
-
-def observations(counts: pa.Array, mark: str) -> Array:
-    """How many rows each cell of the --count column stands for. A blank one stands for none."""
-    return np.asarray(np.nan_to_num(parse_numbers(counts, mark).values))
-
-
 def _profiles(most: Mapping[str, float], marks: Sequence[str], batch: Batch) -> dict[str, ColumnProfile]:
     return {name: ColumnProfile.of(batch[name], marks, most[name]) for name in most}
 
 
-def profile_of(source: Source, name: str, most_values: float) -> ColumnProfile:
-    """Survey one column by itself."""
-    survey = Survey(source, decimal=None)
-    survey.include({name: most_values})
-    return survey[name]
-
-
-def _observations_by_value(name: str, count: str, count_mark: str, batch: Batch) -> dict[str, float]:
+def _observations_by_value(name: str, batch: Batch, repeats: Array | None) -> dict[str, float]:
     texts, positions = distinct(batch[name])
-    sums = np.bincount(positions, observations(batch[count], count_mark), len(texts))
+    sums = np.bincount(positions, repeats, len(texts))
     totals: dict[str, float] = {}
     for text, rows in zip(texts.to_pylist(), sums.tolist(), strict=True):
         totals[text] = totals.get(text, 0) + rows

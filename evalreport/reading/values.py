@@ -291,40 +291,6 @@ def certain(keys: Iterable[str]) -> list[str]:
     return [key for key in keys if key.casefold() not in MAYBE_A_CLASS]
 
 
-def real_classes(
-    keys: Collection[str], named_elsewhere: Collection[str], by_column: Collection[str]
-) -> list[str]:
-    """The keys that are classes: NA only if a model names it too, and None unless the rest are codes."""
-    sure = certain(keys)
-    are_yes_and_no = len(sure) == 2 and yes_no(sure) is not None
-    are_codes = bool(sure) and (all(map(is_number, sure)) or are_yes_and_no)
-
-    def is_class(key: str) -> bool:
-        if key in by_column:
-            return True
-        return not are_codes and (key in named_elsewhere or key.lower() == "none")
-
-    return sure + [key for key in keys if key not in sure and is_class(key)]
-
-
-def synonyms(rows: Mapping[str, float], predicted: Iterable[str]) -> dict[str, str]:
-    """Map other words for yes and no onto the labels' commonest, when the labels hold nothing else."""
-    keys = certain(rows)
-    if not all(key in TRUTH for key in keys):
-        return {}
-    sides = [[key for key in keys if TRUTH[key] is truth] for truth in (False, True)]
-    # -1, 0 and 1 are three classes, and so may be the letters F, N and T.
-    if any(sum(len(key) == 1 or key == "-1" for key in side) > 1 for side in sides):
-        return {}
-    pair = yes_no([max(side, key=lambda key: rows[key]) for side in sides if side])
-    if pair is None:
-        return {}
-    others = [key for key in certain(predicted) if key in TRUTH]
-    if {"-1", "0"} <= set(others) or set(pair) <= set(others):
-        others = []
-    return {key: pair[TRUTH[key]] for key in keys + others if key not in pair}
-
-
 def merge_note(spellings: Iterable[Sequence[str]], what: str = "class") -> list[str]:
     """Says which spellings were merged, if any were."""
     merged = [series([named(text) for text in texts]) for texts in spellings if len(texts) > 1]

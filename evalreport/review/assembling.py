@@ -10,17 +10,15 @@ from evalreport.core.analysis import ReviewedTask
 from evalreport.engines import free_bytes
 from evalreport.options import Options
 from evalreport.reading.class_columns import PLACEHOLDER
-from evalreport.reading.filters import DayOrder, Filter, Rules, filtered, kept_and_left_out, read_rule
+from evalreport.reading.filters import DayOrder, filtered, kept_and_left_out, read_rule
 from evalreport.reading.joining import LeftOut, join_inputs, read_inputs
 from evalreport.reading.layouts import OwnLayout, Tables
 from evalreport.reading.levels import ByLevel, with_ids
-from evalreport.reading.planning import require_rows
 from evalreport.sources import spark
 from evalreport.sources.files import Scratch
 from evalreport.sources.given import GivenTables, is_path, open_query, open_table
 from evalreport.sources.joins import TRUE, JoinedSource, Joiner
-from evalreport.sources.source import Source
-from evalreport.sources.spark import SparkJoiner
+from evalreport.sources.source import Rules, Source
 
 STREAMED_JOIN_BYTES = 700 << 20
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -30,9 +28,7 @@ def is_on_spark(given: GivenTables, options: Options) -> bool:
     """If asked for, or if any table is there already."""
     if not any(map(spark.is_dataframe, [*given.tables, given.reference])):
         if options.engine == "spark" and not all(map(is_path, given.predictions.values())):
-            raise InputError(
-                "--engine spark reads a Spark DataFrame or a path. For anything else use --engine stream."
-            )
+            raise InputError(spark.ONLY_PATHS)
         return options.engine == "spark"
     if options.engine not in (None, "spark"):
         raise InputError(
@@ -86,8 +82,8 @@ def _joined(
     if options.level_column:
         options = with_ids(tables.sources[0], options)
     _require_id(tables, options)
-    inputs = read_inputs(tables.predictions, tables.outcomes, options, has_tags=has_tags)
-    joined, left_out = join_inputs(inputs, _joiner(tables.sources, options, scratch), options)
+    inputs, outcome = read_inputs(tables.predictions, tables.outcomes, options, has_tags=has_tags)
+    joined, left_out = join_inputs(inputs, outcome, _joiner(tables.sources, options, scratch), options)
     if has_tags and left_out.unlisted:  # an empty cell would pass for a row without tags
         raise InputError(
             f"{tables.sources[-1].name} lacks {counted(left_out.unlisted, 'id')} of the predictions, "
@@ -154,16 +150,16 @@ def _name_apart(sources: Sequence[Source], given: GivenTables) -> None:
 def _filtered(source: Source, options: Options) -> tuple[Source, LeftOut]:
     if not options.conditions:
         return source, LeftOut()
-    require_rows(source)
-    rules = Rules([read_rule(condition, source, options) for condition in options.conditions])
+    source.require_rows()
+    rules = Rules(read_rule(condition, source, options) for condition in options.conditions)
     kept, left_out = filtered(source, rules)
     return kept, LeftOut(filtered=left_out)
 
 
 def _filtered_alike(reference: Source, options: Options) -> Source:
     """A reference is of another time and sample, so it gets no rule on dates and none that empties it."""
-    require_rows(reference)
-    rules: list[Filter] = []
+    reference.require_rows()
+    rules = Rules()
     for condition in options.conditions:
         column = names.lookup(condition.column, reference.columns)
         if column is None or (options.date and names.lookup(options.date, [column])):
@@ -172,12 +168,12 @@ def _filtered_alike(reference: Source, options: Options) -> Source:
         is_on_dates = isinstance(rule.comparison, DayOrder)
         if not is_on_dates and kept_and_left_out(reference, Rules([*rules, rule]))[0]:
             rules.append(rule)
-    return filtered(reference, Rules(rules))[0]
+    return filtered(reference, rules)[0]
 
 
 def _joiner(sources: Sequence[Source], options: Options, scratch: Scratch) -> Joiner:
     if isinstance(sources[0], spark.SparkSource):
-        return SparkJoiner(sources[0], scratch)
+        return spark.SparkJoiner(sources[0], scratch)
     from evalreport.sources.duckdb_joins import DuckJoiner  # only a join pays for loading DuckDB
 
     room = free_bytes() // 3

@@ -63,10 +63,9 @@ class DecodedSource:
     def raw_log_odds(self) -> float:
         """The log-odds of the positive class, with every row's weight but without --negative-rate."""
         decoder = replace(self.decoder, negative_rate=None)
-        weights = self.source.fold(
+        weights = self.source.total(
             decoder.columns, lambda batch: Outcomes.of(decoder.decode(batch)[0], 2).weight
         )
-        assert weights is not None
         return float(logit(weights[1] / (weights.sum() or 1)))
 
 
@@ -169,7 +168,7 @@ def _plan_both(
         table = _alike(source, reference.decoder.predictions, None, options)
         notes = [*_without_outcomes(source, options), *table.decoder.notes]
         date = options.date and names.require(options.date, source.columns, "--date")
-        calendar = read_calendar(source, date, options)[0] if date else None
+        calendar = read_calendar(source, date, options) if date else None
         table = table.decoded_with(notes=notes, calendar=calendar)
     for note in other.notes if options.where else ():
         reference = reference.with_note(f"In {other.name}: {note}")
@@ -211,8 +210,7 @@ def _engine_name(source: Source, options: Options, width: int) -> str:
 
 def _choose_engine(planner: SidePlanner, further_width: int = 0) -> str:
     engine = _engine_name(planner.source, planner.options, planner.width + further_width)
-    planner.bounded = engine != "memory"
-    planner.source.keeps_batches = not planner.bounded
+    planner.source.keeps_batches = engine == "memory"
     return engine
 
 
@@ -223,8 +221,7 @@ def _plan_own(source: Source, layout: OwnLayout, options: Options) -> DecodedSou
     assert predictions.read_truth
     used = [*predictions.read_truth.columns, *(name for read in predictions.outputs for name in read.columns)]
     planner.check_sides(used)
-    notes = [*source.notes, *planner.amount_notes, *predictions.notes]
-    return DecodedSource(source, planner.decoder_for(predictions.read_truth.name, predictions, notes), engine)
+    return DecodedSource(source, planner.decoder_for(predictions.read_truth.name, predictions), engine)
 
 
 def _task_of(kind: OutcomeKind, options: Options, why: str) -> ReviewedTask:

@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalreport.sources import pandas_types
 from evalreport.stats.rows import Array
 
 Batch = Mapping[str, pa.Array]
@@ -84,14 +83,14 @@ def simplified(column: pa.Array | pa.ChunkedArray, metadata: Mapping[bytes, byte
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if isinstance(column, pa.ExtensionArray):
-        return simplified(column.storage, pandas_types.metadata_of(column.type))
+        return simplified(column.storage, _metadata_of(column.type))
     if pa.types.is_run_end_encoded(column.type):
         return simplified(pc.run_end_decode(column), metadata)
     if pa.types.is_dictionary(column.type):
         values = simplified(column.dictionary, metadata)
         return pa.DictionaryArray.from_arrays(column.indices, values, ordered=column.type.ordered)
     if metadata:
-        column = pandas_types.spelled_out(column, metadata)
+        column = _spelled_out(column, metadata)
     if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
     if pa.types.is_string_view(column.type) or pa.types.is_null(column.type):
@@ -207,6 +206,46 @@ def first(mask: Array | np.bool_) -> int | None:
 def first_text(matches: Callable[[str], bool], column: pa.Array) -> int | None:
     """The first row whose text matches, if any does."""
     return first(translate(column, matches, bool))
+
+
+# --- pandas's periods and intervals, which Arrow stores as bare numbers with a note of their type.
+
+_CALENDAR_FREQUENCIES = ("D", "M", "Q-DEC", "Y-DEC", "A-DEC")
+_BRACKETS = {"right": ("(", "]"), "left": ("[", ")"), "both": ("[", "]"), "neither": ("(", ")")}
+
+
+def _metadata_of(kind: pa.DataType) -> Mapping[bytes, bytes]:
+    """An extension type as a file's field describes it."""
+    if not isinstance(kind, pa.ExtensionType):
+        return {}
+    return {
+        b"ARROW:extension:name": kind.extension_name.encode(),
+        b"ARROW:extension:metadata": kind.__arrow_ext_serialize__(),
+    }
+
+
+def _spelled_out(storage: pa.Array, metadata: Mapping[bytes, bytes]) -> pa.Array:
+    """Periods and intervals as text. A column of any other type stays as it is."""
+    extension = metadata.get(b"ARROW:extension:name")
+    if extension not in (b"pandas.period", b"pandas.interval"):
+        return storage
+    settings = json.loads(metadata[b"ARROW:extension:metadata"])
+    if extension == b"pandas.period":
+        return _periods(storage, settings["freq"])
+    opening, closing = _BRACKETS[settings["closed"]]
+    texts = [ends and f"{opening}{ends['left']}, {ends['right']}{closing}" for ends in storage.to_pylist()]
+    return pa.array(texts, pa.string())
+
+
+def _periods(ordinals: pa.Array, frequency: str) -> pa.Array:
+    """Calendar periods by their names, and others, such as weeks and fiscal quarters, by their start."""
+    import pandas
+
+    encoded = ordinals.dictionary_encode()
+    periods = pandas.PeriodIndex.from_ordinals(encoded.dictionary.to_numpy(), freq=frequency)
+    if frequency not in _CALENDAR_FREQUENCIES:
+        periods = periods.to_timestamp()
+    return pa.array(list(periods.astype(str)), pa.string()).take(encoded.indices)
 
 
 # --- One spelling for an id, whatever type a file stored it in.

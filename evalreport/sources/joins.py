@@ -1,7 +1,5 @@
 """Joins by id. One set of SQL statements runs on DuckDB or on Spark, and holds no text of the user's."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,13 +29,15 @@ from evalreport.sources.cells import (
 from evalreport.sources.source import (
     CellPlace,
     DerivedSource,
+    Filter,
     Filtered,
     Finder,
-    Mask,
     Renamed,
+    Rules,
     Source,
     Transform,
     first_numbered,
+    joint_checksum,
 )
 from evalreport.stats.merging import Additive
 from evalreport.stats.rows import Array
@@ -54,7 +54,7 @@ class Marker:
     """Makes the columns that the statements rely on. It travels to Spark's executors."""
 
     ids: Sequence[str]
-    mask: Mask
+    rules: Rules
     model_columns: Sequence[str] = ()  # of a long table: the model, a forecast's level, or both
     models: Sequence[str] = ()
     # Columns that the statements compute with, as n0, n1 and so on, and how each is read.
@@ -63,12 +63,12 @@ class Marker:
     @property
     def columns(self) -> list[str]:
         """Return the columns that are needed to pick the rows."""
-        return [*self.as_written, *self.mask.columns, *(name for name, _ in self.numbers)]
+        return [*self.as_written, *self.rules.columns, *(name for name, _ in self.numbers)]
 
     @property
     def as_written(self) -> list[str]:
         """Return the columns that must be read as text, because their spelling matters."""
-        return [*self.ids, *self.model_columns, *self.mask.as_written]
+        return [*self.ids, *self.model_columns, *self.rules.as_written]
 
     @property
     def keys(self) -> list[str]:
@@ -84,7 +84,7 @@ class Marker:
             if is_unusable.true_count:
                 parts[0] = pc.if_else(is_unusable, None, parts[0])
         keys = dict(zip(self.keys, parts, strict=True))
-        marks = keys | {"kept": pa.array(self.mask(batch)), "model": self.model_numbers(batch)}
+        marks = keys | {"kept": pa.array(self.rules(batch)), "model": self.model_numbers(batch)}
         for at, (name, read) in enumerate(self.numbers):
             marks[f"n{at}"] = pa.array(read(batch[name]), from_pandas=True)
         return marks
@@ -146,6 +146,8 @@ class JoinInput:
     models: Sequence[str]
     compared: Collection[str]  # the columns in which two rows of one id must agree
     keeps_others: bool = True  # or else only those go through
+    keeps_unlisted: bool = True  # whether --where keeps an id that this table does not list
+    rows_of_other_models: int = 0  # that --where left out of a long table
 
     @property
     def columns(self) -> list[str]:
@@ -195,7 +197,7 @@ def shown_id(row: dict[str, object], side: Side) -> str:
 
 def _side(table: JoinInput, model: str | None, query: str, joiner: Joiner) -> Side:
     """The rows of a query, with one left for each id."""
-    ids, blank, left_out = _census(query, joiner)
+    ids, blank, left_out = census(query, joiner)
     side = Side(table, model, query, ids, blank)
     keys, with_id = side.keys, f"{query} s WHERE k0 IS NOT NULL"
     if not joiner.may_repeat(with_id, keys):
@@ -206,12 +208,12 @@ def _side(table: JoinInput, model: str | None, query: str, joiner: Joiner) -> Si
     ranked = f"SELECT r, row_number() OVER (PARTITION BY {keys} ORDER BY kept DESC, r) AS n FROM {rows} s"
     surplus = f"SELECT r FROM ({ranked}) s WHERE n > 1"
     unique = joiner.store(f"SELECT s.* FROM {query} s ANTI JOIN ({surplus}) d ON s.r = d.r")
-    ids_after, _, left_out_after = _census(unique, joiner)
+    ids_after, _, left_out_after = census(unique, joiner)
     repeats = ids - ids_after
     return replace(side, query=unique, ids=ids_after, repeats=repeats, left_out=left_out - left_out_after)
 
 
-def _census(rows: str, joiner: Joiner) -> list[int]:
+def census(rows: str, joiner: Joiner) -> list[int]:
     """How many rows are kept and have an id, are kept without one, and are left out."""
     kinds = ("kept AND k0 IS NOT NULL", "kept AND k0 IS NULL", "NOT kept")
     counts = ", ".join(f"count(*) FILTER (WHERE {kind}) AS n{at}" for at, kind in enumerate(kinds))
@@ -268,22 +270,18 @@ class Matches(Additive):
     left_out_unlisted: int  # only because the last side does not list them
 
 
-def join(sides: Sequence[Side], joiner: Joiner, *, keeps_unlisted: bool) -> tuple[Source, Matches]:
-    """A row for each id that any model has: its keys, `kept`, and each side's r0, kept0, c0_0 and so on.
-
-    `keeps_unlisted` is whether --where keeps a prediction that the outcomes do not list.
-    """
+def join(sides: Sequence[Side], joiner: Joiner) -> tuple[Source, Matches]:
+    """A row for each id that any model has: its keys, `kept`, and each side's r0, kept0, c0_0 and so on."""
     order = ", ".join(f"r{at} NULLS LAST" for at, side in enumerate(sides) if side.model is not None)
-    rows = joiner.source(_statement(sides, keeps_unlisted=keeps_unlisted), order)
+    rows = joiner.source(_statement(sides), order)
     flags = [f"{flag}{at}" for at in range(len(sides)) for flag in ("r", "kept")]
-    matches = rows.fold(["kept", "has_id", *flags], partial(_matches, len(sides)))
-    assert matches is not None
+    matches = rows.total(["kept", "has_id", *flags], partial(_matches, len(sides)))
     for side, shared in zip(sides[1:], matches.shared[1:], strict=True):
         _refuse_strangers(sides[0], side, shared, joiner)
     return rows, matches
 
 
-def _statement(sides: Sequence[Side], *, keeps_unlisted: bool) -> str:
+def _statement(sides: Sequence[Side]) -> str:
     keys = sides[0].keys
     selected, kept, tables = [keys, "k0 IS NOT NULL AS has_id"], [], f"{sides[0].query} s0"
     for at, side in enumerate(sides):
@@ -292,10 +290,11 @@ def _statement(sides: Sequence[Side], *, keeps_unlisted: bool) -> str:
             # A prediction without an id can never get an outcome, so it is emptied and counts as dropped.
             cell = f"CASE WHEN k0 IS NOT NULL THEN s{at}.c{column} END" if side.blank else f"s{at}.c{column}"
             selected.append(f"{cell} AS c{at}_{column}")
-        is_model = side.model is not None
-        kept.append(f"coalesce(s{at}.kept, {is_model or keeps_unlisted})")
+        kept.append(f"coalesce(s{at}.kept, {side.table.keeps_unlisted})")
         if at:
-            tables += f" {'FULL' if is_model else 'LEFT'} JOIN {side.query} s{at} USING ({side.keys})"
+            tables += (
+                f" {'LEFT' if side.model is None else 'FULL'} JOIN {side.query} s{at} USING ({side.keys})"
+            )
     return f"SELECT {', '.join(selected)}, {' AND '.join(kept)} AS kept FROM {tables}"
 
 
@@ -383,6 +382,7 @@ class OutcomeColumn:
     is_in_table: bool = True  # or else the predictions have it, and the table only adds columns
     # Columns whose names are a model's output too. In the join they start with `TRUE`.
     apart: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -415,16 +415,6 @@ class Copy:
         return pc.if_else(pc.and_not(batch["has_id"], is_listed), unlisted, column)
 
 
-class _Kept:
-    """Picks the rows that passed --where on every side."""
-
-    columns = ("kept",)
-    as_written = ()
-
-    def __call__(self, batch: Batch) -> Array:
-        return to_numpy(batch["kept"])
-
-
 class JoinedSource(DerivedSource):
     """A column that several models have takes the first filled cell of each row.
 
@@ -434,7 +424,7 @@ class JoinedSource(DerivedSource):
     has_unique_ids = True
 
     def __init__(self, rows: Source, sides: Sequence[Side], outcome: OutcomeColumn | None) -> None:
-        super().__init__(Filtered(rows, _Kept()))
+        super().__init__(Filtered(rows, Rules([Filter("kept", to_numpy)])))
         self.sides = sides
         self.sources = list(dict.fromkeys(side.table.source for side in sides))
         self.name = series([source.name for source in self.sources])
@@ -490,13 +480,12 @@ class JoinedSource(DerivedSource):
         return None
 
     def checksum(self) -> str | None:
-        """Return one checksum of all the tables."""
+        """Return one checksum of all the tables, also where a long table is the only one."""
         return joint_checksum(self.sources)
 
     def partition_folders(self) -> list[dict[str, str]]:
         """Return every table's partition folders, and the ids, since they decide which rows meet."""
-        folders = [folder for source in self.sources for folder in source.partition_folders()]
-        return [*folders, dict.fromkeys(self.ids, "id")]
+        return [*super().partition_folders(), dict.fromkeys(self.ids, "id")]
 
     def _add_side(self, at: int) -> None:
         side = self.sides[at]
@@ -533,14 +522,6 @@ class JoinedSource(DerivedSource):
         wanted = {name: self._copies_of(name) for name in columns}
         needed = [name for copies in wanted.values() for copy in copies for name in copy.needs]
         return needed, partial(_assembled, wanted)
-
-
-def joint_checksum(sources: Sequence[Source]) -> str | None:
-    """Return a checksum of the tables' checksums, if each table has one."""
-    checksums = [source.checksum() for source in sources]
-    if None in checksums:
-        return None
-    return hashlib.sha256(json.dumps(checksums).encode()).hexdigest()
 
 
 def _assembled(wanted: Mapping[str, Sequence[Copy]], batch: Batch) -> Batch:

@@ -1,10 +1,13 @@
 """The input as one table, however many files it is spread over."""
 
+import hashlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +33,7 @@ from evalreport.stats.rows import Array
 T = TypeVar("T")
 Finder = Callable[[pa.Array], int | None]  # the first row of a column that is at fault, if any
 Transform = Callable[[Batch], Batch]
+Comparison = Callable[[pa.Array], Array]  # marks the cells for which it holds
 
 
 class CellPlace(NamedTuple):
@@ -53,6 +57,7 @@ class Source(ABC):
     keeps_batches: bool = False  # set it to have files read only once
     has_unique_ids: bool = False  # as a join makes sure
     not_outputs: Collection[str] = ()  # columns that came with the outcomes, and so are no model's
+    sources: Sequence["Source"] = ()  # those that this one is made of
 
     @abstractmethod
     def fold(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T | None:
@@ -70,6 +75,29 @@ class Source(ABC):
     @abstractmethod
     def first_rows(self, columns: Sequence[str], transform: Transform) -> Batch:
         """Return the first rows that are left after a transform, as many as a sample has."""
+
+    def total(self, columns: Sequence[str], summarise: Callable[[Batch], T]) -> T:
+        """Like `fold`, for a table that must have rows. A column may be named more than once."""
+        found = self.fold(list(dict.fromkeys(columns)), summarise)
+        if found is None:
+            raise self._no_rows()
+        return found
+
+    def require_rows(self) -> None:
+        """Refuse a table that has only column names."""
+        if any(map(len, self.sample.values())):
+            return
+        # Reading on finds a malformed first row, which deserves its own message.
+        if self.columns:
+            self.fold(self.columns[:1], len)
+        raise self._no_rows()
+
+    def refuse_repeated_name(self, name: str) -> None:
+        """Refuse a column whose name the table has more than once."""
+        if self.columns.count(name) > 1:
+            raise InputError(
+                f"{self.name} has more than one column called {quoted(name)}. Rename or remove one."
+            )
 
     def find(self, column: str, first_match: Finder) -> CellPlace | None:
         """The first matching cell of a column, or any if the rows have no order."""
@@ -92,16 +120,27 @@ class Source(ABC):
 
     def checksum(self) -> str | None:
         """The SHA-256 of the input, if it is in local files."""
-        return None
+        return self.sources[0].checksum() if len(self.sources) == 1 else joint_checksum(self.sources)
 
     def partition_folders(self) -> list[dict[str, str]]:
         """Return the values that files take from their folders, which the checksum does not cover."""
-        return []
+        return [folder for source in self.sources for folder in source.partition_folders()]
 
     def refuse(self, column: str, first_match: Finder, problem: str) -> InputError:
         """An error that names the first matching cell and its problem."""
         cell = self.find(column, first_match) or CellPlace(self.name, "a value")
         return InputError(f"{cell.place}: {quoted(cell.text)} in column {quoted(column)} {problem}")
+
+    def _no_rows(self) -> InputError:
+        return InputError(f"{self.name} has no rows, only column names. Check the step that writes it.")
+
+
+def joint_checksum(sources: Sequence[Source]) -> str | None:
+    """Return a checksum of the tables' checksums, if there are tables and each has one."""
+    checksums = [source.checksum() for source in sources]
+    if not checksums or None in checksums:
+        return None
+    return hashlib.sha256(json.dumps(checksums).encode()).hexdigest()
 
 
 class Partition:
@@ -273,26 +312,50 @@ def first_of(batches: Sequence[Batch]) -> Batch:
 # --- Sources that show another one differently, batch by batch, wherever its rows are.
 
 
-class Mask(Protocol):
-    """Picks rows. It travels to Spark's executors."""
+@dataclass(frozen=True)
+class Filter:
+    """A rule whose column and comparison are settled. It travels to Spark's executors."""
+
+    column: str
+    comparison: Comparison
+    is_negated: bool = False
+    needs_spelling: bool = True  # the cells must not be read as numbers
+    text: str = ""  # as the user wrote it
+    flag: str = "--where"
+
+    def keeps(self, column: pa.Array) -> Array:
+        """Which cells pass."""
+        return self.comparison(column) ^ self.is_negated
+
+
+class Rules(list[Filter]):
+    """Picks the rows that pass every rule."""
 
     @property
-    def columns(self) -> Sequence[str]:
-        """Return the columns that are needed to pick the rows."""
+    def columns(self) -> list[str]:
+        """The columns that the rules look at."""
+        return list(dict.fromkeys(rule.column for rule in self))
 
     @property
-    def as_written(self) -> Collection[str]:
+    def as_written(self) -> list[str]:
         """Return the columns that must be read as text, because their spelling matters."""
+        return [rule.column for rule in self if rule.needs_spelling]
 
     def __call__(self, batch: Batch) -> Array:
-        """Whether each row is picked."""
+        """Whether each row passes."""
+        kept = np.ones(rows_in(batch), bool)
+        for rule in self:
+            kept &= rule.keeps(batch[rule.column])
+        return kept
 
 
 class DerivedSource(Source):
     """The rows of `inner` after a transform."""
 
+    own_as_written: Collection[str] = ()  # inner columns whose spelling the transform needs
+
     def __init__(self, inner: Source) -> None:
-        self.inner = inner
+        self.inner, self.sources = inner, [inner]
         self.name = inner.name
         self.columns = list(inner.columns)
         self.notes = list(inner.notes)
@@ -304,11 +367,8 @@ class DerivedSource(Source):
     def _reading(self, columns: Sequence[str]) -> tuple[list[str], Transform]:
         """The inner columns that these need, and what to do to a batch of them."""
 
-    def _inner_as_written(self) -> Collection[str]:
-        return self.as_written
-
     def _prepared(self, columns: Sequence[str]) -> tuple[list[str], Transform]:
-        self.inner.as_written = self._inner_as_written()
+        self.inner.as_written = {*self.as_written, *self.own_as_written}
         self.inner.keeps_batches |= self.keeps_batches
         needed, transform = self._reading(columns)
         return list(dict.fromkeys(needed)), transform
@@ -346,32 +406,21 @@ class DerivedSource(Source):
         """Make the inner source read rows whose every cell is empty."""
         self.inner.keep_empty_rows()
 
-    def checksum(self) -> str | None:
-        """Return the checksum of the inner source."""
-        return self.inner.checksum()
-
-    def partition_folders(self) -> list[dict[str, str]]:
-        """Return the partition folders of the inner source."""
-        return self.inner.partition_folders()
-
 
 class Filtered(DerivedSource):
-    """The rows that a mask picks. They keep their numbers, so that messages name the right lines."""
+    """The rows that pass the rules. They keep their numbers, so that messages name the right lines."""
 
-    def __init__(self, inner: Source, mask: Mask) -> None:
+    def __init__(self, inner: Source, rules: Rules) -> None:
         super().__init__(inner)
-        self.mask = mask
+        self.rules, self.own_as_written = rules, rules.as_written
 
     @cached_property
     def sample(self) -> Batch:
         """The first rows that are picked, however far into the table they are."""
-        return self.first_rows(list(dict.fromkeys(self.columns)), dict)
+        return self.first_rows(self.columns, dict)
 
     def _reading(self, columns: Sequence[str]) -> tuple[list[str], Transform]:
-        return [*columns, *self.mask.columns], partial(_picked, self.mask, list(columns))
-
-    def _inner_as_written(self) -> Collection[str]:
-        return {*self.as_written, *self.mask.as_written}
+        return [*columns, *self.rules.columns], partial(_picked, self.rules, list(columns))
 
 
 class Renamed(DerivedSource):
@@ -424,8 +473,8 @@ def _one_after_another(first: Transform, second: Transform, batch: Batch) -> Bat
     return second(first(batch))
 
 
-def _picked(mask: Mask, columns: Sequence[str], batch: Batch) -> Batch:
-    is_picked = mask(batch)
+def _picked(rules: Rules, columns: Sequence[str], batch: Batch) -> Batch:
+    is_picked = rules(batch)
     if is_picked.all():
         return batch
     picks = pa.array(is_picked)

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _SIGNS_OF_DAMAGE = ("MALFORMED", "FAILED_READ_FILE", "CANNOT_READ_FILE_FOOTER", "TextParsingException")
 _USE_STREAM = "Use --engine stream, or load the table yourself and pass the DataFrame to evaluate()."
+ONLY_PATHS = "--engine spark reads a Spark DataFrame or a path. For anything else use --engine stream."
 
 
 def is_dataframe(table: object) -> bool:
@@ -46,7 +47,6 @@ class SparkSource(Source):
         self.name = name
         self.delimiter = delimiter
         self.notes = []
-        self.local: Source | None = None  # the table that was sent to Spark, if one was
         self.columns = column_names(frame.columns)
         # Numbered names need no escaping, and cannot repeat.
         self.frame = frame.toDF(*(f"c{at}" for at in range(len(self.columns))))
@@ -75,10 +75,6 @@ class SparkSource(Source):
         """Each partition sends its own first rows."""
         found = self.fold(columns, partial(_FirstRows.of, transform))
         return found.batch if found else {}
-
-    def checksum(self) -> str | None:
-        """Return the checksum, which only a table that this process read has."""
-        return self.local.checksum() if self.local else None
 
     def select(self, columns: Sequence[str]) -> "DataFrame":
         """These columns as c0, c1 and so on, in types that Arrow has."""
@@ -130,20 +126,20 @@ def explaining_failure(name: str) -> Iterator[None]:
 def _fetch(summaries: "DataFrame") -> Iterator[bytes]:
     """Computed in parallel once, then fetched one at a time so that the driver holds few."""
     with ExitStack() as cache:
-        if persisted(summaries):
-            cache.callback(summaries.unpersist)
+        if persisted(summaries, cache):
             summaries.count()
         for row in summaries.toLocalIterator():
             yield row.summary
 
 
-def persisted(frame: "DataFrame") -> bool:
-    """Cache the frame if that is possible.
+def persisted(frame: "DataFrame", stack: ExitStack) -> bool:
+    """Cache the frame until the stack closes, if that is possible.
 
     Databricks serverless has no cache. It speaks Spark Connect, which fetches in parallel without one.
     """
     with suppress(Exception):
         frame.persist()
+        stack.callback(frame.unpersist)
         return True
     return False
 
@@ -194,9 +190,7 @@ def open_spark(given: object, options: Options, stack: ExitStack) -> SparkSource
     if is_dataframe(given):
         return SparkSource(given, "a Spark DataFrame")
     if not isinstance(given, str | os.PathLike) or given == "-":
-        raise InputError(
-            "--engine spark reads a Spark DataFrame or a path. For anything else use --engine stream."
-        )
+        raise InputError(ONLY_PATHS)
     path = os.fspath(given)
     session = _session(stack)
     with explaining_failure(PurePosixPath(path).name):
@@ -209,7 +203,7 @@ def distribute(local: Source, stack: ExitStack) -> SparkSource:
     whole = stacked(list(local.drain(columns)), columns)
     numbered = pa.table({f"c{at}": _for_spark(whole[name]) for at, name in enumerate(local.columns)})
     source = SparkSource(_session(stack).createDataFrame(numbered), local.name)
-    source.columns, source.notes, source.local = local.columns, local.notes, local
+    source.columns, source.notes, source.sources = local.columns, local.notes, [local]
     return source
 
 
@@ -386,8 +380,7 @@ class SparkJoiner:
         """Nothing can go yet, since Spark may have to compute a lost partition again."""
 
     def _cached(self, frame: "DataFrame") -> "DataFrame":
-        if persisted(frame):
-            self.stack.callback(frame.unpersist)
+        persisted(frame, self.stack)
         return frame
 
     def _view(self, frame: "DataFrame") -> str:

@@ -12,7 +12,7 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import named, plain, series
 from evalreport.options import Options
-from evalreport.reading.decoding import Predictions, Truth
+from evalreport.reading.decoding import Predictions, Truth, TruthReader
 from evalreport.reading.outputs import OutputReader
 from evalreport.reading.planning import SidePlanner
 from evalreport.reading.survey import Survey
@@ -40,11 +40,8 @@ def _key(text: str) -> str:
     return folded(spelling(text))
 
 
-class _NoOutcome:
-    name, columns = "", ()
-
-    def __call__(self, batch: Batch) -> Truth:
-        return Truth(np.zeros(rows_in(batch)), np.ones(rows_in(batch), bool))
+def _no_outcome(batch: Batch) -> Truth:
+    return Truth(np.zeros(rows_in(batch)), np.ones(rows_in(batch), bool))
 
 
 @dataclass(frozen=True)
@@ -102,8 +99,8 @@ def read(planner: SidePlanner) -> Predictions:
             "Write it as a share."
         )
     item, item_notes = attempts.find_item(planner, are_passes=are_passes)
-    scale = (min(ends), max(ends))
-    return Predictions(outputs, notes + item_notes, [], read_truth=_NoOutcome(), grade_range=scale, item=item)
+    truth, scale = TruthReader("", (), _no_outcome), (min(ends), max(ends))
+    return Predictions(outputs, notes + item_notes, [], read_truth=truth, grade_range=scale, item=item)
 
 
 def _absent_grade(options: Options) -> float:

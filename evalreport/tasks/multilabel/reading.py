@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import named, series
 from evalreport.options import Options
 from evalreport.reading.class_columns import PLACEHOLDER, NamePattern
-from evalreport.reading.decoding import Predictions, Truth
+from evalreport.reading.decoding import Predictions, Truth, TruthReader
 from evalreport.reading.layouts import Tables
 from evalreport.reading.outputs import EXACT_SUM, OutputReader
 from evalreport.reading.planning import SidePlanner
@@ -118,13 +118,7 @@ def holder_of(source: Source, text: str, flag: str, taken: Collection[str]) -> H
     """From a pattern, or the name of one column."""
     if _is_pattern(source, text):
         pattern = NamePattern.parse(text)
-        free = [name for name in source.columns if name not in taken]
-        by_tag = {pattern.class_in(name): name for name in free if pattern.class_in(name)}
-        if not by_tag:
-            raise InputError(
-                f"{flag}: no column fits the pattern {quoted(text)}. "
-                f"The columns are {listed(source.columns)}."
-            )
+        by_tag = {pattern.class_in(name): name for name in pattern.require(source.columns, taken, flag)}
         if len(set(map(key_of, by_tag))) < len(by_tag):
             raise InputError(f"{flag}: two of {listed(by_tag.values())} are for one tag. Rename one.")
         return Holder(text, "a column each", by_tag)
@@ -216,85 +210,50 @@ def _lists_words(text: str, tags: list[str]) -> bool:
 # --- Turns each form into a matrix with a column for each tag, in which NaN is a missing value.
 
 
-@dataclass(frozen=True)
-class YesOrNo:
-    """A column for each tag, in any words for yes and no."""
+class Matrix(NamedTuple):
+    """The columns of one form, and the way to read them."""
 
     columns: Sequence[str]
+    read: Callable[[Batch], Array]
 
-    def __call__(self, batch: Batch) -> Array:
-        """The matrix."""
-        return np.column_stack([translate(batch[name], _truth_of, np.float32) for name in self.columns])
+
+def _from_words(columns: Sequence[str], batch: Batch) -> Array:
+    """A column for each tag, in any words for yes and no."""
+    return np.column_stack([translate(batch[name], _truth_of, np.float32) for name in columns])
 
 
 def _truth_of(text: str) -> float:
     return TRUTH.get(key_of(text), np.nan)
 
 
-@dataclass(frozen=True)
-class Numbers:
-    """A column for each tag, or one column of vectors."""
-
-    marks: Mapping[str, str]  # each column's decimal mark
-    order: Sequence[int]  # each tag's place among the numbers
-
-    @property
-    def columns(self) -> list[str]:
-        """Those to read."""
-        return list(self.marks)
-
-    def __call__(self, batch: Batch) -> Array:
-        """The matrix."""
-        parts = [parse_numbers(batch[name], mark).values for name, mark in self.marks.items()]
-        values = np.column_stack(parts)
-        if values.shape[1] < len(self.order):  # a batch in which every vector is missing
-            return np.full((len(values), len(self.order)), np.nan)
-        return values[:, self.order]
+def _from_numbers(marks: Mapping[str, str], tags: int, batch: Batch) -> Array:
+    """A column for each tag, or one column of vectors. `marks` has each column's decimal mark."""
+    values = np.column_stack([parse_numbers(batch[name], mark).values for name, mark in marks.items()])
+    if values.shape[1] < tags:  # a batch in which every vector is missing
+        return np.full((len(values), tags), np.nan)
+    return values[:, range(tags)]
 
 
-@dataclass(frozen=True)
-class Cells:
-    """One column that lists each row's tags."""
-
-    columns: Sequence[str]
-    split: Splitter
-    places: Mapping[str, int]  # of each tag, by its key
-
-    def __call__(self, batch: Batch) -> Array:
-        """The matrix. Each different cell is taken apart once."""
-        texts, positions = distinct(batch[self.columns[0]])
-        table = np.zeros((len(texts), len(self.places)), np.float16)
-        for row, tags in zip(table, map(self.split, texts.to_pylist()), strict=True):
-            if tags is None:
-                row[:] = np.nan
-            else:
-                row[[self.places[key] for key in map(key_of, tags) if key in self.places]] = 1
-        return np.asarray(table[positions])
-
-
-Matrix = YesOrNo | Numbers | Cells
+def _from_cells(column: str, split: Splitter, places: Mapping[str, int], batch: Batch) -> Array:
+    """One column that lists each row's tags, whose `places` go by key. Each different cell is split once."""
+    texts, positions = distinct(batch[column])
+    table = np.zeros((len(texts), len(places)), np.float16)
+    for row, tags in zip(table, map(split, texts.to_pylist()), strict=True):
+        if tags is None:
+            row[:] = np.nan
+        else:
+            row[[places[key] for key in map(key_of, tags) if key in places]] = 1
+    return np.asarray(table[positions])
 
 
 def _is_whole(matrix: Array) -> Array:
     return np.asarray(~np.isnan(matrix).any(axis=1))
 
 
-@dataclass(frozen=True)
-class TrueTags:
+def _true_tags(matrix: Matrix, batch: Batch) -> Truth:
     """A row's outcome is its number of tags, and which they are."""
-
-    name: str
-    matrix: Matrix
-
-    @property
-    def columns(self) -> Sequence[str]:
-        """Those to read."""
-        return self.matrix.columns
-
-    def __call__(self, batch: Batch) -> Truth:
-        """The outcomes of these rows."""
-        given = self.matrix(batch)
-        return Truth((given == 1).sum(axis=1) * 1.0, _is_whole(given), {TAGS: given == 1})
+    given = matrix.read(batch)
+    return Truth((given == 1).sum(axis=1) * 1.0, _is_whole(given), {TAGS: given == 1})
 
 
 @dataclass(frozen=True)
@@ -313,11 +272,11 @@ class ModelTags(OutputReader):
 
     def __call__(self, batch: Batch) -> tuple[Output, Array]:
         """The output, and which rows have one."""
-        given = self.given_matrix(batch) if self.given_matrix else None
+        given = self.given_matrix.read(batch) if self.given_matrix else None
         if self.score_matrix is None:
             assert given is not None
             return Output(predicted=given == 1), _is_whole(given)
-        score = self.score_matrix(batch)
+        score = self.score_matrix.read(batch)
         if self.are_logits:
             score = sigmoid(score)
         elif self.divisor != 1:
@@ -371,7 +330,8 @@ class _Plan:
             self.models = list(zip_longest(scores, given))
 
     def predictions(self) -> Predictions:
-        truth = TrueTags(self.truth.name, self._answers(self.truth))
+        matrix = self._answers(self.truth)
+        truth = TruthReader(self.truth.name, matrix.columns, partial(_true_tags, matrix))
         outputs = [self._reader(scores, given) for scores, given in self.models]
         if self.cells:
             self.notes.append(f"In {series(list(map(named, self.cells)))}, an empty cell has no tags.")
@@ -475,23 +435,25 @@ class _Plan:
 
     def _answers(self, holder: Holder) -> Matrix:
         if holder.form == "cells":
-            return Cells([holder.name], self.split, {key_of(tag): at for at, tag in enumerate(self.tags)})
+            places = {key_of(tag): at for at, tag in enumerate(self.tags)}
+            return Matrix([holder.name], partial(_from_cells, holder.name, self.split, places))
         if holder.form == "vectors":
             if not self._are_answers(holder):
                 raise InputError(
                     f"{quoted(holder.name)} must hold only 0 and 1. Check --label and --prediction."
                 )
             return self._numbers(holder)
-        for name in self._columns(holder):
+        columns = self._columns(holder)
+        for name in columns:
             if not self._is_yes_or_no(name):
                 problem = (
                     "is neither yes nor no. Write 1 or 0, "
                     "or leave it blank to leave the row out. Several amounts need a run each."
                 )
                 raise self.source.refuse(name, partial(first_text, _is_no_answer), problem)
-        return YesOrNo(self._columns(holder))
+        return Matrix(columns, partial(_from_words, columns))
 
-    def _numbers(self, holder: Holder) -> Numbers:
+    def _numbers(self, holder: Holder) -> Matrix:
         if holder.form == "cells":
             raise InputError(f"--score: {quoted(holder.name)} lists tags. Give it with --prediction.")
         columns = [holder.name] if holder.form == "vectors" else self._columns(holder)
@@ -507,7 +469,8 @@ class _Plan:
             self.notes.append(
                 f"{named(holder.name)} is taken to have the tags in sorted order (see --classes)."
             )
-        return Numbers({name: self.survey[name].mark for name in columns}, range(width))
+        marks = {name: self.survey[name].mark for name in columns}
+        return Matrix(columns, partial(_from_numbers, marks, width))
 
     def _reader(self, scores: Holder | None, given: Holder | None) -> OutputReader:
         answers = self._answers(given) if given else None

@@ -15,7 +15,7 @@ from evalreport.reading.decoding import Extra, Predictions
 from evalreport.reading.outcomes import check_amounts
 from evalreport.reading.outputs import OutputReader
 from evalreport.reading.roles import ModelColumns, Roles
-from evalreport.reading.survey import MOST_LABELS, Survey
+from evalreport.reading.survey import Survey
 from evalreport.reading.values import parse_numbers
 from evalreport.result import Amounts
 from evalreport.sources.cells import Batch
@@ -73,7 +73,7 @@ def read(columns: Columns) -> Predictions:
     roles = columns.roles
     survey, options = roles.survey, roles.options
     outputs, notes = list[OutputReader](), []
-    for index, model in enumerate(columns.models):
+    for index, model in enumerate(roles.models):
         if len(model.scores) > 1 or (options.score and options.prediction):
             raise InputError(
                 "A regression model has one column, its predicted number. Name it with --prediction alone."
@@ -82,11 +82,11 @@ def read(columns: Columns) -> Predictions:
         notes += survey.require_scalars(name, "prediction")
         described, point = Model(model.name, "number"), ((name, survey[name].mark),)
         if options.quantile:
-            outputs.append(_QuantileReader(described, point, quantiles=_quantiles(columns, index, model)))
+            outputs.append(_QuantileReader(described, point, quantiles=_quantiles(roles, index, model)))
         else:
             outputs.append(OutputReader(described, point))
     notes += survey.require_scalars(roles.label, "outcome")
-    notes += check_amounts(roles, columns.models[0].columns[0])
+    notes += check_amounts(roles, roles.models[0].columns[0])
     used = [roles.label, *(names.unowned(name) for reader in outputs for name in reader.columns)]
     free = [name for name in dict.fromkeys(survey.source.columns) if name not in used]
     extras = dict(_extras(roles, free))
@@ -101,7 +101,7 @@ def read(columns: Columns) -> Predictions:
             "Give its levels, as for 80% "
             f"with --quantile {shlex.quote(f'0.1={lower[0]}')} --quantile {shlex.quote(f'0.9={upper[0]}')}."
         )
-    predicted = [model.columns[0] for model in columns.models]
+    predicted = [model.columns[0] for model in roles.models]
     if BASELINE in extras:
         predicted.append(extras[BASELINE].column)
     kind = _kind_of_amounts(roles, predicted)
@@ -138,8 +138,8 @@ def _is_mostly_zero(roles: Roles) -> bool:
         weight = np.nan_to_num(np.prod([~np.isnan(outcome), *weights], axis=0))
         return np.array([weight[outcome == 0].sum(), weight.sum()], float)
 
-    found = survey.source.fold(list(marks), weigh)
-    return found is not None and bool(2 * found[0] >= found[1] > 0)
+    at_zero, in_all = survey.source.total(list(marks), weigh)
+    return bool(2 * at_zero >= in_all > 0)
 
 
 def _for_one_unit(rows: Rows) -> Rows:
@@ -155,24 +155,24 @@ def _for_one_unit(rows: Rows) -> Rows:
 
 
 def _scalars(survey: Survey, name: str, role: str) -> tuple[str, str]:
-    survey.include({name: MOST_LABELS})
+    mark = survey.profile(name).mark
     survey.require_scalars(name, role)
-    return name, survey[name].mark
+    return name, mark
 
 
-def _quantiles(columns: Columns, index: int, model: ModelColumns) -> tuple[tuple[str, str], ...]:
-    survey, options = columns.roles.survey, columns.roles.options
+def _quantiles(roles: Roles, index: int, model: ModelColumns) -> tuple[tuple[str, str], ...]:
+    survey, options = roles.survey, roles.options
     owner, found = names.owner_of(model.columns[0]), []
     for level, given in columns_by_level(options.quantile).items():
-        if len(given) != len(columns.models) and not (owner and len(given) == 1):
+        if len(given) != len(roles.models) and not (owner and len(given) == 1):
             raise InputError(
-                f"--quantile gives the level {level:g} to {len(given)} of {len(columns.models)} models. "
+                f"--quantile gives the level {level:g} to {len(given)} of {len(roles.models)} models. "
                 "Give every level once for each model, in the models' order."
             )
         name = names.require(given[index % len(given)], survey.source.columns, "--quantile")
         if owner and names.owned(name, owner) not in survey.source.sample:
             raise InputError(f"--quantile: the model {quoted(owner)} has no column {quoted(name)}. Add it.")
-        if name == columns.roles.label:
+        if name == roles.label:
             raise InputError(f"{quoted(name)} cannot be both the outcome and a quantile. Check --label.")
         found.append(_scalars(survey, names.owned(name, owner) if owner else name, "quantile"))
     if not (options.prediction or options.score) and model.columns[0] in dict(found):
@@ -205,8 +205,7 @@ def _extras(roles: Roles, free: Sequence[str]) -> Iterator[tuple[str, Extra]]:
 
 
 def _holds_steps(survey: Survey, name: str) -> bool:
-    survey.include({name: MOST_LABELS})
-    seen = survey[name].numbers
+    seen = survey.profile(name).numbers
     return seen.are_scalars and seen.whole and 0 <= seen.low < seen.high <= MOST_STEPS
 
 

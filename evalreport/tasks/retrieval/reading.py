@@ -1,6 +1,6 @@
 """Reads results and judgements, and reduces each query to one row. One SQL runs on DuckDB and on Spark."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
@@ -13,19 +13,19 @@ from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import counted, named, series
 from evalreport.options import Options
 from evalreport.reading import joining
-from evalreport.reading.decoding import Predictions, Truth
-from evalreport.reading.filters import Filter, Rules, notes_on, nothing_kept
+from evalreport.reading.decoding import Predictions, Truth, TruthReader
+from evalreport.reading.filters import notes_on, require_some_kept
 from evalreport.reading.joining import LeftOut, side_columns
 from evalreport.reading.layouts import Tables
 from evalreport.reading.other_kinds import QUERY_WORDS, refuse_splits
 from evalreport.reading.outputs import OutputReader
-from evalreport.reading.planning import SidePlanner, require_rows
+from evalreport.reading.planning import SidePlanner
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import TRUTH, Speller, certain, parse_numbers
 from evalreport.sources.cells import Batch, as_text, rows_in, to_numpy, translate
 from evalreport.sources.formats import trec
-from evalreport.sources.joins import Joiner, JoinInput, Marker, Side, joint_checksum, number_from, sides_of
-from evalreport.sources.source import Renamed, Source
+from evalreport.sources.joins import Joiner, JoinInput, Marker, Side, census, number_from, sides_of
+from evalreport.sources.source import Renamed, Rules, Source
 from evalreport.stats.rows import Array, Model, Output
 from evalreport.tasks.retrieval import metrics
 from evalreport.tasks.retrieval.metrics import BY_CHANCE, CANDIDATES, Judgements, curve_cutoffs
@@ -161,13 +161,12 @@ class Part:
 def stage(tables: Tables, options: Options, joiner: Joiner) -> tuple[list[Part], list[str]]:
     """The parts of every table, and notes on how they were read."""
     for source in tables.sources:
-        require_rows(source)
+        source.require_rows()
     all_roles, parts, notes = roles_in(tables, options), [], []
     all_rules = joining.shared_out(tables.sources, None, options)
     files = [*tables.predictions, ""]
     for source, roles, rules, file in zip(tables.sources, all_roles, all_rules, files, strict=False):
-        if error := nothing_kept(source, rules):
-            raise error
+        require_some_kept(source, rules)
         notes += [*source.notes, *_inferred(source, roles, options)]
         for side in _sides(source, roles, rules, options, joiner, notes):
             systems = list(roles.scores)
@@ -190,26 +189,21 @@ def _blank_scores(part: Part, joiner: Joiner) -> Iterator[str]:
 
 
 def _sides(
-    source: Source,
-    roles: QueryColumns,
-    rules: Sequence[Filter],
-    options: Options,
-    joiner: Joiner,
-    notes: list[str],
+    source: Source, roles: QueryColumns, rules: Rules, options: Options, joiner: Joiner, notes: list[str]
 ) -> list[Side]:
     ids = joining.ids_in(source, replace(options, id=[roles.query, *roles.items]))
     described = joining.present_in(side_columns(options), source)
     source.as_written = [*ids, *described]
-    marker = Marker(ids, Rules(rules), numbers=list(_readers(source, roles, options, notes)))
+    marker = Marker(ids, rules, numbers=list(_readers(source, roles, options, notes)))
     if options.model_column and roles.scores:
-        marker, _ = joining.with_models(marker, source, rules, options)
+        marker, _ = joining.with_models(marker, source, options)
         source.as_written = [*ids, *described]
     compared = [*roles.measured, *described]
     table = JoinInput(source, marker, marker.models, compared, keeps_others=False)
     if roles.items:
         return sides_of(table, joiner)
     staged = joiner.stage(source, table.columns, marker)
-    blank = number_from(joiner, f"SELECT count(*) FROM {staged} WHERE kept AND k0 IS NULL")
+    _, blank, _ = census(staged, joiner)
     return [Side(table, None, staged, ids=0, blank=blank)]
 
 
@@ -221,8 +215,7 @@ def _readers(
     stored = [name for name in roles.scores if pa.types.is_floating(source.sample[name].type)]
     written = [name for name in roles.measured if name not in stored]
     survey = Survey(source, options.decimal)
-    if written:
-        survey.include({name: 20 * (name == roles.relevance) for name in written})
+    survey.include({name: 20 * (name == roles.relevance) for name in written})
     for name in roles.measured:
         is_score = name in roles.scores
         if name in written and not is_score and _holds_yes_and_no(survey, name):
@@ -278,35 +271,21 @@ class Queries(Renamed):
 
     has_unique_ids = True
 
-    def __init__(
-        self,
-        rows: Source,
-        tables: Sequence[Source],
-        query: str,
-        relevance: str,
-        systems: Sequence[str],
-        described: Mapping[str, str],
-        notes: Sequence[str],
-    ) -> None:
-        inner_names = {**described, query: "k0", _GRADES: "grades", _CANDIDATES: "candidates"}
-        for at, system in enumerate(systems):
+    def __init__(self, rows: Source, parts: Sequence[Part], described: list[str], notes: list[str]) -> None:
+        self.query = parts[0].roles.query
+        self.relevance = next(part.roles.relevance for part in parts if part.roles.relevance)
+        self.systems = [system for part in parts for system in part.systems]
+        inner_names = {name: f"d{at}" for at, name in enumerate(described)}
+        inner_names |= {self.query: "k0", _GRADES: "grades", _CANDIDATES: "candidates"}
+        for at, system in enumerate(self.systems):
             inner_names |= {names.owned(name, system): f"{name}{at}" for name in _OF_A_SYSTEM}
         super().__init__(rows, list(inner_names), inner_names)
-        self.tables, self.query, self.relevance, self.systems = tables, query, relevance, systems
-        self.name = series([table.name for table in tables])
-        self.notes = list(notes)
+        self.sources = list(dict.fromkeys(part.side.table.source for part in parts))
+        self.name, self.notes = series([source.name for source in self.sources]), notes
 
     def origin(self, column: str) -> Source:
         """The first table that has the column."""
-        return next((table for table in self.tables if column in table.columns), self.tables[0])
-
-    def checksum(self) -> str | None:
-        """That of a lone table, or else of them all."""
-        return joint_checksum(self.tables) if len(self.tables) > 1 else self.tables[0].checksum()
-
-    def partition_folders(self) -> list[dict[str, str]]:
-        """Those of every table."""
-        return [folder for table in self.tables for folder in table.partition_folders()]
+        return next((source for source in self.sources if column in source.columns), self.sources[0])
 
 
 def _entries(lists: pa.Array) -> Array:
@@ -320,24 +299,13 @@ def _judgements(batch: Batch) -> Judgements:
     return Judgements(len(lengths), query, np.maximum(grades, 0), is_judged=grades >= 0)
 
 
-@dataclass(frozen=True)
-class _Relevance:
+def _outcomes(ranks: Sequence[str], cutoffs: Sequence[int], batch: Batch) -> Truth:
     """A query's outcome is its number of relevant items, and what a random order would score."""
-
-    name: str
-    systems: Sequence[str]
-    cutoffs: Sequence[int]
-
-    @property
-    def columns(self) -> list[str]:
-        return [_GRADES, _CANDIDATES, *(names.owned("ranks", system) for system in self.systems)]
-
-    def __call__(self, batch: Batch) -> Truth:
-        judged, candidates = _judgements(batch), to_numpy(batch[_CANDIDATES])
-        is_candidate = np.logical_or.reduce([_entries(batch[name]) > 0 for name in self.columns[2:]])
-        by_chance = metrics.in_random_order(judged, is_candidate, candidates, self.cutoffs)
-        extras = {BY_CHANCE: by_chance, CANDIDATES: candidates}
-        return Truth(judged.relevant, np.ones(judged.queries, bool), extras)
+    judged, candidates = _judgements(batch), to_numpy(batch[_CANDIDATES])
+    is_candidate = np.logical_or.reduce([_entries(batch[name]) > 0 for name in ranks])
+    by_chance = metrics.in_random_order(judged, is_candidate, candidates, cutoffs)
+    extras = {BY_CHANCE: by_chance, CANDIDATES: candidates}
+    return Truth(judged.relevant, np.ones(judged.queries, bool), extras)
 
 
 @dataclass(frozen=True)
@@ -364,7 +332,8 @@ def read(planner: SidePlanner) -> Predictions:
     assert isinstance(queries, Queries)
     planner.survey_with([])
     outputs = [_Results(Model(name, "results"), cutoffs=cutoffs) for name in queries.systems]
-    truth = _Relevance(queries.relevance, queries.systems, cutoffs)
+    ranks = [names.owned("ranks", system) for system in queries.systems]
+    truth = TruthReader(queries.relevance, [_GRADES, _CANDIDATES, *ranks], partial(_outcomes, ranks, cutoffs))
     return Predictions(list(outputs), notes=[], classes=[], read_truth=truth, ids=[queries.query])
 
 
@@ -383,12 +352,11 @@ def by_query(tables: Tables, options: Options, joiner: Joiner) -> tuple[Source, 
     rows = joiner.source(f"SELECT * FROM {counts} c {' '.join(joins)} WHERE judged > 0", order="k0")
     filtered = 0
     if options.conditions:
-        kept, filtered = _kept_and_not(parts, joiner)
-        notes += notes_on(options.conditions, kept, filtered)
+        every = " UNION ALL ".join(f"SELECT k0, kept FROM {part.side.query} s" for part in parts)
+        with_id, blank, filtered = census(f"({every})", joiner)
+        notes += notes_on(options.conditions, with_id + blank, filtered)
     joiner.close()
-    relevance = next(part.roles.relevance for part in parts if part.roles.relevance)
-    inner_names = {name: f"d{at}" for at, name in enumerate(described)}
-    queries = Queries(rows, tables.sources, parts[0].roles.query, relevance, systems, inner_names, notes)
+    queries = Queries(rows, parts, list(described), notes)
     return queries, LeftOut(filtered, dropped=sum(part.side.blank for part in parts))
 
 
@@ -526,10 +494,3 @@ def _cells_of(name: str, part: Part, joiner: Joiner) -> str | None:
     else:
         return None
     return f"SELECT k0, nullif(trim(CAST({stored} AS STRING)), '') AS cell FROM {part.rows}"
-
-
-def _kept_and_not(parts: Sequence[Part], joiner: Joiner) -> tuple[int, int]:
-    rows = " UNION ALL ".join(f"SELECT kept FROM {part.side.query} s" for part in parts)
-    counts = "count(*) FILTER (WHERE kept) AS kept, count(*) FILTER (WHERE NOT kept) AS left_out"
-    (found,) = joiner.fetch(f"SELECT {counts} FROM ({rows}) u").to_pylist()
-    return found["kept"], found["left_out"]
