@@ -13,25 +13,17 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, listed, nearest, quoted
 from evalreport.common.wording import counted, named, series
 from evalreport.options import Options
+from evalreport.reading import filters
 from evalreport.reading.class_columns import PLACEHOLDER, NamePattern
 from evalreport.reading.dates import read_calendar, read_format
-from evalreport.reading.filters import (
-    DayOrder,
-    count_rows,
-    filtered,
-    kept_and_left_out,
-    notes_on,
-    one_of,
-    read_rule,
-    require_column,
-    require_some_kept,
-)
+from evalreport.reading.filters import DayOrder
 from evalreport.reading.other_kinds import is_id
 from evalreport.reading.roles import find_label
 from evalreport.reading.splits import stage_of
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import TRUTH, Speller, number_readings, yes_no
 from evalreport.result import Finding
+from evalreport.sources import joins
 from evalreport.sources.cells import (
     MODELS,
     Batch,
@@ -43,20 +35,7 @@ from evalreport.sources.cells import (
     text_at,
     translate,
 )
-from evalreport.sources.joins import (
-    AT,
-    OUTCOMES,
-    JoinedSource,
-    Joiner,
-    JoinInput,
-    Marker,
-    Matches,
-    OutcomeColumn,
-    Side,
-    count_lone,
-    join,
-    sides_of,
-)
+from evalreport.sources.joins import JoinedSource, Joiner, JoinInput, Marker, Matches, OutcomeColumn, Side
 from evalreport.sources.source import Filter, Renamed, Rules, Source
 from evalreport.stats.rows import Array
 
@@ -97,7 +76,7 @@ def read_inputs(
         marker, others = with_models(Marker(ids_in(source, options), own), source, options)
         models = marker.models or [model]
         if options.level_column and not options.model_column:
-            models = [f"{model}{AT}{level}" for level in marker.models]
+            models = [f"{model}{joins.AT}{level}" for level in marker.models]
         # A column without a name is a row's number, which differs even between exact copies.
         compared = set(source.columns) - {""}
         tables.append(JoinInput(source, marker, models, compared, rows_of_other_models=others))
@@ -242,13 +221,13 @@ def shared_out(sources: Sequence[Source], outcome: OutcomeColumn | None, options
         having = [at for at, source in enumerate(sources) if names.lookup(condition.column, source.columns)]
         if not having:
             columns = list(dict.fromkeys(name for source in sources for name in source.columns))
-            require_column(condition, columns)
+            filters.require_column(condition, columns)
         last = len(sources) - 1
         if outcome and last in having:
             is_on_outcome = names.lookup(condition.column, sources[last].columns) == outcome.column
             having = [last] if is_on_outcome else having[:-1] or [last]
         for at in having:
-            rules[at].append(read_rule(condition, sources[at], options))
+            rules[at].append(filters.read_rule(condition, sources[at], options))
     return rules
 
 
@@ -272,7 +251,7 @@ def with_models(marker: Marker, source: Source, options: Options) -> tuple[Marke
     columns = {flag: names.require(name, source.columns, flag) for flag, name in given.items() if name}
     if not columns:
         return marker, 0
-    chosen, _ = filtered(source, marker.rules)
+    chosen, _ = filters.filtered(source, marker.rules)
     chosen.as_written, needed = list(columns.values()), list(columns.values())
     marker = replace(marker, model_columns=needed)
     models = list(chosen.fold(needed, partial(_values_in_order, marker)) or {})
@@ -323,7 +302,7 @@ def only_those_looked_into(outcomes: Side, outcome: OutcomeColumn) -> Iterator[F
     """A table that states the absent outcome itself is no list of the positives."""
     if outcome.listed is not None:
         return
-    stated = count_rows(outcomes.table.source, outcome.column, one_of([outcome.unlisted]))
+    stated = filters.count_rows(outcomes.table.source, outcome.column, filters.one_of([outcome.unlisted]))
     if stated > _TRACE * (outcomes.ids + outcomes.blank):
         text = (
             f"{outcomes.name} lists rows with {named(outcome.unlisted)} too, so it may hold just the rows "
@@ -346,7 +325,7 @@ def count_unscored(joined: JoinedSource, joiner: Joiner, options: Options) -> in
     stored = {name: f"c{at}" for at, name in enumerate(table.columns)}
     stored |= dict(zip(table.marker.ids, table.marker.keys, strict=True))
     rows = Renamed(joiner.source(unmatched, order="r"), list(stored), stored)
-    return kept_and_left_out(rows, Rules(_rules_for_due_rows(joined, outcomes, options)))[0]
+    return filters.kept_and_left_out(rows, Rules(_rules_for_due_rows(joined, outcomes, options)))[0]
 
 
 def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) -> Iterator[Filter]:
@@ -357,16 +336,16 @@ def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) 
     yield Filter(filled, are_blank, is_negated=True)
     for condition in options.conditions:
         if condition.flag == "--where" and names.lookup(condition.column, source.columns):
-            yield read_rule(condition, source, options)
+            yield filters.read_rule(condition, source, options)
     if options.split and (split := names.lookup(options.split, source.columns)):
         stages = {text: stage_of(text) for text in Survey(source).profile(split).counts or ()}
         last = max(filter(None, stages.values()), default=0)
         earlier = [text for text, stage in stages.items() if stage is not None and stage < last]
         if earlier:
-            yield Filter(split, one_of(earlier), is_negated=True)
+            yield Filter(split, filters.one_of(earlier), is_negated=True)
     if options.date and (date := names.lookup(options.date, source.columns)):
         # The outcomes' own dates set the span, since they may be those on which the outcomes became known.
-        own = date if date in joined.ids else names.owned(date, OUTCOMES)
+        own = date if date in joined.ids else names.owned(date, joins.OUTCOMES)
         days = read_calendar(joined, own, replace(options, period="year"))
         written = read_format(source, date, options.date_format)
         for outside in "<>":
@@ -393,16 +372,16 @@ def join_inputs(
     tables: Sequence[JoinInput], outcome: OutcomeColumn | None, joiner: Joiner, options: Options
 ) -> tuple[JoinedSource, LeftOut]:
     """The joined rows, with notes on how the tables met."""
-    sides = [side for table in tables for side in sides_of(table, joiner)]
+    sides = [side for table in tables for side in joins.sides_of(table, joiner)]
     for side in sides:
         if side.blank and not side.ids:
             raise InputError(
                 f"No row of {side.name} has an id. Check --id, and the step that writes the table."
             )
-    rows, matches = join(sides, joiner)
+    rows, matches = joins.join(sides, joiner)
     if not matches.kept:
         for table in tables:
-            require_some_kept(table.source, table.marker.rules)
+            filters.require_some_kept(table.source, table.marker.rules)
         raise InputError("--where keeps no row: no id passes the rules of every table. Correct the rules.")
     models, last = [side for side in sides if side.model is not None], sides[-1]
     filtered = (
@@ -410,7 +389,7 @@ def join_inputs(
     )
     unmatched = last.ids + last.blank - matches.found[-1] if outcome else 0
     if outcome and last.keys != sides[0].keys:  # then an outcome may be found several times
-        unmatched = last.blank + count_lone(last, sides[0], joiner)
+        unmatched = last.blank + joins.count_lone(last, sides[0], joiner)
     source = JoinedSource(rows, sides, outcome)
     left_out = LeftOut(filtered, unmatched)
     if source.label:
@@ -419,7 +398,7 @@ def join_inputs(
         left_out = replace(left_out, unscored=unscored, matched=matched, unlisted=matches.lacking[-1])
     joiner.close()
     source.notes += outcome.notes if outcome else ()
-    source.notes += notes_on(options.conditions, matches.kept, filtered)
+    source.notes += filters.notes_on(options.conditions, matches.kept, filtered)
     source.notes += _notes_on_models(models, matches)
     if outcome:
         source.notes += _notes_on_outcomes(last, matches, unmatched, outcome.unlisted)

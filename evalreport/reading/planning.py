@@ -11,22 +11,13 @@ from evalreport.common import names
 from evalreport.common.errors import InputError, listed, quoted
 from evalreport.common.wording import named, series
 from evalreport.options import Options, flag
-from evalreport.reading import roles
+from evalreport.reading import roles, slicing
 from evalreport.reading.columns import Columns
 from evalreport.reading.dates import Waiting, read_calendar, read_waiting
 from evalreport.reading.decoding import KeyColumn, Predictions, RowDecoder
 from evalreport.reading.outcomes import refuse_a_total
 from evalreport.reading.roles import ModelColumns, OutcomeKind, Roles
-from evalreport.reading.slicing import (
-    Slicer,
-    all_values,
-    codes_among,
-    columns_of,
-    named_columns,
-    read_explored,
-    read_grouping,
-    read_protected,
-)
+from evalreport.reading.slicing import Slicer
 from evalreport.reading.splits import read_splits
 from evalreport.reading.survey import MOST_LABELS, Survey
 from evalreport.reading.values import Speller, parse_numbers
@@ -70,7 +61,7 @@ def read_clusters(survey: Survey, name: str | None) -> tuple[KeyColumn | None, l
     """The numbering of a cluster column, if there is one, and a note on its blanks."""
     if name is None:
         return None, []
-    values = all_values(survey, name, "--cluster").sort()
+    values = slicing.all_values(survey, name, "--cluster").sort()
     notes = [f"Rows with a blank {named(name)} form one cluster."] if values[0].as_py() == "" else []
     return KeyColumn((name,), values), notes
 
@@ -93,16 +84,18 @@ class SidePlanner:
             role: names.require(name, source.columns, f"--{role} takes a number or a column")
             for role, name in options.price_columns.items()
         }
-        self.sliced = [columns_of(name, source.columns, "--by") for name in options.by]
-        self.protected = [columns_of(name, source.columns, "--protected") for name in options.protected]
+        self.sliced = [slicing.columns_of(name, source.columns, "--by") for name in options.by]
+        self.protected = [
+            slicing.columns_of(name, source.columns, "--protected") for name in options.protected
+        ]
         self.by = [name for columns in (*self.sliced, *self.protected) for name in columns]
-        self.explored = named_columns(source, options)
+        self.explored = slicing.named_columns(source, options)
         # The columns that describe a row. Some, such as a score, may have another role too.
         self.features = [*self.by, *self.explored, *self.prices.values()]
         self.ids = [names.require(name, source.columns, "--id") for name in options.id]
         labelling = [self.side[role] for role in ("cluster", "date", "split") if role in self.side]
         self.kept_as_text = self.by + labelling
-        source.as_written = self.kept_as_text + self.ids + codes_among(source, self.explored)
+        source.as_written = self.kept_as_text + self.ids + slicing.codes_among(source, self.explored)
         self.survey = Survey(source, options.decimal, self.side.get("count"))
         self.candidates = list(source.columns)  # that may have to be read
         self.amount_notes: list[str] = []
@@ -150,8 +143,8 @@ class SidePlanner:
         explored, explored_notes = self._explored(predictions)
         if not (predictions.classes or predictions.tags):
             refuse_a_total(survey, [label, *predictions.outputs[0].columns])
-        slicers = [read_grouping(survey, columns) for columns in dict.fromkeys(self.sliced)]
-        protected = [read_protected(survey, columns) for columns in dict.fromkeys(self.protected)]
+        slicers = [slicing.read_grouping(survey, columns) for columns in dict.fromkeys(self.sliced)]
+        protected = [slicing.read_protected(survey, columns) for columns in dict.fromkeys(self.protected)]
         calendar = read_calendar(self.source, side["date"], self.options) if "date" in side else None
         cluster, cluster_notes = read_clusters(survey, side.get("cluster"))
         waiting, waiting_notes = read_waiting(self.options, calendar)
@@ -221,7 +214,7 @@ class Planner(SidePlanner):
             )
         outputs = [names.unowned(name) for reader in predictions.outputs for name in reader.columns]
         used = [self.label, *outputs, *self.side.values(), *self.ids, *self.prices.values()]
-        return read_explored(self.survey, self.options, self.label, used)
+        return slicing.read_explored(self.survey, self.options, self.label, used)
 
     def _candidates(self, labels: set[str]) -> list[str]:
         self.speller = Speller.for_labels(labels, self.source.columns)

@@ -23,15 +23,8 @@ from evalreport.common.pipes import BLOCK
 from evalreport.options import Options
 from evalreport.sources.cells import LINE_BYTES, Batch, simplified
 from evalreport.sources.files import Scratch, head
-from evalreport.sources.formats.reader import (
-    HEADER_WITHIN,
-    SAMPLE_ROWS,
-    column_names,
-    empty_error,
-    filled,
-    find_header,
-    names_roles,
-)
+from evalreport.sources.formats import reader
+from evalreport.sources.formats.reader import HEADER_WITHIN, SAMPLE_ROWS
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas"}
 _DECLARATION = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*', re.IGNORECASE)  # Excel's first line
@@ -95,9 +88,9 @@ def detect(text: str, name: str, options: Options) -> Dialect:
 
     parsed = _first_rows(lines, delimiter, SAMPLE_ROWS)
     rows = [row.cells for row in parsed]
-    if not any(map(filled, rows)):
-        raise empty_error(name)
-    at = find_header(rows[:_TOP_ROWS], options)
+    if not any(map(reader.filled, rows)):
+        raise reader.empty_error(name)
+    at = reader.find_header(rows[:_TOP_ROWS], options)
     header = rows[at]
     if len(header) == 1 and not is_one_column:
         needs = "needs an outcome and a prediction, unless you name it with --grade"
@@ -108,11 +101,11 @@ def detect(text: str, name: str, options: Options) -> Dialect:
             "If another character separates them, name it with --delimiter."
         )
     header_lines = parsed[at].last_line
-    data = [row for row in rows[at + 1 :] if filled(row)]
+    data = [row for row in rows[at + 1 :] if reader.filled(row)]
     has_row_names = len(data) > 2 and _has_row_names(header, data, first_line=lines[header_lines])
     if has_row_names:
         header = ["", *header]
-    return Dialect(delimiter, column_names(header), header_lines, rows[:at], data, has_row_names)
+    return Dialect(delimiter, reader.column_names(header), header_lines, rows[:at], data, has_row_names)
 
 
 def _first_rows(lines: list[str], delimiter: str, most: int) -> list[ParsedRow]:
@@ -124,7 +117,7 @@ def _first_rows(lines: list[str], delimiter: str, most: int) -> list[ParsedRow]:
 
 
 def _filled_top_rows(lines: list[str], delimiter: str) -> list[list[str]]:
-    return [row.cells for row in _first_rows(lines, delimiter, _TOP_ROWS) if filled(row.cells)]
+    return [row.cells for row in _first_rows(lines, delimiter, _TOP_ROWS) if reader.filled(row.cells)]
 
 
 def _is_one_column(lines: list[str], delimiter: str) -> bool:
@@ -153,9 +146,9 @@ def _fit(lines: list[str], delimiter: str, options: Options) -> _Fit:
     rows = _filled_top_rows(lines, delimiter)
     if not rows:
         return _Fit()
-    header, *data = rows[find_header(rows, options) :]
+    header, *data = rows[reader.find_header(rows, options) :]
     even_share = sum(len(row) == len(header) for row in data) / max(len(data), 1)
-    return _Fit(len(header) > 1, names_roles(header, options), round(even_share, 1))
+    return _Fit(len(header) > 1, reader.names_roles(header, options), round(even_share, 1))
 
 
 def _has_row_names(header: list[str], data: list[list[str]], first_line: str) -> bool:

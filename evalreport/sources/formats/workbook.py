@@ -16,17 +16,9 @@ from evalreport.common.errors import InputError, did_you_mean, listed, quoted
 from evalreport.common.wording import named
 from evalreport.options import Options
 from evalreport.sources.cells import SHEET_CELLS, cell_text, text_array
-from evalreport.sources.formats import margins
+from evalreport.sources.formats import margins, reader
 from evalreport.sources.formats.memory import MemoryReader
-from evalreport.sources.formats.reader import (
-    HEADER_WITHIN,
-    column_names,
-    empty_error,
-    filled,
-    find_header,
-    names_roles,
-    notes_on_titles,
-)
+from evalreport.sources.formats.reader import HEADER_WITHIN
 
 # --- Closes the gaps in an .xlsx workbook whose cells lie far apart.
 #
@@ -122,19 +114,19 @@ class SheetReader(MemoryReader):
         grids, row_numbers = _read_sheets(path, name, options.sheet)
         self.sheet = _choose_sheet(grids, name, options)
         grid = grids[self.sheet]
-        header_at = find_header(grid[:200], options)
+        header_at = reader.find_header(grid[:200], options)
         header = grid[header_at]
         # A cell to the right of the table does not make a row.
         width = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)
         below_header = range(header_at + 1, len(grid))
-        positions = [at for at in below_header if filled(grid[at][:width]) and grid[at] != header]
+        positions = [at for at in below_header if reader.filled(grid[at][:width]) and grid[at] != header]
         left_out = margins.find_margins([grid[at][:width] for at in positions], is_whole=True)
         positions = positions[len(left_out.above) : len(positions) - len(left_out.last_rows)]
-        keys = column_names(header)
+        keys = reader.column_names(header)
         columns = [(key, text_array(grid[row][at] for row in positions)) for at, key in enumerate(keys)]
         super().__init__(columns, name)
         self.row_numbers = [row_numbers[at] for at in positions]
-        self.notes = left_out.notes + notes_on_titles(grid[:header_at])
+        self.notes = left_out.notes + reader.notes_on_titles(grid[:header_at])
         if len(grids) > 1:
             self.notes.insert(0, f"The sheet {named(self.sheet)} was read (--sheet overrides this).")
 
@@ -190,9 +182,9 @@ def _wanted_titles(titles: list[str], wanted: str | None, name: str) -> list[str
 def _choose_sheet(grids: dict[str, Grid], name: str, options: Options) -> str:
     """The only sheet that names an outcome and an output, or else the only sheet."""
     if not grids:
-        raise empty_error(name)
+        raise reader.empty_error(name)
     tops = {title: grid[:HEADER_WITHIN] for title, grid in grids.items()}
-    likely = [title for title, top in tops.items() if any(names_roles(row, options) for row in top)]
+    likely = [title for title, top in tops.items() if any(reader.names_roles(row, options) for row in top)]
     choices = likely or list(grids)
     if len(choices) > 1:
         raise InputError(f"{name} has several sheets with data: {listed(choices)}. Choose one with --sheet.")
