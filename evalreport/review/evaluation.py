@@ -12,7 +12,7 @@ from evalreport.options.keywords import naming_keywords
 from evalreport.report.document import Table
 from evalreport.result import ModelResult, Result, failed_gates
 from evalreport.review import tidy, unfinished
-from evalreport.review.abridging import abridged
+from evalreport.review.naming import abridged
 from evalreport.review.portfolio import load_in_its_history
 from evalreport.review.report import Report
 

@@ -26,7 +26,6 @@ from evalreport.core.task import RunContext, Setup, Task
 from evalreport.options import Options
 from evalreport.result import SCHEMA_VERSION, Data, Finding, Result, Run, Severity
 from evalreport.review import naming, registry, reviewed_rows, unfinished
-from evalreport.review.abridging import abridged
 from evalreport.review.clock import created
 from evalreport.review.evaluation import Evaluation
 from evalreport.review.measuring import measure
@@ -222,7 +221,7 @@ def _warn_of_skipped_gates(result: Result, options: Options) -> None:
     """A mistyped folder looks like a first run, so this is said however quiet the run is."""
     if not any(gate.status == "skipped" for gate in result.gates):
         return
-    skipped = {gate.rule: gate.reason for gate in abridged(result).gates if gate.status == "skipped"}
+    skipped = {gate.rule: gate.reason for gate in naming.abridged(result).gates if gate.status == "skipped"}
     for rule, reason in skipped.items():
         warning = f"Warning: the gate '{rule}' was skipped: {reason}."
         if options.history and result.previous is None:

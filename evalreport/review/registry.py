@@ -16,7 +16,6 @@ from evalreport.options import Options, flag
 from evalreport.reading.layouts import OwnLayout, Tables
 from evalreport.result import Answer, ModelResult, Recommendation, Result, failed_checks
 from evalreport.review import naming
-from evalreport.review.abridging import abridged
 from evalreport.review.migration import migrated
 from evalreport.review.recommendation import recommend
 from evalreport.tasks import TASKS
@@ -85,7 +84,7 @@ def answers_of(result: Result) -> tuple[Answer, ...]:
 
 def shown_page(result: Result, template: str | None = None) -> Page:
     """The page of a result under the team's names, with any long one shortened."""
-    return page_of(abridged(naming.renamed(result)), template)
+    return page_of(naming.abridged(naming.renamed(result)), template)
 
 
 def with_recommendation(result: Result) -> Result:

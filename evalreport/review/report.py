@@ -22,10 +22,9 @@ from evalreport.report.drawings import Drawings
 from evalreport.report.theme import Theme
 from evalreport.result import Finding, Result, failed_gates
 from evalreport.review import digest, first_screen, layout, registry, unfinished
-from evalreport.review.abridging import abridged
 from evalreport.review.amending import with_finding
 from evalreport.review.first_screen import facts
-from evalreport.review.naming import Vocabulary, about_the_model
+from evalreport.review.naming import Vocabulary, about_the_model, abridged
 from evalreport.storage import as_json
 from evalreport.tasks import TASKS
 

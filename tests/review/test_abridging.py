@@ -7,8 +7,8 @@ import pytest
 
 from evalreport import Evaluation, InputError, Report, evaluate
 from evalreport.common.wording import for_terminal, shortened
-from evalreport.review.abridging import abridged
 from evalreport.review.digest import for_a_terminal
+from evalreport.review.naming import abridged
 from tests.support import binary, multiclass, pdf_text
 
 FILLER = "long name " * 10
