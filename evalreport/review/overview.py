@@ -17,19 +17,6 @@ from evalreport.review.registry import shown_page
 from evalreport.version import __version__
 
 RUNS_IN_A_TREND = 24
-# Each as a cell, and as it follows a number in a sentence.
-_STATUSES = {
-    Health.FAILING: (Cell("✗ Failing", tone="bad"), "failing"),
-    Health.UNREADABLE: (Cell("? Unknown", "the latest run may be unreadable", "bad"), "unreadable"),
-    Health.OVERDUE: (Cell("! Overdue", tone="bad"), "overdue"),
-    Health.ACCEPTED: (Cell("! Failure accepted", tone="care"), "with an accepted failure"),
-    Health.PROBLEM: (Cell("✗ Has a problem", tone="bad"), "with a problem"),
-    Health.EMPTY: (Cell("? No runs", tone="care"), "without runs"),
-    Health.WARNING: (Cell("! Has a warning", tone="care"), "with a warning"),
-    Health.UNMEASURED: (Cell("? No outcomes yet", tone="care"), "without outcomes"),
-    Health.UNJUDGED: (Cell("No limit checked"), "without a checked limit"),
-    Health.PASSING: (Cell("✓ Passing", tone="good"), "passing"),
-}
 _METHOD = (
     "Each row tells of a model's latest review. Failing means that it broke a limit which its team requires, "
     "or that its data was unsound, and that nobody has accepted this. "
@@ -50,7 +37,7 @@ def document_of(histories: Sequence[History], title: str, today: str, links: Seq
             sections.append(section_of(history, f"history-{at + 1}"))
             rows.append([replace(name, section=sections[-1].id), *rest])
     table = Table("", ["Model", "Status", "Why", "Latest review", "Score"], "llpln", rows)
-    is_bad = _STATUSES[histories[0].status][0].tone == "bad"
+    is_bad = histories[0].status.cell.tone == "bad"
     summary = Section("summary", "Overview", _lead(histories), [table], "bad" if is_bad else "")
     closing = Section("method", "How to read this page", "", [text(_METHOD)])
     about = f"{counted(len(histories), 'model')} · as they stood on {today}"
@@ -66,7 +53,7 @@ def title_of(history: History) -> str:
 
 def _lead(histories: Sequence[History]) -> str:
     tally = Counter(history.status for history in histories)
-    counts = [f"{number:,} {_STATUSES[status][1]}" for status, number in tally.items()]
+    counts = [f"{number:,} {status.phrase}" for status, number in tally.items()]
     said, worst = f"Of {counted(len(histories), 'model')}: {series(counts, len(Health))}.", histories[0]
     overdue = sum(history.is_overdue for history in histories)
     if overdue > tally[Health.OVERDUE]:
@@ -77,7 +64,7 @@ def _lead(histories: Sequence[History]) -> str:
 
 
 def _row(history: History) -> list[Cell]:
-    status, latest, title = _STATUSES[history.status][0], history.latest, title_of(history)
+    status, latest, title = history.status.cell, history.latest, title_of(history)
     if latest is None:
         return [Cell(title), status, Cell("The folder holds no run that can be read."), Cell(""), Cell("")]
     notes = [status.note, f"since {history.failing_since}" if history.failing_since else ""]

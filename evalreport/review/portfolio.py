@@ -5,50 +5,45 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
+from enum import Enum
 from itertools import pairwise
 from pathlib import Path, PurePath
 from statistics import median
 
 import msgspec
 
-from evalreport.analyses.history import trend
-from evalreport.analyses.history.runs import (
-    Entry,
-    as_of,
-    date_of,
-    digest,
-    find_reference,
-    places,
-    timeline_of,
-    unread_after,
-)
+from evalreport.analyses.history import runs, trend
+from evalreport.analyses.history.runs import Entry, date_of, find_reference, unread_after
 from evalreport.common.errors import InputError
 from evalreport.common.files import write_together
 from evalreport.common.stores import Location, files_in, located
 from evalreport.common.wording import named, series
 from evalreport.core.analysis import ACCEPTED, Past
+from evalreport.report.document import Cell, Tone
 from evalreport.result import Acceptance, PastRun, Result, failed_checks, failed_gates
 from evalreport.review.clock import created
 from evalreport.review.registry import LOADERS, load_result, task_of
 
 
-class Health(IntEnum):
-    """The worst first."""
+class Health(Enum):
+    """The worst first. Each has a cell for a table, and a phrase that follows a number in a sentence."""
 
-    FAILING = 0
-    UNREADABLE = 1
-    OVERDUE = 2
-    ACCEPTED = 3
-    PROBLEM = 4
-    EMPTY = 5
-    WARNING = 6
-    UNMEASURED = 7
-    UNJUDGED = 8
-    PASSING = 9
+    FAILING = "✗ Failing", "bad", "failing"
+    UNREADABLE = "? Unknown", "bad", "unreadable", "the latest run may be unreadable"
+    OVERDUE = "! Overdue", "bad", "overdue"
+    ACCEPTED = "! Failure accepted", "care", "with an accepted failure"
+    PROBLEM = "✗ Has a problem", "bad", "with a problem"
+    EMPTY = "? No runs", "care", "without runs"
+    WARNING = "! Has a warning", "care", "with a warning"
+    UNMEASURED = "? No outcomes yet", "care", "without outcomes"
+    UNJUDGED = "No limit checked", "", "without a checked limit"
+    PASSING = "✓ Passing", "good", "passing"
+
+    def __init__(self, label: str, tone: Tone, phrase: str, note: str = "") -> None:
+        self.cell, self.phrase = Cell(label, note, tone), phrase
 
 
-@dataclass(frozen=True)
+@dataclass
 class History:
     """One folder. `latest` has the nearest earlier runs as its `history`, and `runs` has them all."""
 
@@ -64,16 +59,12 @@ class History:
     @property
     def is_overdue(self) -> bool:
         """A failing model can be overdue too."""
-        return _is_overdue(self.age, self.usual_gap)
+        return self.usual_gap is not None and self.age > 2 * self.usual_gap
 
     @property
     def unreadable(self) -> list[str]:
         """Each such file's name, with the reason."""
         return [f"{path.name} ({why})" for path, why in self.past.unreadable.items()]
-
-
-def _is_overdue(age: int, usual_gap: float | None) -> bool:
-    return usual_gap is not None and age > 2 * usual_gap
 
 
 def read_histories(folders: Sequence[str]) -> list[History]:
@@ -85,7 +76,8 @@ def read_histories(folders: Sequence[str]) -> list[History]:
             "None of these folders holds a run. Give each folder that --history has filled, as in: runs/*"
         )
     histories = [_history(name, past) for name, past in zip(_names(paths), pasts, strict=True)]
-    return sorted(histories, key=lambda found: (found.status, found.failing_since or "", found.name))
+    rank = list(Health).index
+    return sorted(histories, key=lambda found: (rank(found.status), found.failing_since or "", found.name))
 
 
 def _folder(name: str) -> Location:
@@ -105,7 +97,7 @@ def _past(folder: Location) -> Past:
 
 
 def _latest(past: Past) -> Result | None:
-    in_order = sorted(past.runs, key=places(past.runs).__getitem__)
+    in_order = sorted(past.runs, key=runs.places(past.runs).__getitem__)
     return past.runs[in_order[-1]] if in_order else None
 
 
@@ -118,37 +110,36 @@ def _names(folders: Sequence[Location]) -> list[str]:
 
 
 def _history(name: str, past: Past) -> History:
-    latest = _latest(past)
+    found, latest = History(name, Health.UNREADABLE if past.unreadable else Health.EMPTY, past), _latest(past)
     if latest is None:
-        return History(name, Health.UNREADABLE if past.unreadable else Health.EMPTY, past)
+        return found
     reference, task = find_reference(latest, past), task_of(latest)
     entry = Entry(latest, reference.timeline.replaced)
     entries = [*reference.timeline.before, entry]
+    earlier = trend.past_runs(task, latest, reference.timeline)
+    found.latest = replace(latest, history=earlier, gates=(*latest.gates, *entry.open_failures))
+    found.runs = [trend.past_run(task, latest, each) for each in entries]
+    if entry.is_failing:
+        found.failing_since = (reference.failing_since or runs.as_of(latest) or latest.run.created)[:10]
+
     days = sorted({dt.date.fromisoformat(date_of(each.run)) for each in entries})
     gaps = [(later - earlier).days for earlier, later in pairwise(days)]
-    age, usual_gap = (dt.date.fromisoformat(created()[:10]) - days[-1]).days, median(gaps) if gaps else None
+    found.age = (dt.date.fromisoformat(created()[:10]) - days[-1]).days
+    found.usual_gap = median(gaps) if gaps else None
+
     severities = {finding.severity for finding in latest.findings}
     signs = {
         Health.FAILING: entry.is_failing,
         Health.UNREADABLE: unread_after(latest, latest, past),
-        Health.OVERDUE: _is_overdue(age, usual_gap),
+        Health.OVERDUE: found.is_overdue,
         Health.ACCEPTED: entry.acceptances,
         Health.PROBLEM: "problem" in severities,
         Health.WARNING: "warning" in severities,
         Health.UNMEASURED: not latest.data.rows,
         Health.UNJUDGED: not any(gate.status == "pass" for gate in latest.gates),
     }
-    earlier = trend.past_runs(task, latest, reference.timeline)
-    return History(
-        name,
-        next((status for status, holds in signs.items() if holds), Health.PASSING),
-        past,
-        replace(latest, history=earlier, gates=(*latest.gates, *entry.open_failures)),
-        [trend.past_run(task, latest, each) for each in entries],
-        (reference.failing_since or as_of(latest) or latest.run.created)[:10] if entry.is_failing else None,
-        age,
-        usual_gap,
-    )
+    found.status = next((status for status, holds in signs.items() if holds), Health.PASSING)
+    return found
 
 
 # --- A run's file leaves the trend out, since the files beside it hold that.
@@ -168,7 +159,7 @@ def stored_before(path: Location, past: Past) -> dict[Location, Result]:
 def as_it_stood(path: Location, past: Past) -> Result:
     """The run in this file, with its history as that was at the time, and with any acceptance since."""
     own = load_result(path)
-    timeline = timeline_of(own, stored_before(path, past))
+    timeline = runs.timeline_of(own, stored_before(path, past))
     run = replace(own.run, acceptances=past.runs[path].run.acceptances)
     return replace(own, run=run, history=trend.past_runs(task_of(own), own, timeline))
 
@@ -214,6 +205,6 @@ def accept(name: str, by: str, reason: str) -> str:
     rules = tuple(dict.fromkeys(gate.rule for gate in (*failed_gates(latest), *entry.open_failures)))
     content = msgspec.json.encode(Acceptance(by.strip(), reason.strip(), created(), rules))
     stem = next(path.stem for path, stored in past.runs.items() if stored is latest)
-    write_together({folder / ACCEPTED / f"{stem}.{digest(content.decode())[:8]}.json": content + b"\n"})
+    write_together({folder / ACCEPTED / f"{stem}.{runs.digest(content.decode())[:8]}.json": content + b"\n"})
     broken = f" Its failure of {series(list(map(named, rules)))} stays on record." if rules else ""
     return f"{run} is accepted, and is now the reference.{broken}"

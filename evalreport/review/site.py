@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from evalreport.analyses.history import outcome_of, trend
 from evalreport.analyses.history.runs import Entry, date_of, digest, places
@@ -29,14 +28,8 @@ from evalreport.version import __version__
 
 _BUILT = ".built.json"  # what each page was made from, so that a rebuild renders only what has changed
 _HOME = Span("All models", link="../index.html")
-
-
-class SitePage(NamedTuple):
-    """A file in a model's folder, a hash of all that it shows, and the way to make it."""
-
-    name: str
-    made_from: str
-    render: Callable[[], bytes]
+# A file in a model's folder, a hash of all that it shows, and the way to make it.
+SitePage = tuple[str, str, Callable[[], bytes]]
 
 
 def write(folders: Sequence[str], outputs: Sequence[str], title: str | None, template: str | None) -> None:
@@ -71,10 +64,10 @@ def _write_models(
     slugs = [_slug(history.name) for history in histories]
     for history, slug in zip(histories, slugs, strict=True):
         present = {file.name for file in files_in(site / slug, ".html")}
-        for page in _pages(history, theme, template):
-            key, made_from = f"{slug}/{page.name}", look + page.made_from
-            if page.name not in present or built.get(key) != made_from:
-                write_together({site / slug / page.name: page.render()})
+        for name, shows, render in _pages(history, theme, template):
+            key, made_from = f"{slug}/{name}", look + shows
+            if name not in present or built.get(key) != made_from:
+                write_together({site / slug / name: render()})
                 built[key] = made_from
     write_together({site / _BUILT: json.dumps(built, indent=0, sort_keys=True).encode()})
     return [f"{slug}/index.html" for slug in slugs]
@@ -106,8 +99,8 @@ def _pages(history: History, theme: Theme, template: str | None) -> Iterator[Sit
     so_far = overview.title_of(history)
     for path, run in history.past.runs.items():
         so_far = digest([so_far, repr(run.run), repr(run.gates), repr(run.checks), run.title])
-        yield SitePage(_file_of(path, run), so_far, partial(report, path))
-    yield SitePage("index.html", digest([so_far, history.unreadable]), partial(_model_page, history, theme))
+        yield _file_of(path, run), so_far, partial(report, path)
+    yield "index.html", digest([so_far, history.unreadable]), partial(_model_page, history, theme)
 
 
 def _model_page(history: History, theme: Theme) -> bytes:
