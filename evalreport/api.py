@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from evalreport.common.errors import InputError
-from evalreport.options import REPORT_SUFFIXES, Options, check_outputs, check_paths, resolve
+from evalreport.options import Options
 from evalreport.options.keywords import naming_keywords, takes_keywords_of
+from evalreport.options.resolving import REPORT_SUFFIXES, check_outputs, check_paths, resolve
 from evalreport.review import pipeline
 from evalreport.review.evaluation import Evaluation
 from evalreport.sources.formats.memory import IN_MEMORY

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NoReturn, cast
+from typing import Any, NoReturn
 
 import click
 
@@ -21,20 +21,9 @@ from evalreport.common.files import shipped
 from evalreport.common.pipes import spool
 from evalreport.common.stores import Location, is_stored, located, names_a_folder, require_local
 from evalreport.common.wording import for_terminal
-from evalreport.options import (
-    DEFAULT_OUTPUT,
-    OPTIONS_BY_QUESTION,
-    REPORT_SUFFIXES,
-    SPECS,
-    STORED_SUFFIXES,
-    addresses,
-    check_outputs,
-    flag,
-    lists_rows,
-    resolve,
-    values,
-)
+from evalreport.options import OPTIONS_BY_QUESTION, SPECS, addresses, flag, resolving, values
 from evalreport.options.keywords import IN_THE_COMMAND
+from evalreport.options.resolving import DEFAULT_OUTPUT, REPORT_SUFFIXES, check_outputs, lists_rows, resolve
 from evalreport.running import child
 from evalreport.running.notebook import Execution, Receipt
 from evalreport.running.workspace import workspace
@@ -103,16 +92,12 @@ class _ByQuestion(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """The flags that answer no question are about the run itself, and come last."""
         lines = {each.name: line for each in self.get_params(ctx) if (line := each.get_help_record(ctx))}
-        for question, names in OPTIONS_BY_QUESTION.items():
-            _write_section(formatter, question, [lines.pop(name) for name in names])
-        _write_section(formatter, "How should it run?", list(lines.values()))
-
-
-def _write_section(formatter: click.HelpFormatter, question: str, lines: list[tuple[str, str]]) -> None:
-    formatter.write_paragraph()
-    formatter.write_text(question)
-    with formatter.indentation():
-        formatter.write_dl(lines)
+        of_the_run = {"How should it run?": [name for name in lines if name not in SPECS]}
+        for question, names in {**OPTIONS_BY_QUESTION, **of_the_run}.items():
+            formatter.write_paragraph()
+            formatter.write_text(question)
+            with formatter.indentation():
+                formatter.write_dl([lines[name] for name in names])
 
 
 _quiet = click.option("--quiet", is_flag=True, help="Print nothing but errors and warnings.")
@@ -152,7 +137,7 @@ def build(
     no_notebook: bool,
     timeout: float | None,
     quiet: bool,
-    **given: object,
+    **given: Any,
 ) -> None:
     """Review PREDICTIONS: a file, a folder, a glob, or - for standard input.
 
@@ -188,9 +173,8 @@ def build(
             path = notebook or shipped("notebooks") / "report.ipynb"
             copies = [located(name) for name in outputs if name.lower().endswith(".ipynb")]
             others = [name for name in outputs if located(name) not in copies]
-            run = Execution(path, options.given() | {"output": others}, folder)
-            execute = partial(run.execute, parameters, cast("str | None", given["config"]))
-            receipt = _in_kernel(run, execute, environment, copies)
+            run = Execution(path, options.given() | {"output": others}, folder, parameters, given["config"])
+            receipt = _in_kernel(run, environment, copies)
     if not quiet:
         written = [name if is_stored(name) else os.path.normpath(name) for name in outputs]
         click.echo(f"{receipt.summary}\n\nWrote {', '.join(written)}")
@@ -199,13 +183,11 @@ def build(
         sys.exit(GATE_FAILED)
 
 
-def _in_kernel(
-    run: Execution, execute: Callable[[], None], environment: dict[str, str], copies: list[Location]
-) -> Receipt:
+def _in_kernel(run: Execution, environment: dict[str, str], copies: list[Location]) -> Receipt:
     """Run the notebook, and keep it in these copies. One that fails is kept in any case."""
     try:
         with run.kernel(environment):
-            execute()
+            run.execute()
             receipt = run.receipt()
             run.keep(copies)
     except (RunError, TimedOut) as error:
@@ -229,7 +211,7 @@ def render(result: str, quiet: bool, **given: object) -> None:
     """Render RESULT, a stored .json or an executed .ipynb, without its data or a kernel."""
     options = resolve(given)
     outputs = list(options.output or [DEFAULT_OUTPUT])
-    check_outputs(outputs, STORED_SUFFIXES, [result])
+    check_outputs(outputs, resolving.STORED_SUFFIXES, [result])
     _write(partial(child.render, result, outputs, options.title, options.template), outputs, quiet)
 
 

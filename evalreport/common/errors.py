@@ -1,6 +1,6 @@
 """The errors that users meet, and helpers for their messages."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from evalreport.common.wording import shortened
@@ -63,3 +63,10 @@ def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append that suggests the nearest name, or nothing."""
     match = nearest(name, known, cutoff)
     return f" Did you mean {quoted(match)}?" if match else ""
+
+
+def require_among(name: str, known: Collection[str], noun: str, most: int = 30) -> None:
+    """Refuse a name that is not known, and list those that are. `noun` says what they name."""
+    if name not in known:
+        hint = did_you_mean(name, known)
+        raise InputError(f"There is no {noun} {name!r}.{hint} The {noun}s are {listed(known, most)}.")

@@ -172,9 +172,9 @@ def undo(changes: Sequence[Change]) -> None:
                     os.utime(path, ns=(version.modified, version.modified))
 
 
-def remove_drafts(folders: Iterable[Path], pid: int) -> None:
-    """Clear what a killed process left half written."""
-    for folder in folders:
+def clear_drafts(pid: int, outputs: Iterable[str], history: str | None) -> None:
+    """Remove what an ended process left half written beside these outputs and in the history."""
+    for folder in {Path(history or "."), *(Path(name).resolve().parent for name in outputs)}:
         for draft in folder.glob(f".evalreport-{pid}-*.tmp"):
             draft.unlink(missing_ok=True)
 

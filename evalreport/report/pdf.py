@@ -35,21 +35,6 @@ def _as_data(part: object, files: dict[int, str]) -> object:
     return part
 
 
-def _fonts(words: str, bundled: Path) -> tuple[list[str], set[str]]:
-    """Fonts on this machine for characters that the bundled ones lack, and the characters that none has."""
-    from matplotlib import font_manager
-
-    lacking = {c for c in set(words) if ord(c) > 0x17F and unicodedata.category(c) not in ("Cf", "Mn", "Zs")}
-    lacking -= _covered(lacking, bundled / "DejaVuSans.ttf")
-    found: list[str] = []
-    installed = font_manager.findSystemFonts() if lacking else []
-    for path in sorted(installed, key=lambda path: ("Regular" not in path, path)):
-        if covered := _covered(lacking, Path(path)):
-            found.append(path)
-            lacking -= covered
-    return found, lacking
-
-
 def _covered(characters: set[str], path: Path) -> set[str]:
     from matplotlib.ft2font import FT2Font
 
@@ -88,12 +73,19 @@ def _with_appendix(document: Document) -> Document:
 
 def _copy_fonts(words: str, folder: Path) -> None:
     """Only the fonts that the text needs are offered, so that what else is installed changes no byte."""
-    import matplotlib
+    import matplotlib.font_manager
 
     bundled = Path(matplotlib.get_data_path(), "fonts", "ttf")
-    needed, lacking = _fonts(words, bundled)
+    needed = {bundled / "DejaVuSans.ttf", bundled / "DejaVuSans-Bold.ttf"}
+    lacking = {c for c in set(words) if ord(c) > 0x17F and unicodedata.category(c) not in ("Cf", "Mn", "Zs")}
+    lacking -= _covered(lacking, bundled / "DejaVuSans.ttf")
+    installed = matplotlib.font_manager.findSystemFonts() if lacking else []
+    for name in sorted(installed, key=lambda name: ("Regular" not in name, name)):
+        if covered := _covered(lacking, Path(name)):
+            needed.add(Path(name))
+            lacking -= covered
     folder.mkdir()
-    for path in {*map(Path, needed), bundled / "DejaVuSans.ttf", bundled / "DejaVuSans-Bold.ttf"}:
+    for path in needed:
         shutil.copyfile(path, folder / path.name)
     if lacking:
         logging.getLogger("evalreport").warning(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from evalreport import storage
 from evalreport.analyses.gates import line
-from evalreport.common.errors import GateError, InputError, did_you_mean, listed
+from evalreport.common.errors import GateError, InputError, listed, require_among
 from evalreport.options.keywords import naming_keywords
 from evalreport.report.document import Table
 from evalreport.result import ModelResult, Result, failed_gates
@@ -64,10 +64,7 @@ class Evaluation(Result):
         0.75
         """
         by_name = {model.name: model for model in self.models}
-        if name not in by_name:
-            raise InputError(
-                f"There is no model {name!r}.{did_you_mean(name, by_name)} The models are {listed(by_name)}."
-            )
+        require_among(name, by_name, "model")
         return by_name[name]
 
     def rows(self) -> "pandas.DataFrame":

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from evalreport.analyses.gates import junit_cases
-from evalreport.common.errors import InputError, did_you_mean, listed, quoted
+from evalreport.common.errors import InputError, did_you_mean, listed, quoted, require_among
 from evalreport.common.files import RECEIPT, SHOWN, write_together
 from evalreport.common.stores import full_name, located
 from evalreport.common.wording import for_terminal, printable, shortened
-from evalreport.options import REPORT_SUFFIXES, check_outputs
+from evalreport.options.resolving import REPORT_SUFFIXES, check_outputs
 from evalreport.report import additions, html, junit, markdown, pdf, quarto, spreadsheet
 from evalreport.report.cells import Json
 from evalreport.report.document import Chart, Document, Section, Table, figures_of, made_printable, reworded
@@ -184,11 +184,7 @@ class Report:
         has raises `InputError`, which lists the sections.
         """
         for name in names:
-            if name not in SECTIONS:
-                raise InputError(
-                    f"There is no section {name!r}.{did_you_mean(name, SECTIONS)} "
-                    f"The sections are {listed(SECTIONS)}."
-                )
+            require_among(name, SECTIONS, "section")
         by_id = {section.id: section for section in self._ours}
         return Shown(self, [by_id[name] for name in dict.fromkeys(names) if name in by_id], names)
 

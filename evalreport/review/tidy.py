@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalreport import storage
 from evalreport.common import names
-from evalreport.common.errors import InputError, did_you_mean, listed
+from evalreport.common.errors import require_among
 from evalreport.result import Result
 
 if TYPE_CHECKING:
@@ -86,10 +86,7 @@ def table(result: Result, name: str) -> "pandas.DataFrame":
     """Nested records become columns such as `observed_low`."""
     import pandas
 
-    if name not in TABLES:
-        raise InputError(
-            f"There is no table {name!r}.{did_you_mean(name, TABLES)} The tables are {listed(TABLES, 50)}."
-        )
+    require_among(name, TABLES, "table", most=50)
     name, run = _OF_A_SECTION.get(name, name), storage.as_dict(result)
     if name in _OF_THE_RUN:
         return pandas.DataFrame(run[name])

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from evalreport.common.errors import InputError, RunError
-from evalreport.common.files import blaming_temporary
+from evalreport.common.files import blaming_temporary, clear_drafts
 from evalreport.common.importing import quick_imports
 from evalreport.report import drawer
 from evalreport.running.notebook import Receipt
-from evalreport.running.workspace import clear_drafts, keep_journal, kill
+from evalreport.running.workspace import keep_journal, kill
 
 T = TypeVar("T")
 

@@ -15,12 +15,12 @@ from typing import Any
 
 from evalreport.common import progress
 from evalreport.common.errors import InputError, RunError, quoted
-from evalreport.common.files import RECEIPT, shipped, write_together
+from evalreport.common.files import RECEIPT, clear_drafts, shipped, write_together
 from evalreport.common.importing import quick_imports
 from evalreport.common.stores import Location, full_name
 from evalreport.running.injected import assigned
 from evalreport.running.parameters import as_parameters, own_parameters
-from evalreport.running.workspace import clear_drafts, kill, note_cell
+from evalreport.running.workspace import kill, note_cell
 
 LONGEST_SOCKET_FOLDER = 85
 # Added after the notebook's last cell, since a kernel is not told when that has run.
@@ -89,15 +89,19 @@ def _read(path: Path) -> tuple[Any, str]:
     )
 
 
+@dataclass
 class Execution:
     """One execution. papermill works in a thread, so that a signal or a timeout can always stop it."""
 
-    def __init__(self, path: Path, options: dict[str, Any], workspace: Path) -> None:
-        self.path, self.options, self.workspace = path, options, workspace
-        self.manager: Any = None
-        self.executed: Any = None
-        self.place = "the start of the notebook"
-        self.error: BaseException | None = None
+    path: Path
+    options: dict[str, Any]
+    workspace: Path
+    flags: Sequence[tuple[str, str]] = ()  # the values of -p
+    config: str | None = None
+    manager: Any = None
+    executed: Any = None
+    place: str = "the start of the notebook"
+    error: BaseException | None = None
 
     def _execute(self, copy: Path, parameters: dict[str, Any], cells: int) -> None:
         with quick_imports(*_REMOTE_STORES):
@@ -137,13 +141,13 @@ class Execution:
                 process.wait()
             clear_drafts(process.pid, self.options["output"], self.options.get("history"))
 
-    def execute(self, flags: Sequence[tuple[str, str]] = (), config: str | None = None) -> None:
-        """Run the notebook with these values of -p. The kernel loads its libraries meanwhile."""
+    def execute(self) -> None:
+        """Run the notebook. The kernel loads its libraries meanwhile."""
         from nbformat.v4 import new_code_cell
 
         notebook, cell = _read(self.path)
         is_built_in = self.path.parent == shipped("notebooks")  # a config's parameters are for another
-        own = own_parameters(flags, None if is_built_in else config, cell)
+        own = own_parameters(self.flags, None if is_built_in else self.config, cell)
         parameters = as_parameters(self.options, assigned(cell)) | own
         if "gate" in parameters and re.search(r"(?m)^gate\s*=\s*[\"'\[(]", cell):
             warning = f"Warning: the command's or the config's gates replace those in {self.path.name}."

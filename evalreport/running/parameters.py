@@ -10,10 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 from evalreport.common.errors import InputError, did_you_mean, listed, quoted
-from evalreport.options import DEFAULT_OUTPUT, REPORT_SUFFIXES, SPECS, addresses, check_outputs, resolve
-from evalreport.options.declared import flag
+from evalreport.options import SPECS, addresses, flag, resolving
 from evalreport.options.keywords import naming_keywords
-from evalreport.options.resolving import configured_parameters
+from evalreport.options.resolving import DEFAULT_OUTPUT, REPORT_SUFFIXES, check_outputs, configured_parameters
 from evalreport.running.injected import assigned, check_spelling, injected_names, refuse_passwords
 
 _FROM_COMMAND = "evalreport_options"  # holds the command's options that a notebook does not declare
@@ -93,7 +92,7 @@ def notebook_options(variables: Mapping[str, Any]) -> dict[str, Any]:
     with naming_keywords():
         refuse_passwords(cells, given)
         check_spelling(cells)
-        options = resolve(given).given()
+        options = resolving.resolve(given).given()
         # An empty list is no file at all, as when only the executed notebook is wanted.
         options.setdefault("output", [] if given.get("output") == [] else [DEFAULT_OUTPUT])
         check_outputs(options["output"], REPORT_SUFFIXES)

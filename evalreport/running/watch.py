@@ -8,7 +8,6 @@ begins. A kernel that is killed in a cell has then recorded nothing.
 import json
 import logging
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 from evalreport.analyses.gates.rules import OWN_RULE
@@ -39,7 +38,7 @@ class Watch:
         self.broken = False
         self.changes: list[Change] = []
         self._inherited_report = shell.user_ns.get("report")  # an earlier notebook leaves its variables
-        before_replacing.append(self._note)
+        before_replacing.append(self.changes.extend)
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
 
@@ -55,9 +54,6 @@ class Watch:
             earlier_account = report._account
             if report._follow(*self.so_far.executed()) or report._account != earlier_account:
                 report.save(*self.so_far.written_by(report))
-
-    def _note(self, changes: Sequence[Change]) -> None:
-        self.changes += changes
 
     def _before_cell(self, _: object) -> None:
         self.so_far.retract()
@@ -171,7 +167,7 @@ class GuestWatch(Watch):
         unfinished.end()
         for name in injected_names(self.shell.user_ns.get("_ih", [])) & set(SPECS):
             self.shell.user_ns.pop(name, None)  # the next notebook need not declare it, and would inherit it
-        before_replacing.remove(self._note)
+        before_replacing.remove(self.changes.extend)
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
         self.shell.kernel.shell_handlers["kernel_info_request"] = self._give_info

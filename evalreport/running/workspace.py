@@ -2,12 +2,12 @@
 
 import json
 import pickle
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from evalreport.common.files import Change, before_replacing, remove_drafts, temporary_folder, undo
+from evalreport.common.files import Change, before_replacing, temporary_folder, undo
 
 _CELLS = "cells.jsonl"
 _JOURNAL = "journal"  # the changes that a run has made to files, which outlast its process if that is killed
@@ -66,9 +66,3 @@ def kill(pid: int) -> None:
         for process in [parent, *parent.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-
-
-def clear_drafts(pid: int, outputs: Iterable[str], history: str | None) -> None:
-    """Remove what an ended process left half written beside these outputs and in the history."""
-    folders = {Path(name).resolve().parent for name in outputs}
-    remove_drafts([*folders, Path(history or ".")], pid)
