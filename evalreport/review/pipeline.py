@@ -183,18 +183,13 @@ def run(source: GivenTables, options: Options) -> Evaluation:
         **vars(result), _template=options.template, _worst_rows=worst, _read_rows=read_rows
     )
     _warn_of_skipped_gates(result, options)
-
-    def record(final: Result) -> None:
-        if options.history:
-            runs.record(final, past, options.history)
-
     with undone_on_failure():
         if options.output:
             Report(evaluation).save(*options.output)
         if notebook:
-            notebook.evaluated.append(unfinished.Evaluated(evaluation, options.history, record))
-        else:
-            record(result)
+            notebook.evaluated.append(unfinished.Evaluated(evaluation, options.history, past))
+        elif options.history:
+            runs.record(result, past, options.history)
     return evaluation
 
 

@@ -7,18 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evalreport.analyses.history import runs
 from evalreport.common.errors import RunError
 from evalreport.common.files import Change, undo, undone_on_failure
+from evalreport.core.analysis import Past
 from evalreport.result import Result
 
 
 @dataclass
 class Evaluated:
-    """One call of `evaluate`. `record` keeps a result in the folder `history`, if it has one."""
+    """One call of `evaluate`. If it has a folder `history`, `past` is what that held."""
 
     result: Result
     history: str | None
-    record: Callable[[Result], None]
+    past: Past
     recorded: bool = False
     folder: Path = field(default_factory=Path.cwd)  # a later cell may move to another
 
@@ -58,21 +60,18 @@ class Unfinished:
     def record(self) -> None:
         """Record the runs that are waiting."""
         for run in self.evaluated:
-            if run.history and not run.recorded:
-                self._record(run, run.folder / run.history)
-
-    def _record(self, run: Evaluated, history: Path) -> None:
-        if not history.exists():
-            self._new_folders.append(history)
-        try:
-            with chdir(run.folder), undone_on_failure() as changes:
-                run.record(run.result)
-        except OSError as error:
-            raise RunError(
-                f"The run could not be kept in the history: {error}. Check the disk's space and permissions."
-            ) from None
-        self._records += changes
-        run.recorded = True
+            if not run.history or run.recorded:
+                continue
+            if not (run.folder / run.history).exists():
+                self._new_folders.append(run.folder / run.history)
+            try:
+                with chdir(run.folder), undone_on_failure() as changes:
+                    runs.record(run.result, run.past, run.history)
+            except OSError as error:
+                advice = "Check the disk's space and permissions."
+                raise RunError(f"The run could not be kept in the history: {error}. {advice}") from None
+            self._records += changes
+            run.recorded = True
 
     def retract(self) -> None:
         """Take the recorded runs out of the history, so that they wait again."""
