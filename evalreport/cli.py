@@ -92,12 +92,13 @@ class _ByQuestion(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """The flags that answer no question are about the run itself, and come last."""
         lines = {each.name: line for each in self.get_params(ctx) if (line := each.get_help_record(ctx))}
-        of_the_run = {"How should it run?": [name for name in lines if name not in SPECS]}
-        for question, names in {**OPTIONS_BY_QUESTION, **of_the_run}.items():
+        groups = {asked: [lines.pop(name) for name in names] for asked, names in OPTIONS_BY_QUESTION.items()}
+        groups["How should it run?"] = list(lines.values())
+        for question, own in groups.items():
             formatter.write_paragraph()
             formatter.write_text(question)
             with formatter.indentation():
-                formatter.write_dl([lines[name] for name in names])
+                formatter.write_dl(own)
 
 
 _quiet = click.option("--quiet", is_flag=True, help="Print nothing but errors and warnings.")
