@@ -15,13 +15,13 @@ from evalreport.result import Answer, Finding, Measure, ModelResult
 T = TypeVar("T")
 
 
-def on_all_rows(
+def asking(
     question: Callable[[ModelScope], Question[Update]], given: str = ""
 ) -> Callable[[ModelScope, ModelResult], Iterator[Question[Update]]]:
-    """The `ask` of a question that slices and periods do not get. It may need an option to be `given`."""
+    """The `ask` of an analysis that has one question. It may need an option to be `given`."""
 
     def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
-        if scope.in_detail and (not given or getattr(scope.context.options, given)):
+        if not given or getattr(scope.context.options, given):
             yield question(scope)
 
     return ask

@@ -106,7 +106,7 @@ def _of_each_model(
     return side_by_side([_missed(context, summary, at) for at, summary in enumerate(summaries.models)])
 
 
-MISSED = Probe(_of_each_model, wanted=lambda _, extent: extent == "all rows")
+MISSED = Probe(_of_each_model)
 
 
 def weak_class(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:

@@ -30,7 +30,6 @@ from evalreport.analyses.segments.search import MOST_SEGMENTS, Search, SegmentRu
 from evalreport.common import wording
 from evalreport.common.wording import amount, count, counted, labelled, named, percent, sentence, series
 from evalreport.core.analysis import Analysis, Update
-from evalreport.core.analysis import Measurements as Measurements
 from evalreport.core.calibration_target import CalibrationTarget
 from evalreport.core.first_pass import summarise
 from evalreport.core.page import Page, Row, cell_of, sentences
@@ -40,10 +39,8 @@ from evalreport.core.task import Measured, ModelScope, RunContext
 from evalreport.engines import Job
 from evalreport.report.document import Block, Cell, Section, Table, text
 from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part
-from evalreport.result import Result as Result
 from evalreport.stats.merging import Additive
 from evalreport.stats.rows import Array, View, dot
-from evalreport.stats.summary import Outcomes as Outcomes
 
 
 @dataclass(frozen=True)

@@ -167,7 +167,7 @@ def _balance(context: RunContext, summaries: Summaries, extent: Extent) -> Quest
     }
 
 
-BALANCE = Probe(_balance, wanted=lambda _, extent: extent == "all rows")
+BALANCE = Probe(_balance)
 
 
 def conclude(result: Result, measurements: Measurements) -> Result:

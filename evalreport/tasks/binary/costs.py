@@ -33,7 +33,7 @@ from evalreport.tasks.binary import thresholds
 from evalreport.tasks.binary.metrics import COST_FACTORS, cut, direction_of, net_value, score_note
 from evalreport.tasks.binary.thresholds import implied_threshold, probability_curves, threshold_curves
 from evalreport.tasks.classification import share, threshold_over
-from evalreport.tasks.shared import on_all_rows
+from evalreport.tasks.shared import asking
 
 
 @dataclass(frozen=True)
@@ -502,7 +502,7 @@ def _chart(page: Page, decision: Decision) -> Chart:
 
 ANALYSIS = Analysis(
     name="costs",
-    ask=on_all_rows(_decide, given="cost"),
+    ask=asking(_decide, given="cost"),
     applies=lambda result: "cost" in result.run.options,
     answers=answers,
     section=build_section,

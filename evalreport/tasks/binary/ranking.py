@@ -172,7 +172,7 @@ def histograms(context: RunContext, in_detail: bool) -> list[HistogramRequest]:
 
 def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
     """The curve and the histogram that the report draws, and the top of the list."""
-    if scope.in_detail and scope.has_histogram(1):
+    if scope.has_histogram(1):
         yield _drawn(scope)
         yield from top_lists(scope)
 

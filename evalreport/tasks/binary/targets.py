@@ -27,7 +27,7 @@ from evalreport.stats.rows import Array, Model, View
 from evalreport.stats.summary import Outcomes
 from evalreport.tasks.binary.metrics import cut, direction_of, score_note
 from evalreport.tasks.classification import ROC_AUC, share, threshold_over
-from evalreport.tasks.shared import on_all_rows
+from evalreport.tasks.shared import asking
 
 
 @dataclass(frozen=True)
@@ -283,7 +283,7 @@ def build_section(page: Page) -> Section:
 
 ANALYSIS = Analysis(
     name="targets",
-    ask=on_all_rows(_targets, given="target"),
+    ask=asking(_targets, given="target"),
     applies=lambda result: "target" in result.run.options,
     answers=answers,
     section=build_section,

@@ -156,7 +156,7 @@ def _judge_by_audit(context: RunContext, summaries: Summaries, extent: Extent) -
     return one_pass(summarise)
 
 
-JUDGE_BY_AUDIT = Probe(_judge_by_audit, wanted=lambda _, extent: extent == "all rows")
+JUDGE_BY_AUDIT = Probe(_judge_by_audit)
 
 
 def audit_is_unsound(context: RunContext, overall: Measured, model: ModelResult) -> Iterator[Finding]:

@@ -17,7 +17,7 @@ from evalreport.result import Answer, Measure, ModelResult, Number, Part, larges
 from evalreport.stats.merging import Keyed
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import View
-from evalreport.tasks.shared import answer_by, on_all_rows
+from evalreport.tasks.shared import answer_by, asking
 
 
 @dataclass(frozen=True)
@@ -295,4 +295,4 @@ def _confusions(page: Page) -> Table:
 
 # --- The question as a whole.
 
-ANALYSIS = Analysis(name="classes", ask=on_all_rows(_per_class), answers=answers, section=build_section)
+ANALYSIS = Analysis(name="classes", ask=asking(_per_class), answers=answers, section=build_section)

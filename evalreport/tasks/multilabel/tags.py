@@ -25,7 +25,7 @@ from evalreport.stats.summary import Estimate, Outcomes
 from evalreport.tasks import classification
 from evalreport.tasks.classification import BALANCED_ACCURACY, F1, PRECISION, RECALL, ROC_AUC
 from evalreport.tasks.multilabel.metrics import gives, has, of_tag, summary_of, wrong_share
-from evalreport.tasks.shared import answer_by, headline_skill, on_all_rows, with_losses_corrected
+from evalreport.tasks.shared import answer_by, asking, headline_skill, with_losses_corrected
 
 
 @dataclass(frozen=True)
@@ -371,6 +371,4 @@ def _chart(page: Page, shown: list[int]) -> Chart:
 # --- The question as a whole.
 
 _CHECKS = (weak_tags, never_given, rare_tags)
-ANALYSIS = Analysis(
-    name="tags", ask=on_all_rows(_by_tag), checks=_CHECKS, answers=answers, section=build_section
-)
+ANALYSIS = Analysis(name="tags", ask=asking(_by_tag), checks=_CHECKS, answers=answers, section=build_section)

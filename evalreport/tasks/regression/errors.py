@@ -18,7 +18,7 @@ from evalreport.result import Answer, Finding, Histogram, Measure, ModelResult, 
 from evalreport.stats.histogram import ScoreHistogram
 from evalreport.stats.rows import Array, View, dot
 from evalreport.tasks.regression.metrics import MAE, OUTCOME, R2, RMSE
-from evalreport.tasks.shared import answer_by, on_all_rows
+from evalreport.tasks.shared import answer_by, asking
 
 
 @dataclass(frozen=True)
@@ -242,6 +242,4 @@ def _densities(page: Page, index: int, model: ModelResult) -> Iterator[Chart]:
 
 # --- The question as a whole.
 
-ANALYSIS = Analysis(
-    name="errors", derive=derive, ask=on_all_rows(_grids), answers=answers, section=build_section
-)
+ANALYSIS = Analysis(name="errors", derive=derive, ask=asking(_grids), answers=answers, section=build_section)

@@ -24,7 +24,7 @@ from evalreport.tasks.regression.calibration import CALIBRATION, RECALIBRATION
 from evalreport.tasks.regression.metrics import MAE, MAPE, RELATIVE_MAE
 from evalreport.tasks.regression.quantiles import pinball
 from evalreport.tasks.regression.reading import HORIZON, MOST_STEPS, columns_by_level
-from evalreport.tasks.shared import on_all_rows, with_losses_corrected
+from evalreport.tasks.shared import asking, with_losses_corrected
 
 
 @dataclass(frozen=True)
@@ -193,7 +193,7 @@ def _chart(page: Page) -> Chart:
 
 ANALYSIS = Analysis(
     name="horizons",
-    ask=on_all_rows(_by_step),
+    ask=asking(_by_step),
     applies=lambda result: bool(HORIZONS.of(result.models[0])),
     checks=(weak_horizons,),
     answers=answers,

@@ -64,7 +64,7 @@ def derive(scope: ModelScope, model: ModelResult) -> ModelResult:
 
 def ask(scope: ModelScope, model: ModelResult) -> Iterator[Question[Update]]:
     """Ask for each challenger's bins against the first model."""
-    if scope.in_detail and scope.index:
+    if scope.index:
         yield _double_lift(scope)
 
 

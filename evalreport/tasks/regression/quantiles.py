@@ -22,7 +22,7 @@ from evalreport.stats import estimators
 from evalreport.stats.rows import Array, View
 from evalreport.tasks.regression.metrics import loss
 from evalreport.tasks.regression.reading import levels_of
-from evalreport.tasks.shared import answer_by, on_all_rows
+from evalreport.tasks.shared import answer_by, asking
 
 
 @dataclass(frozen=True)
@@ -274,7 +274,7 @@ def _coverage(page: Page) -> Chart:
 
 ANALYSIS = Analysis(
     name="quantiles",
-    ask=on_all_rows(_by_level, given="quantile"),
+    ask=asking(_by_level, given="quantile"),
     probes=(SHARES,),
     applies=lambda result: "quantile" in result.run.options,
     checks=(missed_levels, crossing, skill),

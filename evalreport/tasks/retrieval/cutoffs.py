@@ -19,7 +19,7 @@ from evalreport.stats.merging import Additive, MinMax
 from evalreport.stats.rows import Array, View
 from evalreport.tasks.retrieval import metrics
 from evalreport.tasks.retrieval.metrics import BY_CHANCE, CANDIDATES, NAMES, first_cutoff
-from evalreport.tasks.shared import on_all_rows
+from evalreport.tasks.shared import asking
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _depths(context: RunContext, summaries: Summaries, extent: Extent) -> Questi
     return one_pass(lambda views: [Depths.of(view, k) for view in views])
 
 
-DEPTHS = Probe(_depths, wanted=lambda _, extent: extent == "all rows")
+DEPTHS = Probe(_depths)
 
 
 def with_queries(result: Result, measurements: Measurements) -> Result:
@@ -302,7 +302,7 @@ def _curve(page: Page, key: str) -> Chart:
 
 ANALYSIS = Analysis(
     name="cutoffs",
-    ask=on_all_rows(_curves),
+    ask=asking(_curves),
     probes=(DEPTHS,),
     checks=(unanswered, unjudged, tied, short_lists),
     conclude=with_queries,
