@@ -91,7 +91,8 @@ class _ByQuestion(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """The flags that answer no question are about the run itself, and come last."""
-        lines = {each.name: line for each in self.get_params(ctx) if (line := each.get_help_record(ctx))}
+        flags = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        lines = {each.name: line for each in flags if (line := each.get_help_record(ctx))}
         groups = {asked: [lines.pop(name) for name in names] for asked, names in OPTIONS_BY_QUESTION.items()}
         groups["How should it run?"] = list(lines.values())
         for question, own in groups.items():

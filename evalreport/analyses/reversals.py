@@ -27,7 +27,7 @@ def conclude(result: Result, measurements: Measurements) -> Result:
     preferred, gaps, p_values = leader(measurements.overall), {}, {}
     for place, part, variance_factor in _parts(result, measurements):
         p_values[place] = 1.0
-        if leader(part) != preferred:
+        if part.outcomes.total and leader(part) != preferred:
             gaps[place] = gap = gap_between(result, part, metric, preferred, leader(part))
             if gap.gain and -gap.gain.value > 2 * margin_for(context, gap, result.data.outcome_sd):
                 p_values[place] = gap.gain.inflated(variance_factor).p_value

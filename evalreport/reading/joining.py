@@ -384,9 +384,7 @@ def join_inputs(
             filters.require_some_kept(table.source, table.marker.rules)
         raise InputError("--where keeps no row: no id passes the rules of every table. Correct the rules.")
     models, last = [side for side in sides if side.model is not None], sides[-1]
-    filtered = (
-        matches.left_out + max(side.left_out for side in models) + models[-1].table.rows_of_other_models
-    )
+    filtered = matches.left_out + max(side.left_out + side.table.rows_of_other_models for side in models)
     unmatched = last.ids + last.blank - matches.found[-1] if outcome else 0
     if outcome and last.keys != sides[0].keys:  # then an outcome may be found several times
         unmatched = last.blank + joins.count_lone(last, sides[0], joiner)

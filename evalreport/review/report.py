@@ -245,7 +245,7 @@ class Report:
             sections = [s if s.id in ours else made_printable(s) for s in layout.arrange(result, self._ours)]
         footer = f"evalreport {result.run.version} · {result.run.created[:10]}"
         title, about, footer = self._worded([shortened(result.title), facts(self._page), footer])
-        given = [f"{key}: {printable(shortened(fact))}" for key, fact in about_the_model(result).items()]
+        given = [printable(f"{key}: {shortened(fact)}") for key, fact in about_the_model(result).items()]
         return Document(title, " · ".join([*given, about]), footer, sections)
 
     def _test_cases(self) -> list[junit.JunitCase]:

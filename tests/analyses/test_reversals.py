@@ -18,3 +18,8 @@ def test_equal_models_trade_places_by_chance_without_a_finding():
     table = binary(6000)
     table = table.assign(p=blurred(table, 1).p)
     assert "loses_in_places" not in codes(evaluate(table, score=["p", "other"], by="region", date="day"))
+
+
+def test_a_slice_without_weight_has_no_leader():
+    table = binary().assign(w=lambda t: t.w * (t.region != "A"))
+    assert "loses_in_places" not in codes(evaluate(table, score=["other", "p"], by="region", weight="w"))
