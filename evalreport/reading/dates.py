@@ -169,14 +169,19 @@ def _dates_seen(source: Source, name: str, pattern: str | None) -> _DatesSeen:
     seen = _DatesSeen.of(source, name, _YEAR_LAST)
     _refuse_if_year_may_lead(source, name, seen)
     is_short = any_match(as_text(source.sample[name][:100]), _MONTH_AND_TWO_DIGITS)
-    # The days of a month, read as years, would span three decades.
-    if is_short and 20 * 365 < _span(seen.days[DateOrder.DAY_FIRST]) < 31 * 365:
+    if is_short and _has_more_years_than_months(seen.days[DateOrder.DAY_FIRST]):
         problem = (
             "may be a day without a year. Write the dates with their year. "
             "If the number is a year, say so with --date-format, such as '%b-%y'."
         )
         raise source.refuse(name, partial(first_text, bool), problem)
     return seen
+
+
+def _has_more_years_than_months(found: Array) -> bool:
+    """The days of a month, read as years, give far more different years than months."""
+    years, months = np.divmod(_period_number(found[np.isfinite(found)].astype(np.int64), "month"), 12)
+    return len(set(years)) > max(4, 2 * len(set(months)))
 
 
 def _choose_format(source: Source, name: str, seen: _DatesSeen) -> tuple[DateFormat, list[str]]:

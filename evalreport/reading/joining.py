@@ -19,7 +19,7 @@ from evalreport.reading.dates import read_calendar, read_format
 from evalreport.reading.filters import DayOrder
 from evalreport.reading.other_kinds import is_id
 from evalreport.reading.roles import find_label
-from evalreport.reading.splits import stage_of
+from evalreport.reading.splits import Stage, stage_of
 from evalreport.reading.survey import Survey
 from evalreport.reading.values import TRUTH, Speller, number_readings, yes_no
 from evalreport.result import Finding
@@ -329,7 +329,10 @@ def count_unscored(joined: JoinedSource, joiner: Joiner, options: Options) -> in
 
 
 def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) -> Iterator[Filter]:
-    """A due outcome is filled, passes --where, is of the last split, and is dated among the predicted."""
+    """An outcome is due if it is filled, passes --where, and is dated among those that have a prediction.
+
+    Those of an earlier split are not due if the model has scored none of it.
+    """
     source = outcomes.table.source
     assert joined.outcome
     filled = outcomes.table.marker.ids[0] if joined.outcome.listed else joined.outcome.column
@@ -340,9 +343,10 @@ def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) 
     if options.split and (split := names.lookup(options.split, source.columns)):
         stages = {text: stage_of(text) for text in Survey(source).profile(split).counts or ()}
         last = max(filter(None, stages.values()), default=0)
-        earlier = [text for text, stage in stages.items() if stage is not None and stage < last]
-        if earlier:
-            yield Filter(split, filters.one_of(earlier), is_negated=True)
+        scored = set(map(stage_of, Survey(joined).profile(names.owned(split, joins.OUTCOMES)).counts or ()))
+        left_alone = {stage for stage in Stage if stage < last} - scored
+        if spellings := [text for text, stage in stages.items() if stage in left_alone]:
+            yield Filter(split, filters.one_of(spellings), is_negated=True)
     if options.date and (date := names.lookup(options.date, source.columns)):
         # The outcomes' own dates set the span, since they may be those on which the outcomes became known.
         own = date if date in joined.ids else names.owned(date, joins.OUTCOMES)

@@ -15,6 +15,7 @@ from evalreport.sources.cells import (
     CLASSES,
     Batch,
     any_contains,
+    any_match,
     distinct,
     first,
     first_text,
@@ -317,8 +318,11 @@ class Survey:
         origin = self.source.origin(name)
         if origin.delimiter == ";":
             return "."
-        if any(map(_has_decimal_commas, origin.sample.values())):
-            return "," if "," in self[name].numbers.separators else "."
+        with_commas = [column for column in origin.sample.values() if _has_decimal_commas(column)]
+        if with_commas and "," in self[name].numbers.separators:
+            return ","
+        if any(any_match(column, r"^-?0,\d\d") for column in with_commas):  # 1,2 may be a list of ids
+            return "."
         return None if origin.delimiter == "," else ","
 
 

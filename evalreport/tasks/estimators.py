@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalreport.common.errors import InputError, listed, quoted
-from evalreport.sources.formats.memory import IN_MEMORY, ArrayLike, MemoryReader, columns_of, is_frame
+from evalreport.sources.formats.memory import ArrayLike, MemoryReader, is_frame
 
 
 def predictions_of(models: Mapping[Any, Any], X: Any, y: ArrayLike) -> tuple[MemoryReader, dict[str, Any]]:
@@ -27,7 +27,7 @@ def predictions_of(models: Mapping[Any, Any], X: Any, y: ArrayLike) -> tuple[Mem
     classes, y = getattr(next(iter(models.values())), "classes_", None), _dense(y)
     are_tags = classes is not None and np.ndim(y) == 2 and np.shape(y)[1] > 1
 
-    table = MemoryReader(list(columns_of(X)) if is_frame(X) else [], IN_MEMORY)
+    table = MemoryReader.of(X) if is_frame(X) else MemoryReader([])
     label = table.add(str(getattr(y, "name", None) or "y"), np.asarray(y) if np.ndim(y) == 2 else y)
     outputs = {str(name): _output(model, X, are_tags=are_tags) for name, model in models.items()}
     roles: dict[str, Any] = {"label": label, "prediction": [table.add(*output) for output in outputs.items()]}

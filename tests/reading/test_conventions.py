@@ -264,9 +264,10 @@ def test_a_period_is_mature_once_its_last_day_is(dates):
     assert result.data.rows_pending == 150
 
 
-def test_days_without_a_year_are_not_read_as_years():
-    days = pd.date_range("2024-01-01", periods=100).strftime("%d-%b").tolist()
-    assert "without a year" in refusal(binary(300).assign(day=days * 3), score="p", date="day")
+@pytest.mark.parametrize("length", [10, 300])
+def test_days_without_a_year_are_not_read_as_years(length):
+    days = pd.date_range("2023-01-10", periods=length).strftime("%d-%b").tolist() * (300 // length)
+    assert "without a year" in refusal(binary(300).assign(day=days), score="p", date="day")
     months = binary(300).assign(day=["Nov-23", "Dec-23", "Jan-24"] * 100)
     assert evaluate(months, score="p", date="day").data.newest == "2024-01-31"
 
@@ -284,3 +285,23 @@ def test_a_window_on_the_outcomes_dates_leaves_the_other_predictions_pending():
     outcomes = table[["id", "y", "day"]][:600]
     result = evaluate(table[["id", "p"]], outcomes=outcomes, id="id", date="day", window="1y")
     assert result.data.rows_pending == 300
+
+
+def test_the_index_of_a_frame_of_outputs_or_of_slices_is_not_read():
+    table = binary(400).rename_axis("customer")
+    result = evaluate((table.y, pd.DataFrame(table.p.to_numpy(), table.index)), by=table[["region"]])
+    assert result.models[0].metrics["roc_auc"].value > 0.7
+    assert {piece.column for piece in result.models[0].slices} == {"region"}
+
+
+def test_lists_of_ids_are_no_sign_of_decimal_commas():
+    amounts = [f"{1 + number / 41:.3f}" for number in range(300)]
+    pd.DataFrame({"actual": amounts, "pred": amounts[::-1], "items": ["1,2", "3"] * 150}).to_csv("p.csv")
+    assert evaluate("p.csv").data.outcome.value < 10
+
+
+def test_an_earlier_split_that_is_scored_in_part_has_rows_missing():
+    table = binary(900).assign(id=range(900), split=["train", "test", "oot"] * 300)
+    scored = table.query("split == 'oot' or (split == 'test' and id < 100)")[["id", "p"]]
+    result = evaluate(scored, outcomes=table[["id", "y", "split"]], id="id", split="split")
+    assert "rows_missing" in codes(result)

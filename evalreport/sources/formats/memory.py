@@ -31,8 +31,14 @@ class MemoryReader(FileReader):
 
     @staticmethod
     def of(table: TableLike) -> "MemoryReader":
-        """The reader of a table in memory, which may be one already."""
-        return table if isinstance(table, MemoryReader) else MemoryReader(columns_of(table))
+        """The reader of a whole table, which may be one already. A named index is a column, as when saved."""
+        if isinstance(table, MemoryReader):
+            return table
+        levels = {}
+        for at, name in enumerate(table.index.names if _is_pandas_frame(table) else ()):
+            if name is not None and name not in table.columns:
+                levels[name] = table.index.get_level_values(at)
+        return MemoryReader([*columns_of(table), *levels.items()])
 
     def sample(self) -> Batch:
         """The first rows, without converting the rest."""
@@ -67,19 +73,13 @@ def in_batches(whole: Batch, rows: int) -> Iterator[Batch]:
 
 
 def columns_of(table: TableLike) -> NamedColumns:
-    """The columns of a pandas or Polars frame, an Arrow stream, a mapping or a list of records.
-
-    An index that has a name is a column too, as it is once the frame is saved.
-    """
+    """The columns of a pandas or Polars frame, an Arrow stream, a mapping or a list of records."""
     if isinstance(table, np.ndarray) and table.dtype.names:
         return [(name, table[name]) for name in table.dtype.names]
     if isinstance(table, list) and table and all(isinstance(record, Mapping) for record in table):
         keys = dict.fromkeys(key for record in table for key in record)
         return [(key, [record.get(key) for record in table]) for key in keys]
-    if _is_pandas_frame(table):
-        levels = [name for name in table.index.names if name is not None and name not in table.columns]
-        return [*table.items(), *((name, table.index.get_level_values(name)) for name in levels)]
-    if isinstance(table, Mapping):
+    if isinstance(table, Mapping) or _is_pandas_frame(table):
         return list(table.items())
     if hasattr(table, "collect_schema"):
         table = _plain_polars_frame(table)
