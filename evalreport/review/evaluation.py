@@ -114,11 +114,13 @@ class Evaluation(Result):
         """
         result: Result = self
         if notebook := unfinished.current():
-            notebook.has_concluded, notebook.enforce = True, self.raise_for_gates
+            notebook.has_concluded = True
             result = notebook.latest(self)  # a problem that a cell added may have failed one
         if failed_gates(result):
             shown = abridged(result)
             raise GateError("\n".join(line(gate, shown) for gate in failed_gates(shown)))
+        if notebook:
+            notebook.passed.append(self.raise_for_gates)
 
     def __repr__(self) -> str:
         models = listed(model.name for model in self.models)

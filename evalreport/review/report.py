@@ -148,12 +148,8 @@ class Report:
             finding = Finding("own", severity, additions.in_a_sentence(addition), "", name)
             result = with_finding(result, finding)
         self._amend(result)
-        # A finding that comes late must still reach the files, and the exit code.
-        if severity and (notebook := unfinished.current()):
-            if written := notebook.written_by(self):
-                self.save(*written)
-            if notebook.enforce and not notebook.executed:  # `evalreport build` goes by what is saved
-                notebook.enforce()
+        if severity and (notebook := unfinished.current()) and (written := notebook.written_by(self)):
+            self.save(*written)  # this cell may be the last, and the files must not stay green
         return Shown(self, made_printable(additions.sections([addition])), [name])
 
     def figure(self, name: str, ax: "Axes | None" = None) -> "Figure":

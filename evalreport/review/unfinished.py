@@ -11,7 +11,7 @@ from evalreport.analyses.history import runs
 from evalreport.common.errors import RunError
 from evalreport.common.files import Change, undo, undone_on_failure
 from evalreport.core.analysis import Past
-from evalreport.result import Result
+from evalreport.result import Result, failed_gates
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Unfinished:
     evaluated: list[Evaluated] = field(default_factory=list)
     saves: list[tuple[Any, list[str]]] = field(default_factory=list)  # each `Report`, and its files
     has_concluded: bool = False  # it has saved a report or enforced the gates, so it may end with any cell
-    enforce: Callable[[], None] | None = None  # the `raise_for_gates` that it has called
+    passed: list[Callable[[], None]] = field(default_factory=list)  # each `raise_for_gates` that was silent
     outputs: list[str] = field(default_factory=list)  # the full paths of the files that it is to write
     # Under `evalreport build`: gives the cells that have run, and the notebook's folder.
     executed: Callable[[], tuple[Sequence[Any], Path]] | None = None
@@ -48,9 +48,10 @@ class Unfinished:
         return list(dict.fromkeys(name for saved, names in self.saves if saved is report for name in names))
 
     def amend(self, changed: Result) -> None:
-        """What a report has gained also goes into the history's record of its run."""
+        """What a report has gained also goes into the history's record of its run, which loses no failure."""
         for run in self.evaluated:
-            if run.result.run.id == changed.run.id:
+            has_lost_one = len(failed_gates(changed)) < len(failed_gates(run.result))
+            if run.result.run.id == changed.run.id and not has_lost_one:
                 run.result = changed
 
     def latest(self, result: Result) -> Result:

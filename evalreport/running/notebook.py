@@ -202,7 +202,7 @@ class Execution:
                 "Pass the options of notebook_options to evaluate, as in evaluate(**options)."
             )
         # A report that failed is told of, though another was saved after it.
-        told = [*(save for save in saves if not save["gates_passed"]), saves[-1]]
+        told = [saves[-1], *(save for save in saves if not save["gates_passed"])]
         summaries = {save["run"]: save["summary"] for save in told}
         passed = not self.error and all(save["gates_passed"] for save in saves)
         return Receipt("\n\n".join(summaries.values()), passed)

@@ -160,6 +160,17 @@ class GuestWatch(Watch):
         else:
             self._end()
 
+    def _after_cell(self, outcome: Any) -> None:
+        """Only an error can fail this notebook, so gates that passed are checked again for a late problem."""
+        passed, self.so_far.passed = self.so_far.passed, []
+        try:
+            for raise_for_gates in passed if outcome.success else ():
+                raise_for_gates()
+        except GateError as failure:
+            outcome.error_in_exec = failure
+            self.shell.showtraceback()
+        super()._after_cell(outcome)
+
     def _end(self) -> None:
         """The notebook is over, so whatever it left is final."""
         global current

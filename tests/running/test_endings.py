@@ -256,10 +256,14 @@ def test_a_gate_that_is_given_again_is_not_dropped(caplog):
 def test_a_problem_that_the_last_cell_adds_reaches_the_files_and_the_exit_code(runner, monkeypatch):
     monkeypatch.setitem(OPTIONS, "gate", "no problems")
     monkeypatch.setitem(OPTIONS, "score", "p")
-    late = "report.add('Coverage', 'The north is missing.', severity='problem')"
+    late = (
+        "report.add('Coverage', 'The north is missing.', severity='problem')\n"
+        "report.add('Coverage', 'So is the south.', severity='problem')\n"
+        "evalreport.Report(result).add('In brief', 'A second report of the run.')"
+    )
     done = runner(edited(NOTEBOOK, last=late))
     assert done.returncode != 0
-    assert "The north is missing" in Evaluation.load("r.json").gates[0].reason
+    assert Evaluation.load("r.json").gates[0].observed == 2
     assert [statuses(result) for result in recorded()] == [["fail"]]
 
 
