@@ -573,7 +573,9 @@ def test_an_outcome_that_is_now_spelled_true_keeps_its_history():
     assert failed(evaluate(month(2, 200).astype({"y": bool}), score="p", history="h")) == ["volume_dropped"]
 
 
-@pytest.mark.parametrize("factor, faults", [(0, ["scale_changed"]), (1, [])])
+@pytest.mark.parametrize(
+    "factor, faults", [(0, ["scale_changed"]), (1000, ["scale_changed"]), (1, []), (2.3, [])]
+)
 def test_a_baseline_that_broke_lets_no_model_pass(factor, faults):
     def sales(seed):
         rng = np.random.default_rng(seed)
@@ -607,3 +609,28 @@ def test_a_new_model_is_compared_once_a_run_with_it_is_accepted():
     assert "accepted" in evaluate(month(2), score=["p", "other"], **options).gates[1].reason
     accept("h", "Risk", "A challenger joins.")
     assert evaluate(month(3), score=["p", "other"], **options).gates[1].status == "pass"
+
+
+def test_a_feed_that_dies_early_in_the_month_is_missed():
+    old, options = [month(number) for number in (1, 2, 3)], {"score": "p", "date": "day", "history": "h"}
+    evaluate(pd.concat(old), as_of="2026-03-31", **options)
+    grown = pd.concat([*old, month(4).query("day <= '2026-04-05'")])
+    assert failed(evaluate(grown, as_of="2026-04-30", **options)) == ["volume_dropped"]
+
+
+def test_daily_runs_see_a_trickle_within_a_week():
+    table, options = month(1), {"score": "p", "date": "day", "history": "h"}
+    evaluate(table, **options)
+    for day in range(1, 6):
+        table = pd.concat([table, month(2)[day : day + 1].assign(day=f"2026-02-0{day}")])
+        result = evaluate(table, **options)
+    assert failed(result) == ["volume_dropped"]
+
+
+def test_a_file_whose_slices_were_mended_is_not_the_one_that_failed():
+    options = {"score": "p", "by": "region", "as_of": "2026-01-31", "history": "h"}
+    table = month(1)
+    for regions in (table.region.where(table.index > 5, "Z"), table.region):
+        table.assign(region=regions).to_csv("p.csv", index=False)
+        result = evaluate("p.csv", gate="rows > 50 in every region", **options)
+    assert "failed_before" not in codes(result)

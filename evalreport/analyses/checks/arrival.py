@@ -8,8 +8,8 @@
   the usual number. That number is the reference's, or that of the sound run before it if that is lower. It
   has also dropped if a slice that should have had 30 rows has under 1% of them, and no new value has taken
   its place. So too for classes or tags that had a twentieth of the rows between them. In a table that keeps
-  its older rows, it has dropped if a week or more of new dates has under a third of the rows, pending ones
-  included, that as many days before them have.
+  its older rows, it has dropped if the days since the last sound run, or the last seven, have under a third
+  of the rows, pending ones included, that about as many days before them have.
 - The input is stale if it has an earlier run's rows in any order, or no newer date than a sound run. A cohort
   with more outcomes than before needs no newer date. It is also stale if its ids have the very scores of the
   run before, though a table that only grows is sound. And it is stale if its newest row is over two periods
@@ -148,7 +148,7 @@ def volume_dropped(case: Case) -> Iterator[Finding | str]:
     if volume < LEAST_VOLUME * usual and usual - volume > 3 * math.sqrt(usual):
         yield _unless_a_gate_allows(case, "rows", ">", fault("volume_dropped", text, _IF_FEWER))
     else:
-        yield _dried_up(case, earlier[-1]) or text
+        yield _dried_up(case, max(earlier, key=lambda run: run.data.newest or "")) or text
     if case.result.data.rows:
         yield from _lost_slices(case, earlier[-1])
         yield from _lost_outcomes(case, earlier[-1])
@@ -176,24 +176,31 @@ def _volume(result: Result) -> float:
 
 def _dried_up(case: Case, then: Result) -> Finding | None:
     """Where a table keeps its older rows, its total hides that next to no new ones came."""
-    calendar, by_model = case.measurements.context.calendar, all_days(case) if then.data.newest else []
-    if not (calendar and by_model and then.data.newest) or calendar.ends_in_a_stray:
+    calendar, dates = case.measurements.context.calendar, (as_of(case.result), as_of(then))
+    if not (calendar and then.data.newest) or (calendar.ends_in_a_stray and not dates[0]):
         return None
-    found = by_model[0]
+    found = all_days(case)[0]
     days, rows = found.keys[found.keys > 0] + calendar.first_day - 1, found.sums[0, found.keys > 0]
-    is_new = days > (dt.date.fromisoformat(then.data.newest) - EPOCH).days
-    if is_new.all() or not is_new.any():
+    old = days[days <= _day_number(then.data.newest)]
+    if len(old) in (0, len(days)):
         return None
-    last_old = days[~is_new][-1]
-    span = int(days[-1] - last_old)
-    new, usual = rows[is_new].sum(), rows[~is_new & (days > last_old - span)].sum()
-    if span < DAYS_TO_MISS_NEW_ROWS or usual < ROWS_TO_MISS_A_SLICE or new >= LEAST_NEW_VOLUME * usual:
+    # A feed that has died leaves no late date, so the time between the two runs counts too.
+    elapsed = _day_number(dates[0]) - _day_number(dates[1]) if dates[0] and dates[1] else 0
+    span = int(max(days[-1] - old[-1], elapsed, DAYS_TO_MISS_NEW_ROWS))
+    start = max(days[-1], old[-1] + elapsed) - span
+    reach = span - span // 10  # months differ in length, and one of them must not take in two snapshots
+    new, usual = rows[days > start].sum(), rows[(days <= start) & (days > start - reach)].sum()
+    if usual < ROWS_TO_MISS_A_SLICE or new >= LEAST_NEW_VOLUME * usual:
         return None
     text = (
-        f"The {span:,} days after {then.data.newest} have {case.task.words.counted(new)}, "
-        f"where as many days before them have {count(usual)}."
+        f"The {span:,} days after {EPOCH + dt.timedelta(int(start))} have "
+        f"{case.task.words.counted(new)}, where the {reach:,} days before them have {count(usual)}."
     )
     return fault("volume_dropped", text, _IF_FEWER)
+
+
+def _day_number(date: str) -> int:
+    return (dt.date.fromisoformat(date) - EPOCH).days
 
 
 def _lost_slices(case: Case, then: Result) -> Iterator[Finding]:
@@ -273,7 +280,8 @@ def stale_input(case: Case) -> Iterator[Finding | str]:
     runs = [run for run in (past.pinned, *past.runs.values()) if run and run.task == now.task]
     if not (date := as_of(now)):
         # Leaving the date out must not clear the rows that the last run found stale.
-        failures = (check for run in runs[-1:] if _is_the_file_of(now, run) for check in failed_checks(run))
+        of_this_file = [run for run in runs[-1:] if now.data.sha256 and run.data.sha256 == now.data.sha256]
+        failures = (check for run in of_this_file for check in failed_checks(run))
         if stale := next((check for check in failures if check.code == "stale_input"), None):
             yield fault("stale_input", stale.reason, _ADVICE)
         return

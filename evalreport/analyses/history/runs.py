@@ -221,11 +221,19 @@ def _measured(result: Result) -> list[object]:
 
 
 def _are_one_table(first: Result, second: Result) -> bool:
-    """A file that has only gained later rows is the same table, as of the same date."""
     (content, *reading), (other_content, *other_reading) = _predictions(first), _predictions(second)
-    is_one_date = bool(as_of(first) and first.data.rows) and as_of(first) == as_of(second)
-    has_grown = is_one_date and _measured(first) == _measured(second)
-    return reading == other_reading and (content == other_content or has_grown)
+    return reading == other_reading and (content == other_content or _has_only_grown(first, second))
+
+
+def _has_only_grown(first: Result, second: Result) -> bool:
+    """Whether a file has gained rows that --as-of leaves out, and gives the figures that it gave."""
+
+    def reviewed(run: Result) -> list[object]:
+        shifts = [model.stability and f"{model.stability.psi:.9g}" for model in run.models]
+        return [as_of(run), run.data.rows_pending, shifts, _measured(run)]
+
+    has_other_rows = first.data.rows_filtered != second.data.rows_filtered
+    return bool(as_of(first) and first.data.rows and has_other_rows) and reviewed(first) == reviewed(second)
 
 
 def _read_the_same(first: Result, second: Result) -> bool:

@@ -97,16 +97,23 @@ def _incomparable(now: Result, then: Result) -> str | None:
 def _baseline_broke(now: Result, then: Result) -> str | None:
     """Any model beats a column that a failed join has filled with zeros, or that is in other units."""
     column = now.run.options.get("baseline")
-    if not isinstance(column, str) or column != then.run.options.get("baseline") or not then.data.rows:
+    if not isinstance(column, str) or column != then.run.options.get("baseline"):
         return None
-    new, old = (run.models[0].metrics["mae"] for run in (now, then))
-    if not (new.baseline and new.hindsight_baseline and old.baseline and old.hindsight_baseline):
+    new, old = _baseline_over_zeros(now), _baseline_over_zeros(then)
+    if new is None or old is None:
         return None
-    # Each error is set beside a constant's, so that outcomes which have grown do not count.
-    if new.baseline / new.hindsight_baseline < max(3 * old.baseline / old.hindsight_baseline, 1.5):
-        return None
-    went = f"went from {amount(old.baseline)} to {amount(new.baseline)}"
-    return f"the MAE of the baseline {named(column)} {went}"
+    # Among sparse outcomes a sound baseline errs about as much as zeros do, but never exactly as much.
+    has_vanished = (abs(new - 1) < 0.02 and old < 0.8) or (math.isclose(new, 1) and not math.isclose(old, 1))
+    if has_vanished or new > 4 * max(old, 1):
+        return f"the baseline {named(column)} is now {'next to 0' if has_vanished else 'far larger'}"
+    return None
+
+
+def _baseline_over_zeros(run: Result) -> float | None:
+    """The baseline's RMSE, as a multiple of that of predicting 0 for every row."""
+    error = run.models[0].metrics["rmse"].baseline
+    of_zeros = math.hypot(run.data.outcome.value or 0, run.data.outcome_sd or 0)
+    return error / of_zeros if error and of_zeros else None
 
 
 TASK = ReviewedTask(
