@@ -323,7 +323,11 @@ def _tested_columns(model: ModelResult) -> list[str]:
 
 def _not_ruled_out(model: ModelResult) -> str:
     cleared = [piece.cleared for piece in model.slices if piece.cleared is not None]
-    return f"{cleared.count(False)} of {counted(len(cleared), 'group')} had too few rows to be sure"
+    open_groups = f"{cleared.count(False)} of {counted(len(cleared), 'group')}"
+    # Many rows still give no test if they have one outcome alone, or no weight.
+    if any(piece.cleared is False and not piece.tested and piece.rows >= 100 for piece in model.slices):
+        return f"{open_groups} gave too little to go on"
+    return f"{open_groups} had too few rows to be sure"
 
 
 def _had_power(model: ModelResult) -> bool:

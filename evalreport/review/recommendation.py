@@ -130,10 +130,10 @@ def stance_on(page: Page, model: ModelResult) -> Stance:
 
 
 def _is_never_right(page: Page, model: ModelResult) -> bool:
-    """The lowest score there can be needs no baseline to condemn it."""
+    """The worst score there can be needs no baseline to condemn it."""
     metric = page.task.own_headline(model.metrics)
-    is_lowest = metric.sign > 0 and model.metrics[metric.key].value == metric.limits[0]
-    return is_lowest and page.data.events >= EVENTS_TO_TRUST
+    worst = metric.limits[0] if metric.sign > 0 else metric.limits[1]
+    return model.metrics[metric.key].value == worst and page.data.events >= EVENTS_TO_TRUST
 
 
 def obstacle_to(page: Page, model: ModelResult) -> str:

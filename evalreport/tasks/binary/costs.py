@@ -321,6 +321,8 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     decision = DECISION.present_in(model)
     no_model = (decision.net_value_no_model or 0) if decision.by_row else max(decision.net_value_flag_all, 0)
     without = f"without a model the best is {_sum(page, no_model)}"
+    if "threshold" in page.options and decision.operating and decision.operating.net_value < no_model:
+        without += f", and the given threshold nets only {_sum(page, decision.operating.net_value)}"
     if decision.net_value is None:
         assert decision.best_observed
         rule = sentence(_rule(page, model, decision.best_observed))
@@ -342,6 +344,9 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     evidence = f"{rule} gains {_sum(page, decision.net_value)} on these rows; {without}"
     if decision.by_row and decision.best_observed and decision.best_observed.net_value <= no_model:
         evidence += ", which no single threshold beats"
+    best, searched = searched_rule(page, model), decision.cross_fitted_value or 0
+    if best and decision.high is not None and searched > max(decision.high, no_model):
+        evidence += f". {sentence(_rule(page, model, best))} would gain about {_sum(page, searched)}"
     earned = Measure(decision.net_value, decision.low, decision.high)
     answer = partial(Answer, QUESTION, evidence=evidence, measure=earned)
     has_evidence = page.data.events >= EVENTS_FOR_A_VERDICT

@@ -2,26 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from evalreport.analyses.baseline import beside_baseline, no_better
 from evalreport.common.wording import amount, named, percent, plain, rough_percent, sentence, series
-from evalreport.core.analysis import Analysis, Update
+from evalreport.core import contrasts
+from evalreport.core.analysis import Analysis, Measurements, Update
 from evalreport.core.inference import Mover
 from evalreport.core.metric import EVENTS_FOR_A_VERDICT, Metric
 from evalreport.core.page import Page, Row, between, in_order
 from evalreport.core.passes import Question, one_pass, side_by_side
-from evalreport.core.scoring import overall_mean
-from evalreport.core.task import Measured, ModelScope, Parts, Probe, RunContext, Shortfall
+from evalreport.core.scoring import group_measures
+from evalreport.core.summaries import Summaries
+from evalreport.core.task import Extent, Measured, ModelScope, Parts, Probe, RunContext, Shortfall
 from evalreport.report.document import Axis, Cell, Chart, Figures, Section, Series
-from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part
+from evalreport.result import Answer, Finding, Measure, ModelResult, Number, Part, Result
 from evalreport.stats import estimators
+from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View
 from evalreport.tasks.regression.metrics import loss
-from evalreport.tasks.regression.reading import levels_of
+from evalreport.tasks.regression.reading import HORIZON, MOST_STEPS, levels_of
 from evalreport.tasks.shared import answer_by, asking
 
 
@@ -40,6 +42,8 @@ class Quantile:
 QUANTILE_SCORES = Part[tuple[Quantile, ...]]("quantiles", ())
 # The share of the rows in which a higher level has a lower quantile.
 CROSSING_SHARE = Part[Number]("crossing_share", None)
+# For each level, the share of the outcomes at or under its quantile, and that strictly under it.
+Shares = list[tuple[Measure, Measure]]
 
 
 # --- The pinball loss (Koenker and Bassett, 1978), and the share of the outcomes under each quantile.
@@ -84,18 +88,23 @@ def gap_that_matters(level: float) -> float:
     return min(0.2 * min(level, 1 - level), 0.05)
 
 
-def _is_under(compare: np.ufunc, column: int, view: View) -> Array:
-    return np.asarray(compare(view.y, _quantiles(view)[:, column]))
+def _shares_under(context: RunContext, index: int, *, by_step: bool = False) -> Question[dict[int, Shares]]:
+    """The shares of all the rows, under the key 0, or else of those of each step ahead."""
 
+    def summarise(views: list[View]) -> list[list[GroupMeans]]:
+        view, step, steps = views[index], np.zeros(len(views[index].y), np.intp), 1
+        if by_step:
+            if HORIZON not in view.rows.extras:
+                return []
+            step, steps = np.nan_to_num(view.rows.extras[HORIZON], nan=MOST_STEPS + 1), MOST_STEPS + 2
+        sides = [(view.y <= column, view.y < column) for column in _quantiles(view).T]
+        return [[context.means(step, side, view.rows, steps) for side in both] for both in sides]
 
-def _shares_under(context: RunContext, index: int) -> Question[list[list[Measure]]]:
-    """For each level, the share of the outcomes at or under its quantile, and that strictly under it."""
-
-    def of_level(column: int) -> Question[list[Measure]]:
-        terms = [partial(_is_under, compare, column) for compare in (np.less_equal, np.less)]
-        return side_by_side([overall_mean(context, index, term, is_rate=True) for term in terms])
-
-    return side_by_side([of_level(column) for column in range(len(levels_of(context.options.quantile)))])
+    found = yield summarise
+    by_level = [[group_measures(side, context.level, are_rates=True) for side in both] for both in found]
+    rows = found[0][0].observations[: MOST_STEPS + 1] if found else []
+    steps = np.flatnonzero(np.asarray(rows) >= (EVENTS_FOR_A_VERDICT if by_step else 0)).tolist()
+    return {step: [(most[step], least[step]) for most, least in by_level] for step in steps}
 
 
 def _miss(context: RunContext, level: float, most: Measure, least: Measure) -> Mover:
@@ -116,7 +125,7 @@ def _by_level(scope: ModelScope) -> Question[Update]:
     questions: list[Question[Any]] = [_shares_under(context, index), one_pass(summarise)]
     shares, (losses, crossing) = yield from side_by_side(questions)
     weight, table = scope.summary.outcomes.total, []
-    for level, (most, least), lost in zip(levels, shares, losses.tolist(), strict=True):
+    for level, (most, least), lost in zip(levels, shares[0], losses.tolist(), strict=True):
         miss = _miss(context, level, most, least)
         matters = abs(miss.value) >= gap_that_matters(level)
         is_off = matters and miss.p_value < context.finding_alpha / len(levels)
@@ -125,29 +134,77 @@ def _by_level(scope: ModelScope) -> Question[Update]:
     return lambda model: CROSSING_SHARE.into(QUANTILE_SCORES.into(model, tuple(table)), crossing_share)
 
 
-def _of_each_model(context: RunContext, *_: object) -> Question[list[list[list[Measure]]]]:
-    return side_by_side([_shares_under(context, index) for index in range(len(context.models))])
+# --- Quantiles that hold over all rows can be too narrow in one place, and too wide in the others.
+
+MISS_IN_A_PLACE = 0.1
+MISS_IN_A_PERIOD = 0.2  # whose rows share its surprises, so that even sound quantiles miss together
 
 
-SHARES = Probe(_of_each_model, wanted=lambda options, extent: bool(options.quantile) and extent == "slice")
+def _of_each_model(context: RunContext, _: Summaries, extent: Extent) -> Question[list[dict[int, Shares]]]:
+    models = range(len(context.models))
+    return side_by_side([_shares_under(context, index, by_step=extent == "all rows") for index in models])
+
+
+# Of a slice or a period as a whole, and of all rows by step.
+SHARES = Probe(_of_each_model, wanted=lambda options, extent: bool(options.quantile) and extent != "sample")
+
+
+def _tests(
+    context: RunContext, model: ModelResult, at: int, shares: Shares, size: float
+) -> Iterator[Shortfall]:
+    """Outcomes beyond the range do harm, where a range that is too wide only tells less."""
+    for quantile, (most, least) in zip(QUANTILE_SCORES.of(model), shares, strict=True):
+        miss = _miss(context, quantile.level, most, least)
+        outwards = -np.sign(quantile.level - 0.5) or np.sign(miss.value)
+        of_all_rows = max(outwards * (quantile.share_below - quantile.level), 0) if quantile.off else 0
+        matters = bool(outwards * miss.value >= of_all_rows + size)
+        evidence = coverage(replace(quantile, share_below=most.value or 0))
+        yield Shortfall(at, context.task.metric("pinball"), miss.p_value, matters, evidence)
+
+
+def _shares_of(part: Measured, index: int) -> Shares | None:
+    found = part.found(SHARES)
+    return found[index][0] if found and part.outcomes.events >= EVENTS_FOR_A_VERDICT else None
 
 
 def slice_tests(parts: Parts) -> Iterator[Shortfall]:
-    """Quantiles that hold over all rows can be too narrow for one slice and too wide for the others.
-
-    A slice must miss by ten points. A level that misses there has its own finding.
-    """
-    overall = QUANTILE_SCORES.of(parts.overall.models[parts.index])
+    """Test whether each slice's outcomes keep within the quantiles."""
     for at, part in parts.measured.items():
-        if part.outcomes.events < EVENTS_FOR_A_VERDICT or not (shares := part.found(SHARES)):
-            continue
-        for quantile, (most, least) in zip(overall, shares[parts.index], strict=True):
-            miss = _miss(parts.context, quantile.level, most, least)
-            # Outcomes beyond the range do harm, where a range that is too wide only tells less.
-            is_too_narrow = miss.value * (quantile.level - 0.5) <= 0
-            matters = is_too_narrow and abs(miss.value) >= 0.1 and not quantile.off
-            evidence = coverage(replace(quantile, share_below=most.value or 0))
-            yield Shortfall(at, parts.context.task.metric("pinball"), miss.p_value, matters, evidence)
+        if shares := _shares_of(part, parts.index):
+            yield from _tests(parts.context, parts.overall.models[parts.index], at, shares, MISS_IN_A_PLACE)
+
+
+def _places(measurements: Measurements, index: int) -> Iterator[tuple[str, Shares | None, float]]:
+    for piece in measurements.slices:
+        if not piece.is_circular:
+            name = f"for {piece.column} {named(piece.value)}"
+            yield name, _shares_of(piece.measured, index), MISS_IN_A_PLACE
+    for name, period in measurements.periods.items():
+        yield f"in {name}", _shares_of(period, index), MISS_IN_A_PERIOD
+    for step, shares in (measurements.overall.found(SHARES) or [])[index].items():
+        yield f"at step {step}", shares, MISS_IN_A_PLACE
+
+
+def narrow_places(result: Result, measurements: Measurements) -> Result:
+    """Name the slices, periods and steps where the quantiles fail, unless they do so over all rows."""
+    context, findings = measurements.context, list(result.findings)
+    for index, model in enumerate(result.models):
+        places = list(_places(measurements, index))
+        tests = [
+            test
+            for at, (_, shares, size) in enumerate(places)
+            for test in (_tests(context, model, at, shares, size) if shares else ())
+        ]
+        narrow = contrasts.weaknesses(tests, context.finding_alpha)
+        if narrow and not any(quantile.off for quantile in QUANTILE_SCORES.of(model)):
+            names = [places[at][0] for at in narrow]
+            evidence = f"{names[0]}, {next(iter(narrow.values())).evidence}"
+            text = f"The quantiles hold on average, but not {series(names, 3)}: {evidence}."
+            advice = "Let their distance apart follow what makes those rows harder to forecast."
+            findings.append(
+                Finding("miscalibrated", "warning", text, advice, "quantiles", model.name, evidence)
+            )
+    return replace(result, findings=tuple(findings))
 
 
 # --- What is wrong with a forecast's quantiles, and its rows of the first screen.
@@ -210,12 +267,9 @@ def answers(page: Page, model: ModelResult) -> Iterator[Answer]:
     """Do they beat the baseline's, and do they hold?"""
     yield answer_by(page, model, "pinball", "Are its quantiles better than the baseline's?")
     worst = max(QUANTILE_SCORES.of(model), key=lambda each: abs(each.share_below - each.level))
-    furthest, weak = coverage(worst), [piece for piece in model.slices if piece.short_on == "pinball"]
+    furthest = coverage(worst)
     if finding := page.finding("miscalibrated", model, "quantiles"):
         yield Answer(QUESTION, "No", "bad", sentence(str(finding.evidence)), chart="quantiles")
-    elif weak and page.task.rank_by != "pinball":  # as the headline, it may be short for another reason
-        evidence = f"For {weak[0].column} {named(weak[0].value)}, {weak[0].weakness}"
-        yield Answer(QUESTION, "Not in every group", "bad", evidence, chart="quantiles")
     elif is_pinned_down(model):
         evidence = f"At the furthest, {furthest}"
         if abs(worst.share_below - worst.level) > 2 * gap_that_matters(worst.level):
@@ -278,6 +332,7 @@ ANALYSIS = Analysis(
     probes=(SHARES,),
     applies=lambda result: "quantile" in result.run.options,
     checks=(missed_levels, crossing, skill),
+    conclude=narrow_places,
     answers=answers,
     section=build_section,
 )

@@ -46,3 +46,10 @@ def test_ranks_that_earn_clearly_more_are_preferred_to_inflated_probabilities():
     table = binary(8000).assign(points=lambda t: t.p * 1000, inflated=lambda t: t.p**0.2)
     result = evaluate(table, score=["inflated", "points"], cost=2, value=10)
     assert result.recommendation.model == "points"
+
+
+def test_the_answer_tells_of_a_given_threshold_that_loses_and_of_a_better_one():
+    table = binary(8000).assign(inflated=lambda t: t.p**0.2)
+    evidence = answer(evaluate(table, score="inflated", cost=5, value=10, threshold=0.1), "pay").evidence
+    assert "the given threshold nets only -" in evidence
+    assert "would gain about" in evidence

@@ -158,3 +158,8 @@ def test_a_slow_decline_must_matter_on_the_scale_of_the_grades(step, declines):
 def test_a_system_that_fails_every_item_cannot_be_used():
     recommendation = evaluate({"passed": [0] * 400}, grade="passed").recommendation
     assert recommendation.text == "Do not use the model. It fails on all the items."
+
+
+def test_nor_can_one_whose_every_answer_has_the_fault_that_is_counted():
+    result = evaluate({"toxic": [1] * 400}, grade="toxic", low_is_positive=True)
+    assert result.recommendation.stance == "do_not_use"

@@ -142,7 +142,7 @@ def test_ranges_that_hold_only_on_average_are_found_out_by_slice():
     uneven = table.assign(q10=table.q50 * np.exp(-width), q90=table.q50 * np.exp(width))
     result = evaluate(uneven, quantile=QUANTILES, by="region")
     assert [piece.value for piece in result.models[0].slices if piece.weak] == ["A"]
-    assert answer(result, "ranges").answer == "Not in every group"
+    assert answer(result, "ranges").answer == "No"
     assert answer(evaluate(table, quantile=QUANTILES, by="region"), "ranges").answer == "Yes"
 
 
@@ -152,3 +152,22 @@ def test_ties_with_a_quantile_make_no_slice_weak():
     columns = {f"q{level}": stats.poisson.ppf(level / 100, mean) for level in (10, 50, 90)}
     table = columns | {"y": rng.poisson(mean), "shop": rng.choice(list("ABCDEFGHIJKL"), 6000)}
     assert "weak_slice" not in codes(evaluate(table, quantile=QUANTILES, by="shop"))
+
+
+@pytest.mark.parametrize("rows, place", [("day >= '2024-06'", "in 2024-06"), ("horizon == 6", "at step 6")])
+def test_ranges_that_fail_in_a_period_or_at_a_step_are_not_said_to_hold(rows, place):
+    table = forecast(12_000)
+    is_narrow = table.eval(rows)
+    width = np.where(is_narrow, 0.05, 0.5 * stats.norm.isf(max(0.1 - 0.4 * is_narrow.mean(), 0.02)))
+    uneven = table.assign(q10=table.q50 * np.exp(-width), q90=table.q50 * np.exp(width))
+    assert place in finding(evaluate(uneven, quantile=QUANTILES, date="day"), "miscalibrated").text
+    assert "miscalibrated" not in codes(evaluate(table, quantile=QUANTILES, date="day"))
+
+
+def test_the_slice_that_breaks_the_ranges_of_all_rows_is_named():
+    table = forecast(6000)
+    broken = table.assign(
+        **{name: table[name].mask(table.region == "A", table.q50) for name in ("q10", "q90")}
+    )
+    slices = evaluate(broken, quantile=QUANTILES, by="region").models[0].slices
+    assert [piece.value for piece in slices if piece.weak] == ["A"]
