@@ -93,13 +93,14 @@ def _least(models: Sequence[ModelResult], key: Callable[[ModelResult], Any]) -> 
 
 
 def _is_one_of_a_pair(page: Page, model: ModelResult, equals: list[ModelResult]) -> bool:
-    """Whether there are just two models, which are equally good and have the same faults and limits."""
+    """Whether there are just two models, which are equally good and have the same faults."""
     return bool(equals) and len(page.result.models) == 2 and _faults(page, equals[0]) == _faults(page, model)
 
 
-def _faults(page: Page, model: ModelResult) -> set[str]:
-    codes = {found.code for concern in concerns_of(page, model) for found in concern.findings}
-    return codes | set(limits_of(page, model))
+def _faults(page: Page, model: ModelResult) -> set[object]:
+    """The kinds of its faults, and the slices in which it is weak."""
+    codes = (found.code for concern in concerns_of(page, model) for found in concern.findings)
+    return {*codes, *((piece.column, piece.value) for piece in model.slices if piece.weak)}
 
 
 def _merged(limits: list[str]) -> list[str]:

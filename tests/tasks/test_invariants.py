@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from evalreport import Report, evaluate
+from evalreport import InputError, Report, evaluate
 from evalreport.review.registry import task_of
 from evalreport.tasks import TASKS
 from tests.support import assert_close, values
@@ -54,8 +54,17 @@ def cases(draw):
     return pd.DataFrame(table | sides), OPTIONS[task]
 
 
+def reviewed(table, **options):
+    """A drawn row may happen to be the sum of the others, and that table is rightly refused."""
+    try:
+        return evaluate(table, **options)
+    except InputError as error:
+        assume("is the sum of the other rows" not in str(error))
+        raise
+
+
 def measures(table, **options):
-    found = evaluate(table, **options).to_dict()["models"][0]["metrics"]
+    found = reviewed(table, **options).to_dict()["models"][0]["metrics"]
     # With probabilities of exactly 0 or 1 a logistic fit is flat, so its last digits are free.
     is_flat = "p" in table and (table.p - 0.5).abs().max() > 0.4999
     return {key: measure for key, measure in found.items() if not (is_flat and key in FITTED)}
@@ -67,7 +76,7 @@ def repeated(table):
 
 def assert_in_range(case, more):
     table, options = case
-    result = evaluate(table, **options, **more)
+    result = reviewed(table, **options, **more)
     json.dumps(result.to_dict(), allow_nan=False)
     model = result.models[0]
     task = task_of(result)
@@ -180,7 +189,7 @@ def test_the_spelling_of_labels_changes_nothing(no, yes, rows):
 def test_every_result_renders_without_a_stray_none_or_nan(tmp_path, case, more):
     table, options = case
     costs = {"cost": 1, "value": 4} if options["task"] == "binary" else {}
-    report = Report(evaluate(table, **options, **more, **costs))
+    report = Report(reviewed(table, **options, **more, **costs))
     report.save("r.html", "r.md", "r.pdf")
     page = (tmp_path / "r.html").read_text("utf-8")
     assert not [stray for stray in (" None.", " None ", ">nan", " nan", " inf ") if stray in page]
@@ -216,7 +225,7 @@ def perfect_and_random(task, rng, rows=1500):
 @pytest.mark.parametrize("task", [*(task.name for task in TASKS), "forecast"])
 def test_a_perfect_model_beats_every_baseline_and_a_random_one_fails_against_it(task):
     table, options = perfect_and_random(task, np.random.default_rng(0))
-    result = evaluate(table, **options)
+    result = reviewed(table, **options)
     perfect, random = (model.metrics for model in result.models)
     directed = [
         metric for metric in task_of(result).metrics if metric.sign and perfect[metric.key].value is not None
@@ -227,8 +236,8 @@ def test_a_perfect_model_beats_every_baseline_and_a_random_one_fails_against_it(
     assert [key for key in judged if perfect[key].verdict != "better"] == []
     assert [key for key in task_of(result).headlines if random[key].verdict == "better"] == []
     rules = [f"random: {metric.key} not worse than perfect" for metric in directed]
-    assert [gate.rule for gate in evaluate(table, **options, gate=rules).gates if gate.status != "fail"] == []
-    evaluate(table, **options, output="perfect.json")
+    assert [gate.rule for gate in reviewed(table, **options, gate=rules).gates if gate.status != "fail"] == []
+    reviewed(table, **options, output="perfect.json")
     swapped = table | {"perfect": table["random"], "random": table["perfect"]}
     rules = [f"perfect: {metric.key} not worse than previous" for metric in directed]
     later = evaluate(swapped, **options, gate=rules, previous="perfect.json", allow="possible_leak")
