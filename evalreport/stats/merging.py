@@ -70,7 +70,9 @@ def in_processes(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     from loky import ProcessPoolExecutor
 
     # A daemon, such as a task queue's worker, may start no process, and AWS Lambda has no locks for them.
-    if WORKERS == 1 or current_process().daemon or "AWS_LAMBDA_FUNCTION_NAME" in os.environ:
+    # Windows is tested only under Wine, where every pool of processes hangs.
+    may_start = not (current_process().daemon or "AWS_LAMBDA_FUNCTION_NAME" in os.environ or os.name == "nt")
+    if WORKERS == 1 or not may_start:
         yield from map(work, items)
         return
     # Without a safe path, each process would run a random.py that lay in the working folder.
