@@ -19,6 +19,7 @@ from tests.support import (
     codes,
     finding,
     first_screen,
+    forecast,
     graded,
     multiclass,
     multilabel,
@@ -574,7 +575,8 @@ def test_an_outcome_that_is_now_spelled_true_keeps_its_history():
 
 
 @pytest.mark.parametrize(
-    "factor, faults", [(0, ["scale_changed"]), (1000, ["scale_changed"]), (1, []), (2.3, [])]
+    "factor, faults",
+    [(0, ["scale_changed"]), (0.1, ["scale_changed"]), (1000, ["scale_changed"]), (1, []), (2.3, [])],
 )
 def test_a_baseline_that_broke_lets_no_model_pass(factor, faults):
     def sales(seed):
@@ -634,3 +636,26 @@ def test_a_file_whose_slices_were_mended_is_not_the_one_that_failed():
         table.assign(region=regions).to_csv("p.csv", index=False)
         result = evaluate("p.csv", gate="rows > 50 in every region", **options)
     assert "failed_before" not in codes(result)
+
+
+def test_one_huge_outcome_is_no_fault_of_the_baseline():
+    options = {"label": "y", "prediction": "q50", "baseline": "simple", "history": "h"}
+    evaluate(forecast(), **options)
+    table = forecast(seed=1)
+    table.loc[0, "y"] = 1e5
+    assert not failed(evaluate(table, **options, task="regression"))
+
+
+def test_the_week_after_a_monthly_peak_has_not_dried_up():
+    days = pd.date_range("2026-01-01", "2026-04-09").strftime("%Y-%m-%d")
+    days = days.repeat(np.where(days.str.endswith("-01"), 600, 20))
+    table = binary(len(days)).assign(day=days)
+    for as_of in ("2026-04-07", "2026-04-08", "2026-04-09"):
+        assert not failed(evaluate(table, score="p", date="day", history="h", as_of=as_of))
+
+
+def test_a_pinned_run_without_outcomes_has_no_volume_to_compare():
+    options = {"score": "p", "date": "day", "reference": month(1), "mature_after": "60d"}
+    evaluate(month(2), as_of="2026-02-28", output="pending.json", **options)
+    result = evaluate(month(2), as_of="2026-06-30", previous="pending.json", **options)
+    assert status(result, "volume_dropped") == "skipped"

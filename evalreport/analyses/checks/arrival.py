@@ -9,7 +9,7 @@
   has also dropped if a slice that should have had 30 rows has under 1% of them, and no new value has taken
   its place. So too for classes or tags that had a twentieth of the rows between them. In a table that keeps
   its older rows, it has dropped if the days since the last sound run, or the last seven, have under a third
-  of the rows, pending ones included, that about as many days before them have.
+  of the rows, pending ones included, of the quietest of the like stretches before them.
 - The input is stale if it has an earlier run's rows in any order, or no newer date than a sound run. A cohort
   with more outcomes than before needs no newer date. It is also stale if its ids have the very scores of the
   run before, though a table that only grows is sound. And it is stale if its newest row is over two periods
@@ -33,6 +33,7 @@ from evalreport.reading.dates import before
 from evalreport.reading.slicing import Slicer
 from evalreport.reading.values import EPOCH
 from evalreport.result import Finding, Result, Slice, allowed, failed_checks, fault
+from evalreport.stats.rows import Array
 
 TRACE = 0.01  # the share of the rows that may be missing
 LEAST_VOLUME = 2 / 3
@@ -158,7 +159,7 @@ def _runs_of_its_kind(case: Case) -> list[Result]:
     """The last two sound runs with outcomes, or without if this one has none. The reference comes last."""
     has_outcomes, reference = bool(case.result.data.rows), case.reference
     if has_outcomes and reference.role == "pinned":
-        return list(filter(None, [reference.run]))
+        return [reference.run] if reference.run and reference.run.data.rows else []
     runs = [entry.run for entry in reference.timeline.before if not failed_checks(entry.run)]
     runs = [run for run in runs if bool(run.data.rows) == has_outcomes and run is not reference.run]
     if has_outcomes:
@@ -186,17 +187,31 @@ def _dried_up(case: Case, then: Result) -> Finding | None:
         return None
     # A feed that has died leaves no late date, so the time between the two runs counts too.
     elapsed = _day_number(dates[0]) - _day_number(dates[1]) if dates[0] and dates[1] else 0
-    span = int(max(days[-1] - old[-1], elapsed, DAYS_TO_MISS_NEW_ROWS))
-    start = max(days[-1], old[-1] + elapsed) - span
-    reach = span - span // 10  # months differ in length, and one of them must not take in two snapshots
-    new, usual = rows[days > start].sum(), rows[(days <= start) & (days > start - reach)].sum()
-    if usual < ROWS_TO_MISS_A_SLICE or new >= LEAST_NEW_VOLUME * usual:
+    gap = int(max(days[-1] - old[-1], elapsed))
+    span = max(gap, DAYS_TO_MISS_NEW_ROWS)
+    start = int(old[-1]) + gap - span
+    new, usual = rows[days > start].sum(), _quietest(days, rows, start, span)
+    # Rows that come late fill earlier days, and are new all the same.
+    gained = (_arrived(case.result) - _arrived(then)) * span / gap
+    if usual < ROWS_TO_MISS_A_SLICE or max(new, gained) >= LEAST_NEW_VOLUME * usual:
         return None
     text = (
-        f"The {span:,} days after {EPOCH + dt.timedelta(int(start))} have "
-        f"{case.task.words.counted(new)}, where the {reach:,} days before them have {count(usual)}."
+        f"The {span:,} days after {EPOCH + dt.timedelta(start)} have {case.task.words.counted(new)}, "
+        f"where at least {count(usual)} are usual."
     )
     return fault("volume_dropped", text, _IF_FEWER)
+
+
+def _quietest(days: Array, rows: Array, end: int, span: int) -> float:
+    """The fewest rows in the stretches of this length that lead up to a day, which may include a peak.
+
+    They go back two stretches or five weeks, as far as the table does. A short one alone shows no habit.
+    """
+    ends = range(end, end - max(2 * span, 35), -span)
+    counts = [
+        rows[(days > last - span) & (days <= last)].sum() for last in ends if last - days[0] > 0.8 * span
+    ]
+    return float(min(counts)) if len(counts) > 1 or (counts and span >= 28) else 0.0
 
 
 def _day_number(date: str) -> int:
@@ -280,7 +295,7 @@ def stale_input(case: Case) -> Iterator[Finding | str]:
     runs = [run for run in (past.pinned, *past.runs.values()) if run and run.task == now.task]
     if not (date := as_of(now)):
         # Leaving the date out must not clear the rows that the last run found stale.
-        of_this_file = [run for run in runs[-1:] if now.data.sha256 and run.data.sha256 == now.data.sha256]
+        of_this_file = [run for run in runs[-1:] if _has_the_file_and_size_of(now, run)]
         failures = (check for run in of_this_file for check in failed_checks(run))
         if stale := next((check for check in failures if check.code == "stale_input"), None):
             yield fault("stale_input", stale.reason, _ADVICE)
@@ -339,6 +354,10 @@ def _is_the_file_of(now: Result, then: Result) -> bool:
     """A backfill takes other rows from one file, by --where or by their dates."""
     ours, theirs = ((run.data.sha256, run.run.options.get("where")) for run in (now, then))
     return bool(now.data.sha256) and ours == theirs and then.data.newest in (None, now.data.newest)
+
+
+def _has_the_file_and_size_of(now: Result, then: Result) -> bool:
+    return bool(now.data.sha256) and (now.data.sha256, _arrived(now)) == (then.data.sha256, _arrived(then))
 
 
 def _figures(result: Result) -> dict[tuple[int, str, str], float]:

@@ -3,7 +3,7 @@
 - The scale has changed if the outcome's mean size or base rate is five times the reference's or a fifth of
   it, and is shown to be twice or half. It has also changed if grades run to another top, if scores are no
   longer probabilities, or if probabilities have moved fivefold away from the outcomes. So too if a baseline's
-    column has come to err just as zeros would, or four times as much.
+    column has come to err about as much as zeros would, or four times as much.
 - Scores are flat in a period or slice with ten events if no skill is shown there, and the spread of the
   log-odds is under a tenth of that elsewhere. For amounts it must also be small beside the outcomes' spread
   there. The grades of a rating scale are exempt.

@@ -99,21 +99,19 @@ def _baseline_broke(now: Result, then: Result) -> str | None:
     column = now.run.options.get("baseline")
     if not isinstance(column, str) or column != then.run.options.get("baseline"):
         return None
-    new, old = _baseline_over_zeros(now), _baseline_over_zeros(then)
-    if new is None or old is None:
+    mae, earlier = (run.models[0].metrics["mae"] for run in (now, then))
+    if not (mae.baseline and mae.hindsight_baseline and earlier.baseline and earlier.hindsight_baseline):
         return None
-    # Among sparse outcomes a sound baseline errs about as much as zeros do, but never exactly as much.
-    has_vanished = (abs(new - 1) < 0.02 and old < 0.8) or (math.isclose(new, 1) and not math.isclose(old, 1))
-    if has_vanished or new > 4 * max(old, 1):
-        return f"the baseline {named(column)} is now {'next to 0' if has_vanished else 'far larger'}"
-    return None
-
-
-def _baseline_over_zeros(run: Result) -> float | None:
-    """The baseline's RMSE, as a multiple of that of predicting 0 for every row."""
-    error = run.models[0].metrics["rmse"].baseline
-    of_zeros = math.hypot(run.data.outcome.value or 0, run.data.outcome_sd or 0)
-    return error / of_zeros if error and of_zeros else None
+    # Each error is taken as a multiple of about that of predicting 0 for every row.
+    new = mae.baseline / max(abs(now.data.outcome.value or 0), mae.hindsight_baseline)
+    old = earlier.baseline / max(abs(then.data.outcome.value or 0), earlier.hindsight_baseline)
+    is_all_zeros = math.isclose(new, 1) and not math.isclose(old, 1)
+    # One huge outcome brings it near 1 too, but then a constant errs as much.
+    is_next_to_zeros = max(0.75, 2 * old) < new < 1.05 and mae.baseline > 1.2 * mae.hindsight_baseline
+    if not (is_all_zeros or is_next_to_zeros or new > 4 * max(old, 1)):
+        return None
+    went = f"went from {amount(earlier.baseline)} to {amount(mae.baseline)}"
+    return f"the MAE of the baseline {named(column)} {went}"
 
 
 TASK = ReviewedTask(
