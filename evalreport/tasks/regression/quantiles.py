@@ -136,8 +136,7 @@ def _by_level(scope: ModelScope) -> Question[Update]:
 
 # --- Quantiles that hold over all rows can be too narrow in one place, and too wide in the others.
 
-MISS_IN_A_PLACE = 0.1
-MISS_IN_A_PERIOD = 0.2  # whose rows share its surprises, so that even sound quantiles miss together
+MISS_IN_A_PLACE = 0.2  # of its outcomes
 
 
 def _of_each_model(context: RunContext, _: Summaries, extent: Extent) -> Question[list[dict[int, Shares]]]:
@@ -149,17 +148,25 @@ def _of_each_model(context: RunContext, _: Summaries, extent: Extent) -> Questio
 SHARES = Probe(_of_each_model, wanted=lambda options, extent: bool(options.quantile) and extent != "sample")
 
 
-def _tests(
-    context: RunContext, model: ModelResult, at: int, shares: Shares, size: float
-) -> Iterator[Shortfall]:
-    """Outcomes beyond the range do harm, where a range that is too wide only tells less."""
-    for quantile, (most, least) in zip(QUANTILE_SCORES.of(model), shares, strict=True):
+def _tests(context: RunContext, model: ModelResult, at: int, shares: Shares) -> Iterator[Shortfall]:
+    """Test the share of the outcomes beyond the outermost quantiles, less any excess that all rows have.
+
+    The two tails count together. A surprise that a period's rows share fills one and empties the other,
+    and does so under sound quantiles too.
+    """
+    both = list(zip(QUANTILE_SCORES.of(model), shares, strict=True))
+    tails = [end for end in both[:1] if end[0].level < 0.5] + [end for end in both[-1:] if end[0].level > 0.5]
+    excess, sentences = Mover(0), []
+    for quantile, (most, least) in tails:
         miss = _miss(context, quantile.level, most, least)
-        outwards = -np.sign(quantile.level - 0.5) or np.sign(miss.value)
-        of_all_rows = max(outwards * (quantile.share_below - quantile.level), 0) if quantile.off else 0
-        matters = bool(outwards * miss.value >= of_all_rows + size)
-        evidence = coverage(replace(quantile, share_below=most.value or 0))
-        yield Shortfall(at, context.task.metric("pinball"), miss.p_value, matters, evidence)
+        of_all_rows = quantile.share_below - quantile.level if quantile.off else 0
+        if quantile.level > 0.5:
+            miss, of_all_rows = -miss, -of_all_rows
+        excess -= Mover(max(of_all_rows, 0)) - miss
+        sentences.append(coverage(replace(quantile, share_below=most.value or 0)))
+    if tails:
+        metric, matters = context.task.metric("pinball"), excess.value >= MISS_IN_A_PLACE
+        yield Shortfall(at, metric, excess.p_value, matters, series(sentences))
 
 
 def _shares_of(part: Measured, index: int) -> Shares | None:
@@ -171,39 +178,37 @@ def slice_tests(parts: Parts) -> Iterator[Shortfall]:
     """Test whether each slice's outcomes keep within the quantiles."""
     for at, part in parts.measured.items():
         if shares := _shares_of(part, parts.index):
-            yield from _tests(parts.context, parts.overall.models[parts.index], at, shares, MISS_IN_A_PLACE)
+            yield from _tests(parts.context, parts.overall.models[parts.index], at, shares)
 
 
-def _places(measurements: Measurements, index: int) -> Iterator[tuple[str, Shares | None, float]]:
+def _places(measurements: Measurements, index: int) -> Iterator[tuple[str, Shares | None]]:
     for piece in measurements.slices:
         if not piece.is_circular:
-            name = f"for {piece.column} {named(piece.value)}"
-            yield name, _shares_of(piece.measured, index), MISS_IN_A_PLACE
+            yield f"for {piece.column} {named(piece.value)}", _shares_of(piece.measured, index)
     for name, period in measurements.periods.items():
-        yield f"in {name}", _shares_of(period, index), MISS_IN_A_PERIOD
+        yield f"in {name}", _shares_of(period, index)
     for step, shares in (measurements.overall.found(SHARES) or [])[index].items():
-        yield f"at step {step}", shares, MISS_IN_A_PLACE
+        yield f"at step {step}", shares
 
 
 def narrow_places(result: Result, measurements: Measurements) -> Result:
-    """Name the slices, periods and steps where the quantiles fail, unless they do so over all rows."""
+    """Name the slices, periods and steps in which far too many outcomes fall outside the range."""
     context, findings = measurements.context, list(result.findings)
     for index, model in enumerate(result.models):
-        places = list(_places(measurements, index))
-        tests = [
-            test
-            for at, (_, shares, size) in enumerate(places)
-            for test in (_tests(context, model, at, shares, size) if shares else ())
-        ]
-        narrow = contrasts.weaknesses(tests, context.finding_alpha)
-        if narrow and not any(quantile.off for quantile in QUANTILE_SCORES.of(model)):
+        places = [(name, shares) for name, shares in _places(measurements, index) if shares]
+        tests = [test for at, (_, own) in enumerate(places) for test in _tests(context, model, at, own)]
+        if narrow := contrasts.weaknesses(tests, context.finding_alpha):
             names = [places[at][0] for at in narrow]
             evidence = f"{names[0]}, {next(iter(narrow.values())).evidence}"
-            text = f"The quantiles hold on average, but not {series(names, 3)}: {evidence}."
-            advice = "Let their distance apart follow what makes those rows harder to forecast."
-            findings.append(
-                Finding("miscalibrated", "warning", text, advice, "quantiles", model.name, evidence)
-            )
+            text = f"Far too many outcomes fall outside the range {series(names, 3)}. {sentence(evidence)}."
+            advice = "Let its width follow what makes those rows harder to forecast."
+            found = Finding("miscalibrated", "warning", text, advice, "quantiles", model.name, evidence)
+            # Advice to narrow the range everywhere would make those places worse.
+            kind = (found.code, found.section, found.model)
+            findings = [
+                replace(f, next_step=advice) if (f.code, f.section, f.model) == kind else f for f in findings
+            ]
+            findings.append(found)
     return replace(result, findings=tuple(findings))
 
 

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -171,3 +173,14 @@ def test_the_slice_that_breaks_the_ranges_of_all_rows_is_named():
     )
     slices = evaluate(broken, quantile=QUANTILES, by="region").models[0].slices
     assert [piece.value for piece in slices if piece.weak] == ["A"]
+
+
+def test_a_surprise_that_a_week_shares_does_not_condemn_true_quantiles():
+    rng = np.random.default_rng(0)
+    week = rng.integers(0, 40, 12_000)
+    y = 100 + math.sqrt(0.1) * rng.normal(size=40)[week] + math.sqrt(0.9) * rng.normal(size=len(week))
+    mean = rng.normal(0, 3, len(week))
+    table = {f"q{level}": mean + 100 + stats.norm.ppf(level / 100) for level in (10, 50, 90)}
+    table |= {"y": mean + y, "day": np.datetime64("2024-01-01") + 7 * week}
+    result = evaluate(table, quantile=QUANTILES, date="day", period="week")
+    assert not [found for found in result.findings if "outside the range" in found.text]
