@@ -331,7 +331,8 @@ def count_unscored(joined: JoinedSource, joiner: Joiner, options: Options) -> in
 def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) -> Iterator[Filter]:
     """An outcome is due if it is filled, passes --where, and is dated among those that have a prediction.
 
-    Those of an earlier split are not due if the model has scored none of it.
+    Those of an earlier split are not due if the model has scored none of it, or if it is the training split,
+    of which a sample will do.
     """
     source = outcomes.table.source
     assert joined.outcome
@@ -343,7 +344,8 @@ def _rules_for_due_rows(joined: JoinedSource, outcomes: Side, options: Options) 
     if options.split and (split := names.lookup(options.split, source.columns)):
         stages = {text: stage_of(text) for text in Survey(source).profile(split).counts or ()}
         last = max(filter(None, stages.values()), default=0)
-        scored = set(map(stage_of, Survey(joined).profile(names.owned(split, joins.OUTCOMES)).counts or ()))
+        own = split if split in joined.ids else names.owned(split, joins.OUTCOMES)
+        scored = set(map(stage_of, Survey(joined).profile(own).counts or ())) - {Stage.TRAINING}
         left_alone = {stage for stage in Stage if stage < last} - scored
         if spellings := [text for text, stage in stages.items() if stage in left_alone]:
             yield Filter(split, filters.one_of(spellings), is_negated=True)

@@ -60,8 +60,7 @@ class Watch:
 
     def _after_cell(self, outcome: Any) -> None:
         error = outcome.error_before_exec or outcome.error_in_exec
-        is_clean_exit = isinstance(error, SystemExit) and not error.code  # papermill allows this one
-        if error is not None and not is_clean_exit and not isinstance(error, GateError):
+        if error is not None and not _is_clean_exit(error) and not isinstance(error, GateError):
             self.broken = True
         if not self.broken:
             try:
@@ -132,6 +131,11 @@ def _comes_from(result: Result, error: GateError) -> bool:
     return False
 
 
+def _is_clean_exit(error: BaseException | None) -> bool:
+    """papermill takes sys.exit(0) for a notebook's proper end."""
+    return isinstance(error, SystemExit) and not error.code
+
+
 class GuestWatch(Watch):
     """The watch in a kernel that papermill or Quarto provides, which may go on to run other notebooks.
 
@@ -164,7 +168,7 @@ class GuestWatch(Watch):
         """Only an error can fail this notebook, so gates that passed are checked again for a late problem."""
         passed, self.so_far.passed = self.so_far.passed, []
         try:
-            for raise_for_gates in passed if outcome.success else ():
+            for raise_for_gates in passed if outcome.success or _is_clean_exit(outcome.error_in_exec) else ():
                 raise_for_gates()
         except GateError as failure:
             outcome.error_in_exec = failure

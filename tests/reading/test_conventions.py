@@ -305,3 +305,11 @@ def test_an_earlier_split_that_is_scored_in_part_has_rows_missing():
     scored = table.query("split == 'oot' or (split == 'test' and id < 100)")[["id", "p"]]
     result = evaluate(scored, outcomes=table[["id", "y", "split"]], id="id", split="split")
     assert "rows_missing" in codes(result)
+
+
+@pytest.mark.parametrize("ids", [["id"], ["id", "split"]])
+def test_a_sample_of_the_training_rows_is_enough(ids):
+    table = binary(900).assign(id=range(900), split=["train", "train", "test"] * 300)
+    scored = table.query("split == 'test' or id < 200")[[*ids, "p"]]
+    result = evaluate(scored, outcomes=table[["id", "y", "split"]], id=ids, split="split")
+    assert "rows_missing" not in codes(result)

@@ -280,3 +280,11 @@ def test_a_notebook_that_drops_the_commands_gate_is_refused(an_earlier_summary):
 def test_a_gate_of_the_notebook_is_not_replaced_in_silence():
     done = under_build(edited(NOTEBOOK, parameters='gate = "roc_auc > 0.99"'))
     assert "gates replace those in own.ipynb" in done.stderr
+
+
+@pytest.mark.slow
+def test_a_clean_exit_does_not_hide_a_late_problem(monkeypatch):
+    monkeypatch.setitem(OPTIONS, "gate", "no problems")
+    monkeypatch.setitem(OPTIONS, "score", "p")
+    late = "report.add('Coverage', 'The north is missing.', severity='problem')\nraise SystemExit(0)"
+    assert under_papermill(edited(NOTEBOOK, last=late)).returncode != 0
