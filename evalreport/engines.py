@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator,
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice, starmap
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Any, Protocol, TypeVar
 
@@ -193,7 +193,7 @@ class MemoryEngine:
     def run(self, jobs: Mapping[Subset, Job[T]]) -> dict[Subset, T]:
         """Each job's result. Subsets run each to its end, and large ones in threads."""
         each = in_parallel if self._has_large(jobs) else map
-        finished = each(lambda found: _finish(lambda: jobs[found[0]], *found), subsets(self.rows, jobs))
+        finished = each(lambda found: _finish(jobs[found[0]], *found), subsets(self.rows, jobs))
         return _collected(finished, len(jobs))
 
     def run_apart(self, starts: Mapping[Subset, Callable[[], Job[T]]]) -> dict[Subset, T]:
@@ -205,7 +205,7 @@ class MemoryEngine:
             return self.run({subset: start() for subset, start in starts.items()})
         work = ((starts[subset], subset, rows) for subset, rows in subsets(self.rows, starts))
         lots = iter(lambda: list(islice(work, SUBSETS_SENT_AT_ONCE)), [])
-        finished = in_processes(lambda lot: list(starmap(_finish, lot)), lots)
+        finished = in_processes(_finish_each, lots)
         return _collected(chain.from_iterable(finished), len(starts))
 
     def _has_large(self, wanted: Collection[Subset]) -> bool:
@@ -213,8 +213,11 @@ class MemoryEngine:
         return len(self.rows) * groupings > ROWS_WORTH_A_THREAD * len(wanted)
 
 
-def _finish(start: Callable[[], Job[T]], subset: Subset, rows: Rows) -> tuple[Subset, T]:
-    job = start()
+def _finish_each(lot: list[tuple[Callable[[], Job[T]], Subset, Rows]]) -> list[tuple[Subset, T]]:
+    return [_finish(start(), subset, rows) for start, subset, rows in lot]
+
+
+def _finish(job: Job[T], subset: Subset, rows: Rows) -> tuple[Subset, T]:
     try:
         summarise = next(job)
         while True:

@@ -180,7 +180,7 @@ def _dried_up(case: Case, then: Result) -> Finding | None:
     calendar, dates = case.measurements.context.calendar, (as_of(case.result), as_of(then))
     if not (calendar and then.data.newest) or (calendar.ends_in_a_stray and not dates[0]):
         return None
-    found = all_days(case)[0]
+    found = case.once(all_days)[0]
     days, rows = found.keys[found.keys > 0] + calendar.first_day - 1, found.sums[0, found.keys > 0]
     old = days[days <= _day_number(then.data.newest)]
     if len(old) in (0, len(days)):

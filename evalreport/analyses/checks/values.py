@@ -3,7 +3,7 @@
 - The scale has changed if the outcome's mean size or base rate is five times the reference's or a fifth of
   it, and is shown to be twice or half. It has also changed if grades run to another top, if scores are no
   longer probabilities, or if probabilities have moved fivefold away from the outcomes. So too if a baseline's
-    column has come to err about as much as zeros would, or four times as much.
+  column has come to err about as much as zeros would, or four times as much.
 - Scores are flat in a period or slice with ten events if no skill is shown there, and the spread of the
   log-odds is under a tenth of that elsewhere. For amounts it must also be small beside the outcomes' spread
   there. The grades of a rating scale are exempt.
@@ -139,7 +139,7 @@ _ADVICE = "Check the model's inputs for those rows. If it is meant to be so, add
 
 def flat_scores(case: Case) -> Iterator[Finding | str]:
     """In each period and slice, and in any run of days, since a fault does not wait for a month to begin."""
-    measurements, days = case.measurements, all_days(case)
+    measurements, days = case.measurements, case.once(all_days)
     spreads = measurements.overall.found(SPREADS) or []
     for index, model in enumerate(case.result.models):
         places = list(_flat_spells(case, index, days[index])) if days else []

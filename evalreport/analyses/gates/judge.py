@@ -43,6 +43,7 @@ from evalreport.result import (
     failed_checks,
     failed_gates,
 )
+from evalreport.stats.rows import Remembering
 
 # --- What judging one rule gives, and what it is judged from.
 
@@ -59,7 +60,7 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Case:
+class Case(Remembering):
     """The result that is on trial, with its measurements and its earlier runs."""
 
     result: Result

@@ -230,10 +230,11 @@ def _has_only_grown(first: Result, second: Result) -> bool:
 
     def reviewed(run: Result) -> list[object]:
         shifts = [model.stability and f"{model.stability.psi:.9g}" for model in run.models]
-        return [as_of(run), run.data.rows_pending, shifts, _measured(run)]
+        return [run.data.rows_pending, shifts, _measured(run)]
 
+    is_one_date = as_of(first) is not None and as_of(first) == as_of(second)
     has_other_rows = first.data.rows_filtered != second.data.rows_filtered
-    return bool(as_of(first) and first.data.rows and has_other_rows) and reviewed(first) == reviewed(second)
+    return is_one_date and has_other_rows and first.data.rows > 0 and reviewed(first) == reviewed(second)
 
 
 def _read_the_same(first: Result, second: Result) -> bool:

@@ -142,12 +142,12 @@ class Earnings(Additive):
     gain: GroupMeans
 
     @classmethod
-    def of(cls, scope: ModelScope, view: View, flagged: Array) -> "Earnings":
+    def of(cls, context: RunContext, view: View, flagged: Array, base_rate: float) -> "Earnings":
         """The sums over these rows."""
-        cost, value = prices(scope.context, view)
+        cost, value = prices(context, view)
         worth, everyone = value * view.y - cost, np.zeros(len(view.y), np.intp)
-        without_a_model = (scope.summary.outcomes.positive_rate * value > cost) * worth
-        means = partial(scope.context.means, everyone, rows=view.rows, groups=1, with_skew=True)
+        without_a_model = (base_rate * value > cost) * worth
+        means = partial(context.means, everyone, rows=view.rows, groups=1, with_skew=True)
         return cls(means(flagged * worth), means(flagged * worth - without_a_model))
 
     def limits(self, level: float, around: float) -> dict[str, Any]:
@@ -174,9 +174,9 @@ class CostSums(Additive):
     by_score: ScoreHistogram | None  # gains as positive weight, and losses as negative
 
     @classmethod
-    def of(cls, scope: ModelScope, view: View, cuts: Array) -> "CostSums":
+    def of(cls, context: RunContext, view: View, cuts: Array, base_rate: float) -> "CostSums":
         """`cuts` are the stored scores between which thresholds are cross-fitted."""
-        context, rows, outcome = scope.context, view.rows, view.y.astype(np.intp)
+        rows, outcome = view.rows, view.y.astype(np.intp)
         cost, value = prices(context, view)
         flagged, worth = _flagged(context, view, 1), value * outcome - cost
         rules = [(view.predicted, 1.0)]
@@ -192,7 +192,7 @@ class CostSums(Additive):
             stakes = rows.weighted(np.abs(worth) + 1e-300)
             by_score = ScoreHistogram.of(view.score, worth > 0, stakes, binning)
         return cls(
-            earnings=Earnings.of(scope, view, flagged),
+            earnings=Earnings.of(context, view, flagged, base_rate),
             flagged=float(rows.total(flagged)),
             cost=float(rows.total(cost)),
             value=np.bincount(outcome, rows.weighted(value), 2),
@@ -210,7 +210,8 @@ class CostSums(Additive):
 
 def _decide(scope: ModelScope) -> Question[Update]:
     cuts = cuts_to_try(scope.histogram(1)) if scope.has_histogram(1) else np.empty(0)
-    sums: CostSums = yield lambda views: CostSums.of(scope, views[scope.index], cuts)
+    context, index, base_rate = scope.context, scope.index, scope.summary.outcomes.positive_rate
+    sums: CostSums = yield lambda views: CostSums.of(context, views[index], cuts, base_rate)
     _refuse_a_value_known_afterwards(scope, sums)
     decision = _by_the_rule(scope, sums)
     if not scope.has_histogram(1):
@@ -223,8 +224,8 @@ def _decide(scope: ModelScope) -> Question[Update]:
     decision = replace(decision, operating=operating, best_observed=best, cross_fitted_value=value)
     if decision.net_value is None:
         line = -math.inf if best.threshold is None else scope.model.cut(best.threshold)
-        at_best = yield lambda views: Earnings.of(scope, views[scope.index], views[scope.index].score > line)
-        decision = replace(decision, **at_best.limits(scope.context.level, around=value))
+        at_best = yield lambda views: Earnings.of(context, views[index], views[index].score > line, base_rate)
+        decision = replace(decision, **at_best.limits(context.level, around=value))
 
     def update(model: ModelResult) -> ModelResult:
         assert model.curve  # the ranking's update comes earlier

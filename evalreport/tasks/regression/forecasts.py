@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-import numpy as np
-
 from evalreport.common.wording import amount, count, named, series
 from evalreport.core.analysis import Analysis, ReviewedTask, Update
 from evalreport.core.contrasts import loses
@@ -23,7 +21,7 @@ from evalreport.stats.rows import View
 from evalreport.tasks.regression.calibration import CALIBRATION, RECALIBRATION
 from evalreport.tasks.regression.metrics import MAE, MAPE, RELATIVE_MAE
 from evalreport.tasks.regression.quantiles import pinball
-from evalreport.tasks.regression.reading import HORIZON, MOST_STEPS, columns_by_level
+from evalreport.tasks.regression.reading import UNKNOWN_STEP, columns_by_level, steps_of
 from evalreport.tasks.shared import asking, with_losses_corrected
 
 
@@ -61,7 +59,6 @@ def suit(task: ReviewedTask, setup: Setup) -> ReviewedTask:
 # --- MAE at each step ahead, beside the baseline's on the same rows.
 
 FEWEST_ROWS_FOR_FIGURES = 3
-_UNKNOWN = MOST_STEPS + 1
 
 
 def _by_step(scope: ModelScope) -> Question[Update]:
@@ -71,12 +68,12 @@ def _by_step(scope: ModelScope) -> Question[Update]:
 
     def summarise(views: list[View]) -> list[GroupMeans] | None:
         view = views[index]
-        if HORIZON not in view.rows.extras:
+        step = steps_of(view.rows)
+        if step is None:
             return None
-        step = np.nan_to_num(view.rows.extras[HORIZON], nan=_UNKNOWN)
         errors = view.once(estimators.absolute_error)
         both = (errors, errors - of_baseline(view))
-        return [context.means(step, values, view.rows, _UNKNOWN + 1, with_skew=True) for values in both]
+        return [context.means(step, values, view.rows, UNKNOWN_STEP + 1, with_skew=True) for values in both]
 
     found = yield summarise
     if found is None:
@@ -84,7 +81,9 @@ def _by_step(scope: ModelScope) -> Question[Update]:
     errors, gaps = (group_measures(means, context.level, are_rates=False) for means in found)
     rows = found[0].observations.astype(int).tolist()
     steps = [
-        at for at in range(_UNKNOWN) if rows[at] >= FEWEST_ROWS_FOR_FIGURES and errors[at].value is not None
+        at
+        for at in range(UNKNOWN_STEP)
+        if rows[at] >= FEWEST_ROWS_FOR_FIGURES and errors[at].value is not None
     ]
     tests = [Mover.of(gaps[at], context.level) for at in steps]
     maes = with_losses_corrected(context, [_judged(errors[at], gaps[at], rows[at]) for at in steps], tests)

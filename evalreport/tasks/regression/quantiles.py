@@ -23,7 +23,7 @@ from evalreport.stats import estimators
 from evalreport.stats.noise import GroupMeans
 from evalreport.stats.rows import Array, View
 from evalreport.tasks.regression.metrics import loss
-from evalreport.tasks.regression.reading import HORIZON, MOST_STEPS, levels_of
+from evalreport.tasks.regression.reading import UNKNOWN_STEP, levels_of, steps_of
 from evalreport.tasks.shared import answer_by, asking
 
 
@@ -92,25 +92,26 @@ def _shares_under(context: RunContext, index: int, *, by_step: bool = False) -> 
     """The shares of all the rows, under the key 0, or else of those of each step ahead."""
 
     def summarise(views: list[View]) -> list[list[GroupMeans]]:
-        view, step, steps = views[index], np.zeros(len(views[index].y), np.intp), 1
-        if by_step:
-            if HORIZON not in view.rows.extras:
-                return []
-            step, steps = np.nan_to_num(view.rows.extras[HORIZON], nan=MOST_STEPS + 1), MOST_STEPS + 2
+        view = views[index]
+        step = steps_of(view.rows) if by_step else np.zeros(len(view.y), np.intp)
+        if step is None:
+            return []
+        steps = UNKNOWN_STEP + 1 if by_step else 1
         sides = [(view.y <= column, view.y < column) for column in _quantiles(view).T]
         return [[context.means(step, side, view.rows, steps) for side in both] for both in sides]
 
     found = yield summarise
     by_level = [[group_measures(side, context.level, are_rates=True) for side in both] for both in found]
-    rows = found[0][0].observations[: MOST_STEPS + 1] if found else []
+    rows = found[0][0].observations[:UNKNOWN_STEP] if found else []
     steps = np.flatnonzero(np.asarray(rows) >= (EVENTS_FOR_A_VERDICT if by_step else 0)).tolist()
     return {step: [(most[step], least[step]) for most, least in by_level] for step in steps}
 
 
 def _miss(context: RunContext, level: float, most: Measure, least: Measure) -> Mover:
     """The share less its level. Outcomes that equal the quantile, as counts do, may lie on either side."""
-    nearest = most if (most.value or 0) < level else least if (least.value or 0) > level else None
-    estimate = Mover.of(nearest, context.level) if nearest else None
+    if (most.value or 0) >= level >= (least.value or 0):
+        return Mover(0)
+    estimate = Mover.of(most if (most.value or 0) < level else least, context.level)
     return estimate - Mover(level) if estimate else Mover(0)
 
 

@@ -23,6 +23,7 @@ from evalreport.stats.rows import Array, Model, Output, Rows
 
 BASELINE, HORIZON, EXPOSURE = "baseline", "horizon", "exposure"  # in `Rows.extras`
 MOST_STEPS = 400
+UNKNOWN_STEP = MOST_STEPS + 1
 _NAIVE_WORDS = ("naive", "snaive", "naïve", "baseline", "benchmark", "persistence")
 _ENDS_OF_A_BAND = (("lower", "lo", "lwr"), ("upper", "hi", "upr"))
 _SPANS = ("day", "week", "month", "year")
@@ -219,3 +220,8 @@ def _unused_baselines(survey: Survey, free: Sequence[str]) -> Iterator[str]:
                 f"The column {named(name)} looks like a simple forecast, but the baseline here is a "
                 f"constant, which is easier to beat. To use it, add --baseline {shlex.quote(name)}."
             )
+
+
+def steps_of(rows: Rows) -> Array | None:
+    """Each row's step ahead, with `UNKNOWN_STEP` for a blank. None if the table has no horizon."""
+    return np.nan_to_num(rows.extras[HORIZON], nan=UNKNOWN_STEP) if HORIZON in rows.extras else None
